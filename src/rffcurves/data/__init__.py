@@ -1,0 +1,1 @@
+"""Reading data: image sets, and the tables that users bring."""

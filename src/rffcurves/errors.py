@@ -1,0 +1,17 @@
+"""The error that users are meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something that the user can mend. Commands print the message, without a traceback."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the choice nearest to `word`, or else lists the choices."""
+    by_spelling = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(str(word).lower(), by_spelling, n=1):
+        return f"Did you mean {by_spelling[close[0]]!r}?"
+    names = list(by_spelling.values())
+    return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

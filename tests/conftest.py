@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def full_data():
+    """The folder with the full image sets, laid out as `data_dir` expects."""
+    folder = os.environ.get("RFFCURVES_DATA_DIR")
+    if not folder:
+        pytest.skip("needs the full image sets: set RFFCURVES_DATA_DIR")
+    return Path(folder).resolve()
