@@ -1,0 +1,181 @@
+"""The image sets: their files, checksums and mirrors, and what the shipped extract holds.
+
+The Snakefile imports this module, so it uses the standard library only.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class IdxFile:
+    """A file as published. `name` has no `.gz`, and `sha256` is of the decompressed bytes.
+
+    Where that sum is not known, `gzip_sha256` is the sum of the publisher's own `.gz`.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    sha256: str | None = None
+    gzip_sha256: str | None = None
+
+    @property
+    def size(self) -> int:
+        """The number of bytes after decompression."""
+        return 4 + 4 * len(self.shape) + prod(self.shape)
+
+
+@dataclass(frozen=True)
+class Split:
+    images: IdxFile
+    labels: IdxFile
+    class_counts: tuple[int, ...]
+
+    @property
+    def files(self) -> tuple[IdxFile, IdxFile]:
+        return self.images, self.labels
+
+
+@dataclass(frozen=True)
+class Dataset:
+    title: str
+    mirrors: tuple[str, ...]
+    splits: dict[str, Split]
+
+
+DATASETS: dict[str, Dataset] = {
+    "mnist": Dataset(
+        title="MNIST",
+        mirrors=(
+            "https://storage.googleapis.com/cvdf-datasets/mnist/",
+            "https://ossci-datasets.s3.amazonaws.com/mnist/",
+        ),
+        splits={
+            "train": Split(
+                IdxFile(
+                    "train-images-idx3-ubyte",
+                    (60_000, 28, 28),
+                    "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
+                ),
+                IdxFile(
+                    "train-labels-idx1-ubyte",
+                    (60_000,),
+                    "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
+                ),
+                class_counts=(5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949),
+            ),
+            "test": Split(
+                IdxFile(
+                    "t10k-images-idx3-ubyte",
+                    (10_000, 28, 28),
+                    "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
+                ),
+                IdxFile(
+                    "t10k-labels-idx1-ubyte",
+                    (10_000,),
+                    "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
+                ),
+                class_counts=(980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009),
+            ),
+        },
+    ),
+    "fashion-mnist": Dataset(
+        title="Fashion-MNIST",
+        mirrors=(
+            "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+            "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+        ),
+        splits={
+            "train": Split(
+                IdxFile(
+                    "train-images-idx3-ubyte",
+                    (60_000, 28, 28),
+                    "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+                ),
+                IdxFile(
+                    "train-labels-idx1-ubyte",
+                    (60_000,),
+                    "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
+                ),
+                class_counts=(6000,) * 10,
+            ),
+            "test": Split(
+                IdxFile(
+                    "t10k-images-idx3-ubyte",
+                    (10_000, 28, 28),
+                    "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
+                ),
+                IdxFile(
+                    "t10k-labels-idx1-ubyte",
+                    (10_000,),
+                    "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
+                ),
+                class_counts=(1000,) * 10,
+            ),
+        },
+    ),
+    "kannada-mnist": Dataset(
+        title="Kannada-MNIST",
+        mirrors=(
+            "https://raw.githubusercontent.com/vinayprabhu/Kannada_MNIST/"
+            "f8390ece0c6990551e6f35189ccc42757bb29c43/data/output_tensors/MNIST_format/",
+        ),
+        splits={
+            "train": Split(
+                IdxFile(
+                    "X_kannada_MNIST_train-idx3-ubyte",
+                    (60_000, 28, 28),
+                    gzip_sha256="11785e1e0846a852266d5323a51c1b495c207ad2acbeaaaf108211163481b212",
+                ),
+                IdxFile(
+                    "y_kannada_MNIST_train-idx1-ubyte",
+                    (60_000,),
+                    gzip_sha256="ef11e1d3e378fefbe78d4c9913dc9617c83fc5f9240b090121fcc335b5642201",
+                ),
+                class_counts=(6000,) * 10,
+            ),
+            "test": Split(
+                IdxFile(
+                    "X_kannada_MNIST_test-idx3-ubyte",
+                    (10_000, 28, 28),
+                    "be3a7f7fd24b3eb62f28ab1e3f9e5a380738e87000f99417c14f94ca89616cf4",
+                ),
+                IdxFile(
+                    "y_kannada_MNIST_test-idx1-ubyte",
+                    (10_000,),
+                    "2a4fb3eec0877aa3d4ab80d8f59374733af9b2b2966e8be0e50efe715f443a4d",
+                ),
+                class_counts=(1000,) * 10,
+            ),
+        },
+    ),
+}
+
+EXTRACT_POOL_SIZE = 2048
+# Kannada-MNIST must stay out: its licence is not confirmed.
+EXTRACT_CLASSES: dict[str, tuple[int, ...]] = {
+    "mnist": (1, 3, 7, 8, 9),
+    "fashion-mnist": (5, 6, 8, 9),
+}
+EXTRACT_SHA256 = {
+    "mnist": "10d3a7457a55d0de357a1dfc3470d772bb2336f161e14d7dcd341086a1d0c5f7",
+    "fashion-mnist": "518983fe0fcd47fa393fbc4b31cc0351883b6c7a13b50736716f388b00723072",
+}
+
+
+def extract_path(dataset: str) -> Path:
+    """Return the file in the package that holds the extract of `dataset`."""
+    return Path(__file__).parent / "shipped" / f"{dataset}-extract.idx.gz"
+
+
+def extract_covers(dataset: str, split: str, classes: Sequence[int], pool_size: int | None) -> bool:
+    """Tell whether the extract has `pool_size` images of each class. None means all images."""
+    return (
+        dataset in EXTRACT_CLASSES
+        and split == "train"
+        and set(classes) <= set(EXTRACT_CLASSES[dataset])
+        and pool_size is not None
+        and pool_size <= EXTRACT_POOL_SIZE
+    )
