@@ -1,0 +1,94 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rffcurves.data.catalogue import DATASETS
+from rffcurves.data.images import ImageSet, load_images
+from rffcurves.errors import InputError
+
+# Every pixel of an image is its row number.
+FIVE = ImageSet(
+    np.arange(5, dtype=np.uint8).repeat(784).reshape(5, 784),
+    np.array([7, 3, 7, 7, 3], dtype=np.uint8),
+    checksums={},
+    source="data_dir",
+)
+
+
+@pytest.mark.parametrize(
+    ("label", "size", "rows"), [(7, 2, [0, 2]), (7, None, [0, 2, 3]), (3, 2, [1, 4])]
+)
+def test_a_pool_is_the_first_images_of_its_class(label, size, rows):
+    np.testing.assert_array_equal(FIVE.pool(label, size), FIVE.images[rows], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("label", "size", "message"),
+    [
+        (3, 3, "pool_size is 3, but class 3 has only 2"),
+        (3, -1, "pool_size must be at least 1"),
+        (300, None, "no class 300. Choose classes from: 3, 7"),
+    ],
+)
+def test_a_pool_that_cannot_be_filled_is_refused(label, size, message):
+    with pytest.raises(InputError, match=message):
+        FIVE.pool(label, size)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("mnsit", "train", "extract"), "Did you mean 'mnist'"),
+        (("mnist", "training", "extract"), "Did you mean 'train'"),
+        (("mnist", "train", "auto"), "Unknown source 'auto'"),
+        (("mnist", "train", "data_dir"), "data_dir is not set"),
+        (("mnist", "test", "extract"), "no test images of MNIST"),
+        (("kannada-mnist", "train", "extract"), "no train images of Kannada-MNIST"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message):
+    with pytest.raises(InputError, match=message):
+        load_images(*arguments, data_dir=None, cache_dir=tmp_path, mirrors=[])
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"), [("images", {"requests", "tqdm"}), ("catalogue", {"numpy"})]
+)
+def test_imports_stay_light(module, unwanted):
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", f"import sys, rffcurves.data.{module}; print(*sys.modules)"],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        text=True,
+    )
+    assert unwanted.isdisjoint(loaded.split())
+
+
+def test_the_catalogue_is_consistent():
+    for dataset in DATASETS.values():
+        for split in dataset.splits.values():
+            assert split.labels.shape == (sum(split.class_counts),)
+            assert split.images.shape == (*split.labels.shape, 28, 28)
+            assert all(len(file.sha256 or file.gzip_sha256) == 64 for file in split.files)
+
+
+@pytest.mark.parametrize(
+    ("dataset", "split"),
+    [
+        ("mnist", "train"),
+        ("mnist", "test"),
+        ("fashion-mnist", "train"),
+        ("fashion-mnist", "test"),
+        ("kannada-mnist", "test"),
+    ],
+)
+def test_the_catalogue_describes_the_real_files(full_data, tmp_path, dataset, split):
+    expected = DATASETS[dataset].splits[split]
+    loaded = load_images(
+        dataset, split, "data_dir", data_dir=full_data, cache_dir=tmp_path, mirrors=[]
+    )
+    assert tuple(np.bincount(loaded.labels)) == expected.class_counts
+    assert loaded.images.shape == (sum(expected.class_counts), 784)
+    assert loaded.checksums == {file.name: file.sha256 for file in expected.files}
