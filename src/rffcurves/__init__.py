@@ -1,1 +1,23 @@
+"""Exact error curves of ridge regression on random Fourier features."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rffcurves.curves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+
 __version__ = "0.1.0"
+__all__ = ["corrected_kernel", "kernel_curves", "simulated_curves", "theory_curves"]
+
+# Loaded on first use: each workflow job imports this package, and most need no pandas.
+_HOMES = {"RFFRidge": "estimator", "advise": "advice"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'rffcurves' has no attribute {name!r}")
+    return getattr(import_module(f"rffcurves.{_HOMES.get(name, 'curves')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""Pure functions from arrays to arrays. Nothing here knows of files, tables or the workflow."""

@@ -1,0 +1,67 @@
+"""The arrays that go into a computation, and the errors that come out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+Progress = Callable[[float], object]
+"""Called with each share of the work as it is finished. The shares add up to 1."""
+
+
+def silent(share: float) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Test sets that share their targets: the rows `X + scale * noise`, for each of `scales`."""
+
+    X: Array
+    y: Array
+    noise: Array | None = None
+    scales: tuple[float, ...] = (0.0,)
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(np.all(np.abs(self.y) == 1))
+
+    def rows(self) -> Iterator[Array]:
+        for scale in self.scales:
+            yield self.X if self.noise is None else self.X + scale * self.noise
+
+    def products(self, other: Array) -> Iterator[Array]:
+        """Yield `rows @ other.T` for each test set, from two products in all."""
+        clean = self.X @ other.T
+        if self.noise is None:
+            yield clean
+            return
+        noisy = self.noise @ other.T
+        for scale in self.scales:
+            yield clean + scale * noisy
+
+    def errors(self, outputs: Array) -> Columns:
+        """Score outputs whose last axis runs over the test rows. An output of 0 is half wrong."""
+        columns = {"test_mse": np.mean((outputs - self.y) ** 2, axis=-1)}
+        if self.has_labels:
+            columns["test_error_rate"] = np.mean(1 - np.sign(outputs) * self.y, axis=-1) / 2
+        return columns
+
+
+def chunks(count: int, size: int) -> Iterator[slice]:
+    size = max(size, 1)
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def join(parts: list[Columns]) -> Columns:
+    """Concatenate columns along their last axis, which runs over grid points."""
+    return {name: np.concatenate([part[name] for part in parts], axis=-1) for name in parts[0]}
+
+
+def stack(parts: list[Columns]) -> Columns:
+    """Stack columns along a new first axis."""
+    return {name: np.stack([part[name] for part in parts]) for name in parts[0]}

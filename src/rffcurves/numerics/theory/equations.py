@@ -1,0 +1,165 @@
+"""The fixed point in (r, t), Newton's method for it, and the errors at its solution.
+
+With k = 1 for cos/sin features and k = 2 for phase features, a grid point solves
+
+    a(1 + r) − t·m = width·c − 1          a + g_cos = rᵏ (a + g_sin)          a·t = λ
+
+The second-order terms need w = E⁻¹u, where E = D̃⁻¹ − S is symmetric and Ω⁻¹ = E D̃. Its
+determinant vanishes at the phase transition, so forming E entry by entry would cancel. Instead,
+E·(1, r) = p with p_σ = a + t·m_σ, which gives E and det E as sums of positive terms.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from rffcurves.numerics.samples import Array, Columns
+from rffcurves.numerics.theory.problem import Points
+
+MAX_STEPS = 60
+# A test row whose variance is this small, for each unit of w, is a training row.
+ROUNDING = 1e-11
+
+
+class Traces(NamedTuple):
+    """Traces divided by n: all that the fixed point needs."""
+
+    g_cos: Array
+    g_sin: Array
+    """K_σ M⁻¹"""
+    m: Array
+    """M⁻¹"""
+    m_cos: Array
+    m_sin: Array
+    """K_σ M⁻²"""
+    cross: Array
+    """K_cos M⁻¹ K_sin M⁻¹, which is −∂g_cos/∂r"""
+
+
+class Forms(NamedTuple):
+    """Quadratic forms in q = M⁻¹y, divided by n."""
+
+    f2: Array
+    """qᵀq"""
+    u_cos: Array
+    u_sin: Array
+    """qᵀK_σq"""
+
+
+def newton(
+    traces_at: Callable[[Points], Traces], start: Points, tolerance: float
+) -> tuple[Points, Array]:
+    """Solve every point by damped Newton steps in (log r, log t).
+
+    Returns the points and which of them converged. A point stays where it was last evaluated.
+    """
+    points = replace(start, log_r=start.log_r.copy(), t=start.t.copy())
+    converged = np.zeros(len(points), dtype=bool)
+    radius, previous = np.full(len(points), 4.0), np.full((2, len(points)), np.inf)
+    active = np.arange(len(points))
+    for _ in range(MAX_STEPS):
+        current = points[active]
+        with np.errstate(all="ignore"):  # A step that is not finite ends its point, unconverged.
+            step = _newton_step(current, traces_at(current))
+            size, last = np.abs(step).max(axis=0), np.abs(previous[:, active]).max(axis=0)
+            at_noise_floor = (size < tolerance / 4) & (size > last / 2)
+            done = (size < tolerance / 1000) | at_noise_floor
+            overshot = (np.sum(step * previous[:, active], axis=0) < 0) & (size > last / 2)
+        converged[active[done]] = True
+        moving = np.isfinite(size) & ~done
+        active, step, size = active[moving], step[:, moving], size[moving]
+        if not len(active):
+            break
+        radius[active] *= np.where(overshot[moving], 0.5, 1.0)
+        step *= np.minimum(1, radius[active] / np.maximum(size, 2 * np.abs(step[0])))
+        previous[:, active] = step
+        points.log_r[active] += step[0]
+        points.t[active] *= np.exp(step[1])
+    return points, converged
+
+
+def _newton_step(points: Points, traces: Traces) -> Array:
+    g_cos, g_sin, m, m_cos, m_sin, cross = traces
+    a, r, t, excess = points.a, np.exp(points.log_r), points.t, points.excess
+    exact = points.interpolating
+
+    # The first equation as log(left/right) = 0, both sides sums of positive terms. For small c,
+    # t·m is near 1, so it gives way to 1 − t·m = g_cos + r·g_sin.
+    few = excess < -0.5
+    left = a * (1 + r) + np.where(few, g_cos + r * g_sin, np.maximum(-excess, 0))
+    right = np.where(few, points.width * points.c, t * m + np.maximum(excess, 0))
+    slope = t / np.where(few, left, right)
+    first = np.where(exact, 0, np.log(left / right))
+    first_r = np.where(exact, 0, r * (a / left + slope * m_sin))
+    first_t = np.where(exact, -1, -a * (1 + r) / left - slope * (m_cos + r * m_sin))
+
+    k = 2 / points.width
+    v_cos, v_sin = a + g_cos, a + g_sin
+    a_r = np.where(exact, -a * r / (1 + r), 0)
+    second = np.log(v_cos / v_sin) - k * points.log_r
+    second_r = (a_r - r * cross) / v_cos - (a_r - g_sin + t * m_sin + cross) / v_sin - k
+    second_t = (a + t * m_sin) / v_sin - (a + t * m_cos) / v_cos
+
+    step = [first_t * second - second_t * first, second_r * first - first_r * second]
+    return np.asarray(np.array(step) / (first_r * second_t - first_t * second_r))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The columns that need no test set, and the weights w of the test variance."""
+
+    columns: Columns
+    w_cos: Array
+    w_sin: Array
+    diverges: Array
+    """Where λ = 0 at the phase transition. There w is infinite, and only its direction is kept."""
+
+
+def close(points: Points, traces: Traces, forms: Forms) -> Solution:
+    """Apply Theorems 2 and 3 at solved points."""
+    a, r, t, c = points.a, np.exp(points.log_r), points.t, points.c
+    p_cos, p_sin = (a + t * traces.m_cos) / c, (a + t * traces.m_sin) / c
+    # E, p and D̃⁻¹ are divided by c throughout.
+    if points.width == 2:
+        coupling, det_d = traces.cross / c, r * r
+    else:
+        coupling, det_d = traces.cross / c + 1 / (1 + r) ** 2, r * (1 + r) ** 2 / 2
+    det_e = (p_cos * p_sin + coupling * (p_cos + r * p_sin)) / r
+    w_cos = (p_sin + coupling) / r * forms.u_cos + coupling * forms.u_sin
+    w_sin = coupling * forms.u_cos + (p_cos + r * coupling) * forms.u_sin
+    diverges = points.interpolating & (points.excess == 0)
+    scale = np.where(diverges, np.maximum(w_cos + w_sin, np.finfo(float).tiny), c * det_e)
+    w_cos, w_sin = w_cos / scale, w_sin / scale
+
+    columns = {"train_mse": t * (t * (forms.f2 + w_cos * traces.m_cos + w_sin * traces.m_sin))}
+    for name, g in (("cos", traces.g_cos), ("sin", traces.g_sin)):
+        columns[f"delta_{name}"] = np.divide(g, a, out=np.full(len(a), np.inf), where=a > 0)
+        columns[f"penalty_delta_{name}"] = t * g
+    columns["det_omega_inv"] = det_e * det_d
+    return Solution(columns, w_cos, w_sin, diverges)
+
+
+def settle(variance: Array, diverges: Array) -> Array:
+    """Clip rounding from variances (points first), and make them infinite where they diverge."""
+    np.maximum(variance, 0, out=variance)
+    variance[diverges] = np.where(variance[diverges] > ROUNDING, np.inf, 0)
+    return variance
+
+
+def mse_columns(bias_squared: Array, variance: Array) -> Columns:
+    return {
+        "test_mse": bias_squared + variance,
+        "test_bias_squared": bias_squared,
+        "test_variance": variance,
+    }
+
+
+def error_rate(wrongness: Array, variance: Array) -> Array:
+    """Average Φ(−ŷ·mean/√variance) over the last axis. Both arguments are overwritten."""
+    np.sqrt(variance, out=variance)
+    variance += 1e-150  # With no variance, the sign decides.
+    wrongness /= variance
+    return np.asarray(ndtr(wrongness, out=wrongness).mean(axis=-1))

@@ -1,0 +1,150 @@
+"""A whole grid from a few eigendecompositions, with error control.
+
+Points are taken in bands of log r, so that no function changes by orders of magnitude within one
+polynomial. Each band gains nodes until the estimated error of every column is within tolerance on
+a sample of its points. Then all its points are solved and checked, and any that fail are left for
+the direct solver.
+
+The estimate re-solves without the last Chebyshev coefficient in log r, and without the last two.
+Coefficients shrink at a known rate, which turns those changes into the size of the unseen tail.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rffcurves.numerics.samples import Array, Columns, Progress, chunks
+from rffcurves.numerics.theory.equations import newton
+from rffcurves.numerics.theory.problem import Points, Problem, TestKernels
+from rffcurves.numerics.theory.spectrum import Spectrum
+from rffcurves.numerics.theory.surrogate import guess
+from rffcurves.numerics.theory.table import Table
+
+REACH = 1.0
+"""A band takes the points whose log r is this near to its first node."""
+MAX_BANDS = 24
+MIN_NODES, MAX_NODES = 4, 18
+FEW_POINTS = 2
+"""So few points are cheaper to solve directly than in a band of their own."""
+PROBES = 256
+CHUNK = 2**14
+ZERO = 1e-12
+"""Errors this small, relative to the mean squared target, count as zero."""
+
+
+def interpolate(
+    problem: Problem, points: Points, test: TestKernels | None, tolerance: float, progress: Progress
+) -> Iterator[tuple[Array, Points, Columns]]:
+    """Yield the indices, solutions and columns of the points that meet `tolerance`."""
+    pending, anchor, total = np.arange(len(points)), 0.0, len(points)
+    for _ in range(MAX_BANDS):
+        spectrum = Spectrum(problem, anchor)
+        points = guess(spectrum.cos, spectrum.sin, points)
+        near = np.abs(points.log_r - anchor) <= REACH
+        if near.any():
+            members, indices = points[near], pending[near]
+            t_range = (members.t.min() / np.e, members.t.max() * np.e)
+            table = Table(t_range, spectrum.values[0] * np.exp(-1.5 * REACH), test)
+            table.add(spectrum)
+            del spectrum  # Its eigenvectors would raise the peak of the next decomposition.
+            band = Band(table, tolerance, float(np.mean(problem.y**2)))
+            share = len(members) / total
+            trusted = band.refine(problem, members, partial(_scaled, progress, 0.8 * share))
+            for part in chunks(len(members), CHUNK):
+                solved, columns, good = band.solve(members[part], check_rate=not trusted)
+                yield indices[part][good], solved[good], {k: v[good] for k, v in columns.items()}
+                progress(0.2 * len(good) / total)
+        pending, points = pending[~near], points[~near]
+        if len(points) <= FEW_POINTS:
+            break
+        # Place the next band so that it just reaches the nearest point that is left.
+        nearest = points.log_r[np.abs(points.log_r - anchor).argmin()]
+        side = np.sign(nearest - anchor)
+        farthest = side * np.max(side * points.log_r)
+        anchor = nearest + side * min(0.8 * REACH, abs(farthest - nearest) / 2)
+    progress(len(pending) / total)
+
+
+def _scaled(progress: Progress, scale: float, share: float) -> None:
+    progress(scale * share)
+
+
+@dataclass(frozen=True)
+class Band:
+    table: Table
+    tolerance: float
+    mean_square: float
+
+    def refine(self, problem: Problem, points: Points, progress: Progress) -> bool:
+        """Add nodes until a sample of `points` is within tolerance. False if rounding forbids."""
+        table, probes = self.table, _sample(points)
+        table.interval = _padded(probes.log_r)
+        history: list[float] = []
+        left = 1.0
+        while len(table.log_r) < MAX_NODES:
+            table.add(Spectrum(problem, table.next_log_r()))
+            progress(left / 5)
+            left *= 0.8
+            if len(table.log_r) < MIN_NODES:
+                continue
+            solved, converged = newton(table.traces, probes, self.tolerance)
+            if not converged.any():
+                break
+            solved = solved[converged]
+            table.interval = _padded(solved.log_r)
+            for rate in (False, True):  # The dear column waits until the others pass.
+                with np.errstate(all="ignore"):
+                    worst = self._error(solved, table.columns(solved, rate=rate), rate).max()
+                if worst > 1:
+                    break
+            history.append(worst)
+            if worst <= 1 or (len(history) > 3 and worst > history[-4] / 3):
+                break
+        progress(left)
+        return bool(history and history[-1] <= 1)
+
+    def solve(self, points: Points, *, check_rate: bool) -> tuple[Points, Columns, Array]:
+        """Return the solutions, their columns, and which of them can be trusted."""
+        solved, converged = newton(self.table.traces, points, self.tolerance)
+        with np.errstate(all="ignore"):  # What is not a number fails the comparison below.
+            columns = self.table.columns(solved)
+            accurate = self._error(solved, columns, check_rate) <= 1
+        return solved, columns, converged & self.table.covers(solved) & accurate
+
+    def _error(self, points: Points, columns: Columns, rate: bool) -> Array:
+        """Estimate each point's largest error, as a multiple of what is allowed."""
+        low, high = self.table.interval
+        distance = 2 * np.pi / (high - low)
+        decay = distance + np.hypot(distance, 1)
+        error = np.zeros(len(points))
+        for drop in (1, 2):
+            coarse, _ = newton(partial(self.table.traces, drop=drop), points, 10 * self.tolerance)
+            # The tail is about 1/decay of the last term. The factor 8 is a margin.
+            tail = min(1, 8 / decay) / decay ** (drop - 1)
+            for name, other in self.table.columns(coarse, drop, rate=rate).items():
+                change = np.where(other == columns[name], 0, np.abs(other - columns[name]))
+                error = np.maximum(error, tail * change / self._allowed(name, columns[name]))
+        return np.nan_to_num(error, nan=np.inf)
+
+    def _allowed(self, name: str, values: Array) -> Array:
+        size = np.where(np.isinf(values), 1, np.abs(values))
+        if name == "test_error_rate":
+            return np.asarray(10 * self.tolerance * size + ZERO)
+        floor = ZERO * self.mean_square if name.startswith(("train", "test")) else 0
+        return np.asarray(self.tolerance * size + floor + np.finfo(float).tiny)
+
+
+def _sample(points: Points) -> Points:
+    """Spread probes evenly over the ranks of log r, t, N and λ, with both ends of each."""
+    if len(points) <= PROBES:
+        return points
+    ranks = np.linspace(0, len(points) - 1, PROBES // 4).astype(int)
+    keys = (points.log_r, points.t, points.c, points.penalty)
+    return points[np.unique([np.argsort(key, kind="stable")[ranks] for key in keys])]
+
+
+def _padded(log_r: Array) -> tuple[float, float]:
+    margin = 0.02 + 0.02 * np.ptp(log_r)
+    return log_r.min() - margin, log_r.max() + margin
