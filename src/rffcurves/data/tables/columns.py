@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -35,10 +36,9 @@ def choose_columns(
     columns: list[Column], target: str, drop: Sequence[str], notes: list[str]
 ) -> tuple[list[Column], Column]:
     """Return the features and the target."""
-    # A column without a name goes by the one that pandas would give it.
-    named = [replace(c, name=c.name or f"Unnamed: {i}") for i, c in enumerate(columns)]
+    named = _with_names(columns)
     names = [column.name for column in named]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
         where = [index + 1 for index, name in enumerate(names) if name == repeated[0]]
         raise InputError(
             f"Columns {listing(where)} are all named {repeated[0]!r}. Give each its own name."
@@ -74,6 +74,16 @@ def choose_columns(
             f"There is no feature: the file needs a column of numbers beside the target {target!r}."
         )
     return features, named[names.index(target)]
+
+
+def _with_names(columns: list[Column]) -> list[Column]:
+    """Give a column without a name the one that pandas would give it."""
+    taken = {column.name for column in columns}
+    named = []
+    for index, column in enumerate(columns):
+        names = (f"Unnamed: {index}" + (f".{copy}" if copy else "") for copy in count())
+        named.append(replace(column, name=column.name or next(n for n in names if n not in taken)))
+    return named
 
 
 def _is_empty(column: Column) -> bool:

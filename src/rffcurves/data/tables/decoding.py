@@ -17,6 +17,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _CODE_PAGES = ["cp1250", "cp1251", "cp1252", "cp1253", "cp932", "cp949", "gb18030", "mac_roman"]
+_CROWDED = re.compile(rb"[\x80-\xff]{4}|[\x80-\x9f][@-\xff][\x80-\x9f]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _BINARY = "This is a binary file, not a table of text. Save the data as CSV, TSV or NPZ."
 
@@ -64,9 +65,9 @@ def _unicode_encoding(raw: bytes) -> str | None:
 
 def _code_page(raw: bytes) -> str:
     # A few accents among digits mislead the detector, so it is asked only about other scripts,
-    # whose words are runs of high bytes, and it sees only the lines that have such bytes.
+    # whose words are crowded with high bytes, and it sees only the lines that have such bytes.
     sample = b"\n".join([line[:1000] for line in raw.splitlines() if not line.isascii()][:100])
-    if not re.search(rb"[\x80-\xff]{4}", sample) and _decodes(raw, "cp1252"):
+    if not _CROWDED.search(sample) and _decodes(raw, "cp1252"):
         return "cp1252"
     guesses = [match.encoding for match in from_bytes(sample, cp_isolation=_CODE_PAGES)]
     return next((name for name in [*guesses, "cp1252"] if _decodes(raw, name)), "latin-1")

@@ -11,6 +11,7 @@ HEADER_HINT = (
     f"Give the header's line number with {flag('header_row', 'LINE')}, "
     "or 0 if the file has no header: its columns are then named 1, 2, ..."
 )
+_DELIMITER_HINT = f"The file was read as one column: pass {flag('delimiter', 'CHARACTER')}."
 
 
 def is_comment(row: Row) -> bool:
@@ -26,7 +27,7 @@ def names_in(row: Row) -> list[str]:
 
 def find_header(rows: list[Row], target: str, notes: list[str]) -> Row:
     """Return the header: the row near the top that is as wide as the data and names the target."""
-    table = [row for row in rows if not is_comment(row)] or rows
+    table = [row for row in rows if len(row.cells) > 1 and not is_comment(row)] or rows
     typical = table[len(table) // 2 :: 1 + len(table) // 20]
     width = median_high(_filled(row) for row in typical)
     head = [row for row in rows if row.line <= table[:50][-1].line]
@@ -43,7 +44,8 @@ def find_header(rows: list[Row], target: str, notes: list[str]) -> Row:
     if not names_target(header) and not _has_more_text(header, typical):
         header = next((row for row in wide if not is_comment(row)), header)
         if not _is_numbered(header) and len(rows) > 1:
-            raise InputError(f"No line names a column {target!r}. {HEADER_HINT}")
+            hint = HEADER_HINT if width > 1 else _DELIMITER_HINT
+            raise InputError(f"No line names a column {target!r}. {hint}")
     for row in wide:
         if row.line < header.line and not is_comment(row) and _is_data(row, width):
             raise InputError(
