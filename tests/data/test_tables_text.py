@@ -69,6 +69,7 @@ SAVED = {
     "empty columns": (CLEAN.replace("\n", ",,\n"), "column 5, which is empty"),
     "delimiter after the data only": ("âge,size,price\n" + BODY.replace("\n", ",\n"), None),
     "empty first column": (with_first_column(",", ",", ",", ","), "column 1, which is empty"),
+    "quoted lines": ("".join(f'"{line}"\n' for line in CLEAN.splitlines()), "whole line"),
     "single quotes": ("'âge','size','price'\n" + BODY, None),
     "pandas index": (with_first_column(",", "7,", "0,", "7,"), "saved index"),
     "index saved twice": (with_first_column(",Unnamed: 0,", "0,5,", "1,2,", "2,9,"), "column 2"),
@@ -124,8 +125,8 @@ def test_no_header(read):
     assert (table.X.tolist(), table.y.tolist(), table.feature_names) == (X, Y, ("1", "2"))
 
 
-@pytest.mark.parametrize("header", ["400,410,420,price", "0,1,2,3", "a,b,c,2024"])
-def test_names_may_be_numbers(read, header):
+@pytest.mark.parametrize("header", ["400,410,420,price", "0,1,2,3", "a,b,c,2024", "# of a,b,c,y"])
+def test_names_may_look_like_numbers_or_comments(read, header):
     *names, target = header.split(",")
     table = read(f"{header}\n5,6,7,8\n9,8,7,6\n", target)
     assert (table.feature_names, table.y.tolist()) == (tuple(names), [8, 6])

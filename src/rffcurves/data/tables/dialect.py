@@ -14,6 +14,7 @@ from rffcurves.errors import InputError
 _USUAL = "\t;|, "
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
+_QUOTED_LINE = re.compile(r'"(?:[^"]|"")*+"')
 _UNSPLIT = re.compile(r"[\t;|,]|^'.*'$")
 
 
@@ -21,7 +22,7 @@ class Row(NamedTuple):
     """The cells of a record, and the line of the file on which it starts."""
 
     line: int
-    cells: list[str]
+    cells: tuple[str, ...]
 
 
 def split_rows(text: str, delimiter: str | None, notes: list[str]) -> tuple[list[Row], str]:
@@ -39,6 +40,11 @@ def split_rows(text: str, delimiter: str | None, notes: list[str]) -> tuple[list
         notes.append(f"Skipped line 1, which tells Excel that the delimiter is {hint[1]!r}.")
         delimiter, skipped = delimiter or hint[1], 1
     sample = _sample(lines[skipped:])
+    # Excel saves a file in this way after it has opened it with the wrong delimiter.
+    if sample and all(_QUOTED_LINE.fullmatch(line) for line in sample):
+        notes.append("Removed the quotes around each whole line.")
+        lines = [_unquoted(line) for line in lines]
+        sample = [_unquoted(line) for line in sample]
     dialects = [(mark, quote) for mark in delimiter or _candidates(sample) for quote in "\"'"]
     chosen, quote = max(dialects, key=lambda dialect: _score(sample, *dialect))
     if delimiter is None and chosen not in ",\t" and _score(sample, chosen, quote):
@@ -50,7 +56,11 @@ def _sample(lines: list[str]) -> list[str]:
     filled = [line for line in lines if line.strip()]
     # A long title or block of comments must not outvote the table.
     filled = [line for line in filled if not line.startswith("#")] or filled
-    return filled[:5] + filled[5 :: 1 + len(filled) // 30]
+    return filled[:5] + filled[5 : -5 : 1 + len(filled) // 30] + filled[5:][-5:]
+
+
+def _unquoted(line: str) -> str:
+    return line[1:-1].replace('""', '"') if _QUOTED_LINE.fullmatch(line) else line
 
 
 def _candidates(sample: list[str]) -> str:
@@ -69,7 +79,8 @@ def _score(sample: list[str], delimiter: str, quote: str) -> float:
             cells = next(_reader([line], delimiter, quote))
             if len(cells) > 1:
                 weights = [_weight(cell) for cell in cells[:50]]
-                by_width[len(cells)] += sum(weights) / len(weights)
+                # Prose splits evenly at spaces, so a line without a number counts for little.
+                by_width[len(cells)] += sum(weights) / len(weights) / (1 if 1 in weights else 100)
     return max(by_width.values(), default=0.0)
 
 
@@ -96,7 +107,7 @@ def _rows(lines: list[str], skipped: int, delimiter: str, quote: str) -> Iterato
             if breaks:
                 # A stray quote would swallow the rows below it; strict parsing tells.
                 next(_reader(lines[done : done + breaks + 1], delimiter, quote, strict=True))
-            yield Row(done + 1, cells)
+            yield Row(done + 1, tuple(cells))
             done += breaks + 1
     except csv.Error:
         raise InputError(

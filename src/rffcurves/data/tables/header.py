@@ -22,7 +22,7 @@ def is_comment(row: Row) -> bool:
 def names_in(row: Row) -> list[str]:
     """Return a header's cells, without the "# " that `numpy.savetxt` puts before them."""
     first, *rest = row.cells
-    return [first.removeprefix("# "), *rest]
+    return [first if first.lower().startswith("# of ") else first.removeprefix("# "), *rest]
 
 
 def find_header(rows: list[Row], target: str, notes: list[str]) -> Row:
@@ -34,7 +34,9 @@ def find_header(rows: list[Row], target: str, notes: list[str]) -> Row:
     wide = [row for row in head if 2 * _filled(row) >= width and _filled(row) >= min(width, 2)]
 
     def names_target(row: Row) -> bool:
-        return is_text(target) and folded(target) in map(folded, names_in(row))
+        # Searching the whole line first saves time in very wide tables.
+        mentioned = is_text(target) and folded(target) in folded(" ".join(row.cells))
+        return mentioned and folded(target) in map(folded, names_in(row))
 
     def rank(row: Row) -> tuple[bool, bool, int, bool]:
         fits = _filled(row) <= width or not is_comment(row) or row.cells[0] == "#"
@@ -62,7 +64,7 @@ def _filled(row: Row) -> int:
 
 
 def _texts(row: Row) -> int:
-    return sum(map(is_text, row.cells))
+    return sum(map(is_text, row.cells[:100]))
 
 
 def _has_more_text(header: Row, typical: list[Row]) -> bool:

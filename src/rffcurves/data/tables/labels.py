@@ -39,10 +39,11 @@ def to_signs(target: Column, notes: list[str]) -> tuple[NDArray[np.float64], tup
         )
     if len(labels) > 2:
         rarest = list(spellings.values())[-1][0]
+        place = target.place(cells.index(rarest))
         raise InputError(
-            f"The target has {len(labels)} labels ({listing(labels)}), but must have two, or be "
-            f"plain numbers. The rarest is {tidy(rarest)!r}, at {target.place(cells.index(rarest))}"
-            ". Mend any typing errors, keep the rows of two classes, or merge the classes into two."
+            f"The target has {len(labels)} labels ({listing(labels)}), but needs two, or plain "
+            f"numbers without units. The rarest is {tidy(rarest)!r}, at {place}. Mend any typing "
+            "errors, keep the rows of two classes, or merge the classes into two."
         )
     for same in spellings.values():
         if len(same) > 1:

@@ -1,6 +1,7 @@
 """Cut the table out of a file's rows, and return its columns."""
 
 import re
+from collections.abc import Sequence
 
 from rffcurves.data.tables.cells import Column, folded, is_text, is_value, tidy
 from rffcurves.data.tables.dialect import Row
@@ -32,7 +33,7 @@ def text_columns(
         body = _without_units(body, header, notes)
         names = _aligned([tidy(name) for name in names_in(header)], body)
     else:
-        names = [str(number + 1) for number in range(_extent(body[0].cells))]
+        names = [str(number + 1) for number in range(len(body[0].cells))]
     cells = [_padded(row, names, body) for row in body]
     _refuse_summary(body)
     lines = [row.line for row in body]
@@ -70,7 +71,7 @@ def _without_units(body: list[Row], header: Row, notes: list[str]) -> list[Row]:
     return rest
 
 
-def _extent(cells: list[str]) -> int:
+def _extent(cells: Sequence[str]) -> int:
     """Count the cells up to the last that is not empty."""
     return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
@@ -88,13 +89,13 @@ def _aligned(names: list[str], body: list[Row]) -> list[str]:
     return names
 
 
-def _padded(row: Row, names: list[str], body: list[Row]) -> list[str]:
+def _padded(row: Row, names: list[str], body: list[Row]) -> tuple[str, ...]:
     """Return one cell for each name. Only empty cells at the end may be missing or extra."""
     if len(row.cells) == len(names):
         return row.cells
     found, expected = _extent(row.cells), _extent(names)
     if len(row.cells) >= expected and found <= len(names):
-        return (row.cells + [""] * len(names))[: len(names)]
+        return (row.cells + ("",) * len(names))[: len(names)]
     below = [other for other in body if other.line >= row.line]
     if row is not body[0] and is_text(row.cells[0]) and all(len(r.cells) < expected for r in below):
         raise InputError(

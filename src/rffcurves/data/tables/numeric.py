@@ -104,7 +104,7 @@ def _parse(cells: Sequence[str], decimal: str) -> tuple[NDArray[np.float64], boo
 
 
 def _floats(joined: str, decimal: str) -> NDArray[np.float64]:
-    return np.array(joined.replace(decimal, ".").split("\0"), dtype=np.float64)
+    return np.fromiter(map(float, joined.replace(decimal, ".").split("\0")), np.float64)
 
 
 def _refusal(column: Column, bad: NDArray[np.intp], decimal: str, is_target: bool) -> InputError:
