@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rffcurves.curves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+    from rffcurves.estimator import RFFRidge
 
 __version__ = "0.1.0"
-__all__ = ["corrected_kernel", "kernel_curves", "simulated_curves", "theory_curves"]
+__all__ = ["RFFRidge", "corrected_kernel", "kernel_curves", "simulated_curves", "theory_curves"]
 
 # Loaded on first use: each workflow job imports this package, and most need no pandas.
 _HOMES = {"RFFRidge": "estimator", "advise": "advice"}
