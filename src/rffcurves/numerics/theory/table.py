@@ -12,6 +12,7 @@ from numpy.polynomial import chebyshev
 
 from rffcurves.numerics.samples import Array, Columns, chunks
 from rffcurves.numerics.theory.equations import (
+    ROUNDING,
     Forms,
     Solution,
     Traces,
@@ -101,7 +102,10 @@ class Table:
         if self._test is None:
             return solution.columns
         of_slope = solution.w_sin - np.exp(points.log_r) * solution.w_cos
-        variance = settle(solution.w_cos * values[9] + of_slope * slopes[10], solution.diverges)
+        variance = solution.w_cos * values[9] + of_slope * slopes[10]
+        # Clipping a truly negative value would hide its error from the caller's check.
+        variance[variance < -ROUNDING * (solution.w_cos + solution.w_sin)] = np.nan
+        variance = settle(variance, solution.diverges)
         columns = solution.columns | mse_columns(np.maximum(values[8], 0), variance)
         if rate and self._test.has_labels:
             columns["test_error_rate"] = self._error_rate(points, drop, solution, of_slope)

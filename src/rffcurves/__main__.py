@@ -1,0 +1,3 @@
+from rffcurves.cli import main
+
+raise SystemExit(main())

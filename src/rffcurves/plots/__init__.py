@@ -1,0 +1,1 @@
+"""Figures from tables. Nothing here computes a result or reads a file."""
