@@ -10,7 +10,15 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.plots.style import GREY, LABELS, log_ticks, mark_transition, number, one_legend, panels
+from rffcurves.plots.style import (
+    GREY,
+    LABELS,
+    log_ticks,
+    mark_transition,
+    number,
+    one_legend,
+    panels,
+)
 
 LEVELS = 28
 MOST_LINES = 8
@@ -57,7 +65,9 @@ def draw_plane(
 
 
 def phase_diagram(curves: pd.DataFrame, width: int) -> Figure:
-    theory = curves[(curves["source"] == "theory") & (curves["penalty"] > 0) & (curves["ratio"] > 0)]
+    theory = curves[
+        (curves["source"] == "theory") & (curves["penalty"] > 0) & (curves["ratio"] > 0)
+    ]
     figure, ((left, right),) = panels(1, 2, 3.1, sharey=True, width_ratios=[1.45, 1])
     plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty"}
     draw_plane(left, **plane, value="test_mse", label="")

@@ -93,9 +93,13 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
     else:
         stride = floor(decades / most) + 1
         powers = range(floor(log10(low)), floor(log10(high)) + 1)
-        axis.set_major_locator(mpl.ticker.FixedLocator([10.0**p for p in powers if p % stride == 0]))
+        axis.set_major_locator(
+            mpl.ticker.FixedLocator([10.0**p for p in powers if p % stride == 0])
+        )
     tiny = decades >= 2.3 and (low < 1e-3 or high > 1e4)
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _power(value) if tiny else number(value)))
+    axis.set_major_formatter(
+        FuncFormatter(lambda value, _: _power(value) if tiny else number(value))
+    )
     axis.set_minor_locator(NullLocator())
     axis.set_minor_formatter(NullFormatter())
 

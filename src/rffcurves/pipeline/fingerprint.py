@@ -1,0 +1,29 @@
+"""Hashes of the code behind each stage. As rule parameters, they rerun what an edit affects."""
+
+import hashlib
+from functools import cache
+
+from rffcurves.locations import PACKAGE
+
+STAGES = {
+    "fetch": ("data/catalogue.py", "data/idx.py", "data/images.py", "data/extract.py"),
+    "prepare": ("data/pools.py", "data/tables", "pipeline/prepare.py", "pipeline/storage.py"),
+    "compute": (
+        *("numerics", "model.py", "costs.py", "data/pools.py"),
+        *("pipeline/compute.py", "pipeline/studies.py", "pipeline/plan.py"),
+    ),
+    "aggregate": ("columns.py", "pipeline/aggregate.py", "pipeline/provenance.py"),
+    "plot": ("plots", "pipeline/publish.py"),
+    "audit": ("audit", "pipeline/summarise.py"),
+    "report": ("report", "plots", "audit", "pipeline/publish.py"),
+}
+
+
+@cache
+def fingerprint(stage: str) -> str:
+    digest = hashlib.sha256()
+    for path in (PACKAGE / name for name in STAGES[stage]):
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.suffix in (".py", ".yaml", ".csv", ".html", ".css"):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]

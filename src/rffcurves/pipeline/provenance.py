@@ -1,0 +1,48 @@
+"""What made a result. It holds no time, host or absolute path, so reruns give the same bytes."""
+
+import json
+import platform
+import subprocess
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from rffcurves import __version__
+from rffcurves.config.experiment import Settings
+from rffcurves.locations import WORKFLOW
+
+PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
+
+
+def provenance(name: str, settings: Settings, notes: list[dict[str, Any]]) -> dict[str, Any]:
+    """`notes` are those of the compute jobs, which may have run on other machines."""
+    libraries = {json.dumps(library) for part in notes for library in part["blas"]}
+    packages = {"python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            packages[package] = metadata.version(package)
+    return {
+        "experiment": name,
+        "seed": settings["seed"],
+        "settings": settings,
+        "data": notes[0]["data"],
+        "version": __version__,
+        "commit": commit(),
+        "packages": packages,
+        "blas": [json.loads(library) for library in sorted(libraries)],
+    }
+
+
+def commit() -> str | None:
+    """Return the commit of the checkout or of a git install. `-dirty` marks edited files."""
+    if (WORKFLOW / ".git").exists():
+        describe = ["describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        with suppress(OSError, subprocess.CalledProcessError):
+            command = ["git", "-C", str(WORKFLOW), *describe]
+            return subprocess.run(
+                command, capture_output=True, text=True, check=True
+            ).stdout.strip()
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = json.loads(metadata.distribution("rffcurves").read_text("direct_url.json") or "{}")
+        return str(origin["vcs_info"]["commit_id"])
+    return None

@@ -1,0 +1,37 @@
+"""The files that jobs hand to each other: arrays with notes, under the zip format's checksums."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rffcurves.atomic import atomic_write
+from rffcurves.errors import InputError
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def damaged(path: str | Path) -> InputError:
+    return InputError(f"{path} is damaged or was edited. Delete it and run again to rebuild it.")
+
+
+def write_arrays(path: str | Path, arrays: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        np.savez(file, allow_pickle=False, notes=json.dumps(notes), **arrays)
+
+
+def read_arrays(path: str | Path) -> tuple[Arrays, dict[str, Any]]:
+    try:
+        with Path(path).open("rb") as file, np.load(file) as archive:
+            # NumPy parses a header before the checksum at the end of its member is seen.
+            if archive.zip.testzip():
+                raise damaged(path)
+            arrays = dict(archive)
+        return arrays, json.loads(str(arrays.pop("notes")))
+    except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error):
+        raise damaged(path) from None
