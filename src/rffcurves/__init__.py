@@ -4,14 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rffcurves.advice.advisor import advise
+    from rffcurves.advice.result import Advice
     from rffcurves.curves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+    from rffcurves.data.tables import read_table
     from rffcurves.estimator import RFFRidge
 
 __version__ = "0.1.0"
-__all__ = ["RFFRidge", "corrected_kernel", "kernel_curves", "simulated_curves", "theory_curves"]
+__all__ = [
+    "Advice",
+    "RFFRidge",
+    "advise",
+    "corrected_kernel",
+    "kernel_curves",
+    "read_table",
+    "simulated_curves",
+    "theory_curves",
+]
 
 # Loaded on first use: each workflow job imports this package, and most need no pandas.
-_HOMES = {"RFFRidge": "estimator", "advise": "advice"}
+_HOMES = {
+    "Advice": "advice.result",
+    "RFFRidge": "estimator",
+    "advise": "advice.advisor",
+    "read_table": "data.tables",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,7 @@ def read_table(
     try:
         if decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is . or , so {flag('decimal', decimal)} is wrong.")
-        raw = _contents(Path(path).expanduser())
+        raw = _contents(Path(expanduser(path)))  # noqa: PTH111 - Path's raises on "~name.csv".
         if raw.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             if (delimiter, encoding, header_row) != (None, None, None):
                 notes.append("An NPZ file has no delimiter, encoding or header row: ignored them.")

@@ -1,0 +1,114 @@
+"""The command `rffcurves advise`."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from rffcurves.advice.result import Advice, diagram_path
+from rffcurves.atomic import atomic_write
+from rffcurves.errors import InputError
+
+
+def main(argv: list[str]) -> int:
+    options = vars(_parser().parse_args(argv))
+    file, as_json, wanted = Path(options.pop("file")), options.pop("json"), options.pop("diagram")
+    diagram = None if wanted is None else diagram_path(wanted)
+    with suppress(OSError, RuntimeError):  # A file that is not there cannot be overwritten.
+        if diagram and diagram.samefile(file.expanduser()):
+            raise InputError(f"The diagram would overwrite the data, {file}. Give it another name.")
+
+    from rffcurves.advice.advisor import advise  # Slow to import, and --help does without it.
+
+    if sys.stderr.isatty():
+        print("Working. A long table can take a minute.", file=sys.stderr)
+    advice = advise(file, **options)
+    try:
+        if diagram:
+            advice.save_diagram(diagram)
+        saved = str(diagram or _save_under_free_name(advice, f"{file.stem}_advice"))
+    except InputError as error:
+        warning = f"No diagram was saved. {error} --diagram PATH chooses the place."
+        saved, advice = None, replace(advice, warnings=(*advice.warnings, warning))
+    _show(advice, saved, as_json)
+    return 0
+
+
+def _save_under_free_name(advice: Advice, stem: str) -> Path:
+    """Never replace another file. The same diagram keeps its name, so reruns do not pile up."""
+    from rffcurves.plots.advice import advice_diagram
+    from rffcurves.plots.style import png_bytes, print_style
+
+    with print_style():
+        picture = png_bytes(advice_diagram(advice.plane, advice.to_dict()))
+    for copy in count(1):
+        path = Path(f"{stem}.png" if copy == 1 else f"{stem}_{copy}.png")
+        with suppress(OSError):
+            if path.read_bytes() == picture:
+                break
+        if not os.path.lexists(path):
+            with atomic_write(path) as file:
+                file.write(picture)
+            break
+    return path
+
+
+def _number(text: str) -> float | str:
+    """Pass anything else on, for `advise` to refuse in its own words."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _show(advice: Advice, saved: str | None, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(advice.to_dict() | {"diagram": saved}, indent=2, allow_nan=False))
+        for kind, remarks in (("Note", advice.notes), ("Warning", advice.warnings)):
+            for remark in remarks:
+                print(f"{kind}: {remark}", file=sys.stderr)
+    else:
+        text = f"Saved the phase diagram as {saved}.\n\n{advice}" if saved else str(advice)
+        # Escapes keep a name that the console cannot show valid in the lines to paste.
+        encoding = sys.stdout.encoding or "utf-8"
+        print(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="rffcurves advise",
+        description="Find n_components and alpha for scikit-learn's RBFSampler + Ridge on your "
+        "data, and check them with real fits.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a CSV, TSV or NPZ file, with a row for each sample")
+    add("--target", required=True, metavar="COLUMN", help="what to predict: numbers or two labels")
+    add("--gamma", type=_number, help="the bandwidth on standardised columns (default: picked)")
+    add(
+        "--tolerance",
+        type=_number,
+        default=0.05,
+        help="the share by which the error may exceed that of infinitely many features "
+        "(default: 0.05)",
+    )
+    add("--seed", type=int, default=0, help="fixes the split and any subsample (default: 0)")
+    add(
+        "--diagram",
+        metavar="PATH",
+        help="a .png, .pdf or .svg for the phase diagram (default, for NAME.csv: NAME_advice.png "
+        "in the current folder, numbered if that name is taken)",
+    )
+    add("--json", action="store_true", help="print one JSON object instead of text")
+
+    add = parser.add_argument_group("reading the file (detected unless given)").add_argument
+    add("--drop", action="append", default=[], metavar="COLUMN", help="leave it out; repeatable")
+    add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
+    add("--decimal", metavar="MARK", help="'.' or ','")
+    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    add("--header-row", type=int, metavar="LINE", help="the line of column names, or 0 for none")
+    return parser

@@ -1,0 +1,68 @@
+"""The advice, as `advise` returns it."""
+
+from dataclasses import dataclass, field, fields
+from os.path import expanduser
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rffcurves.advice.wording import describe
+from rffcurves.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Advice:
+    """Settings for `RBFSampler` + `Ridge`, and their validation errors in the target's units.
+
+    `print` it to read it. When nothing beats guessing the mean, `n_components` is 0 and `alpha` is
+    None. docs/advise.md describes every field.
+    """
+
+    n_components: int
+    alpha: float | None
+    gamma: float
+    gamma_picked: bool
+    tolerance: float
+    within_tolerance: bool
+    predicted_mse: float
+    simulated_mse: float
+    kernel_mse: float
+    kernel_alpha: float
+    baseline_mse: float
+    simulated_error_rate: float | None
+    baseline_error_rate: float | None
+    avoid: tuple[int, int | None] | None
+    avoid_alpha: float
+    rows: int
+    training_rows: int
+    distinct_training_rows: int
+    n_features_in: int
+    code: str = field(repr=False)
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    plane: pd.DataFrame = field(repr=False)
+
+    def __str__(self) -> str:
+        return describe(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every field but `plane`, ready for JSON."""
+        return {
+            each.name: getattr(self, each.name) for each in fields(self) if each.name != "plane"
+        }
+
+    def save_diagram(self, path: str | Path) -> None:
+        """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file."""
+        from rffcurves.plots.advice import advice_diagram  # Matplotlib is slow to import.
+        from rffcurves.plots.style import print_style, save
+
+        with print_style():
+            save(advice_diagram(self.plane, self.to_dict()), diagram_path(path))
+
+
+def diagram_path(wanted: str | Path) -> Path:
+    path = Path(expanduser(wanted))  # noqa: PTH111 - Path's own method raises on "~name.png".
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"The diagram's name must end in .png, .pdf or .svg, unlike '{wanted}'.")
+    return path

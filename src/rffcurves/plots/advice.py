@@ -1,0 +1,110 @@
+"""The phase diagram of a user's data, with the advice marked on it."""
+
+from math import floor, log10
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from rffcurves.plots.phase import draw_plane
+from rffcurves.plots.style import BLUE, GREEN, GREY, RED, log_ticks, number, one_legend, panels
+
+HEADROOM = 4
+"""The colours end at this many times the error of guessing the mean."""
+STAR: dict[str, Any] = {
+    "marker": "*",
+    "markersize": 12,
+    "color": "#F0E442",
+    "markeredgecolor": "black",
+    "markeredgewidth": 0.7,
+    "linestyle": "none",
+    "clip_on": False,
+    "zorder": 5,
+}
+
+
+def advice_diagram(plane: pd.DataFrame, advice: dict[str, Any]) -> Figure:
+    """Draw `Advice.plane`, and two paths across it. `advice` is `Advice.to_dict()`."""
+    figure, ((left, right),) = panels(1, 2, 3.3, width_ratios=[1.15, 1])
+    rows, gamma = advice["training_rows"], number(advice["gamma"])
+    figure.suptitle(f"RBFSampler + Ridge on {rows:,} training rows, at gamma = {gamma}")
+    plane, advice, unit = _in_short_numbers(plane, advice)
+    errors = plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
+    _map(left, plane, errors, advice)
+    _paths(right, errors, advice)
+    left.set(title=f"Predicted validation MSE{unit}", ylabel="alpha")
+    right.set(title="At the best alpha, and at a small one", ylabel=f"validation MSE{unit}")
+    for axes in (left, right):
+        axes.set(xlabel="n_components", xlim=(1, errors.index[-1]))
+        log_ticks(axes.xaxis, 7)
+        peak = advice["distinct_training_rows"]
+        label = f"{peak:,} distinct training rows"
+        axes.axvline(peak, color="#999999", linewidth=0.9, linestyle=":", label=label)
+    _mark_advice(left, right, advice)
+    if advice["avoid"]:
+        _mark_range(left, right, advice, errors.index[-1])
+    one_legend(figure, [right, left])
+    return figure
+
+
+def _in_short_numbers(
+    plane: pd.DataFrame, advice: dict[str, Any]
+) -> tuple[pd.DataFrame, dict[str, Any], str]:
+    """Take a power of ten out of extreme errors, and return the words that say so."""
+    if 0.01 <= advice["baseline_mse"] < 1e5:
+        return plane, advice, ""
+    unit = 10.0 ** floor(log10(advice["baseline_mse"]))
+    scaled = {name: value / unit for name, value in advice.items() if name.endswith("_mse")}
+    plane = plane.assign(predicted_mse=plane["predicted_mse"] / unit)
+    return plane, advice | scaled, f", in units of {number(unit)}"
+
+
+def _map(axes: Axes, plane: pd.DataFrame, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+    values = plane["predicted_mse"]
+    span = values[values > 0].min(), min(values.max(), HEADROOM * advice["baseline_mse"])
+    draw_plane(axes, plane, x="n_components", y="alpha", value="predicted_mse", label="", span=span)
+    outline = [withStroke(linewidth=2.6, foreground="white")]
+    axes.plot(errors.idxmin(axis=1), color=BLUE, path_effects=outline)
+    axes.set(ylim=errors.columns[[0, -1]])
+
+
+def _paths(axes: Axes, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+    best, unpenalised = errors.min(axis=1), errors.iloc[:, 0]
+    axes.plot(best, color=BLUE, label="the best alpha for each size", zorder=3)
+    axes.plot(unpenalised, color=RED, label=f"a small alpha, {number(advice['avoid_alpha'])}")
+    for name, colour, dashes, label in (
+        ("baseline_mse", GREY, "-.", "guessing the mean"),
+        ("kernel_mse", GREEN, "--", "exact kernel ridge"),
+    ):
+        axes.axhline(advice[name], color=colour, linestyle=dashes, linewidth=0.9, label=label)
+    axes.set(xscale="log", yscale="log")
+    shown = [best.min(), unpenalised.max(), advice["simulated_mse"], advice["baseline_mse"]]
+    low, high = min(*shown, advice["kernel_mse"]), max(shown)
+    margin = max((high / low) ** 0.06, 1.05)
+    axes.set_ylim(low / margin, high * margin)
+    log_ticks(axes.yaxis, 6)
+    axes.grid()
+
+
+def _mark_advice(left: Axes, right: Axes, advice: dict[str, Any]) -> None:
+    if not (size := advice["n_components"]):
+        right.plot([], [], " ", label="advice: guess the mean")
+        return
+    label = f"advice: {size:,} at alpha = {number(advice['alpha'])}"
+    left.plot(size, advice["alpha"], **STAR)
+    right.plot(size, advice["predicted_mse"], label=label, **STAR)
+    right.plot(size, advice["simulated_mse"], "k.", markersize=5, zorder=6, label="ten real fits")
+
+
+def _mark_range(left: Axes, right: Axes, advice: dict[str, Any], edge: int) -> None:
+    low, high = advice["avoid"]
+    sizes = f"{low:,} to {high:,}" if high else f"{low:,} or more"
+    ends = low, min(high or edge, edge)
+    right.axvspan(
+        *ends, color=RED, alpha=0.13, linewidth=0, label=f"avoid at the small alpha: {sizes}"
+    )
+    outline = [withStroke(linewidth=5, foreground="white")]
+    bar: dict[str, Any] = {"linewidth": 3, "clip_on": False, "path_effects": outline}
+    left.plot(ends, [advice["avoid_alpha"]] * 2, color=RED, zorder=4, solid_capstyle="butt", **bar)

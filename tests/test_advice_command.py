@@ -1,0 +1,137 @@
+"""`rffcurves advise`, and the diagram that it saves."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rffcurves
+from rffcurves.cli import main
+from rffcurves.plots.advice import advice_diagram
+from rffcurves.plots.style import png_bytes, print_style
+
+rng = np.random.default_rng(0)
+frame = pd.DataFrame(rng.normal(size=(100, 10))).add_prefix("x")
+frame["price"] = 100 + 20 * (np.sin(frame["x0"]) + frame["x1"] + rng.normal(size=100) / 2)
+HOUSES = ["advise", "houses.csv", "--target", "price"]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame.to_csv("houses.csv", index=False)
+
+
+@pytest.fixture(scope="module")
+def advice():
+    return rffcurves.advise(frame.drop(columns="price"), frame["price"])
+
+
+def as_json(capsys, *arguments):
+    assert main([*arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+
+
+def test_json_is_the_advice_from_python(advice, capsys):
+    result = as_json(capsys, *HOUSES)
+    for key in ("n_components", "alpha", "gamma", "predicted_mse", "simulated_mse"):
+        assert result[key] == pytest.approx(getattr(advice, key))
+    assert (result["rows"], result["n_features_in"]) == (100, 10)
+    assert Path(result["diagram"]).read_bytes().startswith(b"\x89PNG")
+
+
+def test_json_when_nothing_beats_the_mean(capsys):
+    np.savez("noise.npz", X=frame, y=np.random.default_rng(1).normal(size=100))
+    result = as_json(capsys, "advise", "noise.npz", "--target", "y")
+    assert (result["n_components"], result["alpha"]) == (0, None)
+    assert result["predicted_mse"] == result["baseline_mse"]
+
+
+def test_awkward_names_and_flags_reach_the_pasted_lines(advice, capsys, tmp_path, monkeypatch):
+    name, target = "~l'été {0} $x$.csv", 'prix "€" \\ {n}'
+    table = frame.rename(columns={"price": target}).assign(town="Ayr")
+    text = "Sales\n" + table.to_csv(sep=";", decimal=",", index=False, lineterminator="\n")
+    Path(name).write_text(text, "cp1252")
+    flags = ["--drop", "town", "--delimiter", ";", "--decimal", ",", "--encoding", "cp1252"]
+    assert main(["advise", name, "--target", target, *flags, "--header-row", "2"]) == 0
+    report, code = capsys.readouterr().out.split("# The lines to paste")
+    assert f"n_components={advice.n_components}, alpha={advice.alpha}" in report
+    assert "Note: Dropped 'town'" in report
+
+    monkeypatch.chdir(tmp_path.parent)
+    from_file, from_arrays = {}, {"X": frame.drop(columns="price"), "y": frame["price"]}
+    exec(code, from_file)
+    exec(advice.code, from_arrays)
+    assert from_file["mse"] == pytest.approx(from_arrays["mse"])
+
+
+def test_a_real_process_with_an_ascii_console():
+    frame.assign(price=np.where(frame["price"] > 100, "élevé", "bas")).to_csv("houses.csv")
+    source = str(Path(rffcurves.__file__).parents[1])
+    environment = os.environ | {"PYTHONPATH": source, "PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "-m", "rffcurves", *HOUSES]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "misclassified" in done.stdout
+    assert "saved index" in done.stdout
+    assert "Traceback" not in done.stderr
+
+
+def test_the_default_diagram_replaces_nothing(capsys):
+    Path("houses_advice.png").write_bytes(b"mine")
+    names = [as_json(capsys, *HOUSES)["diagram"] for _ in range(2)]
+    assert names == ["houses_advice_2.png"] * 2
+    assert Path("houses_advice.png").read_bytes() == b"mine"
+
+
+def test_a_named_diagram_is_saved_in_its_format(capsys):
+    as_json(capsys, *HOUSES, "--diagram", "new/plane.pdf")
+    assert Path("new/plane.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_unwritable_diagram_does_not_cost_the_advice(advice, capsys):
+    result = as_json(capsys, *HOUSES, "--diagram", "houses.csv/plane.png")
+    assert (result["diagram"], result["n_components"]) == (None, advice.n_components)
+    assert "No diagram was saved" in result["warnings"][-1]
+
+
+def test_the_diagram_never_replaces_the_data(capsys):
+    Path("houses.csv").rename("houses.svg")
+    assert main(["advise", "houses.svg", "--target", "price", "--diagram", "./houses.svg"]) == 2
+    assert "overwrite the data" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--gamma", "-1"], "gamma must be a positive number"),
+        (["--gamma", "scale"], "Leave it out"),
+        (["--tolerance", "5%"], "For 5%, give 0.05"),
+        (["--tolerance", "0"], "tolerance must be at least"),
+        (["--seed", "-1"], "seed must"),
+        (["--target", "prize"], "Did you mean 'price'?"),
+        (["--diagram", "plane.csv"], "must end in .png"),
+    ],
+)
+def test_refusals_leave_no_output(flags, words, capsys):
+    assert main([*HOUSES, *flags, "--json"]) == 2
+    out, err = capsys.readouterr()
+    assert words in err
+    assert not out
+    assert [path.name for path in Path().iterdir()] == ["houses.csv"]
+
+
+def test_the_diagram_marks_the_advice_and_clips_nothing(advice):
+    with print_style():
+        figure = advice_diagram(advice.plane, advice.to_dict())
+        png_bytes(figure)
+        drawn = figure.get_tightbbox()
+    assert figure.bbox_inches.contains(*drawn.min)
+    assert figure.bbox_inches.contains(*drawn.max)
+    lines = [line.get_xydata().tolist() for line in figure.axes[0].lines]
+    assert [[advice.n_components, advice.alpha]] in lines
+    assert [advice.avoid[0], advice.avoid_alpha] in [line[0] for line in lines]
