@@ -88,7 +88,7 @@ def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
                 f"{values[apart.argmax()]:g}. Round it."
             )
         return np.asarray(rounded.astype(np.int64))
-    return values + 0.0  # A copy, with −0 turned into 0.
+    return np.asarray(values + 0.0)  # A copy, with −0 turned into 0.
 
 
 def scalar(name: str, value: ArrayLike, *, whole: bool = False) -> float:

@@ -51,8 +51,8 @@ def svd_ridge(features: Array, y: Array, penalties: Array) -> tuple[Array, Array
     """
     n = len(y)
     U, s, Vt = svd(features, full_matrices=False, check_finite=False)
-    kept = s > s[0] * max(features.shape) * np.finfo(float).eps
-    U, s, Vt = U[:, kept], s[kept], Vt[kept]
+    rank = np.count_nonzero(s > s[0] * max(features.shape) * np.finfo(float).eps)
+    U, s, Vt = U[:, :rank], s[:rank], Vt[:rank]
     target = U.T @ y
     outside = np.sum((y - U @ target) ** 2) if len(s) < n else 0.0
     alpha = n * penalties[:, None]

@@ -142,10 +142,13 @@ def _narrow_fits(blocks: FeatureBlocks, y: Array, penalties: dict[int, Array]) -
         if gram_is_safe(gram[:d, :d], penalties[d]):
             weights = shifted_solves(gram[:d, :d], target[:d], penalties[d])
             train_mse = np.mean((weights @ features[:, :d].T - y) ** 2, axis=1)
-        else:
+            fits[d] = Fit(weights, dual=False, train_mse=train_mse)
+    del gram  # An SVD needs the room.
+    for d in widths:
+        if d not in fits:
             require_memory(svd_route_bytes(n, 0, 0), "This simulation")
             weights, train_mse = svd_ridge(features[:, :d], y, penalties[d])
-        fits[d] = Fit(weights, dual=False, train_mse=train_mse)
+            fits[d] = Fit(weights, dual=False, train_mse=train_mse)
     return fits
 
 

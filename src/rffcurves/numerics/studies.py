@@ -48,7 +48,7 @@ def resolvent_limit(c: float, penalties: Array) -> Array:
     """Return the positive root of cλm² + (1 + λ − c)m − 1 = 0, in a form that does not cancel."""
     b = 1 + penalties - c
     total = np.sqrt(b * b + 4 * c * penalties) + np.abs(b)
-    return np.where(b >= 0, 2 / total, total / (2 * c * penalties))
+    return np.asarray(np.where(b >= 0, 2 / total, total / (2 * c * penalties)))
 
 
 def kernel_convergence(

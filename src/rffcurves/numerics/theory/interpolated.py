@@ -2,8 +2,8 @@
 
 Points are taken in bands of log r, so that no function changes by orders of magnitude within one
 polynomial. Each band gains nodes until the estimated error of every column is within tolerance on
-a sample of its points. Then all its points are solved and checked, and any that fail are left for
-the direct solver.
+a sample of its points. Then all its points are solved and checked. One that fails, usually because
+the first guess put it in the wrong band, is tried in a later band, then left for the direct solver.
 
 The estimate re-solves without the last Chebyshev coefficient in log r, and without the last two.
 Coefficients shrink at a known rate, which turns those changes into the size of the unseen tail.
@@ -25,6 +25,7 @@ from rffcurves.numerics.theory.table import Table
 REACH = 1.0
 """A band takes the points whose log r is this near to its first node."""
 MAX_BANDS = 24
+MAX_TRIES = 2
 MIN_NODES, MAX_NODES = 4, 18
 FEW_POINTS = 2
 """So few points are cheaper to solve directly than in a band of their own."""
@@ -39,32 +40,40 @@ def interpolate(
 ) -> Iterator[tuple[Array, Points, Columns]]:
     """Yield the indices, solutions and columns of the points that meet `tolerance`."""
     pending, anchor, total = np.arange(len(points)), 0.0, len(points)
+    tries = np.zeros(total, dtype=int)
     for _ in range(MAX_BANDS):
         spectrum = Spectrum(problem, anchor)
         points = guess(spectrum.cos, spectrum.sin, points)
-        near = np.abs(points.log_r - anchor) <= REACH
-        if near.any():
-            members, indices = points[near], pending[near]
-            t_range = (members.t.min() / np.e, members.t.max() * np.e)
-            table = Table(t_range, spectrum.values[0] * np.exp(-1.5 * REACH), test)
-            table.add(spectrum)
+        near = np.flatnonzero(np.abs(points.log_r - anchor) <= REACH)
+        left = np.ones(len(points), dtype=bool)
+        if len(near):
+            t_range = (points.t[near].min() / np.e, points.t[near].max() * np.e)
+            table = Table(t_range, spectrum, test)
             del spectrum  # Its eigenvectors would raise the peak of the next decomposition.
             band = Band(table, tolerance, float(np.mean(problem.y**2)))
-            share = len(members) / total
-            trusted = band.refine(problem, members, partial(_scaled, progress, 0.8 * share))
-            for part in chunks(len(members), CHUNK):
-                solved, columns, good = band.solve(members[part], check_rate=not trusted)
-                yield indices[part][good], solved[good], {k: v[good] for k, v in columns.items()}
-                progress(0.2 * len(good) / total)
-        pending, points = pending[~near], points[~near]
+            share = np.count_nonzero(tries[pending[near]] == 0) / total
+            trusted = band.refine(problem, points[near], partial(_scaled, progress, 0.8 * share))
+            for part in chunks(len(near), CHUNK):
+                at = near[part]
+                solved, columns, good = band.solve(points[at], check_rate=not trusted)
+                yield pending[at[good]], solved[good], {k: v[good] for k, v in columns.items()}
+                tries[pending[at]] += 1
+                left[at] = ~good & (tries[pending[at]] < MAX_TRIES)
+                progress(0.2 * share * len(at) / len(near))
+            del table, band
+        pending, points = pending[left], points[left]
         if len(points) <= FEW_POINTS:
             break
-        # Place the next band so that it just reaches the nearest point that is left.
-        nearest = points.log_r[np.abs(points.log_r - anchor).argmin()]
-        side = np.sign(nearest - anchor)
-        farthest = side * np.max(side * points.log_r)
-        anchor = nearest + side * min(0.8 * REACH, abs(farthest - nearest) / 2)
-    progress(len(pending) / total)
+        anchor = _next_anchor(anchor, points.log_r[tries[pending] == tries[pending].min()])
+    progress(np.count_nonzero(tries == 0) / total)
+
+
+def _next_anchor(anchor: float, log_r: Array) -> float:
+    """Place the next band so that it just reaches the nearest of `log_r`."""
+    nearest = log_r[np.abs(log_r - anchor).argmin()]
+    side = np.sign(nearest - anchor)
+    farthest = side * np.max(side * log_r)
+    return float(nearest + side * min(0.8 * REACH, abs(farthest - nearest) / 2))
 
 
 def _scaled(progress: Progress, scale: float, share: float) -> None:
@@ -80,7 +89,7 @@ class Band:
     def refine(self, problem: Problem, points: Points, progress: Progress) -> bool:
         """Add nodes until a sample of `points` is within tolerance. False if rounding forbids."""
         table, probes = self.table, _sample(points)
-        table.interval = _padded(probes.log_r)
+        table.interval = _interval(probes.log_r, table.log_r)
         history: list[float] = []
         left = 1.0
         while len(table.log_r) < MAX_NODES:
@@ -90,10 +99,11 @@ class Band:
             if len(table.log_r) < MIN_NODES:
                 continue
             solved, converged = newton(table.traces, probes, self.tolerance)
-            if not converged.any():
+            # A probe that ends far from its guess belongs to another band.
+            solved = solved[converged & (np.abs(solved.log_r - table.log_r[0]) <= 1.5 * REACH)]
+            if not len(solved):
                 break
-            solved = solved[converged]
-            table.interval = _padded(solved.log_r)
+            table.interval = _interval(solved.log_r, table.log_r)
             for rate in (False, True):  # The dear column waits until the others pass.
                 with np.errstate(all="ignore"):
                     worst = self._error(solved, table.columns(solved, rate=rate), rate).max()
@@ -145,6 +155,7 @@ def _sample(points: Points) -> Points:
     return points[np.unique([np.argsort(key, kind="stable")[ranks] for key in keys])]
 
 
-def _padded(log_r: Array) -> tuple[float, float]:
+def _interval(log_r: Array, nodes: list[float]) -> tuple[float, float]:
+    """Pad the range of `log_r`. It takes in the nodes, as the error estimate assumes."""
     margin = 0.02 + 0.02 * np.ptp(log_r)
-    return log_r.min() - margin, log_r.max() + margin
+    return min(log_r.min() - margin, *nodes), max(log_r.max() + margin, *nodes)

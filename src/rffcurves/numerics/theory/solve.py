@@ -72,7 +72,7 @@ def theory(
             for at, solved, columns in found:
                 store(row, at, solved, columns)
                 left[at] = False
-        for i in np.flatnonzero(left):
+        for i in np.flatnonzero(left).tolist():
             if i not in direct:
                 direct[i] = DirectPoint(problem, points[i : i + 1], tolerance)
             columns = direct[i].solution.columns | (direct[i].test(kernels) if kernels else {})

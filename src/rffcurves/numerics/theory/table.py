@@ -24,13 +24,17 @@ from rffcurves.numerics.theory.equations import (
 from rffcurves.numerics.theory.problem import Points, TestKernels
 from rffcurves.numerics.theory.spectrum import Node, Spectrum
 
+OFFSET = 0.005
+"""t₀ as a share of the smallest eigenvalue. It is this small so that errors which vanish with t, as
+they do on training rows, keep their digits."""
 PANEL_WIDTH = 2.0
 PANEL_NODES = chebyshev.chebpts1(14)
 PANEL_FIT = np.linalg.inv(chebyshev.chebvander(PANEL_NODES, len(PANEL_NODES) - 1))
 
 
 class Table:
-    def __init__(self, t_range: tuple[float, float], offset: float, test: TestKernels | None):
+    def __init__(self, t_range: tuple[float, float], first: Spectrum, test: TestKernels | None):
+        offset = OFFSET * max(first.values[0], np.finfo(float).eps * first.values[-1])
         self._t_range, self._offset, self._test = t_range, offset, test
         self._start, stop = np.log(np.add(t_range, offset))
         self._panels = max(1, int(np.ceil((stop - self._start) / PANEL_WIDTH)))
@@ -41,6 +45,7 @@ class Table:
         self.log_r: list[float] = []
         self.interval = (-1.0, 1.0)
         """The range of log r on which accuracy matters."""
+        self.add(first)
 
     def add(self, spectrum: Spectrum) -> None:
         self._nodes.append(spectrum.tabulate(self._t, self._test))
@@ -62,7 +67,7 @@ class Table:
 
     def _unit(self, log_r: Array) -> Array:
         low, high = self.interval
-        return (2 * log_r - low - high) / (high - low)
+        return np.asarray((2 * log_r - low - high) / (high - low))
 
     def _r_weights(self, points: Points, drop: int) -> tuple[Array, Array]:
         """Weights of the nodes for a value and for ∂/∂r, without the last `drop` coefficients."""
