@@ -9,6 +9,7 @@ from typing import Any
 
 from rffcurves.config.axes import expand_axis, tidy
 from rffcurves.config.inheritance import FILE_KEYS, IMAGE_KEYS, Definition
+from rffcurves.config.layout import complete_plot
 from rffcurves.config.validation import ConfigError
 from rffcurves.data.catalogue import DATASETS
 from rffcurves.errors import suggest
@@ -55,7 +56,7 @@ class Experiment:
 
 
 def digest(settings: Settings) -> str:
-    """Identify an experiment's settings. The seed is left out: any seed is as good a replication."""
+    """Identify an experiment's settings, but for the seed: any seed is as good a replication."""
     text = json.dumps(settings | {"seed": None}, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -73,8 +74,12 @@ def resolve(name: str, definition: Definition, seed: int) -> Experiment:
     for key in ("penalty", "ratio", "n_frequencies", "noise_variance"):
         if key in settings:
             settings[key] = expand_axis(settings[key], key)
+    if isinstance(settings.get("drop"), str):
+        settings["drop"] = [settings["drop"]]
     if settings["kind"] == "curves":
+        by_ratio = "ratio" in settings
         _complete_curves(settings)
+        plot = complete_plot(plot, settings, by_ratio)
     else:
         _complete_study(settings)
     if "classes" in settings:

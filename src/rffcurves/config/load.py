@@ -108,7 +108,7 @@ def _select(
         if (file := experiments[name].file) and not file.is_file():
             raise ConfigError(
                 f"experiments.{name}.dataset",
-                f"there is no file {file.absolute()}. A relative path starts in the working folder.",
+                f"there is no file {file.absolute()}. Relative paths start in the working folder.",
             )
     return list(dict.fromkeys(build))
 

@@ -48,7 +48,11 @@ def normalise(value: Any, key: str = "", *, text: bool = False) -> Any:
 
 
 def without_nulls(mapping: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in mapping.items() if value is not None}
+    return {
+        key: without_nulls(value) if key == "plot" and isinstance(value, Mapping) else value
+        for key, value in mapping.items()
+        if value is not None
+    }
 
 
 def validate(value: Any, schema: Mapping[str, Any], part: str, where: str = "") -> None:

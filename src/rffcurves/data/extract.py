@@ -45,7 +45,7 @@ def read_extract(dataset: str, split: str) -> tuple[NDArray[np.uint8], NDArray[n
     return rows[:, 1:], rows[:, 0]
 
 
-def write_extract(images: "ImageSet", dataset: str, path: Path) -> None:
+def write_extract(images: "ImageSet", dataset: str, path: str | Path) -> None:
     """Cut the extract of `dataset` from its training images, and write it to `path`."""
     if dataset not in EXTRACT_CLASSES:
         raise InputError(f"Only {' and '.join(EXTRACT_CLASSES)} have an extract, not {dataset}.")

@@ -17,10 +17,11 @@ Array = np.typing.NDArray[Any]
 Parts = list[tuple[Arrays, dict[str, Any]]]
 
 
-def aggregate(name: str, settings: Settings, paths: list[str], folder: Path) -> None:
+def aggregate(name: str, settings: Settings, paths: list[str], curves_path: str) -> None:
     parts = [read_arrays(path) for path in paths]
     curves, runs = _curves(settings, parts) if settings["kind"] == "curves" else _study(parts)
-    write_result(folder, curves, runs, provenance(name, settings, [notes for _, notes in parts]))
+    record = provenance(name, settings, [notes for _, notes in parts])
+    write_result(Path(curves_path).parent, curves, runs, record)
 
 
 def pooled_sem(values: Array, draws: int) -> Array:

@@ -12,17 +12,21 @@ STAGES = {
         *("numerics", "model.py", "costs.py", "data/pools.py"),
         *("pipeline/compute.py", "pipeline/studies.py", "pipeline/plan.py"),
     ),
-    "aggregate": ("columns.py", "pipeline/aggregate.py", "pipeline/provenance.py"),
-    "plot": ("plots", "pipeline/publish.py"),
-    "audit": ("audit", "pipeline/summarise.py"),
-    "report": ("report", "plots", "audit", "pipeline/publish.py"),
+    "aggregate": (
+        *("columns.py", "pipeline/aggregate.py"),
+        *("pipeline/provenance.py", "pipeline/results.py"),
+    ),
+    "combine": ("pipeline/combine.py",),
+    "plot": ("plots", "config/describe.py"),
+    "audit": ("audit",),
+    "report": ("report",),
 }
 
 
 @cache
-def fingerprint(stage: str) -> str:
+def fingerprint(*stages: str) -> str:
     digest = hashlib.sha256()
-    for path in (PACKAGE / name for name in STAGES[stage]):
+    for path in (PACKAGE / name for stage in stages for name in STAGES[stage]):
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             if file.suffix in (".py", ".yaml", ".csv", ".html", ".css"):
                 digest.update(file.read_bytes())

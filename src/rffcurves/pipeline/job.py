@@ -1,5 +1,7 @@
-"""How every job ends when something goes wrong."""
+"""How every job starts, and how it ends when something goes wrong."""
 
+import os
+import shlex
 import sys
 import traceback
 from collections.abc import Iterator
@@ -7,6 +9,20 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rffcurves.errors import InputError
+from rffcurves.locations import WORKFLOW
+
+
+def extend_path() -> None:
+    """Let jobs start from a checkout or an environment in a folder such as `My Projects`.
+
+    Snakemake puts `sys.executable` and a profile's commands into shell lines without quotes, so
+    they are found by name instead.
+    """
+    folders = [*os.get_exec_path(), str(WORKFLOW / "profiles" / "generic" / "bin")]
+    if shlex.quote(sys.executable) != sys.executable:
+        folder, sys.executable = os.path.split(sys.executable)
+        folders.insert(0, folder)
+    os.environ["PATH"] = os.pathsep.join(folders)
 
 
 @contextmanager

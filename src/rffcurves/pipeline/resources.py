@@ -5,6 +5,7 @@ from math import ceil, prod
 
 from rffcurves.columns import DECOMPOSITION
 from rffcurves.config.experiment import Experiment, Settings, rows_needed
+from rffcurves.config.layout import can_split_variance
 from rffcurves.costs import EIGH, FLOPS, Workload, svd_route_bytes
 from rffcurves.data.catalogue import DATASETS
 from rffcurves.pipeline.plan import IMAGE_DIMENSION, Part, grid, workload
@@ -33,9 +34,8 @@ class Needs:
 
 def splits_variance(experiment: Experiment) -> bool:
     """Whether simulations keep their outputs, to measure the bias and variance that are plotted."""
-    settings = experiment.settings
-    enough = settings.get("runs", 0) >= 3 * settings.get("data_draws", 1)
-    return enough and any(name in experiment.plot.get("y", ()) for name in DECOMPOSITION)
+    plotted = any(name in experiment.plot.get("y", ()) for name in DECOMPOSITION)
+    return plotted and can_split_variance(experiment.settings)
 
 
 def compute_bytes(settings: Settings, part: Part, dimension: int, keep_outputs: bool) -> float:

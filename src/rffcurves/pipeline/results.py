@@ -27,9 +27,13 @@ class Result:
         return dict(self.provenance["settings"])
 
 
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    return table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
+
+
 def write_table(path: str | Path, table: pd.DataFrame) -> str:
     """Write a CSV file and return its SHA-256."""
-    content = table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
+    content = csv_bytes(table)
     with atomic_write(path) as file:
         file.write(content)
     return hashlib.sha256(content).hexdigest()

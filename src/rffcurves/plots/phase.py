@@ -10,6 +10,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
+from rffcurves.plots.series import SOURCES, ZERO
 from rffcurves.plots.style import (
     GREY,
     LABELS,
@@ -41,8 +42,7 @@ def draw_plane(
     """
     plane = table[(table[x] > 0) & (table[y] > 0)].pivot(index=y, columns=x, values=value)
     values = plane.to_numpy()
-    usable = values[np.isfinite(values) & (values > 0)]
-    low, high = span or (np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1))
+    low, high = span or _span(values)
     high = max(high, 1.01 * low)
     below, above = bool(values.min() < low), bool(values.max() > high)
     filled = axes.contourf(
@@ -62,6 +62,33 @@ def draw_plane(
     bar.ax.spines[:].set_visible(False)
     for axis in (axes.xaxis, axes.yaxis, bar.ax.yaxis):
         log_ticks(axis, 6)
+
+
+def maps(curves: pd.DataFrame, plot: dict[str, Any], n: int, width: int) -> Figure:
+    """A map of two axes for each quantity and source, on one colour scale for each quantity."""
+    x, y = sorted([plot["x"], *plot["panels"]], key=list(LABELS).index)
+    sources = [source for source in SOURCES if (curves["source"] == source).any()]
+    figure, grid = panels(len(plot["y"]), len(sources), 2.1)
+    for name, row in zip(plot["y"], grid, strict=True):
+        span = _span(curves.loc[(curves[x] > 0) & (curves[y] > 0), name].to_numpy())
+        for source, axes in zip(sources, row, strict=True):
+            rows = curves[curves["source"] == source]
+            if rows[name].isna().all():
+                axes.remove()
+                continue
+            draw_plane(axes, rows, x=x, y=y, value=name, label="", span=span)
+            axes.set(title=f"{LABELS[name]}, {SOURCES[source]}", xlabel=LABELS[x], ylabel=LABELS[y])
+            if x in ("n_frequencies", "ratio"):
+                axes.set_xlim(axes.get_xlim())
+                mark_transition(axes, (n if x == "n_frequencies" else 1) / width, width)
+    one_legend(figure, figure.axes)
+    return figure
+
+
+def _span(values: Any) -> tuple[float, float]:
+    usable = values[np.isfinite(values) & (values > ZERO)]
+    low, high = np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1)
+    return low, high
 
 
 def phase_diagram(curves: pd.DataFrame, width: int) -> Figure:

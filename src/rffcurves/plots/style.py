@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from math import floor, log10
+from math import floor, inf, log10
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -58,6 +58,7 @@ LABELS = {
     "penalty_delta_sin": r"$\lambda\delta_\mathrm{sin}$",
     "det_omega_inv": "det Ω⁻¹",
 }
+SYMBOLS = {"n_frequencies": "N", "ratio": "N/n", "penalty": "λ", "noise_variance": "σ²"}
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -75,11 +76,18 @@ def literal(text: str) -> str:
 
 def number(value: float) -> str:
     """Write a number for a label: 250, 0.5, 10⁻⁷ or 3.2×10⁻⁴."""
+    if value == inf:
+        return "∞"
     if value == 0 or 0.01 <= abs(value) < 1e5:
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     mantissa, exponent = f"{value:.1e}".split("e")
     power = "10" + str(int(exponent)).translate(SUPERSCRIPTS)
     return power if mantissa == "1.0" else f"{mantissa.removesuffix('.0')}×{power}"
+
+
+def assignment(axis: str, value: float) -> str:
+    """Write a grid axis with one of its values: N = 250."""
+    return f"{SYMBOLS[axis]} = {f'{value:,g}' if axis == 'n_frequencies' else number(value)}"
 
 
 def log_ticks(axis: Axis, most: int = 5) -> None:
@@ -105,6 +113,8 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
 
 
 def _power(value: float) -> str:
+    if value == 0:
+        return "0"
     exponent = round(log10(value))
     return {0: "1", 1: "10"}.get(exponent, "10" + str(exponent).translate(SUPERSCRIPTS))
 

@@ -1,0 +1,149 @@
+# docs/config.md explains every key. To add your own experiments, edit this file, or put only
+# your changes in another and pass it with --configfile.
+
+seed: 0
+data_source: auto # auto: data_dir if set, else the shipped extract, else a download
+data_dir: null # a folder with mnist/, fashion-mnist/ and kannada-mnist/
+
+build:
+  - fig01_kernel_correction
+  - fig02_delta_vs_penalty
+  - fig03_delta_vs_ratio
+  - fig04_double_descent
+  - fig05_noise
+  - fig06_marchenko_pastur
+  - fig07_resolvent
+  - fig08_fashion
+  - fig09_fashion
+  - fig10_fashion
+  - phase_diagram
+  - phase_transition
+  - bias_variance
+  - kernel_convergence
+  - audit_fig01_1v7
+  - audit_fig04_8v9
+
+experiments:
+  # The paper's. It does not state its scaling: squared_norm was fitted to its plotted points,
+  # and 0.784 and 1.568 are p/n.
+  fig01_kernel_correction:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 1000
+    n_frequencies: [250, 500, 1000, 2000]
+    penalty: {log10: [-4, 2], points: 25}
+    plot: {x: penalty, y: train_mse}
+
+  fig02_delta_vs_penalty:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 1000
+    squared_norm: 0.784
+    n_frequencies: [250, 1000, 4000, 16000]
+    penalty: {log10: [-4, 2], points: 25}
+    sources: [theory]
+    plot: {x: penalty, y: [delta_cos, delta_sin]}
+
+  fig03_delta_vs_ratio:
+    extends: fig02_delta_vs_penalty
+    ratio: {log10: [-3, 2], points: 21}
+    penalty: [1e-7, 1e-3, 1, 10]
+    plot: {x: ratio}
+
+  fig04_double_descent:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 500
+    squared_norm: 1.568
+    ratio: [{linear: [0, 1], points: 21}, {linear: [1.5, 5], points: 8}]
+    penalty: [1e-7, 1e-3, 1, 10]
+    sources: [theory, simulation]
+    plot: {x: ratio, y: test_mse, x_scale: compressed, y_scale: linear, y_limits: [0, 1]}
+
+  fig05_noise:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 1024
+    n_frequencies: 512
+    penalty: [1e-7, 1e-3, 1, 10]
+    noise_variance: {log10: [-10, 1], points: 56}
+    sources: [theory, simulation]
+    plot: {x: noise_variance, y: [test_mse, train_mse]}
+
+  fig06_marchenko_pastur:
+    kind: marchenko_pastur
+    dimension: 512
+    n_train: 51200
+
+  fig07_resolvent:
+    kind: resolvent
+    dimension: 512
+    n_train: [5120, 1024]
+    penalty: {linear: [0.01, 0.5], points: 25}
+
+  fig08_fashion:
+    dataset: fashion-mnist
+    classes: [5, 6]
+    n_train: 1024
+    n_frequencies: [256, 512]
+    penalty: {log10: [-4, 2], points: 25}
+    sources: [theory, simulation]
+    plot: {x: penalty, y: [test_mse, train_mse]}
+
+  fig09_fashion:
+    extends: fig03_delta_vs_ratio
+    dataset: fashion-mnist
+    classes: [8, 9]
+    penalty: [1e-7, 1e-3]
+
+  fig10_fashion:
+    extends: fig04_double_descent
+    dataset: fashion-mnist
+    classes: [8, 9]
+    penalty: [1e-7, 1e-3]
+
+  # These need a download, so they are built on request.
+  fig08_kannada: {extends: fig08_fashion, dataset: kannada-mnist}
+  fig09_kannada: {extends: fig09_fashion, dataset: kannada-mnist}
+  fig10_kannada: {extends: fig10_fashion, dataset: kannada-mnist}
+
+  # Ours.
+  phase_diagram:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 1000
+    ratio: {log10: [-1.80103, 1.16897], points: 100} # One point falls on 2N = n.
+    penalty: {log10: [-6, 2], points: 100}
+    sources: [theory]
+    plot: {style: phase_diagram}
+
+  phase_transition:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 500
+    ratio: [{linear: [0.05, 1], points: 96}, {linear: [0.48, 0.52], points: 81}]
+    penalty: [0, {log10: [-7, -1], points: 7}]
+    sources: [theory]
+    plot: {style: phase_transition}
+
+  bias_variance:
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 500
+    ratio: [{log10: [-1.5, 0.7], points: 23}, 0.45, 0.55]
+    penalty: [1e-5, 1e-2, 1]
+    sources: [theory, simulation]
+    plot: {x: ratio, y: [test_bias_squared, test_variance, test_error_rate]}
+
+  kernel_convergence:
+    kind: kernel_convergence
+    dataset: mnist
+    classes: [3, 7]
+    n_train: [64, 128, 256, 512, 1024]
+    ratio: 0.5
+    penalty: 0.01
+    runs: 60
+
+  # Two published plots fit other classes than their captions name: see docs/replication.md.
+  audit_fig01_1v7: {extends: fig01_kernel_correction, classes: [1, 7]}
+  audit_fig04_8v9: {extends: fig04_double_descent, classes: [8, 9], penalty: 1}

@@ -1,0 +1,1 @@
+"""Our results against the paper: its plotted points, and its claims."""

@@ -1,0 +1,50 @@
+"""results/report.html: one page that needs no other file, no script and no network."""
+
+import gzip
+import json
+from base64 import b64encode
+from pathlib import Path
+from typing import Any
+
+from rffcurves.atomic import atomic_write
+from rffcurves.audit.findings import audit
+from rffcurves.pipeline.results import Result, csv_bytes
+from rffcurves.plots.figure import draw_figure
+from rffcurves.plots.style import png_bytes, print_style
+from rffcurves.report.verdicts import render
+
+LARGE_TABLE = 5_000_000
+"""Bytes above which a table is compressed, so that a browser still opens the page."""
+
+
+def write_report(
+    results: list[Result], figures: list[str], plots: dict[str, dict[str, Any]], to: str
+) -> None:
+    findings = audit(results)
+    images, overlays, provenance = {}, {}, {}
+    tables = {name: csv_bytes(getattr(findings, name)) for name in ("replication", "claims")}
+    downloads = {f"{name}.csv": _download(f"{name}.csv", csv) for name, csv in tables.items()}
+    for result, figure in zip(results, figures, strict=True):
+        name, plot = result.name, plots[result.name]
+        images[name] = _data_url("image/png", Path(figure).read_bytes())
+        downloads[name] = _download(f"{name}.csv", result.csv)
+        provenance[name] = json.dumps(result.provenance, indent=2, ensure_ascii=False)
+        if name in findings.points and plot["style"] == "lines":
+            with print_style():
+                overlay = draw_figure(result.curves, result.settings, plot, findings.points[name])
+                overlays[name] = _data_url("image/png", png_bytes(overlay))
+    parts = {"images": images, "overlays": overlays, "downloads": downloads}
+    page = render("report.html", results, findings, provenance=provenance, **parts)
+    with atomic_write(to) as file:
+        file.write(page)
+
+
+def _download(name: str, content: bytes) -> dict[str, str]:
+    if len(content) > LARGE_TABLE:
+        packed = gzip.compress(content, compresslevel=3, mtime=0)
+        return {"name": f"{name}.gz", "url": _data_url("application/gzip", packed)}
+    return {"name": name, "url": _data_url("text/csv", content)}
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{b64encode(content).decode()}"

@@ -1,0 +1,10 @@
+import use_checkout
+
+from rffcurves.audit.findings import audit
+from rffcurves.pipeline.job import logged
+from rffcurves.pipeline.results import read_result, write_table
+
+with logged(snakemake.log[0]):
+    findings = audit([read_result(path) for path in snakemake.input.curves])
+    write_table(snakemake.output.replication, findings.replication)
+    write_table(snakemake.output.claims, findings.claims)

@@ -1,0 +1,9 @@
+import use_checkout
+
+from rffcurves.pipeline.job import logged
+from rffcurves.pipeline.results import read_result
+from rffcurves.plots.figure import save_figure
+
+with logged(snakemake.log[0]):
+    result = read_result(snakemake.input.curves)
+    save_figure(result.curves, result.settings, snakemake.params.plot, snakemake.output)
