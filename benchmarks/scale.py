@@ -20,7 +20,9 @@ def main() -> None:
         simulated = simulation[-1].test_mse
         predicted = theory[-1].test_mse[: simulated.shape[0], : simulated.shape[1]]
         gaps = np.abs(simulated / predicted - 1)
-        note(f"test MSE, one run against theory: median {np.median(gaps):.1%}, max {gaps.max():.1%}")
+        note(
+            f"test MSE, one run against theory: median {np.median(gaps):.1%}, max {gaps.max():.1%}"
+        )
 
     for name, series in (("theory", theory), ("simulation", simulation)):
         matrices = series[-1].peak / (8 * SIZES[-1] ** 2)

@@ -58,7 +58,9 @@ def submit(options: str, jobscript: str) -> str:
     ]
     LOGS.mkdir(parents=True, exist_ok=True)
     if command[0] == "bsub":  # It hands its arguments to a shell, but reads a script as it is.
-        done = subprocess.run(command, input="\n".join([*lines, ""]), stdout=subprocess.PIPE, text=True)
+        done = subprocess.run(
+            command, input="\n".join([*lines, ""]), stdout=subprocess.PIPE, text=True
+        )
     else:
         done = subprocess.run([*command, jobscript], stdout=subprocess.PIPE, text=True)
     if done.returncode or not (number := re.search(r"\d+", done.stdout)):

@@ -18,6 +18,9 @@ from rffcurves.numerics.theory.equations import (
 from rffcurves.numerics.theory.problem import Points, Problem, TestKernels, quadratic_forms
 from rffcurves.numerics.theory.surrogate import guess
 
+LARGE_SHIFT = 1e5
+"""Past this t, recovering K_cos from M loses too many digits."""
+
 
 class DirectPoint:
     """One solved point, ready for any number of test sets. It keeps no matrix."""
@@ -54,9 +57,12 @@ class DirectPoint:
 
         g_cos, g_sin = trace(inverse, problem.cos), np.trace(P) / problem.n
         m, m_sin = np.trace(inverse) / problem.n, trace(inverse, P)
-        # K_cos = M − r K_sin − tI saves a second product.
-        m_cos = m - r * m_sin - t * trace(inverse, inverse.T)
-        cross = g_sin - r * trace(P, P) - t * m_sin
+        if t < LARGE_SHIFT:  # K_cos = M − r K_sin − tI saves a second product.
+            m_cos = m - r * m_sin - t * trace(inverse, inverse.T)
+            cross = g_sin - r * trace(P, P) - t * m_sin
+        else:
+            C = inverse @ problem.cos
+            m_cos, cross = trace(inverse, C), trace(C, P)
         self._traces = Traces(*np.array([g_cos, g_sin, m, m_cos, m_sin, cross])[:, None])
         return self._traces
 

@@ -37,7 +37,7 @@ def fixed_point(K, c, penalty, features):
         T = np.einsum("sij,tji->st", QK, QK) / n
         omega_inv = np.eye(2) - T @ weight_slopes(delta, c, features)
         step = np.linalg.solve(omega_inv, np.einsum("sii->s", QK) / n - delta)
-        size = np.abs(step / delta).max()
+        size = np.max(np.abs(step) / np.maximum(delta, 1e-300))
         if size < 1e-13 or last <= size < 1e-8:
             return delta, Q, omega_inv
         delta, last = delta + step, size

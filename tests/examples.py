@@ -1,0 +1,33 @@
+"""Data for the tests, and the comparison that they share."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from rffcurves.data.images import load_images
+from rffcurves.data.pools import image_pool
+
+
+@cache
+def images(n, n_test, squared_norm=1.0, dataset="mnist", classes=(3, 7)):
+    found = load_images(dataset, "train", "extract", data_dir=None, cache_dir=Path(), mirrors=None)
+    pool = image_pool(*(found.pool(label, 2048) for label in classes), squared_norm)
+    return pool.draw(n, n_test, None)
+
+
+def gaussian(n, n_test, p=30, seed=0, labels=True):
+    """Rows of about unit norm, with a noisy linear target or its sign."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n + n_test, p)) / np.sqrt(p)
+    y = X @ rng.normal(size=p) + 0.3 * rng.normal(size=n + n_test)
+    y = np.sign(y) if labels else y
+    return X[:n], y[:n], X[n:], y[n:]
+
+
+def assert_close(ours, theirs, tolerance=1e-6):
+    """Compare each column of `theirs`. The error rate has ten times the room, and 1e-12 is 0."""
+    for name in theirs:
+        rtol = tolerance * (10 if name == "test_error_rate" else 1)
+        atol = 1e-12 * name.startswith(("train", "test"))
+        np.testing.assert_allclose(ours[name], theirs[name], rtol, atol, False, err_msg=name)
