@@ -44,8 +44,10 @@ def agreement(curves: pd.DataFrame) -> Iterator[Check]:
 
 def kernel_limit(curves: pd.DataFrame) -> Iterator[Check]:
     by_ratio = {
-        ratio: [np.median(gaps) for gaps in _gaps(rows, "kernel_limit", "train_mse")]
-        for ratio, rows in curves.groupby("ratio")
+        rows["ratio"].iloc[0]: [
+            np.median(gaps) for gaps in _gaps(rows, "kernel_limit", "train_mse")
+        ]
+        for _, rows in curves.groupby("ratio")
     }
     (ratio, (percent, errors)), *others = by_ratio.items()
     measure = f"median gap of the train MSE at N/n = {ratio:g}"
@@ -71,7 +73,8 @@ def divergence(curves: pd.DataFrame) -> Iterator[Check]:
 def peak(curves: pd.DataFrame) -> Iterator[Check]:
     small, large = curves["penalty"].min(), curves["penalty"].max()
     errors = _simulated(curves, small, "test_mse")
-    yield Check("peak", f"N/n of the largest test MSE, λ = {small:g}", errors.idxmax(), AT, AT)
+    highest = errors.index.to_numpy()[errors.argmax()]
+    yield Check("peak", f"N/n of the largest test MSE, λ = {small:g}", highest, AT, AT)
     for penalty, low, high in ((small, 2, inf), (large, -inf, 1)):
         errors = _simulated(curves, penalty, "test_mse")
         measure = f"test MSE at N/n = {AT} over the least before it, λ = {penalty:g}"

@@ -45,6 +45,12 @@ def matched_points(curves: pd.DataFrame, figure: int | None, dataset: str | None
     )
 
 
+def least_deviation(values: pd.Series) -> float:
+    """Return the least median deviation from `values` that any one number has."""
+    candidates = np.geomspace(values.min(), values.max(), 2001)
+    return float(np.median(np.abs(candidates[:, None] / values.to_numpy() - 1), axis=1).min())
+
+
 def compare(name: str, entry: Shipped, points: pd.DataFrame) -> list[dict[str, object]]:
     """Return a row of COLUMNS for each panel and series. Deviations are relative to the paper."""
     if points.empty or entry.panel is None:

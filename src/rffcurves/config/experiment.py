@@ -69,7 +69,7 @@ def dataset_name(text: str) -> str | None:
 
 def resolve(name: str, definition: Definition, seed: int) -> Experiment:
     """Complete a definition that has passed the schema. Errors name their key alone."""
-    settings = _with_defaults(definition) | {"seed": seed}
+    settings: Settings = {**_with_defaults(definition), "seed": seed}
     plot, points_per_job = settings.pop("plot", {}), settings.pop("points_per_job", None)
     for key in ("penalty", "ratio", "n_frequencies", "noise_variance"):
         if key in settings:

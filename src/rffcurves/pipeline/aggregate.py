@@ -56,7 +56,7 @@ def _gather(settings: Settings, parts: Parts) -> dict[str, Arrays]:
     for arrays, notes in parts:
         part = Part(**notes["part"])
         count = settings["runs" if part.runs else "data_draws"]
-        at = (list(part.runs) or [part.index], *(slice(*span) for span in part.block))
+        at: Any = (list(part.runs) or [part.index], *(slice(*span) for span in part.block))
         for key, values in arrays.items():
             source, name = key.split("/")
             if name not in sources[source]:

@@ -42,9 +42,9 @@ def compute_bytes(settings: Settings, part: Part, dimension: int, keep_outputs: 
     """What a job allocates once it has read its pool."""
     draw = 16.0 * dimension * sum(rows_needed(settings))
     if part.rule == "study":
-        n = settings["n_train"][part.index]
+        n: int = settings["n_train"][part.index]
         if "dimension" in settings:
-            p = settings["dimension"]
+            p: int = settings["dimension"]
             return 8.0 * p * (5 * p + 2048)
         return draw + 8.0 * n * (6 * n + 4096) + Workload(n, 0, dimension, 1).theory_bytes()
     work = workload(settings, part, dimension)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.plots.phase import draw_plane
+from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.style import BLUE, GREEN, GREY, RED, log_ticks, number, one_legend, panels
 
 HEADROOM = 4

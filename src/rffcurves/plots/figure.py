@@ -10,7 +10,8 @@ from rffcurves.config.describe import data_title
 from rffcurves.errors import InputError
 from rffcurves.model import WIDTHS
 from rffcurves.plots.lines import lines
-from rffcurves.plots.phase import maps, phase_diagram, phase_transition
+from rffcurves.plots.maps import maps
+from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.studies import STUDIES
 from rffcurves.plots.style import assignment, literal, print_style, save
 

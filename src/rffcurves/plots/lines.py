@@ -15,6 +15,7 @@ from rffcurves.plots.style import (
     LABELS,
     assignment,
     log_ticks,
+    mark,
     mark_transition,
     number,
     one_legend,
@@ -35,7 +36,8 @@ def lines(
     curves: pd.DataFrame, plot: Plot, n: int, width: int, published: pd.DataFrame | None
 ) -> tuple[Figure, str]:
     """Return the figure, and a remark for its title if it leaves panels out."""
-    x, keys = plot["x"], plot["panels"]
+    x: str = plot["x"]
+    keys: list[str] = plot["panels"]
     every = list(product(*(curves[key].unique() for key in keys)))
     picks = np.linspace(0, len(every) - 1, min(len(every), MOST_PANELS)).round().astype(int)
     units: dict[str, list[str]] = {}
@@ -52,13 +54,16 @@ def lines(
         for axes, pick in zip(used, picks, strict=True):
             where = dict(zip(keys, every[pick], strict=True))
             rows = _select(curves, where)
-            axes.set_yscale(plot["y_scale"] if (rows[names] > ZERO).any(axis=None) else "linear")
+            positive = any(rows[name].max() > ZERO for name in names)
+            axes.set_yscale(plot["y_scale"] if positive else "linear")
             remark = set_x_scale(axes, plot["x_scale"], curves[x].unique(), 2 * transition)
             _draw_panel(axes, rows, plot, names)
             if published is not None:
                 _overlay(axes, _select(published, where), x, names)
             if x in ("ratio", "n_frequencies") and rows[x].min() <= transition <= rows[x].max():
                 mark_transition(axes, transition, width)
+            if x == "noise_variance" and rows[x].min() <= rows["penalty"].max() <= rows[x].max():
+                mark(axes, rows["penalty"].max(), "σ² = λ")
             axes.set_title(", ".join(assignment(key, value) for key, value in where.items()))
             _finish_y(axes, rows, plot, names)
         for axes in block[:, 0]:
@@ -106,7 +111,7 @@ def _finish_y(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> N
     elif "y_limits" in plot:
         axes.set_ylim(low, high + 0.03 * (high - low))  # Room for a marker at the limit.
     peaks = [
-        (source, name, series.loc[series[name].idxmax()])
+        (source, name, series.iloc[int(series[name].argmax())])
         for name, source in product(names, SOURCES)
         if (series := rows[rows["source"] == source])[name].max() > axes.get_ylim()[1]
     ]

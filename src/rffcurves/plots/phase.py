@@ -1,4 +1,4 @@
-"""Maps of the (N, λ) plane, and the phase transition up close."""
+"""The phase diagram, and the phase transition up close."""
 
 from typing import Any
 
@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.plots.series import SOURCES, ZERO
+from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.style import (
     GREY,
     LABELS,
@@ -21,96 +20,44 @@ from rffcurves.plots.style import (
     panels,
 )
 
-LEVELS = 28
 MOST_LINES = 8
-
-
-def draw_plane(
-    axes: Axes,
-    table: pd.DataFrame,
-    *,
-    x: str,
-    y: str,
-    value: str,
-    label: str,
-    colours: str = "magma",
-    span: tuple[float, float] | None = None,
-) -> None:
-    """Fill log-log axes with contours of `value`, and add a colour bar.
-
-    `span` is the range of the colours. By default it leaves out the top 1%, the tip of the peak.
-    """
-    plane = table[(table[x] > 0) & (table[y] > 0)].pivot(index=y, columns=x, values=value)
-    values = plane.to_numpy()
-    low, high = span or _span(values)
-    high = max(high, 1.01 * low)
-    below, above = bool(values.min() < low), bool(values.max() > high)
-    filled = axes.contourf(
-        plane.columns,
-        plane.index,
-        np.clip(values, low / 2, high * 2),
-        levels=np.geomspace(low, high, LEVELS + 1),
-        norm=LogNorm(low, high),
-        cmap=colours,
-        extend=("neither", "min", "max", "both")[below + 2 * above],
-    )
-    filled.set_edgecolor("face")  # No hairlines between the bands in a PDF.
-    filled.set_linewidth(0.2)
-    axes.set(xscale="log", yscale="log")
-    axes.spines[:].set_visible(False)
-    bar = axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=28)
-    bar.ax.spines[:].set_visible(False)
-    for axis in (axes.xaxis, axes.yaxis, bar.ax.yaxis):
-        log_ticks(axis, 6)
-
-
-def maps(curves: pd.DataFrame, plot: dict[str, Any], n: int, width: int) -> Figure:
-    """A map of two axes for each quantity and source, on one colour scale for each quantity."""
-    x, y = sorted([plot["x"], *plot["panels"]], key=list(LABELS).index)
-    sources = [source for source in SOURCES if (curves["source"] == source).any()]
-    figure, grid = panels(len(plot["y"]), len(sources), 2.1)
-    for name, row in zip(plot["y"], grid, strict=True):
-        span = _span(curves.loc[(curves[x] > 0) & (curves[y] > 0), name].to_numpy())
-        for source, axes in zip(sources, row, strict=True):
-            rows = curves[curves["source"] == source]
-            if rows[name].isna().all():
-                axes.remove()
-                continue
-            draw_plane(axes, rows, x=x, y=y, value=name, label="", span=span)
-            axes.set(title=f"{LABELS[name]}, {SOURCES[source]}", xlabel=LABELS[x], ylabel=LABELS[y])
-            if x in ("n_frequencies", "ratio"):
-                axes.set_xlim(axes.get_xlim())
-                mark_transition(axes, (n if x == "n_frequencies" else 1) / width, width)
-    one_legend(figure, figure.axes)
-    return figure
-
-
-def _span(values: Any) -> tuple[float, float]:
-    usable = values[np.isfinite(values) & (values > ZERO)]
-    low, high = np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1)
-    return low, high
 
 
 def phase_diagram(curves: pd.DataFrame, width: int) -> Figure:
     theory = curves[
         (curves["source"] == "theory") & (curves["penalty"] > 0) & (curves["ratio"] > 0)
     ]
-    figure, ((left, right),) = panels(1, 2, 3.1, sharey=True, width_ratios=[1.45, 1])
-    plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty"}
-    draw_plane(left, **plane, value="test_mse", label="")
-    draw_plane(right, **plane, value="det_omega_inv", label="", colours="YlGnBu_r", span=None)
-    left.set(title="Test MSE: the peak of double descent", ylabel=LABELS["penalty"])
-    right.set(title="det Ω⁻¹: it vanishes at the peak")
+    figure, ((left, right),) = panels(1, 2, 3.2, sharey=True, width_ratios=[1.5, 1])
+    plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty", "label": ""}
+    draw_plane(left, **plane, value="test_mse")
+    draw_plane(right, **plane, value="det_omega_inv", colours="YlGnBu_r", linear=True)
+    left.set(title="Test MSE peaks at the phase transition", ylabel=LABELS["penalty"])
+    right.set(title="where det Ω⁻¹ vanishes")
 
     best = theory.groupby("ratio").apply(_best_penalty)
-    outline = [withStroke(linewidth=2.8, foreground="#222222")]
-    left.plot(best, color="white", linewidth=1.5, path_effects=outline, label="best λ for each N")
+    # Along an edge of the grid the best λ is unknown, so the line only runs up to it.
+    inside = best.between(1.001 * theory["penalty"].min(), 0.999 * theory["penalty"].max())
+    best = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
+    outline = [withStroke(linewidth=2.4, foreground="#1b1035")]
+    left.plot(best, color="#7FE3F5", path_effects=outline, label="best λ for each N")
     for axes in (left, right):
-        axes.set(xlabel="frequencies for each training sample, N/n", xlim=axes.get_xlim())
+        axes.set(xlabel="frequencies per training sample, N/n", xlim=axes.get_xlim())
         mark_transition(axes, 1 / width, width)
-    left.lines[-1].set_color("#bbbbbb")
+        axes.lines[-1].set_ydata([0.55, 1])  # Lower down, it would hide the peak.
+    left.lines[-1].set_color("white")
+    _name_regimes(left, 1 / width)
     one_legend(figure, [left, right])
     return figure
+
+
+def _name_regimes(axes: Axes, transition: float) -> None:
+    low, high = axes.get_xlim()
+    at = np.log(transition / low) / np.log(high / low)
+    if 0.35 < at < 0.65:
+        look: dict[str, Any] = {"color": "white", "ha": "center", "fontsize": 7.5}
+        for x, text in ((at / 2, "fewer"), (0.02 + (1 + at) / 2, "more")):
+            words = f"{text} features\nthan samples"
+            axes.text(x - 0.02, 0.05, words, transform=axes.transAxes, **look)
 
 
 def _best_penalty(rows: pd.DataFrame) -> float:

@@ -17,9 +17,9 @@ LOOKS: dict[str, list[dict[str, Any]]] = {
     ],
     "theory": [
         {"color": RED},
-        {"color": "#E69F00", "linestyle": (0, (5, 1, 1, 1))},
-        {"color": "#CC79A7"},
-        {"color": "#882255", "linestyle": (0, (1, 1))},
+        {"color": "#882255", "linestyle": (0, (5, 1, 1, 1))},
+        {"color": "#E69F00"},
+        {"color": "#CC79A7", "linestyle": (0, (1, 1))},
     ],
     "kernel_limit": [
         {"color": colour, "linestyle": (0, dashes), "linewidth": 1}
@@ -42,7 +42,7 @@ def draw_series(
     shown = np.isfinite(values) & (values > ZERO if axes.get_yscale() == "log" else True)
     values, look = np.where(shown, values, np.nan), LOOKS[source][index]
     if source != "simulation":
-        lone = {"marker": "_", "markersize": 14} if shown.sum() == 1 else {}
+        lone: dict[str, Any] = {"marker": "_", "markersize": 14} if shown.sum() == 1 else {}
         axes.plot(rows[x], values, label=label, zorder=2, **look, **lone)
         return
     errors = 2 * rows[f"{y}_sem"]

@@ -31,6 +31,7 @@ SETTINGS: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.handlelength": 2.4,
     "legend.columnspacing": 1.4,
+    "axes.axisbelow": True,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -94,8 +95,10 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
     """Label a log axis, once its limits are set, with few ticks and in plain text."""
     low, high = sorted(axis.get_view_interval())
     decades = log10(high / low)
-    if decades < 1:
+    if decades < 0.6:
         axis.set_major_locator(mpl.ticker.MaxNLocator(most - 1, steps=[1, 2, 5, 10]))
+    elif decades < 1.4:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if decades < 1 else (1, 2, 5)))
     elif decades < 2.3:
         axis.set_major_locator(LogLocator(subs=(1, 3)))
     else:
@@ -105,11 +108,13 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
             mpl.ticker.FixedLocator([10.0**p for p in powers if p % stride == 0])
         )
     tiny = decades >= 2.3 and (low < 1e-3 or high > 1e4)
-    axis.set_major_formatter(
-        FuncFormatter(lambda value, _: _power(value) if tiny else number(value))
-    )
+    axis.set_major_formatter(FuncFormatter(lambda value, _: (_power if tiny else _plain)(value)))
     axis.set_minor_locator(NullLocator())
     axis.set_minor_formatter(NullFormatter())
+
+
+def _plain(value: float) -> str:
+    return f"{value:.3g}" if 0.00099 < value < 1 else number(value)
 
 
 def _power(value: float) -> str:
@@ -127,7 +132,10 @@ def panels(rows: int, columns: int, height: float = 1.85, **sharing: Any) -> tup
 
 
 def mark_transition(axes: Axes, at: float, width: int) -> None:
-    label = "2N = n" if width == 2 else "N = n"
+    mark(axes, at, "2N = n" if width == 2 else "N = n")
+
+
+def mark(axes: Axes, at: float, label: str) -> None:
     axes.axvline(at, color=GREY, linewidth=0.8, linestyle=":", label=label, zorder=1)
 
 
@@ -136,7 +144,7 @@ def one_legend(figure: Figure, axes: Sequence[Axes]) -> None:
     for panel in axes:
         handles, labels = panel.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    labels = sorted(entries, key=lambda label: label.endswith("N = n"))
+    labels = sorted(entries, key=lambda label: label.endswith(("N = n", "σ² = λ")))
     room = int(17 * figure.get_figwidth() / (8 + max(map(len, labels), default=0)))
     rows = -(-len(labels) // max(room, 1))
     if labels:

@@ -1,5 +1,6 @@
 """The audit's findings in words. The report and the docs share them, and type no number."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from rffcurves.audit.findings import Findings
-from rffcurves.audit.replication import REPLICATED, SMALLEST, TOLERANCE
+from rffcurves.audit.replication import REPLICATED, SMALLEST, TOLERANCE, least_deviation
 from rffcurves.audit.shipped import SHIPPED, as_shipped, caption, category
 from rffcurves.config.describe import data_title, summary
 from rffcurves.locations import PACKAGE
@@ -106,6 +107,9 @@ def _context(results: list[Result], findings: Findings) -> dict[str, Any]:
             for entry in compared
             if (original := SHIPPED[entry.name].rereads) in findings.points
         ],
+        "scatter": [
+            text for entry in captioned for text in _scatter(entry, findings.points[entry.name])
+        ],
         "changed": [
             r.name for r in results if r.name in SHIPPED and not as_shipped(r.name, r.settings)
         ],
@@ -128,3 +132,22 @@ def _rereading(original: Entry, other: Entry) -> str:
     if (shared["verdict"] != REPLICATED).any() and not other.misses:
         text += f" We infer that the published plot shows {other.data}."
     return text
+
+
+def _scatter(entry: Entry, points: pd.DataFrame) -> Iterator[str]:
+    """Explain a miss where the published points of one constant disagree among themselves."""
+    constant = points[(points["quantity"] == "train_mse") & points["noise_variance"].notna()]
+    curves = entry.result.curves
+    for penalty in constant["penalty"].unique():
+        values = constant.loc[constant["penalty"] == penalty, "value"]
+        label = assignment("penalty", penalty)
+        if label in entry.misses and (floor := least_deviation(values)) > TOLERANCE:
+            ours = curves[(curves["source"] == "simulation") & (curves["penalty"] == penalty)]
+            mean, sem = ours.iloc[0][["train_mse", "train_mse_sem"]]
+            yield (
+                f"Figure {SHIPPED[entry.name].figure} misses at {label}, where the published "
+                "points are too noisy to be matched. The training error does not depend on σ², "
+                f"yet they run from {number(values.min())} to {number(values.max())}, so no value "
+                f"comes closer to them than {percent(floor)}. Ours is {number(mean)}, with a "
+                f"standard error of {percent(sem / mean)}."
+            )
