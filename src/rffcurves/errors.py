@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,11 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Something that the user can mend. Commands print the message, without a traceback."""
+
+
+class ConfigError(InputError):
+    def __init__(self, key: str, problem: str):
+        super().__init__(f"{key}: {problem}")
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

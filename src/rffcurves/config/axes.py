@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rffcurves.config.validation import ConfigError
+from rffcurves.errors import ConfigError
 
 
 def tidy(value: float) -> float:

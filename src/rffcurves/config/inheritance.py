@@ -4,8 +4,7 @@ import re
 from itertools import product
 from typing import Any
 
-from rffcurves.config.validation import ConfigError
-from rffcurves.errors import suggest
+from rffcurves.errors import ConfigError, suggest
 
 Definition = dict[str, Any]
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.

@@ -3,8 +3,7 @@
 from typing import Any
 
 from rffcurves.columns import DECOMPOSITION, ERRORS, QUANTITIES
-from rffcurves.config.validation import ConfigError
-from rffcurves.errors import suggest
+from rffcurves.errors import ConfigError, suggest
 
 MOST_PANELS = 12
 

@@ -14,9 +14,9 @@ import yaml
 from rffcurves.audit.shipped import SHIPPED
 from rffcurves.config.experiment import Experiment, dataset_name, resolve
 from rffcurves.config.inheritance import Definition, check_name, inherit, overlay, unroll
-from rffcurves.config.validation import ConfigError, normalise, validate, without_nulls
+from rffcurves.config.validation import normalise, validate, without_nulls
 from rffcurves.data.catalogue import DATASETS, extract_covers
-from rffcurves.errors import InputError, suggest
+from rffcurves.errors import ConfigError, InputError, suggest
 from rffcurves.locations import WORKFLOW
 
 

@@ -7,18 +7,13 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
-from rffcurves.errors import InputError, suggest
+from rffcurves.errors import ConfigError, suggest
 
 NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 TEXT_KEYS = {
     *("build", "data_dir", "mirrors", "extends", "dataset"),
     *("target", "drop", "delimiter", "decimal", "encoding"),
 }
-
-
-class ConfigError(InputError):
-    def __init__(self, key: str, problem: str):
-        super().__init__(f"{key}: {problem}")
 
 
 def normalise(value: Any, key: str = "", *, text: bool = False) -> Any:

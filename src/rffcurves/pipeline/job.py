@@ -1,5 +1,6 @@
 """How every job starts, and how it ends when something goes wrong."""
 
+import gc
 import os
 import shlex
 import sys
@@ -28,6 +29,7 @@ def extend_path() -> None:
 @contextmanager
 def logged(log: str) -> Iterator[None]:
     """Show a failure on stderr and keep it in `log`. Only a bug gets a traceback."""
+    gc.freeze()  # The imports stay. Scanning them for garbage costs a short job a tenth of its time.
     message = ""
     try:
         yield

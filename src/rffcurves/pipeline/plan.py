@@ -11,8 +11,8 @@ from math import ceil
 from typing import Any
 
 from rffcurves.config.experiment import Experiment, Settings
-from rffcurves.config.validation import ConfigError
 from rffcurves.costs import Workload
+from rffcurves.errors import ConfigError
 
 CORES = 8
 SHORTEST_SECONDS, LONGEST_SECONDS = 1.0, 600.0

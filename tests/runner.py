@@ -1,0 +1,71 @@
+"""Running the workflow as a user does, on a config that takes seconds."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+SMALL = {
+    **{"dataset": "mnist", "classes": [3, 7], "n_train": 60, "n_test": 40},
+    **{"n_frequencies": [10, 30, 90], "penalty": ["1e-7", 0.01, 1], "runs": 4, "data_draws": 2},
+}
+# A job must find the package without help from the tests' own environment.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+def configure(folder, experiments=None, **top):
+    """Write mine.yaml, which builds `experiments`: by default one that is called small."""
+    experiments = experiments or {"small": SMALL}
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"build": list(experiments), "experiments": experiments} | top
+    (folder / "mine.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    return folder
+
+
+def command(folder, *options, cores=2):
+    places = ["--configfile", folder / "mine.yaml", "--directory", folder]
+    return [sys.executable, "-m", "snakemake", *options, *places, f"--cores={cores}"]
+
+
+def run(words, *, fails=False, **settings):
+    """Return all that the command printed."""
+    settings = {"cwd": ROOT, "env": ENVIRONMENT, "timeout": 900} | settings
+    done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **settings)
+    output = done.stdout.decode()
+    assert bool(done.returncode) == fails, output
+    return output
+
+
+def snakemake(folder, *options, cores=2, **settings):
+    return run(command(folder, *options, cores=cores), **settings)
+
+
+def jobs(output):
+    """Count the jobs of a run or a dry run by rule."""
+    return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def outputs(folder):
+    """Return the bytes of every public output, by path."""
+    patterns = ("figures/*", "results/*.*", "results/[!_]*/*")
+    paths = [path for pattern in patterns for path in folder.glob(pattern)]
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
+def tables(folder):
+    return {name: content for name, content in outputs(folder).items() if name.endswith(".csv")}
+
+
+def copy_checkout(to):
+    """Copy what a clone has, but for the tests, the docs and git's own files."""
+    for name in ("src", "workflow", "envs", "profiles"):
+        shutil.copytree(ROOT / name, to / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("Snakefile", "config.yaml", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, to)
+    return to

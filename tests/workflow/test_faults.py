@@ -1,0 +1,85 @@
+"""What goes wrong around a run ends in a clear message or a recovery, never in a wrong table."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+
+import pytest
+
+from mirror_server import serve_mirror
+from runner import ENVIRONMENT, ROOT, SMALL, command, configure, outputs, snakemake
+
+STAGES = ("fetch", "prepare", "theory", "simulate", "aggregate", "plot", "report")
+
+
+def kill_during(rule, folder, delay):
+    """Start a run, and SIGKILL it and its jobs `delay` seconds after `rule` has started."""
+    settings = {"stderr": subprocess.PIPE, "start_new_session": True, "text": True}
+    with subprocess.Popen(command(folder, cores=1), cwd=ROOT, env=ENVIRONMENT, **settings) as run:
+        assert any(f"rule {rule}:" in line for line in run.stderr), f"{rule} never started"
+        time.sleep(delay)
+        os.killpg(run.pid, signal.SIGKILL)
+
+
+def test_a_run_that_is_killed_at_every_stage_resumes_to_the_same_bytes(built, tmp_path):
+    configure(tmp_path)
+    for rule in STAGES:
+        kill_during(rule, tmp_path, delay=0.1)
+        assert outputs(tmp_path).items() <= outputs(built).items()
+        snakemake(tmp_path, "--unlock")
+    snakemake(tmp_path)
+    assert outputs(tmp_path) == outputs(built)
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+@pytest.mark.parametrize(("rule", "size"), [("fetch", 1_000_000), ("plot", 40_000)])
+def test_a_run_that_cannot_write_says_so_and_resumes(rule, size, built, copy):
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    output = snakemake(copy, "--forcerun", rule, fails=True, preexec_fn=fill_the_disk)
+    assert "Free some disk space" in output and "Traceback" not in output
+    assert not list(copy.rglob("*.partial"))
+    snakemake(copy)
+    assert outputs(copy) == outputs(built)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reader"),
+    [
+        ("_work/_images/*.npz", "prepare"),
+        ("_work/small/pool.npz", "theory"),
+        ("_work/small/simulate.*.npz", "aggregate"),
+        ("small/curves.csv", "plot"),
+    ],
+)
+def test_a_damaged_file_is_noticed(pattern, reader, built, copy):
+    path = next((copy / "results").glob(pattern))
+    content, times = bytearray(path.read_bytes()), path.stat()
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    output = snakemake(copy, "--forcerun", reader, fails=True)
+    assert f"{path.name} is damaged" in output and "Traceback" not in output
+    path.unlink()
+    snakemake(copy)
+    assert outputs(copy) == outputs(built)
+
+
+def test_when_every_mirror_fails(tmp_path):
+    with serve_mirror({}) as mirror:
+        urls = [mirror.url("403"), mirror.url("404")]
+        configure(tmp_path, data_source="download", mirrors={"mnist": urls})
+        output = snakemake(tmp_path, fails=True, env=ENVIRONMENT | {"no_proxy": "127.0.0.1"})
+    assert all(word in output for word in (*urls, "data_dir")) and "Traceback" not in output
+
+
+def test_memory_is_checked_by_the_job_and_not_by_the_login_node(tmp_path):
+    (tmp_path / "long.csv").write_text("x,y\n" + "".join(f"{i % 7},{i}\n" for i in range(500_001)))
+    huge = {"dataset": "long.csv", "target": "y", "classes": None, "n_train": 500_000, "n_test": 1}
+    configure(tmp_path, {"huge": SMALL | huge | {"sources": ["theory"], "data_draws": 1}})
+    snakemake(tmp_path, "--dry-run")
+    output = snakemake(tmp_path, fails=True)
+    assert "This job needs about" in output and "Traceback" not in output

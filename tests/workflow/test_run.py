@@ -1,0 +1,162 @@
+"""The workflow from end to end, and what it reruns."""
+
+import gzip
+import json
+import os
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from examples import gaussian
+from mirror_server import serve_mirror
+from rffcurves.locations import PACKAGE
+from runner import (
+    ENVIRONMENT,
+    SMALL,
+    configure,
+    copy_checkout,
+    jobs,
+    outputs,
+    snakemake,
+    tables,
+)
+
+ENDING = {"audit", "combine", "report", "all"}
+
+
+def test_the_outputs(built):
+    files = outputs(built)
+    assert set(files) == {
+        *("figures/small.pdf", "figures/small.png", "results/report.html"),
+        *(f"results/{name}.csv" for name in ("curves", "replication", "claims")),
+        *(f"results/small/{name}" for name in ("curves.csv", "runs.csv", "provenance.json")),
+    }
+    assert files["figures/small.pdf"].startswith(b"%PDF")
+    assert b"/Subtype /Image" not in files["figures/small.pdf"]
+
+    curves = pd.read_csv(built / "results/curves.csv")
+    assert curves.loc[0, :"n_test"].tolist() == ["small", "mnist", "3 7", 60, 40]
+    assert Counter(curves["source"]) == {"theory": 9, "simulation": 9, "kernel_limit": 9}
+    runs = pd.read_csv(built / "results/small/runs.csv")
+    means = runs.groupby(["n_frequencies", "penalty"])["test_mse"].mean()
+    np.testing.assert_allclose(curves.query("source == 'simulation'")["test_mse"], means)
+
+    provenance = json.loads(files["results/small/provenance.json"])
+    assert provenance["data"]["source"] == "extract" and provenance["data"]["checksums"]
+    assert provenance["settings"]["penalty"] == [1e-7, 0.01, 1]
+    assert {library["num_threads"] for library in provenance["blas"]} == {1}
+    assert provenance["packages"]["numpy"] == np.__version__
+
+
+def test_eight_cores_give_the_bytes_of_one(built, tmp_path):
+    folder = configure(tmp_path / "my résultats (2)")
+    snakemake(folder, cores=8)
+    assert outputs(folder) == outputs(built)
+
+
+def test_a_second_run_does_nothing(built):
+    assert "Nothing to be done" in snakemake(built)
+
+
+def test_a_change_reruns_its_experiment_alone(copy):
+    other = {"kind": "marchenko_pastur", "dimension": 20, "n_train": 100}
+    before = (copy / "figures/small.pdf").stat().st_mtime_ns
+    for n in (100, 200):
+        ran = jobs(snakemake(configure(copy, {"small": SMALL, "other": other | {"n_train": n}})))
+        assert ran == dict.fromkeys({"study", "aggregate", "plot", *ENDING}, 1)
+    assert (copy / "figures/small.pdf").stat().st_mtime_ns == before
+
+    configure(copy, {"small": SMALL | {"plot": {"y": "train_mse"}}})
+    assert set(jobs(snakemake(copy, "--dry-run"))) == {"plot", *ENDING}
+    configure(copy, seed=1)
+    assert {"theory", "simulate"} <= set(jobs(snakemake(copy, "--dry-run")))
+
+
+def test_an_edit_of_the_code_reruns_what_it_affects(tmp_path):
+    checkout = configure(copy_checkout(tmp_path / "mon dépôt"))
+
+    def edit(file, old, new):
+        path = checkout / "src/rffcurves" / file
+        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        before = outputs(checkout)
+        ran = jobs(snakemake(checkout, cwd=checkout))
+        return set(ran), {name for name, new in outputs(checkout).items() if new != before[name]}
+
+    snakemake(checkout, cwd=checkout)
+    ran, changed = edit("plots/style.py", "#0072B2", "#000080")
+    assert ran == {"plot", "report", "all"}
+    assert changed == {"figures/small.pdf", "figures/small.png", "results/report.html"}
+    ran, changed = edit("numerics/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
+    assert ran == {"theory", "simulate", "aggregate", "plot", *ENDING}
+    assert "results/small/runs.csv" in changed
+
+
+def test_a_users_file_is_an_experiment_and_an_edit_reruns_it(tmp_path):
+    X, y, *_ = gaussian(100, 0, p=5, labels=False)
+    table, file = pd.DataFrame(X).add_prefix("x").assign(Price=y), tmp_path / "mes données.csv"
+    own = SMALL | {"dataset": file.name, "target": "price", "classes": None, "penalty": [0.1, 1]}
+    target = "results/own/curves.csv"
+    table.to_csv(file, sep=";", decimal=",", index=False)
+    snakemake(configure(tmp_path, {"own": own}))
+    first = pd.read_csv(tmp_path / target)
+
+    table.assign(Price=3 * y + 100).to_csv(file, index=False)
+    os.utime(file, (0, 0))  # As when an older copy is put back.
+    snakemake(tmp_path, target)
+    np.testing.assert_allclose(pd.read_csv(tmp_path / target)["test_mse"], 9 * first["test_mse"])
+
+
+def test_a_config_as_people_save_it(built, tmp_path):
+    text = (
+        "build: small\nexperiments:\n  small:\n    extends: fig04_double_descent\n"
+        "    dataset: MNIST  # é\n    n_train: '60'\n    n_test: 40\n    squared_norm: 1.0\n"
+        "    n_frequencies: [10, 30, 90]\n    penalty: [1e-7, 1E-2, '1']\n"
+        "    sources: [kernel_limit, theory, simulation]\n"
+    )
+    (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    snakemake(tmp_path, "--config", "experiments={small: {runs: 4, data_draws: 2}}")
+    assert tables(tmp_path) == tables(built)
+
+
+def test_a_bad_config_gets_one_message_before_any_job(tmp_path):
+    output = snakemake(configure(tmp_path, {"small": SMALL | {"n_trian": 5}}), fails=True)
+    assert output.count("experiments.small.n_trian: unknown key. Did you mean 'n_train'?") == 1
+    assert "Traceback" not in output and not (tmp_path / "results").exists()
+
+
+def test_snakemakes_own_report(copy):
+    snakemake(copy, "--report", "page.html")
+    page = (copy / "page.html").read_text("utf-8")
+    assert "Your experiments" in page and "An experiment of your own." in page
+
+
+def test_the_gallery(copy):
+    snakemake(copy, "gallery")
+    assert "(gallery/small.png)" in (copy / "docs/gallery.md").read_text("utf-8")
+    assert (copy / "docs/gallery/small.png").read_bytes() == outputs(copy)["figures/small.png"]
+
+
+@pytest.mark.parametrize("source", ["data_dir", "download"])
+def test_every_source_gives_the_same_tables(source, built, full_data, tmp_path):
+    files = {path.name: path.read_bytes() for path in (full_data / "mnist").glob("train*.gz")}
+    with serve_mirror(files) as mirror:
+        top = {
+            "data_dir": str(full_data),
+            "mirrors": {"mnist": [mirror.url("404"), mirror.url("ok")]},
+        }
+        configure(tmp_path, **top, data_source="download" if source == "download" else "auto")
+        snakemake(tmp_path, env=ENVIRONMENT | {"no_proxy": "127.0.0.1"})
+    assert tables(tmp_path) == tables(built)
+    provenance = json.loads((tmp_path / "results/small/provenance.json").read_bytes())
+    assert provenance["data"]["source"] == source
+
+
+def test_the_rule_that_rebuilds_the_extract(full_data, tmp_path):
+    snakemake(configure(tmp_path, data_dir=str(full_data)), "extract")
+    shipped = sorted((PACKAGE / "data/shipped").glob("*.gz"))
+    assert len(shipped) == 2
+    for path in shipped:
+        rebuilt = tmp_path / "resources/extract" / path.name
+        assert gzip.decompress(rebuilt.read_bytes()) == gzip.decompress(path.read_bytes())
