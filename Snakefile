@@ -16,6 +16,7 @@ rule all:
     default_target: True
     input:
         expand("figures/{name}.{suffix}", name=BUILD, suffix=["pdf", "png"]),
+        expand(rules.aggregate.output, experiment=BUILD),
         "results/curves.csv",
         "results/replication.csv",
         "results/report.html",

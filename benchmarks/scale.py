@@ -32,7 +32,9 @@ def main() -> None:
             ("memory", [step.added for step in series], 2),
         ):
             power = np.polyfit(np.log(SIZES), np.log(values), 1)[0]
-            verdict(power <= limit, f"{name}: {what} grows like n^{power:.2f}", f"n^{limit}")
+            last = np.log(values[-1] / values[-2]) / np.log(SIZES[-1] / SIZES[-2])
+            text = f"{name}: {what} grows like n^{power:.2f}, and n^{last:.2f} over the last step"
+            verdict(power <= limit, text, f"n^{limit}")
 
 
 def _report(name: str, footprint: Footprint) -> None:

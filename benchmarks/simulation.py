@@ -36,7 +36,7 @@ def kernel_ridge(features: Array, y: Array, alphas: Array) -> Array:
 
 
 def ridge_cv(features: Array, y: Array, alphas: Array) -> Array:
-    """It factors once, but keeps the weights of one alpha a target. So the scorer deals them out."""
+    """It factors once, but keeps one alpha for each target. So the scorer deals them out."""
     turns = iter(np.eye(len(alphas)).ravel())
     search = RidgeCV(
         alphas, fit_intercept=False, alpha_per_target=True, scoring=lambda *_: next(turns)

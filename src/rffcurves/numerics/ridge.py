@@ -15,7 +15,7 @@ def gram_is_safe(gram: Array, penalties: Array) -> bool:
 
     A Gram matrix squares the features' condition number. Its trace bounds its norm.
     """
-    largest_condition = np.where(penalties >= 1e-5, 1e7, 1e9)
+    largest_condition = np.where(penalties >= 1e-5, 1e8, 1e9)
     margin = np.min(penalties - np.trace(gram) / largest_condition)
     return bool(margin > 0 or shifted_cholesky(gram, margin) is not None)
 

@@ -29,7 +29,7 @@ def extend_path() -> None:
 @contextmanager
 def logged(log: str) -> Iterator[None]:
     """Show a failure on stderr and keep it in `log`. Only a bug gets a traceback."""
-    gc.freeze()  # The imports stay. Scanning them for garbage costs a short job a tenth of its time.
+    gc.freeze()  # The imports stay, so scanning them for garbage is time lost.
     message = ""
     try:
         yield
