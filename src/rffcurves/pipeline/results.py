@@ -59,5 +59,5 @@ def read_result(curves_path: str | Path) -> Result:
     content = path.read_bytes()
     if hashlib.sha256(content).hexdigest() != expected:
         raise damaged(path)
-    curves = pd.read_csv(BytesIO(content), float_precision="round_trip")
+    curves = pd.read_csv(BytesIO(content))
     return Result(path.parent.name, curves, content, provenance)
