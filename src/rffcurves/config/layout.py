@@ -52,7 +52,9 @@ def _axis(column: str) -> str:
 
 def _scale(values: list[float]) -> str:
     positive = [value for value in values if value > 0]
-    return "log" if positive and positive[-1] > 0.999 * 10 * positive[0] else "linear"
+    wide = positive and positive[-1] > 0.999 * 10 * positive[0]
+    even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
+    return "log" if wide and not even else "linear"
 
 
 def _quantities(y: str | list[str], settings: dict[str, Any]) -> list[str]:

@@ -28,7 +28,7 @@ UNITS = {
     "δ": ("delta_cos", "delta_sin"),
     "λδ": ("penalty_delta_cos", "penalty_delta_sin"),
 }
-"""Quantities of one unit share a panel."""
+"""Quantities of one unit share a panel, unless each of them has all three sources."""
 COLUMNS = 4
 
 
@@ -41,8 +41,13 @@ def lines(
     every = list(product(*(curves[key].unique() for key in keys)))
     picks = np.linspace(0, len(every) - 1, min(len(every), MOST_PANELS)).round().astype(int)
     units: dict[str, list[str]] = {}
+    crowded = curves["source"].nunique() == len(SOURCES)
     for name in plot["y"]:
-        units.setdefault(next((u for u in UNITS if name in UNITS[u]), name), []).append(name)
+        shared = [unit for unit in UNITS if name in UNITS[unit] and not crowded]
+        units.setdefault(shared[0] if shared else name, []).append(name)
+    # Quantities need looks of their own only if some of them share a panel.
+    apart = len(units) == len(plot["y"])
+    plot = plot | {"looks": {} if apart else {name: at for at, name in enumerate(plot["y"])}}
 
     lines_per_unit = -(-len(picks) // COLUMNS)
     columns = -(-len(picks) // lines_per_unit)
@@ -85,12 +90,11 @@ def _select(table: pd.DataFrame, where: dict[str, float]) -> pd.DataFrame:
 def _draw_panel(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> None:
     alone = rows["source"].nunique() == 1
     for name, source in product(names, SOURCES):
-        series = rows[rows["source"] == source]
+        series, index = rows[rows["source"] == source], plot["looks"].get(name)
         if series[name].notna().any():
-            parts = [LABELS[name]] * (len(plot["y"]) > 1)
+            parts = [LABELS[name]] * (index is not None)
             parts += [SOURCES[source]] * (not alone or not parts or source != "theory")
-            index = plot["y"].index(name)
-            draw_series(axes, series, plot["x"], name, source, index, ", ".join(parts))
+            draw_series(axes, series, plot["x"], name, source, index or 0, ", ".join(parts))
     axes.grid()
 
 
@@ -117,14 +121,14 @@ def _finish_y(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> N
     ]
     for line, (source, name, peak) in enumerate(peaks):
         at = (axes.transData + axes.transAxes.inverted()).transform((peak[plot["x"]], high))[0]
-        axes.annotate(
-            f"↑ {number(peak[name])}",
-            (at, 1),
-            (9 if at < 0.7 else -9, -3 - 8.5 * line),
+        axes.annotate(  # In the top corner that is further from the peak.
+            f"peak {number(peak[name])}",
+            (1 if at < 0.7 else 0, 1),
+            (-2 if at < 0.7 else 3, -3 - 8.5 * line),
             xycoords="axes fraction",
             textcoords="offset points",
-            ha="left" if at < 0.7 else "right",
+            ha="right" if at < 0.7 else "left",
             va="top",
             fontsize=7,
-            color=LOOKS[source][plot["y"].index(name)]["color"],
+            color=LOOKS[source][plot["looks"].get(name, 0)]["color"],
         )

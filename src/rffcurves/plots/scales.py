@@ -28,7 +28,9 @@ def set_x_scale(axes: Axes, scale: str, values: Array, knee: float) -> str:
     if scale == "compressed" and values.min() < knee < last / 1.5:
         _compress(axes, knee, last)
         return f" (compressed above {number(knee)})"
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    pad = 0.05 * (np.ptp(values) or last or 1)
+    axes.set_xlim(values.min() - pad, last + pad)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     return ""
 
 
