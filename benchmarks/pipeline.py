@@ -1,9 +1,11 @@
 """The default run on two cores and on one, beside its numerical work called in one process."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,6 +23,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         one, two = Path(scratch, "one"), Path(scratch, "two")
         wall_one, cpu_one = _run(one, cores=1)
+        _report_jobs(one)
         numerical, jobs = _numerical_work(one / "results" / "_work")
         wall_two, cpu_two = _run(two, cores=2)
         outputs = [*one.glob("figures/*"), *one.glob("results/*.*"), *one.glob("results/[!_]*/*")]
@@ -45,6 +48,22 @@ def _run(folder: Path, cores: int) -> tuple[float, float]:
         raise SystemExit(done.stderr)
     _, _, user, system, wall = (now - then for now, then in zip(os.times(), before, strict=True))
     return wall, user + system
+
+
+def _report_jobs(folder: Path) -> None:
+    """Set what each job asked for, in Snakemake's log, beside what its own log says it used."""
+    (listing,) = folder.glob(".snakemake/log/*.log")
+    memory, runtime, seconds = [], [], defaultdict[str, float](float)
+    job = r"rule (\w+):\n(?: .*\n)*? +log: (.*)\n(?: .*\n)*? +resources: (.*)"
+    for rule, log, resources in re.findall(job, listing.read_text("utf-8")):
+        asked = dict(re.findall(r"(\w+)=(\d+)", resources))
+        megabytes, cpu = map(float, re.findall(r"\d[\d.]*", (folder / log).read_text()))
+        memory.append(megabytes / int(asked["mem_mb"]))
+        runtime.append(cpu / 60 / int(asked["runtime"]))
+        seconds[rule] += cpu
+    note("CPU seconds: " + ", ".join(f"{rule} {cpu:.0f}" for rule, cpu in seconds.items()))
+    text = f"jobs use at most {max(memory):.0%} of their mem_mb and {max(runtime):.0%} of runtime"
+    verdict(max(*memory, *runtime) <= 1, f"{len(memory)} {text}", "100%")
 
 
 def _numerical_work(work: Path) -> tuple[float, int]:

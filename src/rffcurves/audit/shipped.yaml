@@ -38,7 +38,7 @@ fig04_double_descent:
   title: "Figure 4: double descent"
   caption: &double_descent >-
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
-    peak that leaves its panel is labelled with its height. The shaded part of the axis is compressed.
+    peak that leaves its panel has its height in the corner. The shaded part of the axis is compressed.
   digest: "759959f2d7b201b4"
   figure: 4
   panel: penalty

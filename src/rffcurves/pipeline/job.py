@@ -2,6 +2,7 @@
 
 import gc
 import os
+import resource
 import shlex
 import sys
 import traceback
@@ -28,7 +29,7 @@ def extend_path() -> None:
 
 @contextmanager
 def logged(log: str) -> Iterator[None]:
-    """Show a failure on stderr and keep it in `log`. Only a bug gets a traceback."""
+    """Keep what the job used, and any failure, in `log`. Only a bug gets a traceback."""
     gc.freeze()  # The imports stay, so scanning them for garbage is time lost.
     message = ""
     try:
@@ -39,7 +40,10 @@ def logged(log: str) -> Iterator[None]:
         message = "Error: this job ran out of memory. Give it more, or use smaller sizes.\n"
     except Exception:
         message = traceback.format_exc()
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    used = f"Used {peak / 1e6:.0f} MB and {usage.ru_utime + usage.ru_stime:.1f} CPU seconds.\n"
     with suppress(OSError):  # The disk may be full.
-        Path(log).write_text(message, encoding="utf-8")
+        Path(log).write_text(message + used, encoding="utf-8")
     if message:
         sys.exit(message.rstrip())

@@ -1,17 +1,17 @@
-"""Print the table of gaps in docs/advise.md: python benchmarks/advice_gaps.py
+"""The table of gaps in docs/advise.md.
 
 For each of scikit-learn's small data sets, it sets the advice's predicted error beside the mean of
 ten real fits: on the default split, and at worst over several splits.
 """
 
-from argparse import ArgumentParser
 from time import process_time
 
 from numpy.typing import ArrayLike
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
-from threadpoolctl import threadpool_limits
 
 from rffcurves import Advice, advise
+
+SPLITS = 5
 
 
 def data_sets() -> dict[str, tuple[ArrayLike, ArrayLike]]:
@@ -30,11 +30,11 @@ def gap(advice: Advice) -> float:
     return advice.predicted_mse / advice.simulated_mse - 1
 
 
-def row(name: str, X: ArrayLike, y: ArrayLike, splits: int) -> list[str]:
+def row(name: str, X: ArrayLike, y: ArrayLike) -> list[str]:
     start = process_time()
     first = advise(X, y)
     seconds = process_time() - start
-    gaps = [gap(first), *(gap(advise(X, y, seed=seed)) for seed in range(1, splits))]
+    gaps = [gap(first), *(gap(advise(X, y, seed=seed)) for seed in range(1, SPLITS))]
     return [
         name,
         f"{first.rows:,} × {first.n_features_in}",
@@ -50,16 +50,8 @@ def row(name: str, X: ArrayLike, y: ArrayLike, splits: int) -> list[str]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=5, help="seeds to try (default: 5)")
-    splits = parser.parse_args().splits
     header = ["Data", "Size", "`n_components`", "`alpha`", "`gamma`", "Predicted", "Real fits"]
-    header += ["Gap", f"Worst of {splits} splits", "CPU seconds"]
+    header += ["Gap", f"Worst of {SPLITS} splits", "CPU seconds"]
     print(f"| {' | '.join(header)} |\n|---|{'---:|' * (len(header) - 1)}")
-    with threadpool_limits(1):
-        for name, (X, y) in data_sets().items():
-            print(f"| {' | '.join(row(name, X, y, splits))} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    for name, (X, y) in data_sets().items():
+        print(f"| {' | '.join(row(name, X, y))} |", flush=True)
