@@ -38,8 +38,9 @@ class Check:
 
 def agreement(curves: pd.DataFrame) -> Iterator[Check]:
     percent, errors = _gaps(curves, "theory", "train_mse", "test_mse")
-    yield Check("agreement", "median gap", np.median(percent), high=5, unit="%")
-    yield Check("agreement", "median gap", np.median(errors), high=2, unit="s.e.")
+    for gaps, high, unit in ((percent, 5, "%"), (errors, 2, "s.e.")):
+        measure = f"median gap, where the largest is {gaps.max():.3g} {unit}".replace(" %", "%")
+        yield Check("agreement", measure, np.median(gaps), high=high, unit=unit)
 
 
 def kernel_limit(curves: pd.DataFrame) -> Iterator[Check]:
