@@ -29,6 +29,13 @@ if workflow.is_main_process:
 BUILD = graph.config.build
 
 
+onstart:
+    # Snakemake's limit on submissions leaves a timer ticking for each finished job, which takes a
+    # tenth of a run's CPU time. No option turns it off, and only a cluster needs it.
+    if not workflow.non_local_exec:
+        workflow.scheduler.job_rate_limiter = None
+
+
 wildcard_constraints:
     experiment="|".join(graph.config.experiments),
     part=r"[a-z0-9.-]+",

@@ -15,7 +15,7 @@ from rffcurves.costs import Workload
 from rffcurves.errors import ConfigError
 
 CORES = 8
-SHORTEST_SECONDS, LONGEST_SECONDS = 1.0, 600.0
+SHORTEST_SECONDS, LONGEST_SECONDS = 2.0, 600.0
 """A batch of runs is worth a job's start, and short enough to lose to a crash."""
 MAX_JOBS = 20_000
 IMAGE_DIMENSION = 784
