@@ -18,8 +18,8 @@ from rffcurves.numerics.theory.equations import (
 from rffcurves.numerics.theory.problem import Points, Problem, TestKernels, quadratic_forms
 from rffcurves.numerics.theory.surrogate import guess
 
-LARGE_SHIFT = 1e5
-"""Past this t, recovering K_cos from M loses too many digits."""
+TINY_RATIO = 1e-7
+"""Under this N/n, recovering K_cos from M loses too many digits."""
 
 
 class DirectPoint:
@@ -57,7 +57,7 @@ class DirectPoint:
 
         g_cos, g_sin = trace(inverse, problem.cos), np.trace(P) / problem.n
         m, m_sin = np.trace(inverse) / problem.n, trace(inverse, P)
-        if t < LARGE_SHIFT:  # K_cos = M − r K_sin − tI saves a second product.
+        if point.c[0] > TINY_RATIO:  # K_cos = M − r K_sin − tI saves a second product.
             m_cos = m - r * m_sin - t * trace(inverse, inverse.T)
             cross = g_sin - r * trace(P, P) - t * m_sin
         else:
