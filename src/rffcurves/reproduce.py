@@ -13,7 +13,7 @@ usage: rffcurves reproduce [snakemake's options and targets]
 
 Builds figures/ and results/ in the current folder. Some useful options:
 
-  --cores 8                  how many jobs to run at once
+  --cores 8                  how many jobs to run at once; needed unless there is a profile
   --configfile mine.yaml     your own experiments and settings
   --directory elsewhere      build there instead
   --profile slurm            run on a cluster; or generic, or a profile of your own

@@ -51,12 +51,12 @@ def draw_plane(
         cmap=colours,
         extend=("neither", "min", "max", "both")[below + 2 * above],
     )
-    filled.set_edgecolor("face")  # No hairlines between the bands in a PDF.
-    filled.set_linewidth(0.2)
     axes.set(xscale="log", yscale="log")
     axes.spines[:].set_visible(False)
     bar = axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=28)
     bar.ax.spines[:].set_visible(False)
+    for bands in (filled, *bar.ax.collections):
+        bands.set(edgecolor="face", linewidth=0.5)  # No hairlines between them in a PDF.
     log_ticks(axes.xaxis, 6)
     log_ticks(axes.yaxis, 9)
     if linear:
