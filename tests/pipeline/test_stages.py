@@ -47,6 +47,16 @@ def test_results_do_not_depend_on_the_jobs_or_the_name(points_per_job, more, tmp
     pd.testing.assert_frame_equal(found.curves, expected.curves, rtol=1e-5, atol=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [({}, 0.2035136302), ({"noise_variance": 0.1, "n_test": None}, 0.1069754473)],
+)
+def test_the_draws_of_data_and_noise_never_change(more, expected, tmp_path):
+    """Stored results depend on them. These are the outputs of the first release."""
+    simulated = build(define(SMALL | more), tmp_path).curves.query("source == 'simulation'")
+    assert simulated["test_mse"].iloc[-1] == pytest.approx(expected, rel=1e-8)
+
+
 def test_without_noise_the_test_error_is_the_training_error(tmp_path):
     curves = build(define(SMALL | {"noise_variance": [0, 1], "n_test": None}), tmp_path).curves
     clean, noisy = (curves[curves["noise_variance"] == value] for value in (0, 1))
