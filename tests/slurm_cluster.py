@@ -41,11 +41,13 @@ PartitionName=mine Nodes={host}
 """
 # The Slurm plugin drops SLURM_CONF before it calls srun.
 SRUN = '#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {srun} "$@"\n'
-# This notes each request, and gives the first job too little memory if there is a file `starve`.
+# This gives one job too little memory if there is a file `starve`. Requests come at the same time,
+# so each is noted in a file of its own.
 SBATCH = """\
 #!/bin/sh
-echo "$*" | tr '\\n' ' ' >> {folder}/requests; echo >> {folder}/requests
+echo "$*" > {folder}/requests/$$
 if rm {folder}/starve 2> /dev/null; then
+    echo "$*" > {folder}/starved
     for word do
         shift
         [ "$last" = --mem ] && word=20

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sys
 
 import pytest
@@ -27,13 +28,18 @@ def cluster():
         yield running
 
 
+def memory_and_time(request):
+    return [int(re.search(f"{flag}(\\d+)", request)[1]) for flag in ("--mem[= ]", " -t ")]
+
+
 @pytest.mark.parametrize("profile", ["slurm", "generic"])
 def test_a_cluster_gives_the_local_tables_though_a_job_is_killed(profile, cluster, built, tmp_path):
     checkout = configure(copy_checkout(tmp_path / "mon dépôt"))
     with (checkout / "src/rffcurves/pipeline/compute.py").open("a") as code:
         code.write("\nimport os\nopen(f'ran.{os.environ[\"SLURM_JOB_ID\"]}', 'w').close()\n")
     requests = cluster.folder / "requests"
-    requests.write_text("")
+    shutil.rmtree(requests, ignore_errors=True)
+    requests.mkdir()
     (cluster.folder / "starve").touch()
 
     account, partition = SETTINGS[profile]
@@ -51,10 +57,8 @@ def test_a_cluster_gives_the_local_tables_though_a_job_is_killed(profile, cluste
 
     assert tables(checkout) == tables(built)
     assert len(list(checkout.glob("ran.*"))) >= 4, "the nodes should run this checkout's code"
-    lines = requests.read_text().splitlines()
-    assert len(lines) == 5, "two theory jobs, two simulations and a retry; the rest is local"
-    assert all("-p mine" in line and "-A lab" in line for line in lines)
-    asked = [
-        [int(re.search(f"{flag}(\\d+)", x)[1]) for flag in ("--mem[= ]", " -t ")] for x in lines
-    ]
-    assert [2 * amount for amount in asked[0]] in asked
+    asked = [path.read_text() for path in requests.iterdir()]
+    assert len(asked) == 5, "two theory jobs, two simulations and a retry; the rest is local"
+    assert [text for text in asked if "-p mine" in text and "-A lab" in text] == asked
+    starved = memory_and_time((cluster.folder / "starved").read_text())
+    assert [2 * amount for amount in starved] in map(memory_and_time, asked)
