@@ -53,7 +53,7 @@ def least_deviation(values: pd.Series) -> float:
 
 def compare(name: str, entry: Shipped, points: pd.DataFrame) -> list[dict[str, object]]:
     """Return a row of COLUMNS for each panel and series. Deviations are relative to the paper."""
-    if points.empty or entry.panel is None:
+    if entry.panel is None:
         return []
     rows: list[dict[str, object]] = []
     for (panel, quantity, source), series in points.groupby([entry.panel, "quantity", "source"]):

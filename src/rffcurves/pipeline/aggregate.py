@@ -8,12 +8,12 @@ import pandas as pd
 
 from rffcurves.columns import ERRORS, GRID, QUANTITIES
 from rffcurves.config.experiment import Settings
+from rffcurves.numerics.samples import Array
 from rffcurves.pipeline.plan import AXES, Part, grid
 from rffcurves.pipeline.provenance import provenance
 from rffcurves.pipeline.results import write_result
 from rffcurves.pipeline.storage import Arrays, read_arrays
 
-Array = np.typing.NDArray[Any]
 Parts = list[tuple[Arrays, dict[str, Any]]]
 
 

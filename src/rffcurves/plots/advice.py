@@ -64,7 +64,7 @@ def _in_short_numbers(
 def _map(axes: Axes, plane: pd.DataFrame, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
     values = plane["predicted_mse"]
     span = values[values > 0].min(), min(values.max(), HEADROOM * advice["baseline_mse"])
-    draw_plane(axes, plane, x="n_components", y="alpha", value="predicted_mse", label="", span=span)
+    draw_plane(axes, plane, x="n_components", y="alpha", value="predicted_mse", span=span)
     outline = [withStroke(linewidth=2.6, foreground="white")]
     axes.plot(errors.idxmin(axis=1), color=BLUE, path_effects=outline)
     axes.set(ylim=errors.columns[[0, -1]])

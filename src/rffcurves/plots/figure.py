@@ -1,12 +1,12 @@
 """An experiment's figure, from its table, its settings and its completed `plot`."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from rffcurves.config.describe import data_title
+from rffcurves.config.experiment import Settings
 from rffcurves.errors import InputError
 from rffcurves.model import WIDTHS
 from rffcurves.plots.lines import lines
@@ -14,8 +14,6 @@ from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.studies import STUDIES
 from rffcurves.plots.style import assignment, literal, print_style, save
-
-Settings = dict[str, Any]
 
 
 def save_figure(

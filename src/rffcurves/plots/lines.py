@@ -47,7 +47,7 @@ def lines(
         units.setdefault(shared[0] if shared else name, []).append(name)
     # Quantities need looks of their own only if some of them share a panel.
     apart = len(units) == len(plot["y"])
-    plot = plot | {"looks": {} if apart else {name: at for at, name in enumerate(plot["y"])}}
+    looks = {} if apart else {name: at for at, name in enumerate(plot["y"])}
 
     lines_per_unit = -(-len(picks) // COLUMNS)
     columns = -(-len(picks) // lines_per_unit)
@@ -62,7 +62,7 @@ def lines(
             positive = any(rows[name].max() > ZERO for name in names)
             axes.set_yscale(plot["y_scale"] if positive else "linear")
             remark = set_x_scale(axes, plot["x_scale"], curves[x].unique(), 2 * transition)
-            _draw_panel(axes, rows, plot, names)
+            _draw_panel(axes, rows, x, names, looks)
             if published is not None:
                 _overlay(axes, _select(published, where), x, names)
             if x in ("ratio", "n_frequencies") and rows[x].min() <= transition <= rows[x].max():
@@ -70,7 +70,7 @@ def lines(
             if x == "noise_variance" and rows[x].min() <= rows["penalty"].max() <= rows[x].max():
                 mark(axes, rows["penalty"].max(), "σ² = λ")
             axes.set_title(", ".join(assignment(key, value) for key, value in where.items()))
-            _finish_y(axes, rows, plot, names)
+            _finish_y(axes, rows, plot, names, looks)
         for axes in block[:, 0]:
             axes.set_ylabel(unit if len(names) > 1 else LABELS[names[0]])
         for axes in block.ravel()[len(picks) :]:
@@ -87,14 +87,16 @@ def _select(table: pd.DataFrame, where: dict[str, float]) -> pd.DataFrame:
     return table
 
 
-def _draw_panel(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> None:
+def _draw_panel(
+    axes: Axes, rows: pd.DataFrame, x: str, names: list[str], looks: dict[str, int]
+) -> None:
     alone = rows["source"].nunique() == 1
     for name, source in product(names, SOURCES):
-        series, index = rows[rows["source"] == source], plot["looks"].get(name)
+        series, index = rows[rows["source"] == source], looks.get(name)
         if series[name].notna().any():
             parts = [LABELS[name]] * (index is not None)
             parts += [SOURCES[source]] * (not alone or not parts or source != "theory")
-            draw_series(axes, series, plot["x"], name, source, index or 0, ", ".join(parts))
+            draw_series(axes, series, x, name, source, index or 0, ", ".join(parts))
     axes.grid()
 
 
@@ -106,7 +108,9 @@ def _overlay(axes: Axes, published: pd.DataFrame, x: str, names: list[str]) -> N
         draw_published(axes, rows, x, str(source), f"published {SOURCES[str(source)]}")
 
 
-def _finish_y(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> None:
+def _finish_y(
+    axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str], looks: dict[str, int]
+) -> None:
     """Set the limits and ticks, and label what leaves the panel at its top."""
     low, high = plot.get("y_limits", axes.get_ylim())
     if axes.get_yscale() == "log":
@@ -130,5 +134,5 @@ def _finish_y(axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str]) -> N
             ha="right" if at < 0.7 else "left",
             va="top",
             fontsize=7,
-            color=LOOKS[source][plot["looks"].get(name, 0)]["color"],
+            color=LOOKS[source][looks.get(name, 0)]["color"],
         )

@@ -27,7 +27,6 @@ def draw_plane(
     x: str,
     y: str,
     value: str,
-    label: str,
     colours: str = "magma",
     span: tuple[float, float] | None = None,
     linear: bool = False,
@@ -53,7 +52,7 @@ def draw_plane(
     )
     axes.set(xscale="log", yscale="log")
     axes.spines[:].set_visible(False)
-    bar = axes.figure.colorbar(filled, ax=axes, label=label, pad=0.02, aspect=28)
+    bar = axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=28)
     bar.ax.spines[:].set_visible(False)
     for bands in (filled, *bar.ax.collections):
         bands.set(edgecolor="face", linewidth=0.5)  # No hairlines between them in a PDF.
@@ -77,7 +76,7 @@ def maps(curves: pd.DataFrame, plot: dict[str, Any], n: int, width: int) -> Figu
             if rows[name].isna().all():
                 axes.remove()
                 continue
-            draw_plane(axes, rows, x=x, y=y, value=name, label="", span=span)
+            draw_plane(axes, rows, x=x, y=y, value=name, span=span)
             axes.set(title=f"{LABELS[name]}, {SOURCES[source]}", xlabel=LABELS[x], ylabel=LABELS[y])
             if x in ("n_frequencies", "ratio"):
                 axes.set_xlim(axes.get_xlim())

@@ -28,7 +28,7 @@ def phase_diagram(curves: pd.DataFrame, width: int) -> Figure:
         (curves["source"] == "theory") & (curves["penalty"] > 0) & (curves["ratio"] > 0)
     ]
     figure, ((left, right),) = panels(1, 2, 3.2, sharey=True, width_ratios=[1.5, 1])
-    plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty", "label": ""}
+    plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty"}
     draw_plane(left, **plane, value="test_mse")
     draw_plane(right, **plane, value="det_omega_inv", colours="YlGnBu_r", linear=True)
     left.set(title="Test MSE peaks at the phase transition", ylabel=LABELS["penalty"])
@@ -55,9 +55,9 @@ def _name_regimes(axes: Axes, transition: float) -> None:
     at = np.log(transition / low) / np.log(high / low)
     if 0.35 < at < 0.65:
         look: dict[str, Any] = {"color": "white", "ha": "center", "fontsize": 7.5}
-        for x, text in ((at / 2, "fewer"), (0.02 + (1 + at) / 2, "more")):
+        for x, text in ((at / 2 - 0.02, "fewer"), ((1 + at) / 2, "more")):
             words = f"{text} features\nthan samples"
-            axes.text(x - 0.02, 0.05, words, transform=axes.transAxes, **look)
+            axes.text(x, 0.05, words, transform=axes.transAxes, **look)
 
 
 def _best_penalty(rows: pd.DataFrame) -> float:

@@ -83,22 +83,15 @@ def theory(
     return dict(result)
 
 
-def corrected_weights(
-    X: Array, n_frequencies: float, penalty: float, gamma: float
-) -> tuple[float, float]:
-    """Return Theorem 1's a_cos and a_sin."""
+def corrected_matrix(X: Array, n_frequencies: float, penalty: float, gamma: float) -> Array:
+    """Return Theorem 1's a_cos K_cos + a_sin K_sin."""
     grid = np.array([n_frequencies]), np.array([penalty])
     columns = theory(X, np.zeros(len(X)), None, *grid, Model(gamma))
     c = n_frequencies / len(X)
-    return c / (1 + columns["delta_cos"].item()), c / (1 + columns["delta_sin"].item())
-
-
-def corrected_matrix(X: Array, n_frequencies: float, penalty: float, gamma: float) -> Array:
-    """Return Theorem 1's a_cos K_cos + a_sin K_sin."""
-    a_cos, a_sin = corrected_weights(X, n_frequencies, penalty, gamma)
+    a_cos, a_sin = c / (1 + columns["delta_cos"].item()), c / (1 + columns["delta_sin"].item())
     cos, sin = split_kernel(X, X, gamma)
     K = a_cos * cos + a_sin * sin
-    return (K + K.T) / 2
+    return np.asarray((K + K.T) / 2)
 
 
 def _starting_points(train: Distinct, n_frequencies: Array, penalty: Array, model: Model) -> Points:
