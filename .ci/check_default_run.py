@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rffcurves.config.load import load_config
-from rffcurves.pipeline.results import read_result
 from rffcurves.report.docs import write_docs
+from rffcurves.store.results import read_result
 
 
 def verdicts(page: Path) -> list[str]:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import Data, Grid
 from rffcurves import kernel_curves, simulated_curves, theory_curves
-from rffcurves.costs import Workload
+from rffcurves.core.costs import Workload
 from rffcurves.numerics.samples import Array
 
 
@@ -25,7 +25,7 @@ class Footprint:
     added: int
     """The part of the peak that the call added."""
     estimate: float
-    """What `rffcurves.costs` expects it to add."""
+    """What `rffcurves.core.costs` expects it to add."""
     test_mse: Array
     """A row for each N, and a column for each λ."""
 

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.verdicts import note, require_equal, verdict
 from rffcurves.config.load import load_config
+from rffcurves.core.locations import WORKFLOW
 from rffcurves.data.pools import Pool
-from rffcurves.locations import WORKFLOW
 from rffcurves.pipeline.compute import compute
 from rffcurves.pipeline.plan import plan
 from rffcurves.pipeline.resources import splits_variance
-from rffcurves.pipeline.storage import read_arrays
+from rffcurves.store.arrays import read_arrays
 
 
 def main() -> None:

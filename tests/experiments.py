@@ -8,7 +8,7 @@ from rffcurves.pipeline.compute import run_part
 from rffcurves.pipeline.plan import plan
 from rffcurves.pipeline.prepare import fetch, prepare
 from rffcurves.pipeline.resources import splits_variance
-from rffcurves.pipeline.results import read_result
+from rffcurves.store.results import read_result
 
 
 def define(definition, name="mine"):

@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from rffcurves.data.catalogue import DATASETS, IdxFile, Split
+from rffcurves.core.catalogue import DATASETS, IdxFile, Split
 from rffcurves.data.idx import compress, encode_idx
 
 

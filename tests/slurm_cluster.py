@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rffcurves.reproduce import PLUGINS
+
 from runner import ENVIRONMENT, run
 
 PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rffcurves import Advice, advise, theory_curves
 from rffcurves.advice.limit import ALPHAS
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(160, 12))

@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from experiments import build, define
-from rffcurves.audit import claims
-from rffcurves.audit.findings import audit
-from rffcurves.audit.replication import least_deviation
 from rffcurves.config.load import load_config
 from rffcurves.plots.figure import save_figure
+from rffcurves.report.audit import claims
+from rffcurves.report.audit.findings import audit
+from rffcurves.report.audit.replication import least_deviation
 from rffcurves.report.page import write_report
 from runner import SMALL
 

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rffcurves.audit.shipped import SHIPPED
 from rffcurves.config.experiment import digest
 from rffcurves.config.load import load_config
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
+from rffcurves.report.audit.shipped import SHIPPED
 from runner import ROOT
 
 MINE = {"dataset": "mnist", "classes": [4, 9], "n_train": 500, "n_frequencies": [100, 250]}

@@ -9,8 +9,9 @@ import pytest
 
 import rffcurves
 from examples import assert_close, gaussian
-from rffcurves import corrected_kernel, kernel_curves, memory, simulated_curves, theory_curves
-from rffcurves.costs import Workload
+from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+from rffcurves.core import memory
+from rffcurves.core.costs import Workload
 
 X, y, X_test, y_test = gaussian(20, 10, p=6)
 GOOD = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}

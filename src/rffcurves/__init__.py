@@ -6,9 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rffcurves.advice.advisor import advise
     from rffcurves.advice.result import Advice
-    from rffcurves.curves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
     from rffcurves.data.tables import read_table
-    from rffcurves.estimator import RFFRidge
+    from rffcurves.library.curves import (
+        corrected_kernel,
+        kernel_curves,
+        simulated_curves,
+        theory_curves,
+    )
+    from rffcurves.library.ridge import RFFRidge
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,7 +30,7 @@ __all__ = [
 # Loaded on first use: each workflow job imports this package, and most need no pandas.
 _HOMES = {
     "Advice": "advice.result",
-    "RFFRidge": "estimator",
+    "RFFRidge": "library.ridge",
     "advise": "advice.advisor",
     "read_table": "data.tables",
 }
@@ -34,7 +39,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rffcurves' has no attribute {name!r}")
-    return getattr(import_module(f"rffcurves.{_HOMES.get(name, 'curves')}"), name)
+    return getattr(import_module(f"rffcurves.{_HOMES.get(name, 'library.curves')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -6,9 +6,9 @@ import socket
 import pytest
 
 from mirror_server import serve_mirror, tiny_dataset
+from rffcurves.core.errors import InputError
 from rffcurves.data import download
 from rffcurves.data.images import load_images
-from rffcurves.errors import InputError
 
 IMAGES = "train-images-idx3-ubyte.gz"
 LABELS = "train-labels-idx1-ubyte.gz"

@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rffcurves.core.catalogue import EXTRACT_CLASSES, extract_covers, extract_path
+from rffcurves.core.errors import InputError
 from rffcurves.data import extract
-from rffcurves.data.catalogue import EXTRACT_CLASSES, extract_covers, extract_path
 from rffcurves.data.extract import write_extract
 from rffcurves.data.images import load_images
-from rffcurves.errors import InputError
 
 
 def load(dataset, data_dir=None):

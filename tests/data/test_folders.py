@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from mirror_server import tiny_dataset
-from rffcurves.data.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.errors import InputError
 from rffcurves.data.folders import read_from_folder
-from rffcurves.errors import InputError
 
 NAME = "train-images-idx3-ubyte"
 

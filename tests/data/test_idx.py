@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from rffcurves.data.catalogue import IdxFile
+from rffcurves.core.catalogue import IdxFile
 from rffcurves.data.idx import BadFile, compress, decode_idx, encode_idx, verify
 
 CONTENT = b"\0\0\x08\x02" + b"\0\0\0\x02" + b"\0\0\0\x03" + bytes([1, 2, 3, 4, 5, 255])

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pytest
 
-from rffcurves.data.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.errors import InputError
 from rffcurves.data.images import ImageSet, load_images
-from rffcurves.errors import InputError
 
 # Every pixel of an image is its row number.
 FIVE = ImageSet(

@@ -5,8 +5,8 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables import read_table
-from rffcurves.errors import InputError
 
 X = np.array([[0.1, 2], [3, 4], [5, 6]])
 Y = np.array([7, 8, 9])

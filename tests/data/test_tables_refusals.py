@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables import read_table
-from rffcurves.errors import InputError
 
 GOOD = "a,b,y\n1,2,3\n4,5,6\n"
 

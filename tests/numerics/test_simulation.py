@@ -11,7 +11,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
-from rffcurves.model import KERNELS, Model
+from rffcurves.core.model import KERNELS, Model
 from rffcurves.numerics import simulation
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.samples import HeldOut

@@ -4,7 +4,7 @@ from scipy.integrate import quad
 
 import oracle
 from examples import images
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics import studies
 from rffcurves.numerics.features import draw_frequencies
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import oracle
 from examples import assert_close, gaussian, images
 from rffcurves import corrected_kernel, simulated_curves, theory_curves
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics.samples import HeldOut
 from rffcurves.numerics.theory import equations, interpolated, solve
 

@@ -14,7 +14,7 @@ from rffcurves.pipeline.aggregate import pooled_sem, variance_by_run
 from rffcurves.pipeline.combine import combine
 from rffcurves.pipeline.plan import plan
 from rffcurves.pipeline.resources import compute_needs
-from rffcurves.pipeline.storage import read_arrays
+from rffcurves.store.arrays import read_arrays
 from runner import SMALL
 
 

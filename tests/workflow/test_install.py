@@ -12,8 +12,7 @@ import venv
 
 import pytest
 
-from rffcurves import reproduce
-from rffcurves.cli import main
+from rffcurves.cli import main, reproduce
 from runner import ROOT, configure, copy_checkout, outputs, run
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from examples import gaussian
 from mirror_server import serve_mirror
-from rffcurves.locations import PACKAGE
+from rffcurves.core.locations import PACKAGE
 from runner import (
     ENVIRONMENT,
     SMALL,

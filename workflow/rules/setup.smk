@@ -11,8 +11,8 @@ min_version("9.27")
 runpy.run_path(str(Path(workflow.basedir, "workflow", "scripts", "use_checkout.py")))
 
 from rffcurves.config.load import load_config
-from rffcurves.data.catalogue import EXTRACT_CLASSES
-from rffcurves.errors import InputError
+from rffcurves.core.catalogue import EXTRACT_CLASSES
+from rffcurves.core.errors import InputError
 from rffcurves.pipeline.fingerprint import fingerprint
 from rffcurves.pipeline.graph import Graph, cores, memory, minutes
 from rffcurves.pipeline.job import extend_path

@@ -1,8 +1,8 @@
 import use_checkout
 
-from rffcurves.audit.findings import audit
 from rffcurves.pipeline.job import logged
-from rffcurves.pipeline.results import read_result, write_table
+from rffcurves.report.audit.findings import audit
+from rffcurves.store.results import read_result, write_table
 
 with logged(snakemake.log[0]):
     findings = audit([read_result(path) for path in snakemake.input.curves])

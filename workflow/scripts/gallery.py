@@ -1,8 +1,8 @@
 import use_checkout
 
 from rffcurves.pipeline.job import logged
-from rffcurves.pipeline.results import read_result
 from rffcurves.report.docs import write_docs
+from rffcurves.store.results import read_result
 
 with logged(snakemake.log[0]):
     results = [read_result(path) for path in snakemake.input.curves]

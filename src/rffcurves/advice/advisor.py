@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rffcurves import arguments
 from rffcurves.advice import cautions, recipe
 from rffcurves.advice.limit import ALPHAS, best_limit
 from rffcurves.advice.plane import PRECISION, choose, coarse_sizes, predict_plane
 from rffcurves.advice.result import Advice
 from rffcurves.advice.source import Source, from_arrays, from_file
 from rffcurves.advice.split import split_rows
-from rffcurves.costs import Workload
-from rffcurves.errors import InputError
-from rffcurves.memory import require_memory
+from rffcurves.core.costs import Workload
+from rffcurves.core.errors import InputError
+from rffcurves.core.memory import require_memory
+from rffcurves.library import arguments
 
 NEGLIGIBLE = 1e-6
 """This share of the error of guessing the mean is always good enough. Without it, a target that is

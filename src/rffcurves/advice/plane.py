@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.advice.split import Split
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.theory.solve import theory
 

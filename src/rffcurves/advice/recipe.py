@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from rffcurves.advice.plane import Choice, Plane, largest_size
 from rffcurves.advice.source import Source
 from rffcurves.advice.split import Split
-from rffcurves.memory import require_memory
+from rffcurves.core.memory import require_memory
 from rffcurves.numerics.samples import Array
 
 FITS = 10

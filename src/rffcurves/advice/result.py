@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rffcurves.advice.wording import describe
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

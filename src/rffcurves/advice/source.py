@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves import arguments
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables import read_table
-from rffcurves.errors import InputError
+from rffcurves.library import arguments
 from rffcurves.numerics.samples import Array
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from rffcurves.arguments import SMALLEST
-from rffcurves.errors import InputError
-from rffcurves.memory import require_memory
+from rffcurves.core.errors import InputError
+from rffcurves.core.memory import require_memory
+from rffcurves.library.arguments import SMALLEST
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.samples import Array, HeldOut
 

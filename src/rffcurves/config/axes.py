@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rffcurves.errors import ConfigError
+from rffcurves.core.errors import ConfigError
 
 
 def tidy(value: float) -> float:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rffcurves.config.experiment import Settings
-from rffcurves.data.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS
 
 
 def data_title(settings: Settings) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 from rffcurves.config.axes import expand_axis, tidy
 from rffcurves.config.inheritance import FILE_KEYS, IMAGE_KEYS, Definition
 from rffcurves.config.layout import complete_plot
-from rffcurves.data.catalogue import DATASETS
-from rffcurves.errors import ConfigError, suggest
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.errors import ConfigError, suggest
 
 Settings = dict[str, Any]
 SOURCES = ("theory", "simulation", "kernel_limit")

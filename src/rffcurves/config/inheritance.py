@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import Any
 
-from rffcurves.errors import ConfigError, suggest
+from rffcurves.core.errors import ConfigError, suggest
 
 Definition = dict[str, Any]
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.

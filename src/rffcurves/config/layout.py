@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rffcurves.columns import DECOMPOSITION, ERRORS, QUANTITIES
-from rffcurves.errors import ConfigError, suggest
+from rffcurves.core.errors import ConfigError, suggest
+from rffcurves.core.quantities import DECOMPOSITION, ERRORS, QUANTITIES
 
 MOST_PANELS = 12
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import yaml
 
-from rffcurves.audit.shipped import SHIPPED
 from rffcurves.config.experiment import Experiment, dataset_name, resolve
 from rffcurves.config.inheritance import Definition, check_name, inherit, overlay, unroll
 from rffcurves.config.validation import normalise, validate, without_nulls
-from rffcurves.data.catalogue import DATASETS, extract_covers
-from rffcurves.errors import ConfigError, InputError, suggest
-from rffcurves.locations import WORKFLOW
+from rffcurves.core.catalogue import DATASETS, extract_covers
+from rffcurves.core.errors import ConfigError, InputError, suggest
+from rffcurves.core.locations import WORKFLOW
+from rffcurves.report.audit.shipped import SHIPPED
 
 
 @dataclass(frozen=True)

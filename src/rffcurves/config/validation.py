@@ -7,7 +7,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, ValidationError
 
-from rffcurves.errors import ConfigError, suggest
+from rffcurves.core.errors import ConfigError, suggest
 
 NUMBER = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 TEXT_KEYS = {

@@ -9,10 +9,10 @@ import requests
 import urllib3
 from tqdm import tqdm
 
-from rffcurves.atomic import atomic_write
-from rffcurves.data.catalogue import DATASETS, IdxFile
+from rffcurves.core.atomic import atomic_write
+from rffcurves.core.catalogue import DATASETS, IdxFile
+from rffcurves.core.errors import InputError
 from rffcurves.data.idx import BadFile, Verified, byte_limit, compress, encode_idx, verify
-from rffcurves.errors import InputError
 
 TIMEOUT_SECONDS = 10.0
 MIN_BYTES_PER_SECOND = 2000

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.atomic import atomic_write
-from rffcurves.data.catalogue import (
+from rffcurves.core.atomic import atomic_write
+from rffcurves.core.catalogue import (
     DATASETS,
     EXTRACT_CLASSES,
     EXTRACT_POOL_SIZE,
@@ -19,8 +19,8 @@ from rffcurves.data.catalogue import (
     IdxFile,
     extract_path,
 )
+from rffcurves.core.errors import InputError
 from rffcurves.data.idx import BadFile, compress, encode_idx, read_verified
-from rffcurves.errors import InputError
 
 if TYPE_CHECKING:
     from rffcurves.data.images import ImageSet

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rffcurves.data.catalogue import DATASETS, IdxFile
+from rffcurves.core.catalogue import DATASETS, IdxFile
+from rffcurves.core.errors import InputError
 from rffcurves.data.idx import BadFile, Verified, read_verified
-from rffcurves.errors import InputError
 
 
 def read_from_folder(data_dir: Path, dataset: str, file: IdxFile) -> Verified:

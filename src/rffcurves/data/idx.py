@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.data.catalogue import DATASETS, IdxFile
+from rffcurves.core.catalogue import DATASETS, IdxFile
 
 IDX_MAGIC = b"\x00\x00\x08"
 GZIP_MAGIC = b"\x1f\x8b"

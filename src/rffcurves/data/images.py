@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.data.catalogue import DATASETS, IdxFile
+from rffcurves.core.catalogue import DATASETS, IdxFile
+from rffcurves.core.errors import InputError, suggest
 from rffcurves.data.extract import read_extract
 from rffcurves.data.folders import read_from_folder
 from rffcurves.data.idx import BadFile, Verified, read_verified
-from rffcurves.errors import InputError, suggest
 
 SOURCES = ("extract", "data_dir", "download")
 

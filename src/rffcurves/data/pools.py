@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 
 Array = NDArray[Any]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics.samples import Array, chunks
 from rffcurves.numerics.streams import Stream, generator
 

@@ -7,7 +7,7 @@ kernel ridge regression with its own shift t, and one eigendecomposition of K se
 import numpy as np
 from scipy.linalg import eigh
 
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.kernels import SINGULAR, kernel_matrix, singular_error
 from rffcurves.numerics.samples import (

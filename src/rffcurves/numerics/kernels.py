@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 from rffcurves.numerics.samples import Array, chunks
 
 # Past this exponent, ‖x‖² + ‖x′‖² − 2x·x′ loses digits that the kernel needs.

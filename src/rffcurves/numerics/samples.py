@@ -1,13 +1,16 @@
 """The arrays that go into a computation, and the errors that come out."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from rffcurves.core.errors import InputError, require_bytes
+from rffcurves.core.model import Model
+from rffcurves.core.targets import Array as Array
+from rffcurves.core.targets import Targets
+
 Columns = dict[str, Array]
 Progress = Callable[[float], object]
 """Called with each share of the work as it is finished. The shares add up to 1."""
@@ -15,6 +18,64 @@ Progress = Callable[[float], object]
 
 def silent(share: float) -> None:
     """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What the caller allows a computation, which never asks the machine itself."""
+
+    memory: float = inf
+    """The bytes that it may allocate."""
+    progress: Progress = silent
+
+    def require(self, needed: float, what: str, cure: str = "") -> None:
+        require_bytes(needed, self.memory, what, cure)
+
+
+@dataclass(frozen=True)
+class TestSets:
+    """Test sets that share their targets: the rows `X + scale * noise`, for each of `scales`."""
+
+    X: Array
+    targets: Targets
+    noise: Array | None = None
+    scales: tuple[float, ...] = (0.0,)
+
+    def rows(self) -> Iterator[Array]:
+        for scale in self.scales:
+            yield self.X if self.noise is None else self.X + scale * self.noise
+
+    def products(self, other: Array) -> Iterator[Array]:
+        """Yield `rows @ other.T` for each test set, from two products in all."""
+        clean = self.X @ other.T
+        if self.noise is None:
+            yield clean
+            return
+        noisy = self.noise @ other.T
+        for scale in self.scales:
+            yield clean + scale * noisy
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One draw of data. A grid's first two axes run over `targets` and over the test sets."""
+
+    X: Array
+    targets: tuple[Targets, ...]
+    """The training targets: a copy for each level of label noise."""
+    test: TestSets | None = None
+
+    def resolve(self, model: Model) -> Model:
+        """Return the model with a number for gamma="scale"."""
+        return replace(model, gamma=scale_gamma(self.X)) if model.gamma == "scale" else model
+
+
+def scale_gamma(X: Array) -> float:
+    """Return scikit-learn's gamma="scale": 1 / (columns × the variance of all entries)."""
+    spread = X.shape[1] * float(X.var())
+    if not spread > 1e-60:
+        raise InputError('gamma="scale" needs rows that vary. Give gamma as a number.')
+    return 1 / spread
 
 
 @dataclass(frozen=True)

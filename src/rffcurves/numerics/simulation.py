@@ -16,12 +16,13 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import blas, qr
 
-from rffcurves.costs import CACHE_BYTES, block_size, svd_route_bytes
-from rffcurves.memory import require_memory
-from rffcurves.model import Model
+from rffcurves.core.costs import CACHE_BYTES, block_size, svd_route_bytes
+from rffcurves.core.grid import Grid
+from rffcurves.core.memory import require_memory
+from rffcurves.core.model import Model
 from rffcurves.numerics.features import Frequencies, draw_frequencies
 from rffcurves.numerics.ridge import gram_is_safe, shifted_solves, svd_ridge
-from rffcurves.numerics.samples import Array, Columns, HeldOut, Progress, silent
+from rffcurves.numerics.samples import Array, Budget, Columns, HeldOut, Progress, Samples, silent
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,24 @@ class Fit:
         if self.dual:
             return np.asarray(self.solutions @ block.train[:, :count] / len(block.train))
         return self.solutions[:, block.start : block.start + count]
+
+
+def simulate(
+    samples: Samples, grid: Grid, model: Model, seed: int, run: int, budget: Budget, *, keep: bool
+) -> Columns:
+    """Return one run's columns, as arrays of the grid's shape.
+
+    With `keep`, "outputs" holds the test outputs too, with two more axes: test rows and outputs.
+    """
+    sets = samples.test
+    test = sets and HeldOut(sets.X, sets.targets.values[:, 0], sets.noise, sets.scales)
+    data = samples.X, samples.targets[0].values[:, 0], test
+    points = np.array(list(grid.pairs()), dtype=float).T
+    columns, outputs = simulate_run(
+        *data, *points, samples.resolve(model), seed, run, budget.progress
+    )
+    columns = {name: values.reshape(grid.shape) for name, values in columns.items()}
+    return columns | {"outputs": outputs.reshape(*grid.shape, -1, 1)} if keep else columns
 
 
 def simulate_run(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import blas, cho_solve, eigvalsh
 
-from rffcurves.model import Model
+from rffcurves.core.model import Model
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.kernels import kernel_matrix, shifted_cholesky, singular_error
 from rffcurves.numerics.ridge import shifted_solves

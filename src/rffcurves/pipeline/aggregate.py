@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rffcurves.columns import ERRORS, GRID, QUANTITIES
 from rffcurves.config.experiment import Settings
+from rffcurves.core.quantities import ERRORS, GRID, QUANTITIES
 from rffcurves.numerics.samples import Array
 from rffcurves.pipeline.plan import AXES, Part, grid
 from rffcurves.pipeline.provenance import provenance
-from rffcurves.pipeline.results import write_result
-from rffcurves.pipeline.storage import Arrays, read_arrays
+from rffcurves.store.arrays import Arrays, read_arrays
+from rffcurves.store.results import write_result
 
 Parts = list[tuple[Arrays, dict[str, Any]]]
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rffcurves.pipeline.results import Result, read_result, write_table
+from rffcurves.store.results import Result, read_result, write_table
 
 
 def combine(paths: list[str], to: str) -> None:

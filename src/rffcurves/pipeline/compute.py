@@ -6,9 +6,9 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from rffcurves.config.experiment import Settings, rows_needed
+from rffcurves.core.memory import require_memory
+from rffcurves.core.model import Model
 from rffcurves.data.pools import Pool
-from rffcurves.memory import require_memory
-from rffcurves.model import Model
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Columns, HeldOut, stack
 from rffcurves.numerics.simulation import simulate_run
@@ -16,8 +16,8 @@ from rffcurves.numerics.streams import Stream, generator
 from rffcurves.numerics.theory.solve import theory
 from rffcurves.pipeline.plan import Part
 from rffcurves.pipeline.resources import compute_bytes
-from rffcurves.pipeline.storage import read_arrays, write_arrays
 from rffcurves.pipeline.studies import STUDIES
+from rffcurves.store.arrays import read_arrays, write_arrays
 
 ANALYTIC = {"theory": theory, "kernel_limit": kernel_limit}
 

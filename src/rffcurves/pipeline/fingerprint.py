@@ -3,22 +3,22 @@
 import hashlib
 from functools import cache
 
-from rffcurves.locations import PACKAGE
+from rffcurves.core.locations import PACKAGE
 
 STAGES = {
-    "fetch": ("data/catalogue.py", "data/idx.py", "data/images.py", "data/extract.py"),
-    "prepare": ("data/pools.py", "data/tables", "pipeline/prepare.py", "pipeline/storage.py"),
+    "fetch": ("core/catalogue.py", "data/idx.py", "data/images.py", "data/extract.py"),
+    "prepare": ("data/pools.py", "data/tables", "pipeline/prepare.py", "store"),
     "compute": (
-        *("numerics", "model.py", "costs.py", "data/pools.py"),
+        *("numerics", "core", "data/pools.py"),
         *("pipeline/compute.py", "pipeline/studies.py", "pipeline/plan.py"),
     ),
     "aggregate": (
-        *("columns.py", "pipeline/aggregate.py"),
-        *("pipeline/provenance.py", "pipeline/results.py"),
+        "pipeline/aggregate.py",
+        *("pipeline/provenance.py", "store"),
     ),
     "combine": ("pipeline/combine.py",),
-    "plot": ("plots", "config/describe.py"),
-    "audit": ("audit",),
+    "plot": ("plots", "config"),
+    "audit": ("report",),
     "report": ("report",),
 }
 

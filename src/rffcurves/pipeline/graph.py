@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-from rffcurves.audit.shipped import caption, category
 from rffcurves.config.experiment import Experiment, Settings
 from rffcurves.config.load import Config
 from rffcurves.pipeline import resources
 from rffcurves.pipeline.plan import Part, plan
 from rffcurves.pipeline.resources import Needs
+from rffcurves.report.audit.shipped import caption, category
 
 WORK = "results/_work"
 Wildcards = Any

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rffcurves.errors import InputError
-from rffcurves.locations import WORKFLOW
+from rffcurves.core.errors import InputError
+from rffcurves.core.locations import WORKFLOW
 
 
 def extend_path() -> None:

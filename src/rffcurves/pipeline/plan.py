@@ -11,8 +11,8 @@ from math import ceil
 from typing import Any
 
 from rffcurves.config.experiment import Experiment, Settings
-from rffcurves.costs import Workload
-from rffcurves.errors import ConfigError
+from rffcurves.core.costs import Workload
+from rffcurves.core.errors import ConfigError
 
 CORES = 8
 SHORTEST_SECONDS, LONGEST_SECONDS = 2.0, 600.0

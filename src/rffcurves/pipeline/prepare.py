@@ -10,7 +10,7 @@ from rffcurves.config.experiment import Settings, rows_needed
 from rffcurves.config.inheritance import FILE_KEYS
 from rffcurves.data.images import ImageSet, load_images
 from rffcurves.data.pools import Pool, image_pool, table_pool
-from rffcurves.pipeline.storage import read_arrays, write_arrays
+from rffcurves.store.arrays import read_arrays, write_arrays
 
 CACHE = Path("resources")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from rffcurves import __version__
 from rffcurves.config.experiment import Settings
-from rffcurves.locations import WORKFLOW
+from rffcurves.core.locations import WORKFLOW
 
 PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from math import ceil, prod
 
-from rffcurves.columns import DECOMPOSITION
 from rffcurves.config.experiment import Experiment, Settings, rows_needed
 from rffcurves.config.layout import can_split_variance
-from rffcurves.costs import EIGH, FLOPS, Workload, svd_route_bytes
-from rffcurves.data.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.costs import EIGH, FLOPS, Workload, svd_route_bytes
+from rffcurves.core.quantities import DECOMPOSITION
 from rffcurves.pipeline.plan import IMAGE_DIMENSION, Part, grid, workload
 
 INTERPRETER_MB = 400

@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from rffcurves.config.describe import data_title
 from rffcurves.config.experiment import Settings
-from rffcurves.errors import InputError
-from rffcurves.model import WIDTHS
+from rffcurves.core.errors import InputError
+from rffcurves.core.model import WIDTHS
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from rffcurves.atomic import atomic_write
-from rffcurves.audit.findings import audit
-from rffcurves.pipeline.results import Result
+from rffcurves.core.atomic import atomic_write
+from rffcurves.report.audit.findings import audit
 from rffcurves.report.verdicts import render
+from rffcurves.store.results import Result
 
 
 def write_docs(results: list[Result], figures: list[str], folder: str) -> None:

@@ -6,12 +6,12 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-from rffcurves.atomic import atomic_write
-from rffcurves.audit.findings import audit
-from rffcurves.pipeline.results import Result, csv_bytes
+from rffcurves.core.atomic import atomic_write
 from rffcurves.plots.figure import draw_figure
 from rffcurves.plots.style import png_bytes, print_style
+from rffcurves.report.audit.findings import audit
 from rffcurves.report.verdicts import render
+from rffcurves.store.results import Result, csv_bytes
 
 LARGE_TABLE = 5_000_000
 """Bytes above which a table is compressed, so that a browser still opens the page."""

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from rffcurves.audit.findings import Findings
-from rffcurves.audit.replication import REPLICATED, SMALLEST, TOLERANCE, least_deviation
-from rffcurves.audit.shipped import SHIPPED, as_shipped, caption, category
 from rffcurves.config.describe import data_title, summary
-from rffcurves.locations import PACKAGE
-from rffcurves.pipeline.results import Result
+from rffcurves.core.locations import PACKAGE
 from rffcurves.plots.style import assignment, number
+from rffcurves.report.audit.findings import Findings
+from rffcurves.report.audit.replication import REPLICATED, SMALLEST, TOLERANCE, least_deviation
+from rffcurves.report.audit.shipped import SHIPPED, as_shipped, caption, category
+from rffcurves.store.results import Result
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from itertools import count
 
 import numpy as np
 
+from rffcurves.core.errors import InputError, suggest
 from rffcurves.data.tables.cells import Column, folded, tidy
 from rffcurves.data.tables.messages import flag, listing
-from rffcurves.errors import InputError, suggest
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rownames", "#", "...1"}

@@ -5,8 +5,8 @@ import re
 
 from charset_normalizer import from_bytes
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.messages import flag
-from rffcurves.errors import InputError
 
 # UTF-32 comes first, as its mark begins with that of UTF-16.
 _BYTE_ORDER_MARKS = {

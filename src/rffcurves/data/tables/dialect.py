@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import is_value
 from rffcurves.data.tables.messages import flag
-from rffcurves.errors import InputError
 
 _USUAL = "\t;|, "
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -2,10 +2,10 @@
 
 from statistics import median_high
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import folded, is_missing, is_text, is_value
 from rffcurves.data.tables.dialect import Row
 from rffcurves.data.tables.messages import flag
-from rffcurves.errors import InputError
 
 HEADER_HINT = (
     f"Give the header's line number with {flag('header_row', 'LINE')}, "

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import Column, decimal_marks, folded, is_missing, tidy
 from rffcurves.data.tables.messages import listing
-from rffcurves.errors import InputError
 
 
 def has_labels(target: Column) -> bool:

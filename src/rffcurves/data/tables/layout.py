@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import Column, folded, is_text, is_value, tidy
 from rffcurves.data.tables.dialect import Row
 from rffcurves.data.tables.header import HEADER_HINT, find_header, is_comment, names_in
 from rffcurves.data.tables.messages import flag, on_lines
-from rffcurves.errors import InputError
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average):?")
 

@@ -9,10 +9,10 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import Column, tidy
 from rffcurves.data.tables.columns import find_name, matching
 from rffcurves.data.tables.messages import flag, listing
-from rffcurves.errors import InputError
 
 
 def npz_columns(

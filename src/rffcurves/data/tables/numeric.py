@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import (
     BOOLEANS,
     NUMBER,
@@ -18,7 +19,6 @@ from rffcurves.data.tables.cells import (
     plain,
 )
 from rffcurves.data.tables.messages import flag, listing
-from rffcurves.errors import InputError
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 # Both match a whole column, with a zero byte after each cell: cell by cell is ten times slower.

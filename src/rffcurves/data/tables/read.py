@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import choose_columns
 from rffcurves.data.tables.decoding import decode
@@ -17,7 +18,6 @@ from rffcurves.data.tables.layout import text_columns
 from rffcurves.data.tables.messages import flag
 from rffcurves.data.tables.npz import npz_columns
 from rffcurves.data.tables.numeric import find_decimal, to_numbers
-from rffcurves.errors import InputError
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",

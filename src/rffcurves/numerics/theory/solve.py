@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from rffcurves.costs import Workload
-from rffcurves.model import Model
+from rffcurves.core.costs import Workload
+from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import Distinct, merge_repeats
 from rffcurves.numerics.kernels import (
     SINGULAR,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rffcurves.errors import InputError, suggest
-from rffcurves.model import KERNELS, WIDTHS, Model
+from rffcurves.core.errors import InputError, suggest
+from rffcurves.core.model import KERNELS, WIDTHS, Model
 from rffcurves.numerics.samples import Array, HeldOut
 
 # Squares and products of numbers in this range stay within float64.

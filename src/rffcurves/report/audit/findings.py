@@ -5,10 +5,10 @@ from math import inf
 
 import pandas as pd
 
-from rffcurves.audit.claims import CHECKS, CLAIMS, Check
-from rffcurves.audit.replication import COLUMNS, compare, matched_points
-from rffcurves.audit.shipped import as_shipped
-from rffcurves.pipeline.results import Result
+from rffcurves.report.audit.claims import CHECKS, CLAIMS, Check
+from rffcurves.report.audit.replication import COLUMNS, compare, matched_points
+from rffcurves.report.audit.shipped import as_shipped
+from rffcurves.store.results import Result
 
 CLAIM_COLUMNS = ("claim", "experiment", "measure", "value", "unit", "criterion", "holds")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 
 
 @contextmanager

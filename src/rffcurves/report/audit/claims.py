@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.columns import GRID
+from rffcurves.core.quantities import GRID
 
 CLAIMS = {
     "agreement": "The theory matches simulation",

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rffcurves.audit.shipped import Shipped
-from rffcurves.columns import GRID
+from rffcurves.core.quantities import GRID
+from rffcurves.report.audit.shipped import Shipped
 
 COLUMNS = (
     *("experiment", "figure", "panel", "n_frequencies", "penalty", "quantity", "source"),

@@ -10,8 +10,8 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.atomic import atomic_write
-from rffcurves.errors import InputError
+from rffcurves.core.atomic import atomic_write
+from rffcurves.core.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 

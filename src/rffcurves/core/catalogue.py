@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from math import prod
 from pathlib import Path
 
+from rffcurves.core.locations import PACKAGE
+
 
 @dataclass(frozen=True)
 class IdxFile:
@@ -167,7 +169,7 @@ EXTRACT_SHA256 = {
 
 def extract_path(dataset: str) -> Path:
     """Return the file in the package that holds the extract of `dataset`."""
-    return Path(__file__).parent / "shipped" / f"{dataset}-extract.idx.gz"
+    return PACKAGE / "data" / "shipped" / f"{dataset}-extract.idx.gz"
 
 
 def extract_covers(dataset: str, split: str, classes: Sequence[int], pool_size: int | None) -> bool:

@@ -6,24 +6,19 @@ from pathlib import Path
 
 import psutil
 
-from rffcurves.errors import InputError
+from rffcurves.core.errors import require_bytes
 
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 
 
-class TooLargeError(InputError, MemoryError):
-    """A request needs more memory than the process can have."""
+def available_memory() -> float:
+    """Return how many more bytes are to be had here and now."""
+    return float(min(psutil.virtual_memory().available, *_headroom()))
 
 
 def require_memory(needed: float, what: str) -> None:
-    """Raise unless `needed` more bytes are to be had here and now."""
-    available = min(psutil.virtual_memory().available, *_headroom())
-    if needed > available:
-        raise TooLargeError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            "is available. Use fewer rows, grid points or runs, or a machine with more memory."
-        )
+    require_bytes(needed, available_memory(), what)
 
 
 def _headroom() -> Iterator[float]:

@@ -5,8 +5,8 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from rffcurves.errors import InputError
-from rffcurves.locations import WORKFLOW
+from rffcurves.core.errors import InputError
+from rffcurves.core.locations import WORKFLOW
 
 HELP = """\
 usage: rffcurves reproduce [snakemake's options and targets]

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from rffcurves import arguments
-from rffcurves.columns import ERRORS, THEORY_ONLY
-from rffcurves.costs import Workload
-from rffcurves.memory import require_memory
+from rffcurves.core.costs import Workload
+from rffcurves.core.memory import require_memory
+from rffcurves.core.quantities import ERRORS, THEORY_ONLY
+from rffcurves.library import arguments
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Columns, HeldOut, Progress, join
 from rffcurves.numerics.simulation import simulate_run

@@ -8,6 +8,20 @@ class InputError(ValueError):
     """Something that the user can mend. Commands print the message, without a traceback."""
 
 
+class TooLargeError(InputError, MemoryError):
+    """A request needs more memory than the process can have."""
+
+
+def require_bytes(needed: float, available: float, what: str, cure: str = "") -> None:
+    """Refuse `what` if it does not fit. `cure` is a sentence that comes before the general one."""
+    if needed > available:
+        raise TooLargeError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
+            f"is available. {cure}{' ' * bool(cure)}Use fewer rows, grid points or runs, or a "
+            "machine with more memory."
+        )
+
+
 class ConfigError(InputError):
     def __init__(self, key: str, problem: str):
         super().__init__(f"{key}: {problem}")

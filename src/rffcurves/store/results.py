@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.atomic import atomic_write
-from rffcurves.pipeline.storage import damaged
+from rffcurves.core.atomic import atomic_write
+from rffcurves.store.arrays import damaged
 
 FORMAT = 1
 

@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from rffcurves.advice.result import Advice, diagram_path
-from rffcurves.atomic import atomic_write
-from rffcurves.errors import InputError
+from rffcurves.core.atomic import atomic_write
+from rffcurves.core.errors import InputError
 
 
 def main(argv: list[str]) -> int:

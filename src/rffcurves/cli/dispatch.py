@@ -5,9 +5,9 @@ import sys
 from importlib import import_module
 
 from rffcurves import __version__
-from rffcurves.errors import InputError
+from rffcurves.core.errors import InputError
 
-COMMANDS = {"reproduce": "rffcurves.reproduce", "advise": "rffcurves.advice.command"}
+COMMANDS = {"reproduce": "rffcurves.cli.reproduce", "advise": "rffcurves.cli.advise"}
 DESCRIPTION = """\
 Exact error curves of ridge regression on random Fourier features.
 

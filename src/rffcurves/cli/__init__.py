@@ -1,0 +1,5 @@
+"""The `rffcurves` command."""
+
+from rffcurves.cli.dispatch import main
+
+__all__ = ["main"]

@@ -1,0 +1,110 @@
+"""An experiment: one setup or a sweep of them, which give one table and one figure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from rffcurves.core.keys import Key
+from rffcurves.core.quantities import QUANTITIES
+from rffcurves.core.setups import Curves, Setup
+from rffcurves.core.values import Choice, ListOf, Whole, number, positive, text
+
+MOST_PANELS = 12
+MOST_LINES = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plot:
+    """The keys of `plot`. The config fills in those whose default depends on the grid.
+
+    `x`, `lines` and `panels` name columns of the experiment's table: axes of the grid, or swept keys.
+    """
+
+    x: Annotated[
+        str, Key(text, "An axis of the grid, or a swept key. By default the longest axis.")
+    ] = ""
+    y: Annotated[
+        tuple[str, ...],
+        Key(
+            ListOf(Choice(tuple(QUANTITIES)), most=5, distinct=True),
+            "Up to five columns of `curves.csv`.",
+        ),
+    ] = ("test_mse", "train_mse")
+    lines: Annotated[
+        str | None, Key(text, "The axis or swept key that gets a line for each value.")
+    ] = None
+    panels: Annotated[
+        tuple[str, ...],
+        Key(
+            ListOf(text),
+            "The axis or swept key that gets a panel for each value. So does any other that varies. "
+            f"Of more than {MOST_PANELS} panels, an even choice is drawn.",
+        ),
+    ] = ()
+    best: Annotated[
+        str | None,
+        Key(
+            Choice(("penalty",)),
+            "`penalty` adds the curve at the best penalty for each x, and writes it to `best.csv`.",
+        ),
+    ] = None
+    style: Annotated[
+        str,
+        Key(
+            Choice(("lines", "map", "phase_diagram", "phase_transition")),
+            "`lines`, `map`, `phase_diagram` or `phase_transition`. It is `map` if two axes have "
+            f"over {MOST_PANELS} values and `plot` names none.",
+        ),
+    ] = "lines"
+    x_scale: Annotated[
+        str,
+        Key(
+            Choice(("log", "linear", "compressed")),
+            "`log`, `linear`, or `compressed`, which is linear and squeezed above twice the "
+            "transition. By default it suits the values.",
+        ),
+    ] = ""
+    y_scale: Annotated[str, Key(Choice(("log", "linear")), "`log` or `linear`.")] = "log"
+    y_limits: Annotated[
+        tuple[float, float] | None, Key(ListOf(number, 2, 2), "The lowest and highest value shown.")
+    ] = None
+    title: Annotated[
+        str | None,
+        Key(
+            lambda value: value and text(value),
+            'The title, in place of the one that lists the settings. `""` leaves it out.',
+        ),
+    ] = None
+    size: Annotated[
+        tuple[float, float] | None, Key(ListOf(positive, 2, 2), "The width and height, in inches.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Member:
+    """One setup of an experiment."""
+
+    setup: Setup
+    swept: Mapping[str, Any] = field(default_factory=dict)
+    """Its value of each swept key, as that key's column of the table shows it."""
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    members: tuple[Member, ...]
+    """Several only if `plot` names a swept key. They are all of kind `curves` then."""
+    plot: Plot
+    points_per_job: Annotated[
+        int | None, Key(Whole(), "The most grid points in one job. By default the whole grid.")
+    ] = None
+
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        return tuple(member.setup for member in self.members)
+
+    @property
+    def keeps_outputs(self) -> bool:
+        """Whether simulations keep their outputs, to measure a bias and variance that are plotted."""
+        plotted = any(QUANTITIES[name].needs_outputs for name in self.plot.y)
+        return plotted and all(isinstance(s, Curves) and s.can_split_variance for s in self.setups)

@@ -1,0 +1,81 @@
+"""The grid: named axes, whose product is the points that a computation covers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from itertools import product
+from math import prod
+from typing import Annotated
+
+from rffcurves.core.keys import Key
+from rffcurves.core.values import axis
+
+Axis = tuple[float, ...]
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """Every result is an array of this grid's `shape`, with its axes in the order of the fields.
+
+    An axis that is empty does not apply. It still has one place in the shape, with the value 0.
+    """
+
+    label_noise: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of the share of training labels that are replaced by another class at random. "
+            "For a numeric target it is the variance of added noise, as a share of the target's. "
+            "Test labels stay clean.",
+            "label noise",
+            "label noise",
+        ),
+    ] = ()
+    noise_variance: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of σ². The test rows are then the training rows plus N(0, σ²I/p).",
+            "noise variance σ²",
+            "σ²",
+        ),
+    ] = ()
+    n_frequencies: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of N, or give `ratio`. With a simulation, N is rounded to a whole number.",
+            "frequencies N",
+            "N",
+        ),
+    ]
+    penalty: Annotated[
+        Axis, Key(axis, "An axis of λ. 0 is the minimum-norm fit.", "penalty λ", "λ")
+    ]
+
+    def values(self, name: str) -> Axis:
+        return tuple(getattr(self, name)) or (0,)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(self.values(name)) for name in AXES)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def pairs(self) -> Iterator[tuple[float, float]]:
+        """Yield each (N, λ), in the order of a result's last two axes."""
+        return product(self.n_frequencies, self.penalty)
+
+    def block(self, spans: tuple[Span, ...]) -> "Grid":
+        """Return the part of the grid between a start and a stop on each axis."""
+        cuts = zip(AXES, spans, strict=True)
+        return replace(self, **{name: getattr(self, name)[slice(*span)] for name, span in cuts})
+
+
+AXES = tuple(field.name for field in fields(Grid))
+RATIO = Key(axis, "An axis of N/n, in place of `n_frequencies`.", "N/n", "N/n")
+"""Another way to write `n_frequencies`, and a column beside it in every table."""
+GRID_COLUMNS = ("n_frequencies", "ratio", "penalty", "noise_variance", "label_noise")
+"""The order in which tables and plots take the axes."""

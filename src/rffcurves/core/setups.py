@@ -1,0 +1,264 @@
+"""A setup is all that decides an experiment's numbers: its data, model, grid and sizes.
+
+Each annotated field is a key of the config. A part, such as `model`, holds more keys, which the
+config writes beside the others.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from math import inf
+from os.path import expanduser
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.grid import RATIO, Axis, Grid
+from rffcurves.core.keys import Key, own_keys, walk
+from rffcurves.core.model import Gamma, Model, Solver
+from rffcurves.core.quantities import SOURCES
+from rffcurves.core.values import Choice, ListOf, Whole, WordOr, axis, positive, text
+
+SPLITS = Choice(("train", "test"))
+Dataset = Annotated[
+    str, Key(text, "`mnist`, `fashion-mnist`, `kannada-mnist`, or the path of a data file.", "data")
+]
+SquaredNorm = Annotated[
+    float, Key(positive, "The mean ‖x‖² of the rows after scaling.", "mean ‖x‖²", "mean ‖x‖²")
+]
+Runs = Annotated[int, Key(Whole(2), "Simulated runs.")]
+Sizes = Annotated[tuple[int, ...], Key(ListOf(Whole(2), most=1000), "One n, or a list of them.")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Images:
+    dataset: Dataset
+    classes: Annotated[
+        tuple[int, ...],
+        Key(
+            WordOr("all", ListOf(Whole(0, 9), 2, 10, distinct=True)),
+            "Two or more classes from 0 to 9, or `all`. Two are labelled −1 and +1, in the order "
+            "given. More are one-hot.",
+        ),
+    ]
+    pool_size: Annotated[
+        int | Literal["all"],
+        Key(
+            WordOr("all", Whole()),
+            "How many images of each class to draw from, or `all`. Without this key it is `all` "
+            "for a draw that needs more.",
+        ),
+    ] = 2048
+    split: Annotated[str, Key(SPLITS, "The image set's `train` or `test` files.")] = "train"
+    test_split: Annotated[
+        str | None,
+        Key(SPLITS, "`test` takes the test rows from the test files, and not from `split`."),
+    ] = None
+    squared_norm: SquaredNorm = 1
+    divide_by: Annotated[
+        float | None,
+        Key(positive, "Divide the centred pixels by this, in place of `squared_norm`."),
+    ] = None
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((self.split, self.test_split or self.split)))
+
+    def counts(self, split: str) -> list[int]:
+        """How many images of each class the pool takes from a split."""
+        counts = [DATASETS[self.dataset].splits[split].class_counts[at] for at in self.classes]
+        if split != self.split or self.pool_size == "all":
+            return counts
+        return [min(count, self.pool_size) for count in counts]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """The options of `read_table`."""
+
+    drop: Annotated[tuple[str, ...], Key(ListOf(text, 0), "Columns to leave out.")] = ()
+    delimiter: Annotated[str | None, Key(text, "One character, or `tab`.")] = None
+    decimal: Annotated[str | None, Key(Choice((".", ",")), "The decimal mark.")] = None
+    encoding: Annotated[str | None, Key(text, "A text encoding, such as `cp1251`.")] = None
+    header_row: Annotated[
+        int | None, Key(Whole(0), "The line of the column names, or 0 for none.")
+    ] = None
+    task: Annotated[
+        str | None,
+        Key(
+            Choice(("regression", "classification")),
+            "`regression` or `classification`. Without it, text is classes and numbers are "
+            "quantities, unless an error rate is plotted.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    dataset: Dataset
+    target: Annotated[str, Key(text, "The column to predict.")]
+    reading: Reading = Reading()
+    squared_norm: SquaredNorm = 1
+
+    @property
+    def path(self) -> Path:
+        return Path(expanduser(self.dataset))  # noqa: PTH111 - Path's raises on "~name.csv".
+
+
+Data = Images | File
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curves:
+    """Errors over a grid."""
+
+    kind: ClassVar[str] = "curves"
+    data: Data
+    n_train: Annotated[
+        int, Key(Whole(2), "n, the number of training rows.", "training rows n", "n")
+    ]
+    n_test: Annotated[int, Key(Whole(), "The number of test rows.", "test rows")] = 0
+    """The config fills in `n_train` for 0."""
+    grid: Grid
+    model: Model = Model()
+    solver: Solver = Solver()
+    sources: Annotated[
+        tuple[str, ...],
+        Key(ListOf(Choice(SOURCES)), "Any of `theory`, `simulation` and `kernel_limit`."),
+    ] = SOURCES
+    runs: Annotated[int, Key(Whole(), "Simulated runs in all: a multiple of `data_draws`.")] = 30
+    data_draws: Annotated[
+        int, Key(Whole(1, 1000), "Training and test sets, which all sources share.")
+    ] = 3
+    simulate_up_to: Annotated[
+        int | None,
+        Key(Whole(1, inf), "The largest N to simulate. The predictions go on beyond it."),
+    ] = None
+    dense: Annotated[
+        str | None,
+        Key(
+            Choice(("n_frequencies", "ratio", "penalty")),
+            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at about 150 more "
+            "values of this axis, densest at the transition. They go to `dense.csv` and the figure.",
+        ),
+    ] = None
+    seed: int = 0
+    test_start: int | None = None
+    """Along a sweep of `n_train`, its largest value. The test rows come after that many rows."""
+
+    @property
+    def rows_needed(self) -> tuple[int, int]:
+        """How many training and test rows a data draw takes from the pool."""
+        return self.n_train, 0 if self.grid.noise_variance else self.n_test
+
+    @property
+    def can_split_variance(self) -> bool:
+        """A variance over the frequencies, with its error, takes three runs of each data draw."""
+        return "simulation" in self.sources and self.runs >= 3 * self.data_draws
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarchenkoPastur:
+    """The eigenvalues of a Gaussian sample covariance."""
+
+    kind: ClassVar[str] = "marchenko_pastur"
+    dimension: Annotated[int, Key(Whole(), "p, the number of columns.")]
+    n_train: Sizes
+    bins: Annotated[int, Key(Whole(), "The bars of the histogram.")] = 40
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolvent:
+    """aᵀ(XᵀX/n + λI)⁻¹a for Gaussian X."""
+
+    kind: ClassVar[str] = "resolvent"
+    dimension: Annotated[int, Key(Whole(), "p, the number of columns.")]
+    n_train: Sizes
+    penalty: Annotated[Axis, Key(axis, "An axis of λ > 0.")]
+    runs: Runs = 50
+    seed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelConvergence:
+    """The features' Gram matrix against the kernel, and its resolvent against Theorem 1."""
+
+    kind: ClassVar[str] = "kernel_convergence"
+    data: Data
+    n_train: Sizes
+    ratio: Annotated[Axis, Key(RATIO.read, "One value of N/n.")]
+    penalty: Annotated[Axis, Key(axis, "One λ > 0.")]
+    runs: Runs = 30
+    gamma: Annotated[Gamma, own_keys(Model)["gamma"].key] = Model.gamma
+    seed: int = 0
+
+    @property
+    def rows_needed(self) -> tuple[int, int]:
+        return max(self.n_train), 0
+
+
+Study = MarchenkoPastur | Resolvent | KernelConvergence
+Setup = Curves | Study
+KINDS: dict[str, type[Setup]] = {
+    holder.kind: holder for holder in (Curves, MarchenkoPastur, Resolvent, KernelConvergence)
+}
+PARTS: dict[str, type] = {"grid": Grid, "model": Model, "solver": Solver, "reading": Reading}
+Holder = TypeVar("Holder")
+
+
+def data_of(setup: Setup) -> Data | None:
+    """Return where the rows come from, or None for Gaussian ones."""
+    return setup.data if isinstance(setup, Curves | KernelConvergence) else None
+
+
+def settings_of(setup: Setup | Data) -> dict[str, Any]:
+    """Write a setup as the flat keys of a config, ready for JSON. Keys with no value are left out."""
+    found = {name: value for name, value, _ in walk(setup)}
+    found |= {name: getattr(setup, name, None) for name in ("kind", "seed", "test_start")}
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in sorted(found.items())
+        if value is not None and value != ()
+    }
+
+
+def setup_from(settings: Mapping[str, Any]) -> Setup:
+    """Undo `settings_of`, for the settings of any release. Nothing is checked."""
+    return assemble(KINDS[settings["kind"]], settings)
+
+
+def data_from(settings: Mapping[str, Any]) -> Data:
+    return assemble(File, settings) if "target" in settings else assemble(Images, settings)
+
+
+def assemble(holder: type[Holder], settings: Mapping[str, Any]) -> Holder:
+    """Make a dataclass, and its parts, from flat keys."""
+    given: dict[str, Any] = {}
+    for name in (each.name for each in fields(holder)):  # type: ignore[arg-type]
+        if name == "data":
+            given[name] = data_from(settings)
+        elif name in PARTS:
+            given[name] = assemble(PARTS[name], settings)
+        elif name in settings:
+            value = settings[name]
+            given[name] = tuple(value) if isinstance(value, list) else value
+    return holder(**given)
+
+
+def digest(*parts: object) -> str:
+    """Identify values that JSON can write."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def identity(*setups: Setup) -> str:
+    """Identify setups by their keys that are not at the default, whatever their seed.
+
+    So a new key with a default changes no identity, and any seed is as good a replication.
+    """
+    changed = [
+        {name: value for name, value, declared in walk(setup) if value != declared.default}
+        for setup in setups
+    ]
+    return digest([setup.kind for setup in setups], changed)

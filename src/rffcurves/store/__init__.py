@@ -1,0 +1,1 @@
+"""The files that a run leaves: arrays between jobs, and the tables that users keep."""
