@@ -5,6 +5,7 @@ columns); an archive goes through `npz`. Then `columns` chooses the features, an
 `labels` turn cells into numbers. Each step adds to `notes` whatever it skips or decides.
 """
 
-from rffcurves.data.tables.read import Table, read_table
+from rffcurves.data.tables.coding import preprocessor
+from rffcurves.data.tables.read import Table, check_columns, read_table
 
-__all__ = ["Table", "read_table"]
+__all__ = ["Table", "check_columns", "preprocessor", "read_table"]

@@ -1,14 +1,17 @@
 """Take a file through the steps of reading, from its bytes to a `Table`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os.path import expanduser
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.targets import Targets
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import choose_columns
 from rffcurves.data.tables.decoding import decode
@@ -42,8 +45,20 @@ class Table:
     y: NDArray[np.float64]
     feature_names: tuple[str, ...]
     target_name: str
-    labels: tuple[str, str] | None
+    labels: tuple[Any, ...] | None
     notes: tuple[str, ...]
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The feature columns, before they are coded."""
+        return pd.DataFrame(self.X, columns=list(self.feature_names))
+
+    @property
+    def targets(self) -> Targets:
+        """The target as a matrix, with its classes."""
+        if self.labels:
+            return Targets(self.y.reshape(len(self.y), -1), self.labels)
+        return Targets.from_numbers(self.y)
 
 
 def read_table(
@@ -55,6 +70,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     header_row: int | None = None,
+    task: str | None = None,
 ) -> Table:
     """Read a CSV, TSV or NPZ file. Every column but `target` and those in `drop` is a feature.
 
@@ -79,9 +95,18 @@ def read_table(
             rows, delimiter = split_rows(decode(raw, encoding, notes), delimiter, notes)
             columns = text_columns(rows, target, header_row, notes)
         features, goal = choose_columns(columns, target, drop, notes)
-        return _table(features, goal, delimiter, decimal, notes)
+        table = _table(features, goal, delimiter, decimal, notes)
+        if task == "classification" and not table.labels:
+            targets = Targets.from_labels(table.y)
+            return replace(table, y=targets.values.squeeze(), labels=targets.classes)
+        return table
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def check_columns(path: str | Path, target: str, **options: Any) -> int:
+    """Refuse a missing target or dropped column, and bound the number of coded columns."""
+    return len(read_table(path, target, **options).feature_names)
 
 
 def _contents(path: Path) -> bytes:
