@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rffcurves.reproduce import PLUGINS
+from rffcurves.cli.reproduce import PLUGINS
 
 from runner import ENVIRONMENT, run
 
@@ -40,6 +40,9 @@ NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000
 PartitionName=main Nodes={host} Default=YES
 PartitionName=mine Nodes={host}
 """
+# This cluster uses no cgroups, yet slurmd loads a plugin for them. On a host with cgroup v2 it
+# would pick the one that needs systemd, which a container lacks, and fail to start.
+CGROUP_CONFIG = "CgroupPlugin=cgroup/v1\n"
 # The Slurm plugin drops SLURM_CONF before it calls srun.
 SRUN = '#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {srun} "$@"\n'
 # This gives one job too little memory if there is a file `starve`. Requests come at the same time,
@@ -126,6 +129,7 @@ def _write_files(folder):
     values |= {"folder": folder, "host": socket.gethostname().split(".")[0]}
     for name in ("bin", "state", "spool"):
         (folder / name).mkdir()
+    (folder / "cgroup.conf").write_text(CGROUP_CONFIG)
     for name, text in (("slurm.conf", CONFIG), ("bin/srun", SRUN), ("bin/sbatch", SBATCH)):
         (folder / name).write_text(text.format(**values))
         (folder / name).chmod(0o755)
