@@ -12,7 +12,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rffcurves.cli.reproduce import PLUGINS
-
 from runner import ENVIRONMENT, run
 
 PATH = os.pathsep.join([os.environ["PATH"], "/usr/sbin", "/sbin"])
