@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# Unless you name a PYTHON, take the first that can install the pinned versions.
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python envs/check_python.py > /dev/null 2>&1 && echo $$python && exit; done; echo python3)
 CORES ?= all
 BIN := .venv/bin
 
@@ -20,7 +22,7 @@ setup: .venv/installed
 
 # Every job starts Python anew, and PYTHONDONTWRITEBYTECODE may be set: so compile it all now.
 .venv/installed: envs/requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "rffcurves needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@$(PYTHON) envs/check_python.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --compile --requirement envs/requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
