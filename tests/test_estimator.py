@@ -7,8 +7,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rffcurves import RFFRidge, simulated_curves
-from rffcurves.core.errors import InputError
-from rffcurves.core.memory import TooLargeError
+from rffcurves.core.errors import InputError, TooLargeError
 
 rng = np.random.default_rng(0)
 X, X_test = rng.normal(size=(2, 60, 5)) / 2

@@ -12,10 +12,9 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
 from rffcurves.core.model import KERNELS, Model
-from rffcurves.numerics import simulation
 from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.samples import HeldOut
 from rffcurves.numerics.streams import Stream, generator
+from small_blocks import use_small_blocks
 
 both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])
 KERNEL_MATRICES = {
@@ -69,8 +68,7 @@ def one_fit_a_point(data, n_frequencies, penalty, seed=0, **model):
 @pytest.fixture(params=["one block", "many blocks"])
 def blocks(request, monkeypatch):
     if request.param == "many blocks":
-        monkeypatch.setattr(simulation, "block_size", lambda *_: 37)
-        monkeypatch.setattr(simulation, "CACHE_BYTES", 0)
+        use_small_blocks(monkeypatch)
 
 
 @both_maps
@@ -109,17 +107,6 @@ def test_runs_and_seeds_differ():
     grid = {"n_frequencies": 9, "penalty": 1, "runs": 3}
     tables = [simulated_curves(*gaussian(30, 20), **grid, seed=seed) for seed in (0, 1)]
     assert pd.concat(tables)["test_mse"].nunique() == 6
-
-
-@pytest.mark.parametrize("penalty", [0, 0.1])
-def test_noisy_test_sets_equal_separate_calls(penalty, blocks):
-    X, y, noise, _ = gaussian(30, 30)
-    points = np.array([10, 50]), np.full(2, penalty)
-    noisy = HeldOut(X, y, noise, (0.1, 1.0))
-    columns, _ = simulation.simulate_run(X, y, noisy, *points, Model(), 0, 0)
-    for row, scale in zip(columns["test_mse"], noisy.scales, strict=True):
-        expected = one_fit_a_point((X, y, X + scale * noise, y), [10, 50], [penalty])
-        np.testing.assert_allclose(row, expected["test_mse"], rtol=1e-8)
 
 
 @both_maps

@@ -13,6 +13,8 @@ CACHE_BYTES = 2**28
 """Training features up to this size are kept, instead of being made again for each pass."""
 BLOCK_BYTES = 2**25
 """Larger feature matrices are made in blocks of about this size."""
+SHORTEST_BLOCK = 512
+"""Matrix products on fewer rows or columns than this are slow."""
 BATCH_BYTES = 2**26
 """Fits are scored and dropped once their solutions and outputs reach this size."""
 TRIDIAGONAL_COST = 4
@@ -21,7 +23,7 @@ TRIDIAGONAL_COST = 4
 
 def block_length(breadth: int) -> int:
     """Return how many rows (or columns) of `breadth` numbers each make one block."""
-    return max(512, BLOCK_BYTES // (8 * max(breadth, 1)))
+    return max(SHORTEST_BLOCK, BLOCK_BYTES // (8 * max(breadth, 1)))
 
 
 def gram_bytes(rows: int, columns: int, width: int) -> float:
@@ -74,7 +76,7 @@ class RunCost:
         held = [8.0 * self._solutions * (d if d <= n else 2 * n + sets * m) for d in widths]
         batch = 2 * min(sum(held), 2 * BATCH_BYTES) + 4 * max(held)
         scoring = min(4 * BLOCK_BYTES, 32.0 * max(n, m) * (largest + self._solutions))
-        scoring += 32.0 * 512 * self._solutions
+        scoring += 32.0 * SHORTEST_BLOCK * self._solutions
         results = 8.0 * self.grid.size * (8 + keep * m * self.outputs)
         targets = 32.0 * n * self.grid.shape[0] * self.outputs
         narrow = max(d * (d <= n) for d in widths)

@@ -1,48 +1,101 @@
 """The model itself, as a scikit-learn regressor."""
 
-from numbers import Integral
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from numpy.typing import ArrayLike, DTypeLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from rffcurves.core.costs import BLOCK_BYTES
 from rffcurves.core.errors import InputError
-from rffcurves.core.memory import require_memory
+from rffcurves.core.memory import available_memory
+from rffcurves.core.model import Gamma, Model
+from rffcurves.core.simulation_costs import gram_bytes, orthogonal_bytes
 from rffcurves.library import arguments
-from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.ridge import gram_is_safe, shifted_solves, svd_ridge
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.library.estimator_inputs import (
+    new_rows,
+    row_weights,
+    seed_of,
+    target_matrix,
+    training_data,
+)
+from rffcurves.numerics.feature_matrix import FeatureMatrix
+from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
+from rffcurves.numerics.fitting import RidgeProblem
+from rffcurves.numerics.normal_equations import NormalEquations
+from rffcurves.numerics.precision import angles_fit_float32, float32_noise
+from rffcurves.numerics.ridge import is_always_safe
+from rffcurves.numerics.samples import Array, Budget, scale_gamma
+
+FLOAT32_MARGIN = 300
+"""float32 is used when the penalty is this many times its rounding error."""
+Batch = tuple[Rows, Array, Array | None]
+"""Rows, their targets as a matrix, and their weights."""
 
 
-class RFFRidge(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Ridge regression on random Fourier features, with no intercept and no scaling.
+@dataclass
+class _Seen:
+    """What `partial_fit` needs in order to go on from the rows so far."""
 
-    With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n.
+    settings: dict[str, Any]
+    summary: NormalEquations | Batch
+    """Their sums, or else the rows themselves if `fit` was given fewer rows than features."""
+    is_streamed: bool = False
+    """Whether `partial_fit` has been called."""
 
-    Args:
-        n_frequencies: N ≥ 0.
-        penalty: λ ≥ 0. 0 is the minimum-norm fit.
-        gamma: The kernel's bandwidth.
-        kernel: "gaussian", "laplacian" or "cauchy".
-        features: "cos_sin" for cos(wᵀx) and sin(wᵀx), or "phase" for cos(wᵀx + b).
-        random_state: None, a `RandomState`, or an integer, which draws the features of run 0 of
-            `simulated_curves` with that seed.
 
-    Attributes:
-        coef_: β, of length 2N (cosines and sines alternate), or N for "phase".
+class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Ridge regression on random Fourier features, in memory that does not grow with the rows.
+
+    With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n. Neither
+    the rows nor the features are scaled.
+
+    Parameters
+    ----------
+    n_frequencies : int, default=500
+        N ≥ 0.
+    penalty : float, default=0.1
+        λ ≥ 0. 0 is the minimum-norm fit.
+    gamma : float or "scale", default=0.5
+        The kernel's bandwidth. "scale" is 1 / (columns × the variance of all entries of X).
+    kernel : {"gaussian", "laplacian", "cauchy"}, default="gaussian"
+    features : {"cos_sin", "phase"}, default="cos_sin"
+        cos(wᵀx) and sin(wᵀx), or cos(wᵀx + b).
+    random_state : int, RandomState or None, default=None
+        An integer draws the features of run 0 of `simulated_curves` with that seed.
+    fit_intercept : bool, default=False
+        Whether to fit an intercept, which is not penalised.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (features,) or (outputs, features)
+        β. There are 2N features, in which cosines and sines alternate, or N for "phase".
+    intercept_ : float or ndarray of shape (outputs,)
+    gamma_ : float
+        The bandwidth that was used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.linspace(-2, 2, 100)[:, None]
+    >>> y = 10 + np.sin(2 * X[:, 0])
+    >>> model = RFFRidge(50, 1e-4, fit_intercept=True, random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.99
+    True
     """
 
     def __init__(
         self,
         n_frequencies: int = 500,
         penalty: float = 0.1,
-        gamma: float = 0.5,
-        kernel: str = "gaussian",
-        features: str = "cos_sin",
+        gamma: Gamma = Model.gamma,
+        kernel: str = Model.kernel,
+        features: str = Model.features,
         random_state: int | np.random.RandomState | None = None,
+        fit_intercept: bool = False,
     ):
         self.n_frequencies = n_frequencies
         self.penalty = penalty
@@ -50,55 +103,178 @@ class RFFRidge(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.kernel = kernel
         self.features = features
         self.random_state = random_state
+        self.fit_intercept = fit_intercept
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Draw the frequencies and solve for the weights."""
-        model = arguments.model(self.gamma, self.kernel, self.features)
-        count = int(arguments.scalar("n_frequencies", self.n_frequencies, whole=True))
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Draw the frequencies and solve for the weights.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+        y : array of shape (rows,) or (rows, outputs)
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice.
+        """
         penalty = arguments.scalar("penalty", self.penalty)
-        seed = _seed(self.random_state)
-        X, y = self._validated(X, y)
-        X, y = arguments.numbers("X", X), arguments.numbers("y", y)
+        rows, targets, weights = self._batch(X, y, sample_weight, is_first=True)
+        model, width, seed = self._feature_map(rows)
+        (n, columns), outputs = rows.shape, targets.shape[1]
+        budget = _reserve(gram_bytes(n, columns, width) + 16.0 * width * (columns + outputs))
 
-        (n, p), d = X.shape, model.width * count
-        require_memory(8.0 * (count * (n + p) + n * d + 3 * min(n, d) ** 2), "This fit")
-        frequencies = next(draw_frequencies(model, p, [count], seed, run=0))
-        self.coef_ = _weights(frequencies.features(X), y, penalty) if count else np.empty(0)
-        self._frequencies = frequencies
+        matrix = FeatureMatrix(rows, model, width, seed, run=0)
+        frequencies = matrix.frequencies(width)
+        dtype = _precision(rows, frequencies, penalty)
+        problem = RidgeProblem(matrix, targets, budget, weights, self.fit_intercept, dtype)
+        if width:
+            [fit] = problem.fits([width], np.array([penalty]))
+            self._store(*problem.coefficients(fit))
+        else:
+            self._store(np.empty((1, outputs, 0)), problem.means(targets)[None])
+        self._frequencies, self.gamma_ = frequencies, model.bandwidth
+        summary = problem.equations or (rows.copy(), targets.copy(), weights)
+        self._seen = _Seen(self._fixed_settings(), summary)
+        return self
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add rows, and solve for the weights that `fit` would give on all the rows so far.
+
+        The arguments are those of `fit`. The first call draws the frequencies, and takes
+        gamma="scale" from its own rows. Only `penalty` may change between calls.
+        """
+        penalty, is_first = arguments.scalar("penalty", self.penalty), not hasattr(self, "coef_")
+        batch = rows, targets, _ = self._batch(X, y, sample_weight, is_first=is_first)
+        if is_first:
+            model, width, seed = self._feature_map(rows)
+            equations = self._new_equations(width, batch, penalty)
+            count = width // model.width
+            self._frequencies = next(draw_frequencies(model, rows.shape[1], [count], seed, run=0))
+            self.gamma_ = model.bandwidth
+        else:
+            equations = self._equations_so_far(targets.shape[1], penalty)
+        self._add(equations, batch, penalty)
+        self._seen = _Seen(self._fixed_settings(), equations, is_streamed=True)
+
+        solutions = np.empty((1, targets.shape[1], 0))
+        if equations.width:
+            [(safe, solutions)] = equations.solve([equations.width], np.array([penalty]))
+            if not safe.all():
+                raise InputError(
+                    f"penalty={penalty:g} is too small for the sums that were kept of the earlier "
+                    "rows. The new rows were added. Use a larger penalty, or start a new "
+                    "estimator with this one."
+                )
+        self._store(solutions, equations.intercepts(solutions))
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return the output for each row of `X`."""
+        """Return the outputs for the rows `X`, of shape (rows,) or (rows, outputs)."""
         check_is_fitted(self, "coef_")
-        X = arguments.numbers("X", self._validated(X, reset=False))
-        parts = chunks(len(X), BLOCK_BYTES // (16 * max(len(self.coef_), 1)))
-        return np.concatenate([self._frequencies.features(X[at]) @ self.coef_ for at in parts])
+        outputs = self._frequencies.outputs(new_rows(self, X), self.coef_)
+        return np.asarray(outputs + self.intercept_)
 
-    def _validated(self, *data: ArrayLike, reset: bool = True) -> Any:
-        try:
-            return validate_data(self, *data, reset=reset, dtype=np.float64)
-        except ValueError as error:
-            raise InputError(str(error)) from None
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the sums, which are far larger than the model, unless a stream needs them."""
+        state = dict(super().__getstate__())
+        if "_seen" in state and not state["_seen"].is_streamed:
+            del state["_seen"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Fill in what pickles of format 1 lack."""
+        fitted = {"intercept_": 0.0, "gamma_": state["gamma"]} if "coef_" in state else {}
+        super().__setstate__({"fit_intercept": False} | fitted | state)
+
+    def _batch(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, is_first: bool
+    ) -> Batch:
+        if not isinstance(self.fit_intercept, bool | np.bool_):
+            raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
+        rows, targets = training_data(self, X, y, reset=is_first, multi_output=True)
+        targets = target_matrix(targets)
+        weights = row_weights(sample_weight, len(targets))
+        if is_first and not self.fit_intercept:
+            _warn_if_off_centre(targets)
+        return rows, targets, weights
+
+    def _feature_map(self, rows: Rows) -> tuple[Model, int, int]:
+        """Return the model with a number for gamma, the number of features, and their seed."""
+        is_scale = isinstance(self.gamma, str) and self.gamma == "scale"
+        gamma = scale_gamma(rows) if is_scale else self.gamma
+        model = arguments.model(gamma, self.kernel, self.features)
+        count = int(arguments.scalar("n_frequencies", self.n_frequencies, whole=True))
+        return model, model.width * count, seed_of(self.random_state)
+
+    def _fixed_settings(self) -> dict[str, Any]:
+        free = ("penalty", "random_state")
+        return {name: value for name, value in self.get_params().items() if name not in free}
+
+    def _new_equations(self, width: int, batch: Batch, penalty: float) -> NormalEquations:
+        # The rows will not come again, so a penalty that might need a QR gets one from the start.
+        factored = not is_always_safe(width, penalty)
+        needed = gram_bytes(width, batch[0].shape[1], width)
+        _reserve(needed + factored * orthogonal_bytes(width, width))
+        outputs = batch[1].shape[1]
+        return NormalEquations(width, outputs, centred=self.fit_intercept, factored=factored)
+
+    def _equations_so_far(self, outputs: int, penalty: float) -> NormalEquations:
+        if not hasattr(self, "_seen"):
+            raise InputError(
+                "partial_fit cannot go on from a stored copy of a model that `fit` made, since the "
+                "copy has no sums of its rows. Train with partial_fit from the first rows on."
+            )
+        for name, value in self._fixed_settings().items():
+            if value != self._seen.settings[name]:
+                raise InputError(
+                    f"{name} has changed since the first rows. Call fit to start anew."
+                )
+        if outputs != (earlier := np.size(self.intercept_)):
+            raise InputError(f"y has {outputs} outputs, but the earlier rows had {earlier}.")
+        if isinstance(self._seen.summary, NormalEquations):
+            return self._seen.summary
+        equations = self._new_equations(self._frequencies.width, self._seen.summary, penalty)
+        self._add(equations, self._seen.summary, penalty)
+        return equations
+
+    def _add(self, equations: NormalEquations, batch: Batch, penalty: float) -> None:
+        rows, targets, weights = batch
+        dtype = float if equations.factored else _precision(rows, self._frequencies, penalty)
+        for at, features in self._frequencies.row_blocks(rows, dtype):
+            equations.add(features, targets[at], None if weights is None else weights[at])
+
+    def _store(self, solutions: Array, intercepts: Array) -> None:
+        """Keep the fit of the one penalty. A single output has no axis of its own."""
+        coef, intercept = solutions[0], intercepts[0]
+        is_single = len(coef) == 1
+        self.coef_ = coef[0] if is_single else coef
+        self.intercept_ = float(intercept[0]) if is_single else intercept
 
 
-def _seed(random_state: object) -> int:
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    if isinstance(random_state, Integral):
-        return arguments.integer("random_state", random_state, 0)
-    raise InputError(
-        f"random_state must be None, an integer or a numpy RandomState, not {random_state!r}."
-    )
+def _reserve(needed: float) -> Budget:
+    """Refuse a fit that needs more memory than there is, and return what it leaves."""
+    budget = Budget(available_memory())
+    budget.require(needed, "This fit", "Lower n_frequencies.")
+    return replace(budget, memory=budget.memory - needed)
 
 
-def _weights(features: Array, y: Array, penalty: float) -> Array:
-    """Solve with the smaller Gram matrix, or by an SVD where that is too ill-conditioned."""
-    (n, d), penalties = features.shape, np.array([penalty])
-    gram = features.T @ features if d <= n else features @ features.T
-    gram /= n
-    if not gram_is_safe(gram, penalties):
-        require_memory(8.0 * (3 * n * d + 6 * min(n, d) ** 2), "This fit")
-        return np.asarray(svd_ridge(features, y, penalties)[0][0])
-    if d <= n:
-        return np.asarray(shifted_solves(gram, y @ features / n, penalties)[0])
-    return np.asarray(shifted_solves(gram, y, penalties)[0] @ features / n)
+def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLike:
+    floor = FLOAT32_MARGIN * float32_noise(frequencies.width, mean_square=0.5)
+    suffices = rows.dtype == np.float32 and penalty >= floor
+    return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64
+
+
+def _warn_if_off_centre(targets: Array) -> None:
+    offset, spread = np.linalg.norm(targets.mean(axis=0)), np.linalg.norm(targets.std(axis=0))
+    if offset > spread:
+        warnings.warn(
+            f"y is off centre: its mean is {offset:.3g} from 0, and its standard deviation is "
+            f"{spread:.3g}. With no intercept, the outputs shrink towards 0. Pass "
+            "fit_intercept=True, or subtract the mean from y.",
+            stacklevel=4,
+        )

@@ -1,60 +1,160 @@
-"""Ridge solves for many penalties from one factorisation."""
+"""Solving (G + nλI)x = b for many penalties λ, with G a Gram matrix or its leading corners.
+
+A Gram matrix squares the condition number of the features. So these functions also say which
+penalties are safe: those that keep 8 digits for λ ≥ 1e-5, and 6 below. Only the lower triangle of G
+is read. Solutions have the shape (penalties, outputs, size).
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solveh_banded, svd
+from scipy.linalg import blas, eigvalsh_tridiagonal, lapack
 
-from rffcurves.numerics.kernels import shifted_cholesky
-from rffcurves.numerics.samples import Array
-
-# A tridiagonal reduction costs about as much as this many Cholesky factorisations.
-FEW_PENALTIES = 4
+from rffcurves.core.simulation_costs import BATCH_BYTES, TRIDIAGONAL_COST
+from rffcurves.numerics.samples import Array, chunks
 
 
-def gram_is_safe(gram: Array, penalties: Array) -> bool:
-    """Whether solves with `gram` + λI keep 8 digits for λ ≥ 1e-5, and 6 below.
+class Path(NamedTuple):
+    """The solutions for one corner of a Gram matrix."""
 
-    A Gram matrix squares the features' condition number. Its trace bounds its norm.
+    safe: Array
+    """For each penalty, whether it was solved."""
+    solutions: Array
+    """Safe penalties × outputs × size."""
+
+
+def gram_paths(
+    gram: Array, targets: Array, sizes: Sequence[int], penalties: Array, n: float
+) -> Iterator[Path]:
+    """Solve with the leading corner of each of the rising `sizes`. `targets` is size × outputs.
+
+    One Cholesky factor serves every size, and one tridiagonal reduction serves every penalty. This
+    takes whichever is less work.
     """
-    largest_condition = np.where(penalties >= 1e-5, 1e8, 1e9)
-    margin = np.min(penalties - np.trace(gram) / largest_condition)
-    return bool(margin > 0 or shifted_cholesky(gram, margin) is not None)
+    alphas, conditions = n * penalties, _largest_condition(penalties)
+    group = BATCH_BYTES // (8 * len(penalties) * targets.shape[1] * sizes[-1])
+    for part in chunks(len(sizes), group):
+        some = sizes[part]
+        if len(penalties) * some[-1] ** 3 <= TRIDIAGONAL_COST * sum(size**3 for size in some):
+            yield from _cholesky_paths(gram, targets, np.array(some), alphas, conditions)
+        else:
+            for size in some:
+                yield _tridiagonal_path(gram[:size, :size], targets[:size], alphas, conditions)
+
+
+def is_always_safe(width: int, penalty: float) -> bool:
+    """Whether the penalty is safe for any rows. No feature exceeds 1, so tr G ≤ n · width."""
+    return bool(penalty * _largest_condition(np.asarray(penalty)) > width)
 
 
 def shifted_solves(gram: Array, target: Array, penalties: Array) -> Array:
-    """Return (gram + λI)⁻¹ target, a row for each λ. Only the lower triangle is read."""
-    size = len(gram)
-    if len(penalties) <= FEW_PENALTIES or size < 3:
-        factors = (shifted_cholesky(gram, penalty) for penalty in penalties)
-        return np.array([cho_solve((L, True), target, check_finite=False) for L in factors])
-
-    packed, diagonal, off_diagonal, tau, _ = lapack.dsytrd(gram, lower=1, lwork=32 * size)
-    reflectors = np.asfortranarray(packed[1:, :-1])
-
-    def rotate(vectors: Array, transpose: str) -> Array:
-        work = 64 * (vectors.shape[1] + 65)
-        vectors[1:] = lapack.dormqr("L", transpose, reflectors, tau, vectors[1:], work)[0]
-        return vectors
-
-    rotated = rotate(target[:, None].copy(), "T")[:, 0]
-    below = np.append(off_diagonal, 0)
-    solutions = [
-        solveh_banded([diagonal + penalty, below], rotated, lower=True, check_finite=False)
-        for penalty in penalties
-    ]
-    return rotate(np.array(solutions).T, "N").T
+    """Return (gram + λI)⁻¹ target, a row for each λ. The caller vouches for the penalties."""
+    return _Tridiagonal(gram).solve(target[:, None], penalties)[:, 0]
 
 
-def svd_ridge(features: Array, y: Array, penalties: Array) -> tuple[Array, Array]:
-    """Return the weights (a row for each λ) and training errors, with no Gram matrix.
+def smallest_eigenvalues(factor: Array, sizes: Array, *, lower: bool) -> Array:
+    """Estimate the least eigenvalue of each leading corner of the matrix with this Cholesky factor.
 
-    λ = 0 gives the minimum-norm fit, with the rank cut-off of `numpy.linalg.lstsq`.
+    Three steps of inverse iteration come within a small multiple of it. A singular corner gives 0.
     """
-    n = len(y)
-    U, s, Vt = svd(features, full_matrices=False, check_finite=False)
-    rank = np.count_nonzero(s > s[0] * max(features.shape) * np.finfo(float).eps)
-    U, s, Vt = U[:, :rank], s[:rank], Vt[:rank]
-    target = U.T @ y
-    outside = np.sum((y - U @ target) ** 2) if len(s) < n else 0.0
-    alpha = n * penalties[:, None]
-    shrunk = target / (s**2 + alpha)
-    return (s * shrunk) @ Vt, (np.sum((alpha * shrunk) ** 2, axis=1) + outside) / n
+    inside = np.arange(len(factor))[:, None] < sizes
+    vectors = np.random.default_rng(0).normal(size=(len(factor), 1)) * inside
+    with np.errstate(all="ignore"):
+        for _ in range(3):
+            vectors /= np.linalg.norm(vectors, axis=0)
+            vectors = blas.dtrsm(1, factor, vectors, lower=lower, trans_a=not lower) * inside
+            vectors = blas.dtrsm(1, factor, vectors, lower=lower, trans_a=lower)
+        return np.asarray(np.nan_to_num(1 / np.linalg.norm(vectors, axis=0), posinf=0))
+
+
+def _largest_condition(penalties: Array) -> Array:
+    return np.where(penalties >= 1e-5, 1e8, 1e9)
+
+
+def _cholesky_paths(
+    gram: Array, targets: Array, sizes: Array, alphas: Array, conditions: Array
+) -> list[Path]:
+    """`conditions` holds the largest safe condition number of each α = nλ."""
+    # The trace of a Gram matrix bounds its norm.
+    outputs, traces = targets.shape[1], np.cumsum(gram.diagonal())[sizes - 1]
+    safe = np.zeros((len(sizes), len(alphas)), dtype=bool)
+    found = [np.empty((len(alphas), outputs, size)) for size in sizes]
+    for at, alpha in enumerate(alphas):
+        factor = _leading_factor(gram, sizes, alpha)
+        reached = sizes[sizes <= len(factor)]
+        if not len(reached):
+            continue
+        least = traces[: len(reached)] / conditions[at]
+        passed = alpha > least
+        if not passed.all():
+            passed |= smallest_eigenvalues(factor, reached, lower=True) > least
+        safe[: len(reached), at] = passed
+
+        # The factor of a corner is a corner of the factor. So the forward solve is shared, and
+        # the backward solve gives a corner's solution if its input is 0 past that corner.
+        forward = blas.dtrsm(1, factor, targets[: len(factor)], lower=1).T
+        cut = np.where(np.arange(len(factor)) < reached[:, None, None], forward, 0)
+        stacked = cut.reshape(-1, len(factor)).T
+        backward = blas.dtrsm(1, factor, stacked, lower=1, trans_a=1, overwrite_b=1)
+        for solutions, size, solved in zip(
+            found, reached, backward.T.reshape(cut.shape), strict=False
+        ):
+            solutions[at] = solved[:, :size]
+        del factor  # The next one needs the room.
+    return [Path(row, values[row]) for row, values in zip(safe, found, strict=True)]
+
+
+def _leading_factor(gram: Array, sizes: Array, alpha: float) -> Array:
+    """Return the lower factor of the largest of these corners that is positive definite."""
+    while len(sizes):
+        factor = np.array(gram[: sizes[-1], : sizes[-1]], order="F")
+        factor[np.diag_indices_from(factor)] += alpha
+        factor, failed_at = lapack.dpotrf(factor, lower=1, overwrite_a=1, clean=0)
+        if not failed_at:
+            return np.asarray(factor)
+        del factor
+        sizes = sizes[sizes < failed_at]
+    return np.empty((0, 0))
+
+
+def _tridiagonal_path(gram: Array, targets: Array, alphas: Array, conditions: Array) -> Path:
+    reduced, least = _Tridiagonal(gram), np.trace(gram) / conditions
+    safe = alphas > least
+    if not safe.all():
+        safe |= alphas + reduced.smallest_eigenvalue() > least
+    return Path(safe, reduced.solve(targets, alphas[safe]))
+
+
+class _Tridiagonal:
+    """G = QTQᵀ with T tridiagonal, after which each penalty costs as little as a product with Q."""
+
+    def __init__(self, gram: Array):
+        size = len(gram)
+        packed, self._diagonal, self._below, self._tau, _ = lapack.dsytrd(
+            gram, lower=1, lwork=32 * size
+        )
+        # The reflectors start on the second row. This view shifts them up, and spares a copy.
+        shifted = packed.reshape(-1, order="F")[1 : 1 + size * (size - 1)]
+        self._reflectors = shifted.reshape(size, size - 1, order="F")
+        self._reflectors[-1] = 0
+
+    def smallest_eigenvalue(self) -> float:
+        first = eigvalsh_tridiagonal(self._diagonal, self._below, select="i", select_range=(0, 0))
+        return float(first[0])
+
+    def solve(self, targets: Array, alphas: Array) -> Array:
+        size, outputs = targets.shape
+        if size == 1 or not len(alphas):
+            return np.asarray(targets.T / (self._diagonal + alphas[:, None, None]))
+        rotated = self._rotate(targets, "T")
+        solutions = [
+            lapack.dptsv(self._diagonal + alpha, self._below, rotated)[2] for alpha in alphas
+        ]
+        return np.reshape(self._rotate(np.hstack(solutions), "N").T, (-1, outputs, size))
+
+    def _rotate(self, vectors: Array, transpose: str) -> Array:
+        # The first row stays as it is. It goes last, where the reflectors are 0.
+        rolled, work = np.roll(vectors, -1, axis=0), 64 * (vectors.shape[1] + 65)
+        rolled = lapack.dormqr("L", transpose, self._reflectors, self._tau, rolled, work)[0]
+        return np.asarray(np.roll(rolled, 1, axis=0))

@@ -1,84 +1,38 @@
-"""One run of ridge regression on random features, over a grid of (N, λ).
+"""One run of ridge regression on random features, scored over a grid.
 
-Σ holds the training features, n × d. The features are nested in N and made in blocks, so memory
-does not grow with N.
-
-1. Fit. While d ≤ n, each N takes a corner of one ΣᵀΣ/n. Past that, ΣΣᵀ/n grows by rank updates and
-   gives the dual solution q, with β = Σᵀq/n. One factorisation serves every λ of an N.
-2. Predict. Each block of test features is made once, and serves every grid point.
-3. An N whose Gram matrix is too ill-conditioned is solved by an SVD of the features instead.
+The features are nested in N, and the noisy copies of the labels are further outputs of one fit, so
+the whole grid shares its factorisations. Fits are scored in batches and then dropped. Within a
+batch, each block of test features is made once and serves every fit.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import blas, qr
 
-from rffcurves.core.costs import CACHE_BYTES, block_size, svd_route_bytes
 from rffcurves.core.grid import Grid
-from rffcurves.core.memory import require_memory
 from rffcurves.core.model import Model
-from rffcurves.numerics.features import Frequencies, draw_frequencies
-from rffcurves.numerics.ridge import gram_is_safe, shifted_solves, svd_ridge
-from rffcurves.numerics.samples import Array, Budget, Columns, HeldOut, Progress, Samples, silent
+from rffcurves.core.quantities import ERRORS
+from rffcurves.core.simulation_costs import BATCH_BYTES, RunCost, block_length
+from rffcurves.core.targets import Targets
+from rffcurves.numerics.feature_matrix import FeatureMatrix
+from rffcurves.numerics.features import Frequencies
+from rffcurves.numerics.fitting import Fit, RidgeProblem, combine
+from rffcurves.numerics.samples import (
+    Array,
+    Budget,
+    Columns,
+    HeldOut,
+    Progress,
+    Samples,
+    TestSets,
+    chunks,
+    silent,
+)
+from rffcurves.numerics.scores import Scores
 
-
-@dataclass(frozen=True)
-class Block:
-    start: int
-    stop: int
-    """The block holds columns `start:stop` of Σ."""
-    frequencies: Frequencies
-    train: Array
-
-
-class FeatureBlocks:
-    """A run's training features. Iterating again replays them, from memory if they are small."""
-
-    def __init__(self, X: Array, n_test: int, largest: int, model: Model, seed: int, run: int):
-        self._X, self._model, self._seed, self._run = X, model, seed, run
-        self._edges = [*range(0, largest, block_size(len(X), n_test, X.shape[1])), largest]
-        self._small = 8 * largest * (model.width * len(X) + X.shape[1]) <= CACHE_BYTES
-        self._cache = list(self._make()) if self._small else []
-
-    def __len__(self) -> int:
-        return len(self._edges) - 1
-
-    def __iter__(self) -> Iterator[Block]:
-        return iter(self._cache) if self._small else self._make()
-
-    def _make(self) -> Iterator[Block]:
-        spans, width = list(pairwise(self._edges)), self._model.width
-        counts = [stop - start for start, stop in spans]
-        drawn = draw_frequencies(self._model, self._X.shape[1], counts, self._seed, self._run)
-        for (start, stop), frequencies in zip(spans, drawn, strict=True):
-            yield Block(width * start, width * stop, frequencies, frequencies.features(self._X))
-
-    def first(self, count: int) -> Array:
-        """Return the first `count` columns of Σ."""
-        columns = np.empty((len(self._X), count))
-        for block in self:
-            columns[:, block.start : block.stop] = block.train[:, : count - block.start]
-            if block.stop >= count:
-                break
-        return columns
-
-
-@dataclass(frozen=True)
-class Fit:
-    """The solutions at one N, a row for each λ: weights β, or else dual solutions q."""
-
-    solutions: Array
-    dual: bool
-    train_mse: Array
-
-    def weights(self, block: Block, count: int) -> Array:
-        """Return the weights of the first `count` columns of `block`."""
-        if self.dual:
-            return np.asarray(self.solutions @ block.train[:, :count] / len(block.train))
-        return self.solutions[:, block.start : block.start + count]
+FITTING_SHARE = 0.7
+"""The share of the progress that is reported while fitting. The rest is for scoring."""
 
 
 def simulate(
@@ -88,15 +42,101 @@ def simulate(
 
     With `keep`, "outputs" holds the test outputs too, with two more axes: test rows and outputs.
     """
-    sets = samples.test
-    test = sets and HeldOut(sets.X, sets.targets.values[:, 0], sets.noise, sets.scales)
-    data = samples.X, samples.targets[0].values[:, 0], test
-    points = np.array(list(grid.pairs()), dtype=float).T
-    columns, outputs = simulate_run(
-        *data, *points, samples.resolve(model), seed, run, budget.progress
+    (n, columns), test = samples.X.shape, samples.test
+    n_test, outputs = len(test.X) if test else 0, samples.targets[0].outputs
+    needed = RunCost(n, n_test, columns, outputs, grid, model).bytes(keep=keep)
+    budget.require(needed, "This simulation")
+
+    sizes = np.round(grid.n_frequencies).astype(np.int64)
+    widths, width_at = np.unique(model.width * sizes, return_inverse=True)
+    penalties, positive = np.array(grid.penalty, dtype=float), widths[widths > 0].tolist()
+    problem = RidgeProblem(
+        FeatureMatrix(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
+        np.hstack([copy.values for copy in samples.targets]),
+        Budget(budget.memory - needed, lambda share: budget.progress(FITTING_SHARE * share)),
     )
-    columns = {name: values.reshape(grid.shape) for name, values in columns.items()}
-    return columns | {"outputs": outputs.reshape(*grid.shape, -1, 1)} if keep else columns
+    scores = Scores(samples, widths.tolist(), width_at, len(penalties), keep=keep)
+    for batch in _batches(problem.fits(positive, penalties), test):
+        _score_narrow([fit for fit in batch if fit.width <= n], problem, test, scores)
+        _score_wide([fit for fit in batch if fit.width > n], problem, test, scores)
+        points = sum(len(fit.penalties) for fit in batch)
+        budget.progress((1 - FITTING_SHARE) * points / (len(positive) * len(penalties)))
+    if not positive:
+        budget.progress(1)
+    return scores.columns()
+
+
+def _batches(fits: Iterator[Fit], test: TestSets | None) -> Iterator[list[Fit]]:
+    test_rows = len(test.X) * len(test.scales) if test else 0
+    batch, size = [], 0
+    for fit in fits:
+        batch.append(fit)
+        size += fit.solutions.nbytes
+        if fit.residuals is not None:
+            size += fit.residuals.nbytes + fit.residuals[..., 0].nbytes * test_rows
+        if size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _score_narrow(
+    fits: list[Fit], problem: RidgeProblem, test: TestSets | None, scores: Scores
+) -> None:
+    """Score some rows at a time, with all their features."""
+    if not fits:
+        return
+    width, vectors = max(fit.width for fit in fits), max(fit.solutions[..., 0].size for fit in fits)
+    for fit in fits:
+        scores.add_weights(fit, fit.solutions)
+    for rows, features in problem.matrix.row_blocks(width):
+        for part in chunks(len(features), block_length(vectors)):
+            at = slice(rows.start + part.start, rows.start + part.stop)
+            for fit in fits:
+                scores.add_train(fit, at, combine(fit.solutions, features[part, : fit.width]))
+    for test_set, rows, features in _test_features(
+        test, problem.matrix.frequencies(width), vectors
+    ):
+        for fit in fits:
+            scores.add_test(fit, test_set, rows, combine(fit.solutions, features[:, : fit.width]))
+
+
+def _score_wide(
+    fits: list[Fit], problem: RidgeProblem, test: TestSets | None, scores: Scores
+) -> None:
+    """Add up the outputs over blocks of features, whose weights exist only while they are used."""
+    if not fits:
+        return
+    sets, n_test = (len(test.scales), len(test.X)) if test else (0, 0)
+    outputs = {fit: np.zeros((sets, *fit.solutions.shape[:2], n_test)) for fit in fits}
+    vectors = sum(fit.solutions[..., 0].size for fit in fits)
+    length = block_length(sum(problem.matrix.shape) + vectors)
+    for block in problem.matrix.column_blocks(max(fit.width for fit in fits), length):
+        weights = {f: problem.block_weights(f, block) for f in fits if f.width > block.start}
+        for fit, part in weights.items():
+            scores.add_weights(fit, part)
+        for test_set, rows, features in _test_features(test, block.frequencies, vectors):
+            for fit, part in weights.items():
+                outputs[fit][test_set, ..., rows] += combine(part, features[:, : part.shape[-1]])
+    for fit in fits:
+        assert fit.residuals is not None
+        scores.add_residuals(fit, fit.residuals)
+        for test_set, found in enumerate(outputs[fit]):
+            scores.add_test(fit, test_set, slice(0, n_test), found)
+
+
+def _test_features(
+    test: TestSets | None, frequencies: Frequencies, vectors: int
+) -> Iterator[tuple[int, slice, Array]]:
+    """Yield blocks of each test set's features, leaving room for `vectors` outputs a row."""
+    if test is None:
+        return
+    for rows in chunks(len(test.X), block_length(2 * frequencies.width + vectors)):
+        noise = None if test.noise is None else test.noise[rows]
+        part = replace(test, X=test.X[rows], noise=noise)
+        for test_set, projections in enumerate(part.products(frequencies.W)):
+            yield test_set, rows, frequencies.activate(projections)
 
 
 def simulate_run(
@@ -110,112 +150,18 @@ def simulate_run(
     run: int,
     progress: Progress = silent,
 ) -> tuple[Columns, Array]:
-    """Simulate the points (n_frequencies[i], penalty[i]).
-
-    Returns columns of shape (test sets, points), and outputs of shape (test sets, points, n̂).
-    """
-    sets, n_test = (len(test.scales), len(test.y)) if test else (1, 0)
-    widths = model.width * n_frequencies.astype(int)
-    points = {int(d): np.flatnonzero(widths == d) for d in np.unique(widths) if d > 0}
-    penalties = {d: penalty[at] for d, at in points.items()}
-    blocks = FeatureBlocks(X, n_test, int(n_frequencies.max()), model, seed, run)
-
-    train_mse = np.full(len(penalty), np.mean(y**2))
-    outputs = np.zeros((sets, len(penalty), n_test))
-    fits = _narrow_fits(blocks, y, penalties) | _wide_fits(blocks, y, penalties, progress)
-    for d, at in points.items():
-        if d in fits:
-            train_mse[at] = fits[d].train_mse
-        else:
-            require_memory(svd_route_bytes(len(X), sets * n_test, X.shape[1]), "This simulation")
-            train_mse[at], outputs[:, at] = _svd_route(blocks, y, test, d, penalties[d])
-
-    columns = {"train_mse": np.tile(train_mse, (sets, 1))}
-    if test:
-        for block in blocks:
-            counts = {d: min(d, block.stop) - block.start for d in fits if d > block.start}
-            weights = {d: fits[d].weights(block, count) for d, count in counts.items()}
-            for output, projections in zip(
-                outputs, test.products(block.frequencies.W), strict=True
-            ):
-                features = block.frequencies.activate(projections)
-                for d, count in counts.items():
-                    output[points[d]] += weights[d] @ features[:, :count].T
-            progress(0.5 / len(blocks))
-        columns |= test.errors(outputs)
-    if not test or not blocks:
-        progress(0.5)
-    return columns, outputs
-
-
-def _narrow_fits(blocks: FeatureBlocks, y: Array, penalties: dict[int, Array]) -> dict[int, Fit]:
-    n = len(y)
-    widths = [d for d in penalties if d <= n]
-    if not widths:
-        return {}
-    features = blocks.first(max(widths))
-    gram = blas.dsyrk(1 / n, features.T, lower=1)
-    target = features.T @ y / n
-    fits = {}
-    for d in widths:
-        if gram_is_safe(gram[:d, :d], penalties[d]):
-            weights = shifted_solves(gram[:d, :d], target[:d], penalties[d])
-            train_mse = np.mean((weights @ features[:, :d].T - y) ** 2, axis=1)
-            fits[d] = Fit(weights, dual=False, train_mse=train_mse)
-    del gram  # An SVD needs the room.
-    for d in widths:
-        if d not in fits:
-            require_memory(svd_route_bytes(n, 0, 0), "This simulation")
-            weights, train_mse = svd_ridge(features[:, :d], y, penalties[d])
-            fits[d] = Fit(weights, dual=False, train_mse=train_mse)
-    return fits
-
-
-def _wide_fits(
-    blocks: FeatureBlocks, y: Array, penalties: dict[int, Array], progress: Progress
-) -> dict[int, Fit]:
-    """Fit every d > n whose Gram matrix is safe, and leave the others out."""
-    n = len(y)
-    widths = [d for d in penalties if d > n]
-    if not widths:
-        progress(0.5)
-        return {}
-    gram = np.zeros((n, n), order="F")
-    fits = {}
-    for block in blocks:
-        inside = [d for d in widths if block.start < d < block.stop]
-        for start, stop in pairwise([block.start, *inside, block.stop]):
-            added = block.train[:, start - block.start : stop - block.start]
-            gram = blas.dsyrk(1 / n, added.T, beta=1, c=gram, trans=1, lower=1, overwrite_c=1)
-            if stop in widths and gram_is_safe(gram, penalties[stop]):
-                duals = shifted_solves(gram, y, penalties[stop])
-                train_mse = np.mean((penalties[stop][:, None] * duals) ** 2, axis=1)
-                fits[stop] = Fit(duals, dual=True, train_mse=train_mse)
-        progress(0.5 / len(blocks))
-    return fits
-
-
-def _svd_route(
-    blocks: FeatureBlocks, y: Array, test: HeldOut | None, d: int, penalties: Array
-) -> tuple[Array, Array]:
-    """Return training errors and test outputs for d > n columns, with no Gram matrix.
-
-    β lies in the row space of Σ. So after each block, the training and test features are rotated
-    onto a basis of that space, which leaves n columns and changes no output.
-    """
-    sets, n_test = (len(test.scales), len(test.y)) if test else (1, 0)
-    train, held_out = np.empty((len(y), 0)), np.empty((sets * n_test, 0))
-    for block in blocks:
-        count = min(d, block.stop) - block.start
-        train = np.hstack([train, block.train[:, :count]])
-        if test:
-            added = [block.frequencies.features(rows)[:, :count] for rows in test.rows()]
-            held_out = np.hstack([held_out, np.vstack(added)])
-        if train.shape[1] > len(y):
-            basis, triangle = qr(train.T, mode="economic", overwrite_a=True, check_finite=False)
-            train, held_out = triangle.T, held_out @ basis if test else held_out
-        if block.stop >= d:
-            break
-    weights, train_mse = svd_ridge(train, y, penalties)
-    outputs = weights @ held_out.T if test else np.empty((len(penalties), 0))
-    return train_mse, outputs.reshape(len(penalties), sets, n_test).swapaxes(0, 1)
+    """`simulate` at the points (n_frequencies[i], penalty[i]), for callers with no `Grid`."""
+    (sizes, i), (penalties, j) = (
+        np.unique(a, return_inverse=True) for a in (n_frequencies, penalty)
+    )
+    sets = TestSets(test.X, Targets.from_numbers(test.y), test.noise, test.scales) if test else None
+    grid = Grid(
+        noise_variance=test.scales if test else (),
+        n_frequencies=tuple(sizes),
+        penalty=tuple(penalties),
+    )
+    samples = Samples(X, (Targets.from_numbers(y),), sets)
+    found = simulate(samples, grid, model, seed, run, Budget(progress=progress), keep=True)
+    found = {name: values[0][:, i, j] for name, values in found.items()}
+    outputs = found.pop("outputs", np.empty((1, len(i), 0, 1)))[..., 0]
+    return {name: found[name] for name in found if name in ERRORS}, outputs

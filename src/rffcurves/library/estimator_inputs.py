@@ -1,0 +1,79 @@
+"""The checks of the estimators' inputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils.validation import check_random_state, validate_data
+
+from rffcurves.core.errors import InputError
+from rffcurves.core.values import LARGEST
+from rffcurves.library import arguments
+from rffcurves.numerics.features import Rows
+from rffcurves.numerics.samples import Array
+
+ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
+
+
+@contextmanager
+def as_input_errors() -> Iterator[None]:
+    """Raise scikit-learn's refusals as our own."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def training_data(
+    estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True, **checks: Any
+) -> tuple[Rows, Array]:
+    """Check the rows and targets. Rows in float32, float64 or CSR form are not copied."""
+    with as_input_errors():
+        rows, targets = validate_data(estimator, X, y, reset=reset, **ROW_FORMS, **checks)
+    return _in_range(rows), targets
+
+
+def new_rows(estimator: Any, X: ArrayLike) -> Rows:
+    """Check rows against those that the estimator was fitted on."""
+    with as_input_errors():
+        rows = validate_data(estimator, X, reset=False, **ROW_FORMS)
+    return _in_range(rows)
+
+
+def target_matrix(y: Array) -> Array:
+    return arguments.numbers("y", y).reshape(len(y), -1)
+
+
+def row_weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = arguments.numbers("sample_weight", sample_weight)
+    if weights.shape not in ((), (rows,)):
+        raise InputError(
+            f"sample_weight must have one value for each of the {rows} rows, but its shape is "
+            f"{weights.shape}."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise InputError("sample_weight must have no negative weight, and not only zero weights.")
+    return np.full(rows, weights)
+
+
+def seed_of(random_state: object) -> int:
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    if isinstance(random_state, Integral):
+        return arguments.integer("random_state", random_state, 0)
+    raise InputError(
+        f"random_state must be None, an integer or a numpy RandomState, not {random_state!r}."
+    )
+
+
+def _in_range(X: Rows) -> Rows:
+    entries = X.data if sparse.issparse(X) else X
+    if entries.size and max(float(entries.max()), -float(entries.min())) > LARGEST:
+        arguments.numbers("X", entries)  # It names the entry.
+    return X

@@ -1,0 +1,96 @@
+"""All that ridge regression needs to know of its rows, in memory that does not grow with them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.linalg import blas
+
+from rffcurves.numerics.ridge import Path, gram_paths
+from rffcurves.numerics.samples import Array
+from rffcurves.numerics.triangle import add_rows, triangle_path
+
+
+class NormalEquations:
+    """The sums ΣᵀΣ and ΣᵀY over blocks of rows, for features Σ and targets Y.
+
+    With `centred`, they are sums about the running means, which gives the fit an intercept. With
+    `factored`, the triangle of a QR factorisation of [Σ Y] is kept instead. That takes three times
+    as long, and is accurate at any penalty.
+    """
+
+    def __init__(self, width: int, outputs: int, *, centred: bool = False, factored: bool = False):
+        self.width, self.centred, self.factored = width, centred, factored
+        self.rows, self.total_weight = 0, 0.0
+        self._feature_means, self._target_means = np.zeros(width), np.zeros(outputs)
+        self._matrix = np.zeros((width + factored * outputs,) * 2, order="F")
+        self._products = np.zeros((width, outputs))
+
+    def add(self, features: Array, targets: Array, weights: Array | None = None) -> None:
+        """Add rows. float32 features are multiplied in float32, and summed in float64."""
+        added = float(len(features) if weights is None else weights.sum())
+        if not added:
+            return
+        if self.centred:
+            features = self._centre(features, self._feature_means, weights, added)
+            targets = self._centre(targets, self._target_means, weights, added)
+        if weights is not None:
+            roots = np.sqrt(weights)[:, None]
+            features, targets = features * roots.astype(features.dtype), targets * roots
+        self.rows += len(features)
+        self.total_weight += added
+
+        if not self.width:
+            return
+        if self.factored:
+            rows = np.empty((len(features), len(self._matrix)), order="F")
+            rows[:, : self.width], rows[:, self.width :] = features, targets
+            self._matrix = add_rows(self._matrix, rows)
+        elif features.dtype == np.float32:
+            self._matrix += blas.ssyrk(1, features.T, lower=1)
+            # The targets may lie outside the range of float32.
+            unit = np.abs(targets).max() or 1.0
+            self._products += unit * (features.T @ (targets / unit).astype(np.float32)).astype(
+                float
+            )
+        else:
+            self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
+            self._products += features.T @ targets
+
+    def solve(self, widths: Sequence[int], penalties: Array) -> Iterator[Path]:
+        """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n for the first features, for each of the rising `widths`.
+
+        n is the total weight of the rows. Unless `factored`, unsafe penalties are left out.
+        """
+        n = self.total_weight
+        if not self.factored:
+            return gram_paths(self._matrix, self._products, widths, penalties, n)
+        return (
+            Path(
+                np.ones(len(penalties), dtype=bool),
+                triangle_path(
+                    self._matrix[:d, :d],
+                    self._matrix[:d, self.width :],
+                    n * penalties,
+                    max(self.rows, d),
+                ),
+            )
+            for d in widths
+        )
+
+    def intercepts(self, solutions: Array) -> Array:
+        """Return the intercepts that go with solutions of shape (..., outputs, width)."""
+        return np.asarray(
+            self._target_means - solutions @ self._feature_means[: solutions.shape[-1]]
+        )
+
+    def _centre(self, block: Array, means: Array, weights: Array | None, added: float) -> Array:
+        """Update `means`, and shift the block so that the sums stay centred on them.
+
+        Merging two groups of rows adds a term in the gap between their means to their own centred
+        sums. Centring the new block a little short of its mean adds exactly that term.
+        """
+        shares = np.full(len(block), 1 / added) if weights is None else weights / added
+        own = shares.astype(block.dtype) @ block
+        gap, earlier = own - means, self.total_weight / (self.total_weight + added)
+        means += (1 - earlier) * gap
+        return np.asarray(block - (own - np.sqrt(earlier) * gap).astype(block.dtype))

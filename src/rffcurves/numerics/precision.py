@@ -1,0 +1,24 @@
+"""When the features and their products may be computed in float32, which is twice as fast."""
+
+import numpy as np
+
+from rffcurves.numerics.features import Frequencies, Rows
+
+EPSILON = float(np.finfo(np.float32).eps)
+LARGEST_ANGLE = 1e3
+"""Up to this angle wᵀx, a feature keeps four digits in float32."""
+
+
+def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
+    largest_entry = max(float(X.max()), -float(X.min()))
+    largest_frequency = np.linalg.norm(frequencies.W, axis=1).max(initial=0)
+    in_range = 1e-20 < largest_entry < 1e20
+    return bool(in_range and largest_entry * largest_frequency < LARGEST_ANGLE)
+
+
+def float32_noise(width: int, mean_square: float) -> float:
+    """Return the size of the rounding error in ΣᵀΣ/n, as a penalty that would just drown it.
+
+    `mean_square` is that of a feature. Each entry errs independently, so the norm grows as √width.
+    """
+    return float(EPSILON * mean_square * np.sqrt(width))
