@@ -1,27 +1,28 @@
-"""Overrides, `extends` and `sweep`: from the definitions as written to one for each experiment."""
+"""Overrides and `extends`: how one definition builds on another."""
 
-import re
-from itertools import product
-from typing import Any
+from collections.abc import Mapping
 
+from rffcurves.config.definitions import Definition
 from rffcurves.core.errors import ConfigError, suggest
+from rffcurves.core.keys import own_keys
+from rffcurves.core.setups import File, Images, Reading
 
-Definition = dict[str, Any]
-# A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,149}")
-IMAGE_KEYS = ("classes", "pool_size", "split")
-FILE_KEYS = ("target", "drop", "delimiter", "decimal", "encoding", "header_row")
+IMAGE_KEYS = own_keys(Images).keys() - own_keys(File).keys()
+FILE_KEYS = (own_keys(File).keys() | own_keys(Reading).keys()) - own_keys(Images).keys()
+REPLACES = {
+    "ratio": {"n_frequencies"},
+    "n_frequencies": {"ratio"},
+    "squared_norm": {"divide_by"},
+    "divide_by": {"squared_norm"},
+    "target": IMAGE_KEYS,
+    "classes": FILE_KEYS,
+}
+"""Giving one of these keys drops the inherited keys that cannot stand beside it."""
 
 
 def overlay(base: Definition, changes: Definition) -> Definition:
     """Return `base` with `changes`. Each key is replaced whole, except that `plot` is merged."""
-    replaced: set[str] = set()
-    if any(changes.get(key) is not None for key in ("ratio", "n_frequencies")):
-        replaced |= {"ratio", "n_frequencies"}
-    if changes.get("target") is not None:
-        replaced |= set(IMAGE_KEYS)
-    if changes.get("classes") is not None:
-        replaced |= set(FILE_KEYS)
+    replaced = {old for new in REPLACES if changes.get(new) is not None for old in REPLACES[new]}
     merged = {key: value for key, value in base.items() if key not in replaced} | changes
     if base.get("plot") and changes.get("plot"):
         merged["plot"] = base["plot"] | changes["plot"]
@@ -29,46 +30,28 @@ def overlay(base: Definition, changes: Definition) -> Definition:
 
 
 def inherit(
-    name: str, definitions: dict[str, Definition], chain: tuple[str, ...] = ()
+    name: str, definitions: Mapping[str, Definition], done: dict[str, Definition]
 ) -> Definition:
-    own = dict(definitions[name])
-    parent = own.pop("extends", None)
-    if parent is None:
-        return own
-    key = f"experiments.{name}.extends"
-    if parent not in definitions:
-        raise ConfigError(
-            key, f"no experiment is called {parent!r}. {suggest(parent, definitions)}"
-        )
-    if parent in (*chain, name):
-        raise ConfigError(key, f"{' -> '.join([*chain, name, parent])} is a circle. Break it.")
-    base = inherit(parent, definitions, (*chain, name))
-    if base.get("sweep"):  # A value given here ends the parent's sweep over that key.
-        base["sweep"] = {key: values for key, values in base["sweep"].items() if key not in own}
-    return overlay(base, own)
-
-
-def unroll(name: str, definition: Definition) -> list[tuple[str, Definition]]:
-    """Return a named definition for each combination of the sweep, or just the one."""
-    base = dict(definition)
-    sweep = base.pop("sweep", None) or {}
-    members = []
-    for values in product(*sweep.values()):
-        changes = dict(zip(sweep, values, strict=True))
-        parts = [f"{key}-{_slug(value)}" for key, value in changes.items()]
-        members.append(("_".join([name, *parts]), overlay(base, changes)))
-    return members
-
-
-def check_name(name: str) -> None:
-    if not NAME.fullmatch(name):
-        raise ConfigError(
-            "experiments",
-            f"{name!r} cannot name an experiment. Use up to 150 letters, digits, _ and -, "
-            "starting with a letter or a digit.",
-        )
-
-
-def _slug(value: Any) -> str:
-    text = re.sub(r"(?<=\d)\.(?=\d)", "p", str(value))
-    return "-".join(re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<![A-Za-z0-9])-(?=\d)", "m", text)))
+    """Return a definition with all that it extends. `done` keeps those that are complete."""
+    chain = {name: None}  # An ordered set.
+    last = name
+    while last not in done and (parent := definitions[last].get("extends")) is not None:
+        if parent not in definitions:
+            whose = f"{last} extends it, but " * (last != name)
+            advice = suggest(parent, definitions)
+            raise ConfigError("extends", f"{whose}no experiment is called {parent!r}. {advice}")
+        if parent in chain:
+            circle = [*chain, parent]
+            shown = circle if len(circle) < 8 else [*circle[:3], "...", *circle[-3:]]
+            raise ConfigError("extends", f"{' -> '.join(shown)} is a circle. Break it.")
+        chain[last := parent] = None
+    base: Definition = {}
+    for each in reversed(chain):
+        if each not in done:
+            own = {key: value for key, value in definitions[each].items() if key != "extends"}
+            if base.get("sweep"):  # A value given here ends the parent's sweep over that key.
+                kept = {key: values for key, values in base["sweep"].items() if key not in own}
+                base = base | {"sweep": kept}
+            done[each] = overlay(base, own)
+        base = done[each]
+    return base

@@ -1,6 +1,6 @@
 """An experiment: one setup or a sweep of them, which give one table and one figure."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -78,6 +78,25 @@ class Plot:
     size: Annotated[
         tuple[float, float] | None, Key(ListOf(positive, 2, 2), "The width and height, in inches.")
     ] = None
+    ratios: tuple[float, ...] = ()
+    """Along a sweep of n, the values of N/n as they were given. Rounding N moves each a little."""
+
+
+def suitable_scale(values: Sequence[float]) -> str:
+    """Return "log" for rising values that span a decade and are not evenly spaced, else "linear"."""
+    positive = [value for value in values if value > 0]
+    wide = positive and positive[-1] > 0.999 * 10 * positive[0]
+    even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
+    return "log" if wide and not even else "linear"
+
+
+def swept_cell(key: str, value: Any) -> Any:
+    """Write a setting as a cell of a table: a number, or text that no spreadsheet will run."""
+    if isinstance(value, list | tuple):
+        value = " ".join(map(str, value))
+    if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
+        return f"./{value}" if key == "dataset" else f"'{value}"
+    return value
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from math import prod
 from typing import Annotated
 
 from rffcurves.core.keys import Key
-from rffcurves.core.values import axis
+from rffcurves.core.values import axis, tidy
 
 Axis = tuple[float, ...]
 Span = tuple[int, int]
@@ -72,6 +72,32 @@ class Grid:
         """Return the part of the grid between a start and a stop on each axis."""
         cuts = zip(AXES, spans, strict=True)
         return replace(self, **{name: getattr(self, name)[slice(*span)] for name, span in cuts})
+
+    def with_dense_penalties(self) -> "Grid":
+        """Add penalties between the least that is positive and the largest."""
+        positive = [value for value in self.penalty if value > 0]
+        added = _geometric(positive[0], positive[-1], 121) if positive else []
+        return replace(self, penalty=_merged(self.penalty, added))
+
+    def with_dense_sizes(self, transition: float) -> "Grid":
+        """Add sizes for a smooth line on a linear or a log axis, crowded towards the transition."""
+        low, high = self.n_frequencies[0], self.n_frequencies[-1]
+        if low == high:
+            return self
+        first = low or self.n_frequencies[1] / 20
+        near = [transition * (1 + side * gap) for gap in _geometric(0.004, 0.6, 30) for side in (-1, 1)]
+        added = [*_geometric(first, high, 90), *near]
+        rounded = [transition, *(round(N) if N > 100 else float(f"{N:.3g}") for N in added)]
+        inside = [N for N in rounded if low < N < high]
+        return replace(self, n_frequencies=_merged(self.n_frequencies, inside))
+
+
+def _geometric(first: float, last: float, count: int) -> list[float]:
+    return [first * (last / first) ** (at / (count - 1)) for at in range(count)]
+
+
+def _merged(values: Axis, added: list[float]) -> Axis:
+    return tuple(sorted({*values, *map(tidy, added)}))
 
 
 AXES = tuple(field.name for field in fields(Grid))

@@ -7,7 +7,7 @@ config writes beside the others.
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from math import inf
 from os.path import expanduser
 from pathlib import Path
@@ -17,7 +17,7 @@ from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.grid import RATIO, Axis, Grid
 from rffcurves.core.keys import Key, own_keys, walk
 from rffcurves.core.model import Gamma, Model, Solver
-from rffcurves.core.quantities import SOURCES
+from rffcurves.core.quantities import SIMULATION, SOURCES
 from rffcurves.core.values import Choice, ListOf, Whole, WordOr, axis, positive, text
 
 SPLITS = Choice(("train", "test"))
@@ -153,9 +153,25 @@ class Curves:
         return self.n_train, 0 if self.grid.noise_variance else self.n_test
 
     @property
+    def predicted_grid(self) -> Grid:
+        """The grid of the theory and the kernel limit."""
+        if self.dense == "penalty":
+            return self.grid.with_dense_penalties()
+        return self.grid.with_dense_sizes(self.n_train / self.model.width) if self.dense else self.grid
+
+    @property
+    def simulated_grid(self) -> Grid:
+        sizes = tuple(N for N in self.grid.n_frequencies if N <= (self.simulate_up_to or inf))
+        return replace(self.grid, n_frequencies=sizes)
+
+    @property
+    def predictions(self) -> tuple[str, ...]:
+        return tuple(source for source in self.sources if source != SIMULATION)
+
+    @property
     def can_split_variance(self) -> bool:
         """A variance over the frequencies, with its error, takes three runs of each data draw."""
-        return "simulation" in self.sources and self.runs >= 3 * self.data_draws
+        return SIMULATION in self.sources and self.runs >= 3 * self.data_draws
 
 
 @dataclass(frozen=True, kw_only=True)

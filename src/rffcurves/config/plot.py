@@ -1,0 +1,135 @@
+"""Completing an experiment's `plot` from its grid, so that a bad one fails before any job."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rffcurves.config.definitions import READERS, Definition
+from rffcurves.core.errors import ConfigError, suggest
+from rffcurves.core.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
+from rffcurves.core.grid import AXES, GRID_COLUMNS, Axis
+from rffcurves.core.quantities import QUANTITIES, SIMULATION, THEORY
+from rffcurves.core.setups import Curves, File
+
+Values = Mapping[str, Sequence[Any]]
+"""The values of each axis of the grid and of each swept key. N/n counts as n_frequencies."""
+
+
+def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> Plot:
+    """Fill in the keys that were not given. `ratios` are the sizes, if they were given as N/n."""
+    setups = [member.setup for member in members if isinstance(member.setup, Curves)]
+    values = _values(members, setups, ratios)
+    varying = [name for name in values if len(values[name]) > 1]
+    plot = Plot(**keys)
+    for role, names in (("x", [plot.x]), ("lines", [plot.lines]), ("panels", plot.panels)):
+        for name in filter(None, names):
+            if name not in (*GRID_COLUMNS, *READERS):
+                advice = suggest(name, [*values, "ratio"])
+                raise ConfigError(f"plot.{role}", f"{name!r} is no axis or swept key. {advice}")
+
+    # Ignore an inherited plot axis if this experiment has only one value on it.
+    lines = _axis(plot.lines) if plot.lines and _axis(plot.lines) in varying else None
+    panels = [_axis(name) for name in plot.panels if _axis(name) in varying]
+    x = _axis(plot.x)
+    if x not in varying:
+        free = [name for name in varying if name != lines and _is_numeric(values[name])]
+        fixed = [name for name in values if name in AXES and name != lines]
+        x = max(free or fixed, key=lambda name: (name not in panels, len(values[name])))
+        plot = replace(plot, x="", x_scale="" if plot.x else plot.x_scale)
+    elif x in (lines, *panels):
+        role = "lines" if x == lines else "panels"
+        raise ConfigError(f"plot.{role}", "is the same axis as plot.x. Change one of them.")
+    if lines in panels:
+        raise ConfigError("plot.panels", "is the same axis as plot.lines. Change one of them.")
+
+    shown = {_axis(name): name for name in (*plot.panels, plot.lines or "", plot.x)}
+    shown.setdefault("n_frequencies", "ratio" if ratios else "n_frequencies")
+    others = [name for name in dict.fromkeys([*panels, *varying]) if name not in (x, lines)]
+    positive = {name: sum(value > 0 for value in values[name]) for name in varying if name in AXES}
+    wide = len(varying) == len(positive) == 2 and min(positive.values()) > MOST_PANELS
+    named = keys.keys() & {"x", "lines", "panels", "best"}
+    plot = replace(
+        plot,
+        style=keys.get("style", "map" if wide and not named else plot.style),
+        x=shown.get(x, x),
+        lines=lines and shown.get(lines, lines),
+        panels=tuple(shown.get(name, name) for name in others),
+        x_scale=plot.x_scale or (suitable_scale(values[x]) if _is_numeric(values[x]) else "linear"),
+        ratios=ratios if "n_train" in varying else (),
+    )
+    _check_quantities(plot, setups)
+    _check_layout(plot, values, setups)
+    if plot.style != "lines":
+        _check_plane(plot, positive if len(members) == 1 else {}, setups[0])
+    return plot
+
+
+def _axis(column: str) -> str:
+    return "n_frequencies" if column == "ratio" else column
+
+
+def _is_numeric(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, int | float) for value in values)
+
+
+def _values(members: Sequence[Member], setups: list[Curves], ratios: Axis) -> Values:
+    grid = setups[0].grid
+    values: dict[str, Sequence[Any]] = {
+        name: getattr(grid, name) for name in GRID_COLUMNS if getattr(grid, name, ())
+    }
+    for name in members[0].swept:
+        found = list(dict.fromkeys(member.swept[name] for member in members))
+        values[name] = sorted(found) if _is_numeric(found) else found
+    if ratios and "n_train" in values:
+        values["n_frequencies"] = ratios
+    return values
+
+
+def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
+    for name in plot.y:
+        quantity = QUANTITIES[name]
+        for setup in setups:
+            measured = quantity.needs_outputs and setup.can_split_variance
+            if not measured and not set(quantity.sources) & set(setup.sources):
+                source = THEORY if THEORY in quantity.sources else SIMULATION
+                raise ConfigError("plot.y", f"{name} comes from the {source}. Add it to sources.")
+            if name == "test_mse_uncertainty" and setup.solver.method == "exact":
+                raise ConfigError("plot.y", f"{name} needs method: iterative.")
+            regression = isinstance(setup.data, File) and setup.data.reading.task == "regression"
+            if quantity.needs_classes and regression:
+                raise ConfigError("plot.y", f"{name} needs classes, but task is regression.")
+
+
+def _check_layout(plot: Plot, values: Values, setups: list[Curves]) -> None:
+    if not _is_numeric(values[_axis(plot.x)]):
+        raise ConfigError("plot.x", f"{plot.x} is not a number. Name it as lines or panels.")
+    if plot.lines and (count := len(values[_axis(plot.lines)])) > MOST_LINES:
+        raise ConfigError(
+            "plot.lines",
+            f"{plot.lines} has {count} values, and the limit is {MOST_LINES} lines. Use fewer.",
+        )
+    if plot.best and (plot.x == "penalty" or len(setups[0].grid.penalty) < 2):
+        raise ConfigError("plot.best", "needs several penalties, and another axis as plot.x.")
+    if plot.size and not 1 <= min(plot.size) <= max(plot.size) <= 30:
+        raise ConfigError("plot.size", "is a width and a height in inches, each from 1 to 30.")
+    if plot.y_limits:
+        low, high = plot.y_limits
+        if low >= high or (low <= 0 and plot.y_scale == "log"):
+            raise ConfigError(
+                "plot.y_limits",
+                "must rise, and be positive unless y_scale is linear. Change them, or use null.",
+            )
+
+
+def _check_plane(plot: Plot, positive: dict[str, int], setup: Curves) -> None:
+    if len(positive) != 2 or min(positive.values()) < 2 or plot.lines:
+        raise ConfigError(
+            "plot.style",
+            f"{plot.style} needs exactly two axes of the grid with several positive values, and no "
+            "plot.lines. Use style: lines.",
+        )
+    over_the_plane = positive.keys() == {"n_frequencies", "penalty"}
+    if plot.style.startswith("phase") and not (THEORY in setup.sources and over_the_plane):
+        raise ConfigError(
+            "plot.style", f"{plot.style} draws the theory over N and penalty. Use style: lines."
+        )
