@@ -10,6 +10,7 @@ figures: setup
 	$(BIN)/python -m snakemake --cores $(CORES)
 
 gallery: setup
+	$(BIN)/python -m rffcurves.report.reference
 	$(BIN)/python -m snakemake --cores $(CORES) gallery
 
 test: setup

@@ -32,6 +32,7 @@ experiments:
     n_train: 1000
     n_frequencies: [250, 500, 1000, 2000]
     penalty: {log10: [-4, 2], points: 25}
+    dense: penalty
     plot: {x: penalty, y: train_mse}
 
   fig02_delta_vs_penalty:
@@ -42,12 +43,14 @@ experiments:
     n_frequencies: [250, 1000, 4000, 16000]
     penalty: {log10: [-4, 2], points: 25}
     sources: [theory]
+    dense: penalty
     plot: {x: penalty, y: [delta_cos, delta_sin]}
 
   fig03_delta_vs_ratio:
     extends: fig02_delta_vs_penalty
     ratio: {log10: [-3, 2], points: 21}
     penalty: [1e-7, 1e-3, 1, 10]
+    dense: ratio
     plot: {x: ratio}
 
   fig04_double_descent:
@@ -58,6 +61,7 @@ experiments:
     ratio: [{linear: [0, 1], points: 21}, {linear: [1.5, 5], points: 8}]
     penalty: [1e-7, 1e-3, 1, 10]
     sources: [theory, simulation]
+    dense: ratio
     plot: {x: ratio, y: test_mse, x_scale: compressed, y_scale: linear, y_limits: [0, 1]}
 
   fig05_noise:
@@ -88,6 +92,7 @@ experiments:
     n_frequencies: [256, 512]
     penalty: {log10: [-4, 2], points: 25}
     sources: [theory, simulation]
+    dense: penalty
     plot: {x: penalty, y: [test_mse, train_mse]}
 
   fig09_fashion:
@@ -107,7 +112,54 @@ experiments:
   fig09_kannada: {extends: fig09_fashion, dataset: kannada-mnist}
   fig10_kannada: {extends: fig10_fashion, dataset: kannada-mnist}
 
+  # Figure 2 of Belkin et al. (2019): their settings, with nothing fitted. Their N is our 2N.
+  belkin_double_descent:
+    dataset: mnist
+    classes: all
+    n_train: 10000
+    test_split: test
+    divide_by: 255
+    gamma: 0.02
+    n_frequencies:
+      [100, {linear: [250, 1500], points: 6}, {linear: [2500, 7000], points: 10}, 10000, 20000, 30000]
+    penalty: 0
+    method: iterative
+    dense: n_frequencies
+    data_draws: 1
+    runs: 1
+    simulate_up_to: 1500
+    plot:
+      x: n_frequencies
+      y: [test_error_rate, train_error_rate, test_mse, train_mse, coef_norm]
+
+  # These two take minutes, and the second needs a download, so they are built on request.
+  belkin_simulated: {extends: belkin_double_descent, simulate_up_to: null}
+
+  full_mnist:
+    extends: belkin_double_descent
+    n_train: 60000
+    n_test: 10000
+    ratio: {log10: [-2.30103, 0.66897], points: 100} # One point falls on 2N = n.
+    penalty: {log10: [-4, 1], points: 20}
+    dense: null
+    simulate_up_to: 3000
+    plot: {style: map, x: ratio, y: [test_mse, test_error_rate]}
+
   # Ours.
+  more_data_can_hurt:
+    dataset: mnist
+    classes: [3, 7]
+    n_test: 500
+    n_frequencies: 200
+    penalty: [1e-6, 0.01, 10]
+    sources: [theory, simulation]
+    runs: 12
+    dense: penalty
+    sweep:
+      n_train: [{log10: [2, 3.1], points: 12}, 280, 350, 375, 390, 400, 410, 425, 450, 560]
+      label_noise: [0, 0.2]
+    plot: {x: n_train, lines: label_noise, panels: penalty, y: test_mse, best: penalty}
+
   phase_diagram:
     dataset: mnist
     classes: [3, 7]
@@ -133,6 +185,7 @@ experiments:
     ratio: [{log10: [-1.5, 0.7], points: 23}, 0.45, 0.55]
     penalty: [1e-5, 1e-2, 1]
     sources: [theory, simulation]
+    dense: ratio
     plot: {x: ratio, y: [test_bias_squared, test_variance, test_error_rate]}
 
   kernel_convergence:

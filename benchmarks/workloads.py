@@ -1,15 +1,12 @@
 """The data and the grids that the benchmarks share: MNIST 3 v 7, as in the paper."""
 
 import os
-from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from rffcurves.data.images import load_images
-from rffcurves.data.pools import image_pool
+from rffcurves import load_images
 from rffcurves.numerics.samples import Array
-from rffcurves.numerics.streams import Stream, generator
 
 FIGURE_1_RATIOS = np.array([0.25, 0.5, 1, 2])
 FIGURE_1_PENALTIES = np.logspace(-4, 2, 25)
@@ -31,17 +28,16 @@ def mnist(n_train: int, n_test: int, squared_norm: float = 1, *, whole_pool: boo
     folder = os.environ.get("RFFCURVES_DATA_DIR")
     if whole_pool and not folder:
         raise SystemExit("This needs all of MNIST. Set RFFCURVES_DATA_DIR: see docs/data.md.")
-    images = load_images(
+    rows = load_images(
         "mnist",
-        "train",
-        "data_dir" if whole_pool else "extract",
-        data_dir=Path(folder) if folder else None,
-        cache_dir=Path(),
-        mirrors=None,
+        classes=(3, 7),
+        n_train=n_train,
+        n_test=n_test,
+        squared_norm=squared_norm,
+        pool_size="all" if whole_pool else None,
+        data_dir=folder if whole_pool else None,
     )
-    size = None if whole_pool else 2048
-    pool = image_pool(images.pool(3, size), images.pool(7, size), squared_norm)
-    return Data(*pool.draw(n_train, n_test, generator(0, Stream.DATA_DRAW, 0)))
+    return Data(*rows)
 
 
 def figure_1(n_train: int) -> Grid:

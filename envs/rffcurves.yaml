@@ -7,7 +7,6 @@ dependencies:
   - pip:
       - charset-normalizer==3.5.3
       - jinja2==3.1.6
-      - jsonschema==4.26.0
       - matplotlib==3.11.2
       - numpy==2.4.6
       - pandas==3.1.2

@@ -1,19 +1,23 @@
 """Data for the tests, and the comparison that they share."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from rffcurves.data.images import load_images
-from rffcurves.data.pools import image_pool
+from rffcurves.core.setups import Images
+from rffcurves.data.images import read_images
+from rffcurves.data.pools import draw_rows, image_pool
 
 
 @cache
 def images(n, n_test, squared_norm=1.0, dataset="mnist", classes=(3, 7)):
-    found = load_images(dataset, "train", "extract", data_dir=None, cache_dir=Path(), mirrors=None)
-    pool = image_pool(*(found.pool(label, 2048) for label in classes), squared_norm)
-    return pool.draw(n, n_test, None)
+    """The first rows of each class, in file order."""
+    data = Images(dataset=dataset, classes=classes, squared_norm=squared_norm)
+    pool = image_pool(data, [read_images(dataset, "train", "extract")])
+    train, test = draw_rows(pool, n, n_test, None)
+    X, X_test = pool.inputs(train, test)
+    y = pool.targets.values.squeeze()
+    return X, y[train], X_test, y[test]
 
 
 def gaussian(n, n_test, p=30, seed=0, labels=True):

@@ -1,29 +1,43 @@
 """Building an experiment's tables in this process, without Snakemake."""
 
-from dataclasses import asdict
+from contextlib import chdir
+from pathlib import Path
+from types import SimpleNamespace
 
-from rffcurves.config.load import load_config
+from rffcurves.config.load import Config, load_config
 from rffcurves.pipeline.aggregate import aggregate
-from rffcurves.pipeline.compute import run_part
-from rffcurves.pipeline.plan import plan
+from rffcurves.pipeline.compute import run_job
+from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.prepare import fetch, prepare
-from rffcurves.pipeline.resources import splits_variance
 from rffcurves.store.results import read_result
 
 
-def define(definition, name="mine"):
-    return load_config({"experiments": {name: definition}}).experiments[name]
+def define(definition, name="mine", **top):
+    return load_config({"experiments": {name: definition}, **top}).experiments[name]
+
+
+def steps(experiment):
+    graph = Graph(Config(build=(experiment.name,), experiments={experiment.name: experiment}))
+    return graph, list(graph.steps(experiment.name).values())
 
 
 def build(experiment, folder, order=list):
-    settings, pools, parts = experiment.settings, [], []
-    if "dataset" in settings:
-        source, pools = experiment.file or folder / "images.npz", [folder / "pool.npz"]
-        if not experiment.file:
-            fetch(settings["dataset"], "train", "extract", None, None, source)
-        prepare(settings, source, pools[0])
-    for part in order(plan(experiment)):
-        parts.append(folder / f"{part.rule}.{part.label}.npz")
-        run_part(settings, asdict(part), splits_variance(experiment), pools, parts[-1])
-    aggregate(experiment.name, settings, parts, folder / experiment.name / "curves.csv")
-    return read_result(folder / experiment.name / "curves.csv")
+    """Run each job in `folder`, which is where a relative path of a data file starts."""
+    with chdir(folder):
+        graph, jobs = steps(experiment)
+        for job in order(jobs):
+            for path in job.inputs:
+                if not Path(path).exists():
+                    _make_pool(graph.prepare(SimpleNamespace(pool=Path(path).stem)))
+            run_job(job.order, job.inputs, job.path)
+        curves = f"results/{experiment.name}/curves.csv"
+        aggregate(graph.table_order(experiment.name), [job.path for job in jobs], curves)
+        return read_result(curves)
+
+
+def _make_pool(step):
+    for path in step.inputs:
+        dataset, split, source = Path(path).name.split(".")[:3]
+        assert source == "extract", "tests download nothing"
+        fetch(dataset, split, source, None, None, path)
+    prepare(step.order, step.inputs, step.path)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         simulated_curves,
         theory_curves,
     )
+    from rffcurves.library.images import load_images
     from rffcurves.library.ridge import RFFRidge
 
 __version__ = "0.1.0"
@@ -22,6 +23,7 @@ __all__ = [
     "advise",
     "corrected_kernel",
     "kernel_curves",
+    "load_images",
     "read_table",
     "simulated_curves",
     "theory_curves",
@@ -32,6 +34,7 @@ _HOMES = {
     "Advice": "advice.result",
     "RFFRidge": "library.ridge",
     "advise": "advice.advisor",
+    "load_images": "library.images",
     "read_table": "data.tables",
 }
 

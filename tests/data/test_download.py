@@ -8,7 +8,7 @@ import pytest
 from mirror_server import serve_mirror, tiny_dataset
 from rffcurves.core.errors import InputError
 from rffcurves.data import download
-from rffcurves.data.images import load_images
+from rffcurves.data.images import read_images
 
 IMAGES = "train-images-idx3-ubyte.gz"
 LABELS = "train-labels-idx1-ubyte.gz"
@@ -41,7 +41,7 @@ def mirror(monkeypatch):
 
 
 def fetch(cache, mirrors, dataset="mnist"):
-    return load_images(
+    return read_images(
         dataset, "train", "download", data_dir=None, cache_dir=cache, mirrors=mirrors
     )
 
@@ -152,7 +152,7 @@ def test_the_cache_is_reused_and_is_a_valid_data_dir(mirror, tmp_path, capsys):
     assert "damaged" not in capsys.readouterr().err
     assert (tmp_path / "mnist" / IMAGES).is_file()
     again = fetch(tmp_path, [mirror.url("ok")])
-    local = load_images(
+    local = read_images(
         "mnist", "train", "data_dir", data_dir=tmp_path, cache_dir=tmp_path / "unused", mirrors=[]
     )
     assert mirror.served == ["ok", "ok"]

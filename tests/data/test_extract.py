@@ -8,12 +8,12 @@ from rffcurves.core.catalogue import EXTRACT_CLASSES, extract_covers, extract_pa
 from rffcurves.core.errors import InputError
 from rffcurves.data import extract
 from rffcurves.data.extract import write_extract
-from rffcurves.data.images import load_images
+from rffcurves.data.images import read_images
 
 
 def load(dataset, data_dir=None):
     source = "data_dir" if data_dir else "extract"
-    return load_images(dataset, "train", source, data_dir=data_dir, cache_dir=Path(), mirrors=[])
+    return read_images(dataset, "train", source, data_dir=data_dir, cache_dir=Path(), mirrors=[])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import InputError
-from rffcurves.data.images import ImageSet, load_images
+from rffcurves.data.images import ImageSet, read_images
 
 # Every pixel of an image is its row number.
 FIVE = ImageSet(
@@ -51,7 +51,7 @@ def test_a_pool_that_cannot_be_filled_is_refused(label, size, message):
 )
 def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message):
     with pytest.raises(InputError, match=message):
-        load_images(*arguments, data_dir=None, cache_dir=tmp_path, mirrors=[])
+        read_images(*arguments, data_dir=None, cache_dir=tmp_path, mirrors=[])
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_the_catalogue_is_consistent():
 )
 def test_the_catalogue_describes_the_real_files(full_data, tmp_path, dataset, split):
     expected = DATASETS[dataset].splits[split]
-    loaded = load_images(
+    loaded = read_images(
         dataset, split, "data_dir", data_dir=full_data, cache_dir=tmp_path, mirrors=[]
     )
     assert tuple(np.bincount(loaded.labels)) == expected.class_counts

@@ -1,13 +1,20 @@
+def table_trigger(wildcards):
+    outputs = expand(rules.aggregate.output, **wildcards)
+    return trigger(outputs[-1], graph.table_order(wildcards.experiment), outputs)
+
+
 rule aggregate:
     """Average an experiment's parts into its tables, and record their provenance."""
     input:
-        graph.parts,
+        parts=graph.parts,
+        trigger=table_trigger,
     output:
         curves="results/{experiment}/curves.csv",
         runs="results/{experiment}/runs.csv",
         provenance="results/{experiment}/provenance.json",
     log:
         "results/_logs/{experiment}/aggregate.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
@@ -15,22 +22,29 @@ rule aggregate:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
     params:
-        settings=graph.settings,
-        # The earlier stages count too, in case their files were deleted.
-        code=fingerprint("prepare", "compute", "aggregate"),
+        order=lambda wildcards: graph.table_order(wildcards.experiment),
+        code=code_of("aggregate"),
     script:
         "../scripts/aggregate.py"
+
+
+ALL_TABLES = {
+    "curves": expand(rules.aggregate.output.curves, experiment=BUILD),
+    "provenance": expand(rules.aggregate.output.provenance, experiment=BUILD),
+}
 
 
 rule combine:
     """Put all built curves in one table."""
     input:
-        curves=expand(rules.aggregate.output.curves, experiment=BUILD),
-        provenance=expand(rules.aggregate.output.provenance, experiment=BUILD),
+        **ALL_TABLES,
+        trigger=partial(summary_trigger, "combine"),
     output:
-        "results/curves.csv",
+        table="results/curves.csv",
+        receipt="results/_work/_receipts/combine.json",
     log:
         "results/_logs/combine.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
@@ -38,6 +52,7 @@ rule combine:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
     params:
-        code=fingerprint("combine"),
+        order=lambda wildcards: graph.summary_order("combine"),
+        code=code_of("combine"),
     script:
         "../scripts/combine.py"

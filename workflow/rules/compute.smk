@@ -1,7 +1,7 @@
 rule simulate:
-    """A batch of runs, for one data draw and one block of the grid."""
+    """A batch of simulated runs."""
     input:
-        graph.pool,
+        lambda wildcards: graph.compute(wildcards).inputs,
     output:
         "results/_work/{experiment}/simulate.{part}.npz",
     log:
@@ -13,15 +13,13 @@ rule simulate:
         mem_mb=memory(graph.compute_needs),
         runtime=minutes(graph.compute_needs),
     params:
-        settings=graph.settings,
-        part=graph.part,
-        keep_outputs=graph.keep_outputs,
-        code=fingerprint("compute"),
+        order=lambda wildcards: graph.compute(wildcards).order,
+        code=code_of("compute"),
     script:
         "../scripts/compute.py"
 
 
-# The theory and the kernel limit, for one data draw and one block of the grid.
+# The theory and the kernel limit.
 use rule simulate as theory with:
     output:
         "results/_work/{experiment}/theory.{part}.npz",
@@ -30,7 +28,7 @@ use rule simulate as theory with:
     priority: 1  # These are the longest jobs, so they should not come last.
 
 
-# An experiment of another kind than curves, at one n_train.
+# An experiment of another kind than curves.
 use rule simulate as study with:
     output:
         "results/_work/{experiment}/study.{part}.npz",

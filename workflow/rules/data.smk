@@ -1,9 +1,11 @@
+# Only theory, simulate and study go to a cluster. Its nodes often have no network for fetch.
 rule fetch:
     """Read and verify one split of an image set. Mirrors and data_dir never change its bytes."""
     output:
-        "results/_work/_images/{dataset}.{split}.{source}.npz",
+        images_path("{dataset}", "{split}", "{source}"),
     log:
         "results/_logs/_images/{dataset}.{split}.{source}.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.fetch_needs)
@@ -11,19 +13,22 @@ rule fetch:
         mem_mb=memory(graph.fetch_needs),
         runtime=minutes(graph.fetch_needs),
     params:
-        code=fingerprint("fetch"),
+        # A parameter that takes `output` is not among those whose change reruns a rule.
+        order=lambda wildcards, output: graph.fetch_order(wildcards),
+        code=code_of("fetch"),
     script:
         "../scripts/fetch.py"
 
 
 rule prepare:
-    """Cut an experiment's pool from the images, or read it from the user's file."""
+    """Cut a pool from the images, or read it from the user's file. Experiments share pools."""
     input:
-        graph.data,
+        lambda wildcards: graph.prepare(wildcards).inputs,
     output:
-        "results/_work/{experiment}/pool.npz",
+        "results/_work/_pools/{pool}.npz",
     log:
-        "results/_logs/{experiment}/prepare.log",
+        "results/_logs/_pools/{pool}.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.prepare_needs)
@@ -31,23 +36,29 @@ rule prepare:
         mem_mb=memory(graph.prepare_needs),
         runtime=minutes(graph.prepare_needs),
     params:
-        settings=graph.settings,
-        checksum=graph.file_checksum,
-        code=fingerprint("prepare"),
+        order=lambda wildcards: graph.prepare(wildcards).order,
+        code=code_of("prepare"),
     script:
         "../scripts/prepare.py"
 
 
+EXTRACT_FILES = {
+    extract.name: {"dataset": dataset, "split": split}
+    for (dataset, split), extract in EXTRACTS.items()
+}
+
+
 rule cut_extract:
     input:
-        expand(
-            "results/_work/_images/{{dataset}}.train.{source}.npz",
+        lambda wildcards: images_path(
+            **EXTRACT_FILES[wildcards.file],
             source="data_dir" if graph.config.data_dir else "download",
         ),
     output:
-        "resources/extract/{dataset}-extract.idx.gz",
+        "resources/extract/{file}",
     log:
-        "results/_logs/_images/{dataset}.extract.log",
+        "results/_logs/_images/{file}.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.fetch_needs)
@@ -55,7 +66,8 @@ rule cut_extract:
         mem_mb=memory(graph.fetch_needs),
         runtime=minutes(graph.fetch_needs),
     params:
-        code=fingerprint("fetch"),
+        order=lambda wildcards: EXTRACT_FILES[wildcards.file],
+        code=code_of("cut_extract"),
     script:
         "../scripts/cut_extract.py"
 
@@ -63,4 +75,4 @@ rule cut_extract:
 rule extract:
     """Rebuild the shipped extract from the full sets: see docs/data.md."""
     input:
-        expand(rules.cut_extract.output, dataset=EXTRACT_CLASSES),
+        expand(rules.cut_extract.output, file=EXTRACT_FILES),

@@ -1,17 +1,25 @@
+def figure_trigger(wildcards):
+    outputs = expand(rules.plot.output, **wildcards)
+    return trigger(outputs[-1], graph.figure_order(wildcards.experiment), outputs)
+
+
 rule plot:
     input:
         curves=rules.aggregate.output.curves,
         provenance=rules.aggregate.output.provenance,
+        trigger=figure_trigger,
     output:
-        "figures/{experiment}.pdf",
-        report(
+        pdf="figures/{experiment}.pdf",
+        png=report(
             "figures/{experiment}.png",
             caption="../report/figure.rst",
-            category=graph.category,
+            category=lambda wildcards: category(graph.experiment(wildcards)),
             labels={"experiment": "{experiment}"},
         ),
+        receipt="results/_work/_receipts/plot.{experiment}.json",
     log:
         "results/_logs/{experiment}/plot.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
@@ -19,8 +27,8 @@ rule plot:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
     params:
-        plot=graph.plot,
-        caption=graph.caption,
-        code=fingerprint("plot"),
+        order=lambda wildcards: graph.figure_order(wildcards.experiment),
+        caption=lambda wildcards: caption(graph.experiment(wildcards)),
+        code=code_of("plot"),
     script:
         "../scripts/plot.py"

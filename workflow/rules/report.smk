@@ -1,7 +1,8 @@
 rule audit:
     """Hold our curves against the published points, and check the paper's claims."""
     input:
-        **rules.combine.input,
+        **ALL_TABLES,
+        trigger=partial(summary_trigger, "audit"),
     output:
         replication=report(
             "results/replication.csv",
@@ -15,8 +16,10 @@ rule audit:
             category="Audit",
             labels={"experiment": "claims"},
         ),
+        receipt="results/_work/_receipts/audit.json",
     log:
         "results/_logs/audit.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
@@ -24,7 +27,8 @@ rule audit:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
     params:
-        code=fingerprint("audit"),
+        order=lambda wildcards: graph.summary_order("audit"),
+        code=code_of("audit"),
     script:
         "../scripts/audit.py"
 
@@ -32,12 +36,15 @@ rule audit:
 rule report:
     """One page with the verdicts, the figures, their tables and their provenance."""
     input:
-        **rules.combine.input,
-        figures=expand("figures/{experiment}.png", experiment=BUILD),
+        **ALL_TABLES,
+        figures=expand(rules.plot.output.png, experiment=BUILD),
+        trigger=partial(summary_trigger, "report"),
     output:
-        "results/report.html",
+        page="results/report.html",
+        receipt="results/_work/_receipts/report.json",
     log:
         "results/_logs/report.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
@@ -45,8 +52,8 @@ rule report:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
     params:
-        plots=graph.plots,
-        code=fingerprint("audit", "plot", "report"),
+        order=lambda wildcards: graph.summary_order("report"),
+        code=code_of("report"),
     script:
         "../scripts/report.py"
 
@@ -54,14 +61,18 @@ rule report:
 rule gallery:
     """Refresh docs/gallery.md and docs/replication.md. They are in git, so this always runs."""
     input:
-        **rules.report.input,
+        **ALL_TABLES,
+        figures=expand(rules.plot.output.png, experiment=BUILD),
     log:
         "results/_logs/gallery.log",
+    localrule: True
     conda:
         "../../envs/rffcurves.yaml"
     threads: cores(graph.table_needs)
     resources:
         mem_mb=memory(graph.table_needs),
         runtime=minutes(graph.table_needs),
+    params:
+        code=code_of("gallery"),
     script:
         "../scripts/gallery.py"

@@ -1,59 +1,78 @@
-# There is no `configfile:` directive: `config` holds the user's overrides alone, and
-# load_config merges them into config.yaml.
+# There is no `configfile:` directive. load_config merges the user's overrides into config.yaml.
 
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 from snakemake.utils import min_version
 
 min_version("9.27")
-runpy.run_path(str(Path(workflow.basedir, "workflow", "scripts", "use_checkout.py")))
+runpy.run_path(str(Path(str(workflow.current_basedir)).parent / "scripts/use_checkout.py"))
 
-from rffcurves.config.load import load_config
-from rffcurves.core.catalogue import EXTRACT_CLASSES
+from rffcurves.config.load import layers_of, load_config
+from rffcurves.core.catalogue import EXTRACTS
 from rffcurves.core.errors import InputError
-from rffcurves.pipeline.fingerprint import fingerprint
-from rffcurves.pipeline.graph import Graph, cores, memory, minutes
+from rffcurves.pipeline.fingerprint import code_of
+from rffcurves.pipeline.graph import Graph, cores, images_path, memory, minutes
 from rffcurves.pipeline.job import extend_path
+from rffcurves.pipeline.trigger import TRIGGER, must_rebuild, start_run
+from rffcurves.report.audit.shipped import SHIPPED, caption, category
+
+
+def overrides():
+    """Read the user's files and words again: Snakemake has merged them and guessed their types."""
+    if not workflow.modifier.is_main_snakefile():
+        return [config]  # Another workflow uses this one as a module.
+    given = workflow.config_settings
+    return layers_of(given.configfiles, given.config_args or [])
+
+
+def trigger(receipt, order, outputs):
+    """Return the input that makes a rule run if its receipt is not that of `order`."""
+    try:
+        is_stale = must_rebuild(receipt, order["recipe"], outputs)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    return local(TRIGGER) if is_stale else ancient(local(TRIGGER))
+
+
+def summary_trigger(stage, wildcards):
+    outputs = getattr(rules, stage).output
+    return trigger(outputs.receipt, graph.summary_order(stage), outputs)
+
 
 extend_path()
 try:
-    graph = Graph(load_config(config))
+    graph = Graph(load_config(*overrides()))
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:
-    for warning in graph.config.warnings:
-        logger.warning(warning)
+    start_run()
+    for name in graph.config.left_out():
+        if name not in SHIPPED:
+            logger.warning(
+                f"Warning: the experiment {name} is defined but not listed in build. "
+                f"To build it by default, add it: build: [{name}]"
+            )
 
 BUILD = graph.config.build
 
 
 onstart:
-    # Snakemake's limit on submissions leaves a timer ticking for each finished job, which takes a
-    # tenth of a run's CPU time. No option turns it off, and only a cluster needs it.
-    if not workflow.non_local_exec:
+    # Snakemake's default limit of 100 submissions a second leaves a timer ticking for each
+    # finished job, which takes a tenth of a run's CPU time. No option turns it off, and only a
+    # cluster needs it. A limit of the user's own stays, as does one that we do not recognise.
+    limiter = getattr(getattr(workflow, "scheduler", None), "job_rate_limiter", None)
+    limit = [getattr(limiter, name, None) for name in ("max_jobs", "timespan")]
+    if limit == [100, 1] and not workflow.non_local_exec:
         workflow.scheduler.job_rate_limiter = None
 
 
 wildcard_constraints:
     experiment="|".join(graph.config.experiments),
-    part=r"[a-z0-9.-]+",
-    dataset=r"[a-z-]+",
+    part="[0-9a-f]+",
+    pool="[0-9a-f]+",
+    dataset="[a-z-]+",
     split="train|test",
     source="extract|data_dir|download",
-
-
-# Only theory, simulate and study go to a cluster. Its nodes often have no network for fetch.
-localrules:
-    all,
-    fetch,
-    prepare,
-    cut_extract,
-    extract,
-    aggregate,
-    combine,
-    plot,
-    audit,
-    report,
-    gallery,

@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import use_checkout
 
-from rffcurves.pipeline.aggregate import aggregate
-from rffcurves.pipeline.job import logged
+from rffcurves.pipeline.aggregate import aggregate, remove_outdated
+from rffcurves.pipeline.job import job
 
-with logged(snakemake.log[0]):
-    name = snakemake.wildcards.experiment
-    aggregate(name, snakemake.params.settings, snakemake.input, snakemake.output.curves)
+with job(snakemake) as order:
+    aggregate(order, snakemake.input.parts, snakemake.output.curves)
+    remove_outdated(snakemake.input.parts, Path(snakemake.log[0]).parent)

@@ -1,7 +1,7 @@
 import use_checkout
 
 from rffcurves.pipeline.combine import combine
-from rffcurves.pipeline.job import logged
+from rffcurves.pipeline.job import job
 
-with logged(snakemake.log[0]):
-    combine(snakemake.input.curves, snakemake.output[0])
+with job(snakemake):
+    combine(snakemake.input.curves, snakemake.output.table)

@@ -1,10 +1,7 @@
 import use_checkout
 
-from rffcurves.pipeline.compute import run_part
-from rffcurves.pipeline.job import logged
+from rffcurves.pipeline.compute import run_job
+from rffcurves.pipeline.job import job
 
-with logged(snakemake.log[0]):
-    params = snakemake.params
-    run_part(
-        params.settings, params.part, params.keep_outputs, snakemake.input, snakemake.output[0]
-    )
+with job(snakemake) as order:
+    run_job(order, snakemake.input, snakemake.output[0])

@@ -1,9 +1,9 @@
 import use_checkout
 
 from rffcurves.data.extract import write_extract
-from rffcurves.pipeline.job import logged
-from rffcurves.pipeline.prepare import read_fetched
+from rffcurves.pipeline.job import job
+from rffcurves.store.pools import read_fetched
 
-with logged(snakemake.log[0]):
-    images = read_fetched(snakemake.input[0])
-    write_extract(images, snakemake.wildcards.dataset, snakemake.output[0])
+with job(snakemake) as order:
+    whole = read_fetched(snakemake.input[0])
+    write_extract(whole.images, whole.labels, **order, path=snakemake.output[0])

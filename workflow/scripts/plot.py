@@ -1,9 +1,10 @@
 import use_checkout
 
-from rffcurves.pipeline.job import logged
+from rffcurves.core.experiment import Plot
+from rffcurves.pipeline.job import job
 from rffcurves.plots.figure import save_figure
 from rffcurves.store.results import read_result
 
-with logged(snakemake.log[0]):
-    result = read_result(snakemake.input.curves)
-    save_figure(result.curves, result.settings, snakemake.params.plot, snakemake.output)
+with job(snakemake) as order:
+    result, to = read_result(snakemake.input.curves), (snakemake.output.pdf, snakemake.output.png)
+    save_figure(result.tables, result.members, Plot(**order["plot"]), to)

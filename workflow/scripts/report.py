@@ -1,9 +1,11 @@
 import use_checkout
 
-from rffcurves.pipeline.job import logged
+from rffcurves.core.experiment import Plot
+from rffcurves.pipeline.job import job
 from rffcurves.report.page import write_report
 from rffcurves.store.results import read_result
 
-with logged(snakemake.log[0]):
+with job(snakemake) as order:
     results = [read_result(path) for path in snakemake.input.curves]
-    write_report(results, snakemake.input.figures, snakemake.params.plots, snakemake.output[0])
+    plots = [Plot(**keys) for keys in order["plots"]]
+    write_report(results, snakemake.input.figures, plots, snakemake.output.page)

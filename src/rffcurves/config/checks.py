@@ -39,7 +39,7 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
 
     `largest_n` is given along a joined sweep of `n_train`, whose members share their test rows.
     """
-    settings = definition | {"seed": seed, "test_start": largest_n}
+    settings: Definition = definition | {"seed": seed, "test_start": largest_n}
     kind = KINDS[settings.get("kind", Curves.kind)]
     source = _source(settings) if "data" in (each.name for each in fields(kind)) else None
     if kind is Curves:
@@ -81,7 +81,9 @@ def keys_of(holder: type) -> dict[str, Declared]:
     return {name: each for keys in (own_keys(holder), *parts) for name, each in keys.items()}
 
 
-def _check_keys(given: set[str], settings: Definition, kind: type[Setup], source: type | None) -> None:
+def _check_keys(
+    given: set[str], settings: Definition, kind: type[Setup], source: type | None
+) -> None:
     known = keys_of(kind) | (keys_of(source) if source else {})
     for name, declared in known.items():
         if declared.required and name not in settings:
@@ -185,14 +187,14 @@ def _complete_pool(images: Images, n_train: int, n_test: int, size_given: bool) 
         images = replace(images, test_split=None)
     fewest = min(dataset.splits[images.split].class_counts[at] for at in images.classes)
     beside = 0 if images.test_split else n_test
-    if images.pool_size != "all":
+    if (size := images.pool_size) != "all":
         each = -(-n_train // classes) - (-beside // classes)
-        if not size_given and not each <= images.pool_size <= fewest:
+        if not size_given and not each <= size <= fewest:
             images = replace(images, pool_size="all")
-        elif images.pool_size > fewest:
+        elif size > fewest:
             raise ConfigError(
                 "pool_size",
-                f"is {images.pool_size}, but the {images.split} split of {dataset.title} has only "
+                f"is {size}, but the {images.split} split of {dataset.title} has only "
                 f"{fewest} images of one of these classes. Lower it, or use all.",
             )
     if n_train + beside > (available := sum(images.counts(images.split))):

@@ -95,7 +95,7 @@ def _check_size(text: str) -> None:
     opened: list[tuple[str | None, int, int]] = []  # Each one's anchor, first value and depth.
     count = 0
     for event in yaml.parse(text, _Parser):
-        size, depth, line = 1, 0, event.start_mark.line + 1
+        size, depth, line = 1, 0, getattr(event.start_mark, "line", 0) + 1
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, count, 0))
         elif isinstance(event, yaml.CollectionEndEvent):

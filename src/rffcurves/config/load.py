@@ -31,7 +31,7 @@ from rffcurves.core.experiment import Experiment, Member, Plot, swept_cell
 from rffcurves.core.keys import Key, own_keys
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.quantities import QUANTITIES
-from rffcurves.core.setups import Curves, File, data_of, settings_of
+from rffcurves.core.setups import Curves, File, Images, data_of, settings_of
 from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
@@ -78,6 +78,16 @@ class Config:
     ]
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The experiments that each definition gave: several, if it is a sweep that is not joined."""
+
+    def image_source(self, images: Images, split: str) -> str:
+        if self.data_source == "download":
+            return "download"
+        return images.source(split, has_data_dir=bool(self.data_dir))
+
+    def left_out(self) -> list[str]:
+        """Return the definitions of which no experiment is built."""
+        built = set(self.build)
+        return [name for name, members in self.groups.items() if built.isdisjoint(members)]
 
 
 def layers_of(files: Sequence[str | Path], words: Sequence[str]) -> list[dict[str, Any]]:
@@ -186,7 +196,7 @@ def _experiment(
     for definition in definitions:
         if wants_classes and "target" in definition:
             definition.setdefault("task", "classification")
-        mistakes.count(len(definition.get("ratio", definition.get("n_frequencies", ()))))
+        mistakes.count(len(definition.get("ratio") or definition.get("n_frequencies") or ()))
         setup = complete_setup(definition, seed, largest_n)
         settings = settings_of(setup) if swept else {}
         cells = {key: swept_cell(key, settings.get(key, definition[key])) for key in swept}

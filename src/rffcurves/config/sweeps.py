@@ -1,4 +1,4 @@
-"""`sweep`: one experiment for each combination of values or, if `plot` names a swept key, one in all."""
+"""`sweep`: an experiment for each combination of values, or one if `plot` names a swept key."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -3,12 +3,8 @@
 The Snakefile imports this module, so it uses the standard library only.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
-from pathlib import Path
-
-from rffcurves.core.locations import PACKAGE
 
 
 @dataclass(frozen=True)
@@ -155,29 +151,35 @@ DATASETS: dict[str, Dataset] = {
     ),
 }
 
-EXTRACT_POOL_SIZE = 2048
+
+@dataclass(frozen=True)
+class Extract:
+    """A file in the package: the first `per_class` images of some classes, or all of them."""
+
+    name: str
+    classes: tuple[int, ...]
+    per_class: int | None
+    sha256: str
+
+
 # Kannada-MNIST must stay out: its licence is not confirmed.
-EXTRACT_CLASSES: dict[str, tuple[int, ...]] = {
-    "mnist": (1, 3, 7, 8, 9),
-    "fashion-mnist": (5, 6, 8, 9),
+EXTRACTS = {
+    ("mnist", "train"): Extract(
+        "mnist-extract.idx.gz",
+        tuple(range(10)),
+        2048,
+        "c209629b0e8513200354509fec76c46e04c48ce5f5ff8e2b5cb67fb224603f5c",
+    ),
+    ("mnist", "test"): Extract(
+        "mnist-test-extract.idx.gz",
+        tuple(range(10)),
+        None,
+        "984d9907493709b83594051cd67bce0614c20147a41e09ca26e212689876b4fa",
+    ),
+    ("fashion-mnist", "train"): Extract(
+        "fashion-mnist-extract.idx.gz",
+        (5, 6, 8, 9),
+        2048,
+        "518983fe0fcd47fa393fbc4b31cc0351883b6c7a13b50736716f388b00723072",
+    ),
 }
-EXTRACT_SHA256 = {
-    "mnist": "10d3a7457a55d0de357a1dfc3470d772bb2336f161e14d7dcd341086a1d0c5f7",
-    "fashion-mnist": "518983fe0fcd47fa393fbc4b31cc0351883b6c7a13b50736716f388b00723072",
-}
-
-
-def extract_path(dataset: str) -> Path:
-    """Return the file in the package that holds the extract of `dataset`."""
-    return PACKAGE / "data" / "shipped" / f"{dataset}-extract.idx.gz"
-
-
-def extract_covers(dataset: str, split: str, classes: Sequence[int], pool_size: int | None) -> bool:
-    """Tell whether the extract has `pool_size` images of each class. None means all images."""
-    return (
-        dataset in EXTRACT_CLASSES
-        and split == "train"
-        and set(classes) <= set(EXTRACT_CLASSES[dataset])
-        and pool_size is not None
-        and pool_size <= EXTRACT_POOL_SIZE
-    )

@@ -21,7 +21,8 @@ def data_title(setup: Setup) -> str:
     if isinstance(data, File):
         return f"{data.target} in {Path(data.dataset).name}"
     split = " (test split)" * (data.split == "test")
-    return f"{DATASETS[data.dataset].title}{split}{',' * (len(data.classes) > 2)} {classes_title(data.classes)}"
+    comma = "," * (len(data.classes) > 2)
+    return f"{DATASETS[data.dataset].title}{split}{comma} {classes_title(data.classes)}"
 
 
 def summary(setups: Sequence[Setup]) -> str:

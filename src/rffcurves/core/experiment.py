@@ -17,7 +17,7 @@ MOST_LINES = 12
 class Plot:
     """The keys of `plot`. The config fills in those whose default depends on the grid.
 
-    `x`, `lines` and `panels` name columns of the experiment's table: axes of the grid, or swept keys.
+    `x`, `lines` and `panels` name columns of the table: axes of the grid, or swept keys.
     """
 
     x: Annotated[
@@ -37,7 +37,7 @@ class Plot:
         tuple[str, ...],
         Key(
             ListOf(text),
-            "The axis or swept key that gets a panel for each value. So does any other that varies. "
+            "The axis or swept key that gets a panel for each value, as does each other one. "
             f"Of more than {MOST_PANELS} panels, an even choice is drawn.",
         ),
     ] = ()
@@ -83,7 +83,7 @@ class Plot:
 
 
 def suitable_scale(values: Sequence[float]) -> str:
-    """Return "log" for rising values that span a decade and are not evenly spaced, else "linear"."""
+    """Return "log" for rising values that span a decade unevenly, and otherwise "linear"."""
     positive = [value for value in values if value > 0]
     wide = positive and positive[-1] > 0.999 * 10 * positive[0]
     even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
@@ -124,6 +124,6 @@ class Experiment:
 
     @property
     def keeps_outputs(self) -> bool:
-        """Whether simulations keep their outputs, to measure a bias and variance that are plotted."""
+        """Whether simulations keep their outputs, because a bias or variance is plotted."""
         plotted = any(QUANTITIES[name].needs_outputs for name in self.plot.y)
         return plotted and all(isinstance(s, Curves) and s.can_split_variance for s in self.setups)

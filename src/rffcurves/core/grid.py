@@ -85,7 +85,9 @@ class Grid:
         if low == high:
             return self
         first = low or self.n_frequencies[1] / 20
-        near = [transition * (1 + side * gap) for gap in _geometric(0.004, 0.6, 30) for side in (-1, 1)]
+        near = [
+            transition * (1 + side * gap) for gap in _geometric(0.004, 0.6, 30) for side in (-1, 1)
+        ]
         added = [*_geometric(first, high, 90), *near]
         rounded = [transition, *(round(N) if N > 100 else float(f"{N:.3g}") for N in added)]
         inside = [N for N in rounded if low < N < high]

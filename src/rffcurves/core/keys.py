@@ -45,13 +45,10 @@ def own_keys(holder: type) -> Mapping[str, Declared]:
     }
 
 
-def default_of(holder: type, name: str) -> Any:
-    return own_keys(holder)[name].default
-
-
 def walk(holder: Any) -> Iterator[tuple[str, Any, Declared]]:
     """Yield the name, value and declaration of each key of an instance and of its parts."""
-    declared = own_keys(type(holder))
+    kind: type = type(holder)
+    declared = own_keys(kind)
     for field in fields(holder):
         value = getattr(holder, field.name)
         if field.name in declared:

@@ -6,14 +6,14 @@ config writes beside the others.
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from math import inf
 from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS, EXTRACTS
 from rffcurves.core.grid import RATIO, Axis, Grid
 from rffcurves.core.keys import Key, own_keys, walk
 from rffcurves.core.model import Gamma, Model, Solver
@@ -72,6 +72,17 @@ class Images:
             return counts
         return [min(count, self.pool_size) for count in counts]
 
+    def source(self, split: str, has_data_dir: bool) -> str:
+        """Say where a split's images come from: data_dir, else the extract, else a download."""
+        if has_data_dir:
+            return "data_dir"
+        extract = EXTRACTS.get((self.dataset, split))
+        if extract and set(self.classes) <= set(extract.classes):
+            return (
+                "extract" if max(self.counts(split)) <= (extract.per_class or inf) else "download"
+            )
+        return "download"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -118,11 +129,12 @@ class Curves:
     n_train: Annotated[
         int, Key(Whole(2), "n, the number of training rows.", "training rows n", "n")
     ]
-    n_test: Annotated[int, Key(Whole(), "The number of test rows.", "test rows")] = 0
-    """The config fills in `n_train` for 0."""
+    n_test: Annotated[
+        int, Key(Whole(), "The number of test rows. By default it is `n_train`.", "test rows")
+    ] = 0
     grid: Grid
-    model: Model = Model()
-    solver: Solver = Solver()
+    model: Model
+    solver: Solver
     sources: Annotated[
         tuple[str, ...],
         Key(ListOf(Choice(SOURCES)), "Any of `theory`, `simulation` and `kernel_limit`."),
@@ -139,8 +151,8 @@ class Curves:
         str | None,
         Key(
             Choice(("n_frequencies", "ratio", "penalty")),
-            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at about 150 more "
-            "values of this axis, densest at the transition. They go to `dense.csv` and the figure.",
+            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at about 150 "
+            "more values of this axis, densest at the transition, for `dense.csv` and the figure.",
         ),
     ] = None
     seed: int = 0
@@ -157,11 +169,13 @@ class Curves:
         """The grid of the theory and the kernel limit."""
         if self.dense == "penalty":
             return self.grid.with_dense_penalties()
-        return self.grid.with_dense_sizes(self.n_train / self.model.width) if self.dense else self.grid
+        return (
+            self.grid.with_dense_sizes(self.n_train / self.model.width) if self.dense else self.grid
+        )
 
     @property
     def simulated_grid(self) -> Grid:
-        sizes = tuple(N for N in self.grid.n_frequencies if N <= (self.simulate_up_to or inf))
+        sizes = tuple(N for N in self.grid.n_frequencies if (self.simulate_up_to or inf) >= N)
         return replace(self.grid, n_frequencies=sizes)
 
     @property
@@ -230,7 +244,7 @@ def data_of(setup: Setup) -> Data | None:
 
 
 def settings_of(setup: Setup | Data) -> dict[str, Any]:
-    """Write a setup as the flat keys of a config, ready for JSON. Keys with no value are left out."""
+    """Write a setup as the flat keys of a config, ready for JSON, without those that are unset."""
     found = {name: value for name, value, _ in walk(setup)}
     found |= {name: getattr(setup, name, None) for name in ("kind", "seed", "test_start")}
     return {
@@ -243,6 +257,23 @@ def settings_of(setup: Setup | Data) -> dict[str, Any]:
 def setup_from(settings: Mapping[str, Any]) -> Setup:
     """Undo `settings_of`, for the settings of any release. Nothing is checked."""
     return assemble(KINDS[settings["kind"]], settings)
+
+
+def record_of(members: Sequence[tuple[Setup, Mapping[str, Any]]]) -> dict[str, Any]:
+    """Write setups and their swept values: the settings that they share, then each one's own."""
+    each = [settings_of(setup) for setup, _ in members]
+    shared = {k: v for k, v in each[0].items() if all(other.get(k) == v for other in each)}
+    own = [
+        {"swept": dict(swept), "settings": {k: v for k, v in settings.items() if k not in shared}}
+        for (_, swept), settings in zip(members, each, strict=True)
+    ]
+    return {"settings": shared} | ({"members": own} if members[0][1] else {})
+
+
+def members_from(record: Mapping[str, Any]) -> list[tuple[Setup, Mapping[str, Any]]]:
+    """Undo `record_of`."""
+    own = record.get("members", [{"swept": {}, "settings": {}}])
+    return [(setup_from(record["settings"] | each["settings"]), each["swept"]) for each in own]
 
 
 def data_from(settings: Mapping[str, Any]) -> Data:

@@ -10,6 +10,7 @@ import reprlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from rffcurves.core.errors import InputError, suggest
@@ -41,9 +42,10 @@ def number(value: object, expected: str = "a number") -> float:
     if isinstance(value, str) and len(value) < 100 and NUMERAL.fullmatch(value.strip()):
         digits = value.strip().replace("_", "")
         found = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
-    if isinstance(found, bool) or not isinstance(found, int | float) or not abs(found) < 1e300:
+    is_number = isinstance(found, Real) and not isinstance(found, bool)
+    if not is_number or not abs(found) < 1e300:
         raise BadValue(f"{reprlib.repr(value)} is not valid. Expected {expected}.")
-    return int(found) if found == int(found) and abs(found) < 2**53 else found
+    return int(found) if found == int(found) and abs(found) < 2**53 else float(found)
 
 
 def tidy(value: float) -> float:

@@ -29,17 +29,15 @@ class ImageSet:
     labels: NDArray[np.uint8]
     checksums: dict[str, str]
     source: str
+    is_partial: bool = False
+    """Whether this is an extract that leaves images out."""
 
     def pool(self, label: int, size: int | None) -> NDArray[np.uint8]:
         """Return the first `size` images of a class, or all of them if `size` is None."""
-        return self.images[self.pool_rows(label, size)]
-
-    def pool_rows(self, label: int, size: int | None) -> NDArray[np.intp]:
-        """Return the row numbers of `pool(label, size)`."""
         if size is not None and size < 1:
             raise InputError(f"pool_size must be at least 1, not {size}.")
         rows = np.flatnonzero(self.labels == label)
-        if self.source == "extract" and (size is None or size > len(rows)):
+        if self.is_partial and (size is None or size > len(rows)):
             raise InputError(
                 f"The shipped extract has only {len(rows):,} of the images of class {label}. "
                 "For more, set data_dir, or data_source: download."
@@ -52,17 +50,17 @@ class ImageSet:
                 f"pool_size is {size:,}, but class {label} has only {len(rows):,} images. "
                 "Lower pool_size."
             )
-        return rows[:size]
+        return self.images[rows[:size]]
 
 
-def load_images(
+def read_images(
     dataset: str,
     split: str,
     source: str,
     *,
-    data_dir: Path | None,
-    cache_dir: Path,
-    mirrors: Sequence[str] | None,
+    data_dir: Path | None = None,
+    cache_dir: Path = Path("resources"),
+    mirrors: Sequence[str] | None = None,
 ) -> ImageSet:
     """Read and verify one split of an image set from `source`, which is one of SOURCES.
 
@@ -77,7 +75,8 @@ def load_images(
 
     if source == "extract":
         published = {file.name: file.sha256 for file in files if file.sha256}
-        return ImageSet(*read_extract(dataset, split), published, source)
+        pixels, digits = read_extract(dataset, split)
+        return ImageSet(pixels, digits, published, source, len(digits) < files[1].shape[0])
     if source == "data_dir":
         if data_dir is None:
             raise InputError(f"data_dir is not set. Set it to the folder that holds {dataset}/.")

@@ -1,64 +1,149 @@
-"""The pool of an experiment, and the training and test sets that are drawn from it."""
+"""The pool of an experiment: all the rows from which its training and test sets are drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.setups import Images
+from rffcurves.core.targets import Array, Targets
 
-Array = NDArray[Any]
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rffcurves.data.images import ImageSet
 
 
 @dataclass(frozen=True)
-class Pool:
-    """Rows as they were read. `(rows - offset) * scale` are the model's inputs."""
+class ImagePool:
+    """Images as they were read. `(rows - offset) * scale` are the model's inputs."""
 
     rows: Array
-    y: Array
+    targets: Targets
     offset: Array
     scale: Array
-    stratum: Array
-    """A draw takes equally many rows of each stratum: the class of an image, or 0 in a table."""
+    for_testing: Array
+    """Which rows come from a test split of their own. They are never trained on."""
 
-    def take(self, indices: Array) -> tuple[Array, Array]:
-        return (self.rows[indices] - self.offset) * self.scale, self.y[indices]
+    @property
+    def strata(self) -> Array:
+        """A draw takes equally many rows of each stratum, as far as the strata allow."""
+        return self.targets.class_index
 
-    def draw(
-        self, n_train: int, n_test: int, rng: np.random.Generator | None
-    ) -> tuple[Array, Array, Array, Array]:
-        """Return X, y, X_test and y_test, which share no row. Without `rng`, in file order."""
-        strata = np.unique(self.stratum)
-        train, test = [], []
-        for at, stratum in enumerate(strata):
-            members = np.flatnonzero(self.stratum == stratum)
-            members = members if rng is None else rng.permutation(members)
-            first, second = ((n + at) // len(strata) for n in (n_train, n_test))
-            if first + second > len(members):
-                raise InputError(
-                    f"n_train {n_train} and n_test {n_test} need more than the {len(self.y)} rows "
-                    "that there are. Lower n_train or n_test."
-                )
-            train.append(members[:first])
-            test.append(members[first : first + second])
-        return *self.take(np.concatenate(train)), *self.take(np.concatenate(test))
+    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
+        X, X_test = self.rows[train] - self.offset, self.rows[test] - self.offset
+        X *= self.scale
+        X_test *= self.scale
+        return X, X_test
 
 
-def image_pool(first: Array, second: Array, squared_norm: float) -> Pool:
-    """Centre two classes on their mean image, scale their mean ‖x‖², and label them −1 and +1."""
-    rows = np.vstack([first, second])
-    stratum = np.repeat([0, 1], [len(first), len(second)])
-    scale = np.sqrt(squared_norm / rows.var(axis=0).sum())
-    return Pool(rows, 2.0 * stratum - 1, rows.mean(axis=0), np.asarray(scale), stratum)
+@dataclass(frozen=True)
+class TablePool:
+    """A user's table. A gap is NaN, and each value of a text column is a number of its own."""
+
+    rows: Array
+    targets: Targets
+    is_text: Array
+    squared_norm: Array
+
+    @property
+    def strata(self) -> Array:
+        return np.zeros(len(self.rows), dtype=int)
+
+    @property
+    def for_testing(self) -> Array:
+        return np.zeros(len(self.rows), dtype=bool)
+
+    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
+        """Code the columns by the training rows, then standardise them and scale the mean ‖x‖²."""
+        X = self._coded(train) if self.is_text.any() or np.isnan(self.rows).any() else self.rows
+        varies = np.ptp(X, axis=0) > 0
+        if not varies.any():
+            raise InputError("Every feature of the dataset is constant. Add one that varies.")
+        offset, scale = X.mean(axis=0), np.zeros(X.shape[1])
+        scale[varies] = np.sqrt(self.squared_norm / varies.sum()) / X[:, varies].std(axis=0)
+        return (X[train] - offset) * scale, (X[test] - offset) * scale
+
+    def _coded(self, train: Array) -> Array:
+        import pandas as pd  # Slow to import, and most jobs do without.
+
+        from rffcurves.data.tables.coding import preprocessor
+
+        frame = pd.DataFrame(self.rows).add_prefix("x")
+        frame = frame.astype(dict.fromkeys(frame.columns[self.is_text], str))
+        return np.asarray(preprocessor(frame).fit(frame.iloc[train]).transform(frame), dtype=float)
 
 
-def table_pool(X: Array, y: Array, squared_norm: float) -> Pool:
-    """Standardise the columns, scale their mean ‖x‖², and centre a target that is not ±1."""
-    varies = np.ptp(X, axis=0) > 0
-    if not varies.any():
-        raise InputError("Every feature of the dataset is constant. Add one that varies.")
-    scale = np.zeros(X.shape[1])
-    scale[varies] = np.sqrt(squared_norm / varies.sum()) / X[:, varies].std(axis=0)
-    centred = y if np.all(np.abs(y) == 1) else y - y.mean()
-    return Pool(X, centred, X.mean(axis=0), scale, np.zeros(len(y), dtype=int))
+Pool = ImagePool | TablePool
+
+
+def image_pool(data: Images, splits: Sequence["ImageSet"]) -> ImagePool:
+    """Take the classes from each of `data.splits`. The first one sets the centre and the scale."""
+    size = None if data.pool_size == "all" else data.pool_size
+    blocks = [
+        images.pool(label, None if at else size)
+        for at, images in enumerate(splits)
+        for label in data.classes
+    ]
+    counts = [len(block) for block in blocks]
+    labels = np.repeat(data.classes * len(splits), counts)
+    rows, training = np.vstack(blocks), sum(counts[: len(data.classes)])
+    if data.divide_by:
+        scale = 1 / data.divide_by
+    else:
+        scale = np.sqrt(data.squared_norm / rows[:training].var(axis=0).sum())
+    targets, offset = Targets.from_labels(labels, data.classes), rows[:training].mean(axis=0)
+    return ImagePool(rows, targets, offset, np.asarray(scale), np.arange(len(rows)) >= training)
+
+
+def table_pool(frame: "pd.DataFrame", targets: Targets, squared_norm: float) -> TablePool:
+    """A target without classes is centred, since the model has no intercept."""
+    is_text = ~frame.columns.isin(frame.select_dtypes("number").columns)
+    columns = [
+        column.factorize(sort=True)[0] if text else column
+        for (_, column), text in zip(frame.items(), is_text, strict=True)
+    ]
+    if not targets.classes:
+        targets = Targets(targets.values - targets.values.mean(axis=0))
+    rows = np.column_stack(columns).astype(float)
+    return TablePool(rows, targets, is_text, np.asarray(squared_norm))
+
+
+def draw_rows(
+    pool: Pool, n_train: int, n_test: int, rng: np.random.Generator | None, test_start: int = 0
+) -> tuple[Array, Array]:
+    """Return the positions of the training and of the test rows. Without `rng`, in file order.
+
+    With one `rng` and one `test_start` of at least `n_train`, the training sets of all sizes are
+    nested, and the test rows stay the same.
+    """
+    strata, apart = pool.strata, pool.for_testing
+
+    def shuffled(side: bool) -> list[Array]:
+        members = [np.flatnonzero((strata == at) & (apart == side)) for at in np.unique(strata)]
+        return [rows if rng is None else rng.permutation(rows) for rows in members]
+
+    training = shuffled(False)
+    reserved = max(n_train, test_start)
+    if reserved + n_test > len(strata):
+        raise InputError(
+            f"n_train {reserved} and n_test {n_test} need more than the {len(strata)} rows that "
+            "there are. Lower n_train or n_test."
+        )
+    starts = _shares(reserved, training)
+    left = [rows[start:] for rows, start in zip(training, starts, strict=True)]
+    testing = shuffled(True) if apart.any() else left
+    train, test = (
+        np.concatenate([rows[:k] for rows, k in zip(groups, _shares(n, groups), strict=True)])
+        for n, groups in ((n_train, training), (n_test, testing))
+    )
+    return train, test
+
+
+def _shares(count: int, groups: list[Array]) -> Array:
+    """Deal `count` rows out to the groups in turn, from the last, and skip any that is used up."""
+    turns = np.concatenate([np.arange(len(rows)) for rows in groups])
+    owners = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
+    return np.bincount(owners[np.lexsort((-owners, turns))[:count]], minlength=len(groups))

@@ -11,6 +11,7 @@ class Stream(IntEnum):
     DATA_DRAW = 2
     NOISE = 3
     GAUSSIAN_DATA = 4
+    LABEL_NOISE = 20
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

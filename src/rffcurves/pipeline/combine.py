@@ -1,28 +1,46 @@
 """The rule combine: all built curves in one table."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
+from rffcurves.core.experiment import Member, swept_cell
+from rffcurves.core.grid import AXES
+from rffcurves.core.setups import Curves, settings_of
 from rffcurves.store.results import Result, read_result, write_table
 
+ALWAYS = ("dataset", "classes", "n_train", "n_test")
+IN_THE_ROWS = (*AXES, "sources", "runs", "dense", "simulate_up_to", "test_start")
+"""Settings that a table's rows already show, or that only decide which rows there are."""
 
-def combine(paths: list[str], to: str) -> None:
+
+def combine(paths: Sequence[str], to: str) -> None:
     """Experiments of other kinds have other columns, and stay in their own tables."""
-    results = [read_result(path) for path in paths]
-    tables = [_labelled(result) for result in results if result.settings["kind"] == "curves"]
-    empty = pd.DataFrame(columns=["experiment", "dataset", "classes", "n_train", "n_test"])
-    write_table(to, pd.concat(tables, ignore_index=True) if tables else empty)
+    parts = [
+        (result.name, settings_of(member.setup), _rows(result, member))
+        for result in map(read_result, paths)
+        for member in result.members
+        if isinstance(member.setup, Curves)
+    ]
+    names = sorted(
+        {name for _, settings, _ in parts for name in settings} - {*ALWAYS, *IN_THE_ROWS}
+    )
+    telling = [name for name in names if len({str(each.get(name)) for _, each, _ in parts}) > 1]
+    tables = [
+        rows.assign(
+            experiment=name, **{k: swept_cell(k, settings.get(k)) for k in (*ALWAYS, *telling)}
+        )
+        for name, settings, rows in parts
+    ]
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    first = ["experiment", *ALWAYS]
+    between = [name for name in table if name not in (*first, *telling)]
+    write_table(to, table.reindex(columns=[*first, *between, *telling]))
 
 
-def _labelled(result: Result) -> pd.DataFrame:
-    settings = result.settings
-    dataset = settings["dataset"]
-    if dataset[0] in "=+-@\t\r":
-        dataset = f"./{dataset}"  # The same path, but no spreadsheet takes it for a formula.
-    labels = {
-        "experiment": result.name,
-        "dataset": dataset,
-        "classes": " ".join(map(str, settings.get("classes", []))),
-        "n_train": settings["n_train"],
-        "n_test": settings["n_test"],
-    }
-    return pd.concat([pd.DataFrame(labels, index=result.curves.index), result.curves], axis=1)
+def _rows(result: Result, member: Member) -> pd.DataFrame:
+    rows = result.curves
+    for name, value in member.swept.items():
+        as_text = not pd.api.types.is_numeric_dtype(rows[name])
+        rows = rows[rows[name] == (str(value) if as_text else value)]
+    return rows

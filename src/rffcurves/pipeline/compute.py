@@ -1,82 +1,73 @@
-"""The rules theory, simulate and study: one part of an experiment, from its pool."""
+"""The rules theory, simulate and study: some tasks of an experiment, from their pools."""
 
+import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from rffcurves.config.experiment import Settings, rows_needed
-from rffcurves.core.memory import require_memory
-from rffcurves.core.model import Model
+from rffcurves.core.memory import available_memory, require_memory
+from rffcurves.core.quantities import SIMULATION
+from rffcurves.core.setups import Curves, Setup, setup_from
 from rffcurves.data.pools import Pool
-from rffcurves.numerics.kernel_limit import kernel_limit
-from rffcurves.numerics.samples import Array, Columns, HeldOut, stack
-from rffcurves.numerics.simulation import simulate_run
-from rffcurves.numerics.streams import Stream, generator
-from rffcurves.numerics.theory.solve import theory
-from rffcurves.pipeline.plan import Part
-from rffcurves.pipeline.resources import compute_bytes
-from rffcurves.pipeline.studies import STUDIES
-from rffcurves.store.arrays import read_arrays, write_arrays
+from rffcurves.library.draws import draw_samples
+from rffcurves.numerics.prediction import predict
+from rffcurves.numerics.samples import Budget, Columns, stack
+from rffcurves.numerics.simulation import simulate
+from rffcurves.pipeline.resources import kept_bytes
+from rffcurves.pipeline.studies import run_study
+from rffcurves.pipeline.tasks import Task
+from rffcurves.store.arrays import write_arrays
+from rffcurves.store.pools import read_pool
 
-ANALYTIC = {"theory": theory, "kernel_limit": kernel_limit}
+GENERATED = {"source": "generated", "checksums": {}}
 
 
-def run_part(
-    settings: Settings, share: dict[str, Any], keep_outputs: bool, pools: list[str], to: str
-) -> None:
-    """Compute the `Part` whose fields are `share`. `pools` is empty for Gaussian data."""
-    pool, origin = None, {"source": "generated", "checksums": {}}
-    if pools:
-        arrays, origin = read_arrays(pools[0])
-        pool = Pool(**arrays)
-    results = compute(settings, Part(**share), pool, keep_outputs)
-    fields = ("internal_api", "version", "architecture", "num_threads")
+def run_job(order: dict[str, Any], pool_paths: Sequence[str], to: str) -> None:
+    """Write arrays named `<task>/<source>/<column>`, and notes on how they were made."""
+    setups = dict(zip(order["members"], map(setup_from, order["settings"]), strict=True))
+    read = [read_pool(path) for path in pool_paths]
+    pools = {member: read[at] for member, at in zip(setups, order["pools"], strict=False)}
+    arrays: Columns = {}
+    notes = []
+    for at, fields in enumerate(order["tasks"]):
+        task = Task(**fields)
+        pool, origin = pools.get(task.member, (None, GENERATED))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            results = compute(setups[task.member], task, pool, order["keeps_outputs"])
+        arrays |= {f"{at}/{name}": values for name, values in results.items()}
+        said = [str(each.message) for each in caught]
+        notes.append({"task": fields, "data": origin, "warnings": said})
+    shown = ("internal_api", "version", "architecture", "num_threads")
     blas = [
-        {field: library.get(field) for field in fields}
+        {name: library.get(name) for name in shown}
         for library in threadpool_info()
         if library["user_api"] == "blas"
     ]
-    write_arrays(to, results, {"part": share, "data": origin, "blas": blas})
+    write_arrays(to, arrays, {"tasks": notes, "blas": blas})
 
 
-def compute(settings: Settings, part: Part, pool: Pool | None, keep_outputs: bool) -> Columns:
-    """Return arrays named `<source>/<column>`, of shape (draws or runs, noise, N, λ)."""
-    dimension = pool.rows.shape[1] if pool else 0
-    require_memory(compute_bytes(settings, part, dimension, keep_outputs), "This job")
-    if pool is None or part.rule == "study":
-        return STUDIES[settings["kind"]](settings, settings["n_train"][part.index], pool)
-
-    noise, sizes, penalties = part.axes(settings)
-    model = Model(settings["gamma"], settings["kernel"], settings["features"])
-    points = np.array(np.meshgrid(sizes, penalties, indexing="ij"), dtype=float).reshape(2, -1)
-    problem = (*_data_draw(settings, pool, part.index, noise), points[0], points[1], model)
-    results = {}
-    if part.rule == "simulate":
-        runs = []
-        for run in part.runs:
-            columns, outputs = simulate_run(*problem, settings["seed"], run)
-            runs.append(columns | {"outputs": outputs} if keep_outputs else columns)
-        results["simulation"] = stack(runs)
-    else:
-        for source in sorted(ANALYTIC.keys() & settings["sources"]):
-            results[source] = stack([ANALYTIC[source](*problem)])
-    shape = (len(noise), len(sizes), len(penalties))
+def compute(setup: Setup, task: Task, pool: Pool | None, keeps_outputs: bool) -> Columns:
+    """Return arrays named `<source>/<column>`. Their first axis is the runs, or the one draw."""
+    if not isinstance(setup, Curves):
+        return run_study(setup, setup.n_train[task.index], pool)
+    assert pool is not None
+    grid = task.grid(setup)
+    samples = draw_samples(setup, grid, pool, task.index)
+    kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
+    require_memory(kept, "This job")
+    budget = Budget(available_memory() - kept)
+    if task.runs:
+        runs = [
+            simulate(samples, grid, setup.model, setup.seed, run, budget, keep=keeps_outputs)
+            for run in task.runs
+        ]
+        return {f"{SIMULATION}/{name}": values for name, values in stack(runs).items()}
+    found = predict(samples, grid, setup.model, setup.predictions, setup.solver, setup.seed, budget)
     return {
-        f"{source}/{name}": values.reshape(len(values), *shape, *values.shape[3:])
-        for source, columns in results.items()
+        f"{source}/{name}": values[np.newaxis]
+        for source, columns in found.items()
         for name, values in columns.items()
     }
-
-
-def _data_draw(
-    settings: Settings, pool: Pool, draw: int, noise_variances: list[Any]
-) -> tuple[Array, Array, HeldOut]:
-    seed = settings["seed"]
-    X, y, X_test, y_test = pool.draw(
-        *rows_needed(settings), generator(seed, Stream.DATA_DRAW, draw)
-    )
-    if "noise_variance" not in settings:
-        return X, y, HeldOut(X_test, y_test)
-    noise = generator(seed, Stream.NOISE, draw).normal(scale=X.shape[1] ** -0.5, size=X.shape)
-    return X, y, HeldOut(X, y, noise, tuple(np.sqrt(noise_variances)))

@@ -1,94 +1,192 @@
-"""The answers that the rules need: each job's inputs, parameters and needs, from its wildcards."""
+"""The answers that the rules need: each job's inputs, parameters and needs, from its wildcards.
 
-import hashlib
+No file is ever used under other settings, data or code than made it. A file under results/_work has
+the digest of those in its name. A file with a fixed name has it in its receipt, as its recipe.
+Each digest covers the digests of its inputs, so an edit reaches all that follows from it.
+"""
+
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from rffcurves.config.experiment import Experiment, Settings
 from rffcurves.config.load import Config
+from rffcurves.core.errors import ConfigError, InputError
+from rffcurves.core.experiment import Experiment
+from rffcurves.core.setups import (
+    Data,
+    File,
+    MarchenkoPastur,
+    Resolvent,
+    Setup,
+    data_of,
+    digest,
+    record_of,
+    settings_of,
+)
 from rffcurves.pipeline import resources
-from rffcurves.pipeline.plan import Part, plan
-from rffcurves.pipeline.resources import Needs
-from rffcurves.report.audit.shipped import caption, category
+from rffcurves.pipeline.fingerprint import code_of
+from rffcurves.pipeline.plan import plan
+from rffcurves.pipeline.resources import PIXELS, Needs, Width
+from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
 Wildcards = Any
+Order = dict[str, Any]
+"""All that a script is told about its job, as plain values."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """A job whose output is named by its digest."""
+
+    path: str
+    inputs: list[str]
+    order: Order
+    needs: Needs
+
+
+def images_path(dataset: str, split: str, source: str) -> str:
+    return f"{WORK}/_images/{dataset}.{split}.{source}.{code_of('fetch')['digest']}.npz"
 
 
 class Graph:
     def __init__(self, config: Config):
         self.config = config
-        self._plans: dict[str, dict[str, Part]] = {}
-        for name in config.build:  # A plan that is refused should be so before any job starts.
-            self._plan(name)
+        self._widths: dict[Data, Width] = {}
+        self._pools: dict[Data, Step] = {}
+        self._steps: dict[str, dict[str, Step]] = {}
+        for name in config.build:  # What is refused should be so before any job starts.
+            self.steps(name)
 
-    def _plan(self, name: str) -> dict[str, Part]:
-        if name not in self._plans:
-            self._plans[name] = {part.label: part for part in plan(self.config.experiments[name])}
-        return self._plans[name]
+    def _width(self, setup: Setup, name: str) -> Width:
+        if isinstance(setup, MarchenkoPastur | Resolvent):
+            return Width(setup.dimension)
+        if setup.data not in self._widths:
+            try:
+                self._widths[setup.data] = _measure(setup.data)
+            except InputError as error:
+                raise ConfigError(f"experiments.{name}", str(error)) from None
+        return self._widths[setup.data]
 
-    def _experiment(self, wildcards: Wildcards) -> Experiment:
-        return self.config.experiments[wildcards.experiment]
+    def _pool(self, data: Data) -> Step:
+        if data not in self._pools:
+            inputs, order = [], {"data": settings_of(data), "checksum": ""}
+            if isinstance(data, File):
+                # The file is no input of the rule: Snakemake reads {x} in a name as a wildcard.
+                order["checksum"] = file_checksum(data.path)
+            else:
+                inputs = [
+                    images_path(data.dataset, split, self.config.image_source(data, split))
+                    for split in data.splits
+                ]
+            path = f"{WORK}/_pools/{digest(order, inputs, code_of('prepare'))}.npz"
+            needs = resources.prepare_needs(data, self._widths[data])
+            self._pools[data] = Step(path, inputs, order, needs)
+        return self._pools[data]
 
-    def data(self, wildcards: Wildcards) -> str:
-        experiment = self._experiment(wildcards)
-        if experiment.file:
-            return str(experiment.file)
-        dataset, split = experiment.settings["dataset"], experiment.settings["split"]
-        return f"{WORK}/_images/{dataset}.{split}.{self.config.image_source(experiment.name)}.npz"
+    def steps(self, name: str) -> dict[str, Step]:
+        """Return the jobs that compute an experiment, by their `part` wildcard."""
+        if name in self._steps:
+            return self._steps[name]
+        experiment, steps = self.config.experiments[name], {}
+        setups = experiment.setups
+        widths = [self._width(setup, name) for setup in setups]
+        settings = [settings_of(setup) for setup in setups]
+        digests = list(map(digest, settings))
+        for job in plan(experiment, widths):
+            members = list(dict.fromkeys(task.member for task in job.tasks))
+            pools = [self._pool(data).path for at in members if (data := data_of(setups[at]))]
+            inputs = list(dict.fromkeys(pools))
+            order = {
+                "tasks": [asdict(task) for task in job.tasks],
+                "members": members,
+                "pools": [inputs.index(path) for path in pools],
+                "keeps_outputs": experiment.keeps_outputs and job.rule == "simulate",
+            }
+            part = digest(
+                order, [digests[at] for at in members], inputs, code_of("compute")["digest"]
+            )
+            order["settings"] = [settings[at] for at in members]
+            needs = resources.job_needs(experiment, job, widths)
+            steps[part] = Step(f"{WORK}/{name}/{job.rule}.{part}.npz", inputs, order, needs)
+        self._steps[name] = steps
+        return steps
 
-    def file_checksum(self, wildcards: Wildcards) -> str:
-        """Notice a user's file being replaced, even by one with an older time stamp."""
-        file = self._experiment(wildcards).file
-        if not file or not file.is_file():
-            return ""
-        with file.open("rb") as content:
-            return hashlib.file_digest(content, "sha256").hexdigest()
+    def fetch_order(self, wildcards: Wildcards) -> Order:
+        """Where to look. It is no part of a digest, as the catalogue's checksums fix the bytes."""
+        mirrors = (self.config.mirrors or {}).get(wildcards.dataset)
+        return {"data_dir": self.config.data_dir, "mirrors": mirrors}
 
-    def pool(self, wildcards: Wildcards) -> list[str]:
-        has_data = "dataset" in self._experiment(wildcards).settings
-        return [f"{WORK}/{wildcards.experiment}/pool.npz"] if has_data else []
+    def prepare(self, wildcards: Wildcards) -> Step:
+        return next(step for step in self._pools.values() if wildcards.pool in step.path)
+
+    def compute(self, wildcards: Wildcards) -> Step:
+        if wildcards.part not in (steps := self.steps(wildcards.experiment)):
+            raise InputError("The config, data or code was edited during the run. Run it again.")
+        return steps[wildcards.part]
 
     def parts(self, wildcards: Wildcards) -> list[str]:
-        name = wildcards.experiment
-        return [f"{WORK}/{name}/{p.rule}.{label}.npz" for label, p in self._plan(name).items()]
+        return [step.path for step in self.steps(wildcards.experiment).values()]
 
-    def settings(self, wildcards: Wildcards) -> Settings:
-        return self._experiment(wildcards).settings
+    def table_order(self, name: str) -> Order:
+        experiment = self.config.experiments[name]
+        order = {
+            "name": name,
+            "record": record_of([(each.setup, each.swept) for each in experiment.members]),
+            "best": experiment.plot.best,
+        }
+        return order | {"recipe": digest(order, list(self.steps(name)), code_of("aggregate"))}
 
-    def plot(self, wildcards: Wildcards) -> Settings:
-        return self._experiment(wildcards).plot
+    def figure_order(self, name: str) -> Order:
+        plot = asdict(self.config.experiments[name].plot)
+        made_from = self.table_order(name)["recipe"], plot, self._style, code_of("plot")
+        return {"plot": plot, "recipe": digest(made_from)}
 
-    def part(self, wildcards: Wildcards) -> dict[str, Any]:
-        return asdict(self._plan(wildcards.experiment)[wildcards.part])
+    def summary_order(self, stage: str) -> Order:
+        """For the stages that read every experiment that is built."""
+        if stage != "report":
+            tables = [self.table_order(name)["recipe"] for name in self.config.build]
+            return {"recipe": digest(tables, code_of(stage))}
+        figures = [self.figure_order(name) for name in self.config.build]
+        return {
+            "plots": [each["plot"] for each in figures],
+            "recipe": digest(figures, code_of(stage)),
+        }
 
-    def keep_outputs(self, wildcards: Wildcards) -> bool:
-        return resources.splits_variance(self._experiment(wildcards))
+    @cached_property
+    def _style(self) -> str:
+        path = Path("matplotlibrc")
+        return file_checksum(path) if path.is_file() else ""
 
-    def caption(self, wildcards: Wildcards) -> str:
-        return caption(wildcards.experiment, self.settings(wildcards))
-
-    def category(self, wildcards: Wildcards) -> str:
-        return category(wildcards.experiment, self.settings(wildcards))
-
-    def plots(self, wildcards: Wildcards) -> dict[str, Settings]:
-        return {name: self.config.experiments[name].plot for name in self.config.build}
+    def experiment(self, wildcards: Wildcards) -> Experiment:
+        return self.config.experiments[wildcards.experiment]
 
     def fetch_needs(self, wildcards: Wildcards) -> Needs:
-        return resources.fetch_needs(wildcards.dataset, wildcards.get("split", "train"))
+        return resources.fetch_needs(
+            wildcards.get("dataset", "mnist"), wildcards.get("split", "train")
+        )
 
     def prepare_needs(self, wildcards: Wildcards) -> Needs:
-        return resources.prepare_needs(self._experiment(wildcards))
+        return self.prepare(wildcards).needs
 
     def compute_needs(self, wildcards: Wildcards) -> Needs:
-        part = self._plan(wildcards.experiment)[wildcards.part]
-        return resources.compute_needs(self._experiment(wildcards), part)
+        return self.compute(wildcards).needs
 
     def table_needs(self, wildcards: Wildcards) -> Needs:
         """For one experiment's tables or, without that wildcard, for all that are built."""
         names = [wildcards.experiment] if wildcards else self.config.build
-        return resources.table_needs(*(self.config.experiments[name] for name in names))
+        return resources.table_needs([self.config.experiments[name] for name in names])
+
+
+def _measure(data: Data) -> Width:
+    """Return the width of some data. For a file, this also finds a target that it does not have."""
+    if not isinstance(data, File):
+        return Width(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
+    from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
+
+    return Width(check_columns(data.path, data.target, **asdict(data.reading)))
 
 
 def cores(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards], int]:

@@ -9,9 +9,12 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import WORKFLOW
+from rffcurves.pipeline.fingerprint import require_unchanged
+from rffcurves.store.receipts import write_receipt
 
 
 def extend_path() -> None:
@@ -28,12 +31,19 @@ def extend_path() -> None:
 
 
 @contextmanager
-def logged(log: str) -> Iterator[None]:
-    """Keep what the job used, and any failure, in `log`. Only a bug gets a traceback."""
+def job(snakemake: Any) -> Iterator[dict[str, Any]]:
+    """Yield the job's order, and write its receipt afterwards if its rule has one.
+
+    The job's log keeps what it used, and any failure. Only a bug gets a traceback.
+    """
     gc.freeze()  # The imports stay, so scanning them for garbage is time lost.
     message = ""
     try:
-        yield
+        order = snakemake.params.get("order", {})
+        require_unchanged(snakemake.params.code)
+        yield order
+        if receipt := snakemake.output.get("receipt"):
+            write_receipt(receipt, order["recipe"], (p for p in snakemake.output if p != receipt))
     except (InputError, OSError) as error:
         message = f"Error: {error}\n"
     except MemoryError:
@@ -44,6 +54,6 @@ def logged(log: str) -> Iterator[None]:
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     used = f"Used {peak / 1e6:.0f} MB and {usage.ru_utime + usage.ru_stime:.1f} CPU seconds.\n"
     with suppress(OSError):  # The disk may be full.
-        Path(log).write_text(message + used, encoding="utf-8")
+        Path(snakemake.log[0]).write_text(message + used, encoding="utf-8")
     if message:
         sys.exit(message.rstrip())

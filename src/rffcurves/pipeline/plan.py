@@ -1,93 +1,112 @@
 """Cutting an experiment into jobs.
 
-The plan depends on the settings alone, never on the machine, so any number of cores gives the
-same bytes. By default a job takes the whole (N, λ) grid, since its points share factorisations,
-and the fan-out is over data draws and batches of runs.
+The plan depends on the settings and the data's width, never on the machine, so any number of cores
+gives the same bytes. By default a task takes the whole (N, λ) grid, since its points share their
+factorisations, and the work fans out over data draws and batches of runs.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
-from math import ceil
-from typing import Any
+from math import ceil, prod
 
-from rffcurves.config.experiment import Experiment, Settings
-from rffcurves.core.costs import Workload
 from rffcurves.core.errors import ConfigError
+from rffcurves.core.experiment import Experiment
+from rffcurves.core.grid import AXES, Grid, Span
+from rffcurves.core.quantities import SIMULATION
+from rffcurves.core.setups import Curves
+from rffcurves.pipeline.resources import Width, task_seconds
+from rffcurves.pipeline.tasks import Job, Task
 
 CORES = 8
-SHORTEST_SECONDS, LONGEST_SECONDS = 2.0, 600.0
-"""A batch of runs is worth a job's start, and short enough to lose to a crash."""
-MAX_JOBS = 20_000
-IMAGE_DIMENSION = 784
-AXES = ("noise_variance", "n_frequencies", "penalty")
-Span = tuple[int, int]
+SHORTEST_SECONDS, LONGEST_SECONDS = 3.0, 600.0
+"""A job is worth the cost of starting it, and short enough to lose to a crash."""
+MOST_TASKS = 100_000
+MOST_JOBS = 20_000
+DAY = 86_400
+MOST_TASK_DAYS, MOST_DAYS = 14, 365
 
 
-@dataclass(frozen=True)
-class Part:
-    """The share of one job. Run r of an experiment belongs to data draw r mod `data_draws`."""
-
-    rule: str
-    index: int
-    """The data draw; for a study, the position in `n_train`."""
-    block: tuple[Span, ...] = ()
-    """The start and stop on each of AXES."""
-    runs: tuple[int, ...] = ()
-
-    @property
-    def label(self) -> str:
-        spans = [f"{start}-{stop}" for start, stop in self.block]
-        runs = [f"run{self.runs[0]}-{self.runs[-1]}"] if self.runs else []
-        return ".".join([f"{'draw' if self.block else 'size'}{self.index}", *runs, *spans])
-
-    def axes(self, settings: Settings) -> list[list[Any]]:
-        return [values[slice(*at)] for values, at in zip(grid(settings), self.block, strict=True)]
-
-
-def grid(settings: Settings) -> list[list[Any]]:
-    """Return the values on each of AXES. Without noise there is one test set, marked None."""
-    return [settings.get(axis, [None]) for axis in AXES]
+def plan(experiment: Experiment, widths: Sequence[Width]) -> list[Job]:
+    """Return the jobs, or refuse an experiment past the limits. Each setup has its own width."""
+    timed: dict[str, list[tuple[Task, float]]] = {"study": [], "theory": [], "simulate": []}
+    count, total = 0, 0.0
+    for member, (setup, width) in enumerate(zip(experiment.setups, widths, strict=True)):
+        tasks: Iterator[Task]
+        if isinstance(setup, Curves):
+            tasks = _tasks(experiment, member, setup, width)
+        else:
+            tasks = (Task(member, index) for index in range(len(setup.n_train)))
+        for task in tasks:
+            seconds = task_seconds(setup, task, width)
+            count, total = count + 1, total + seconds
+            _check_limits(experiment, count, seconds, total)
+            rule = "simulate" if task.runs else "theory" if task.block else "study"
+            timed[rule].append((task, seconds))
+    least = 0 if experiment.points_per_job else SHORTEST_SECONDS
+    jobs = [Job(rule, tasks) for rule in timed for tasks in _packed(timed[rule], least)]
+    if len(jobs) > MOST_JOBS:
+        raise _too_many(experiment, f"{len(jobs):,} jobs, and the limit is {MOST_JOBS:,}")
+    return jobs
 
 
-def workload(settings: Settings, part: Part, dimension: int = IMAGE_DIMENSION) -> Workload:
-    noise, sizes, penalties = map(len, part.axes(settings))
-    return Workload(settings["n_train"], settings["n_test"], dimension, sizes * penalties, noise)
-
-
-def plan(experiment: Experiment) -> list[Part]:
-    settings = experiment.settings
-    if experiment.kind != "curves":
-        return [Part("study", index) for index in range(len(settings["n_train"]))]
-    draws, blocks = settings["data_draws"], _blocks(experiment)
-    parts = []
+def _tasks(experiment: Experiment, member: int, setup: Curves, width: Width) -> Iterator[Task]:
+    draws = setup.data_draws
+    if setup.predictions:
+        blocks = _blocks(experiment, setup.predicted_grid, draws)
+        yield from (Task(member, draw, block) for draw, block in product(range(draws), blocks))
+    if SIMULATION not in setup.sources:
+        return
+    blocks = _blocks(experiment, setup.simulated_grid, draws)
+    share = CORES / (draws * len(blocks) * len(experiment.members))
     for draw, block in product(range(draws), blocks):
-        if settings["sources"] != ["simulation"]:
-            parts.append(Part("theory", draw, block))
-        if "simulation" in settings["sources"]:
-            runs = range(draw, settings["runs"], draws)
-            part = Part("simulate", draw, block)
-            seconds = len(runs) * workload(settings, part).run_seconds(part.axes(settings)[1])
-            wanted = min(ceil(CORES / draws / len(blocks)), int(seconds / SHORTEST_SECONDS))
-            batches = min(len(runs), max(wanted, ceil(seconds / LONGEST_SECONDS), 1))
-            parts += [
-                Part("simulate", draw, block, tuple(runs[i::batches])) for i in range(batches)
-            ]
-    return parts
+        task = Task(member, draw, block, tuple(range(draw, setup.runs, draws)))
+        seconds = task_seconds(setup, task, width)
+        wanted = min(ceil(share), int(seconds / SHORTEST_SECONDS))
+        batches = min(len(task.runs), max(wanted, ceil(seconds / LONGEST_SECONDS), 1))
+        yield from (replace(task, runs=task.runs[at::batches]) for at in range(batches))
 
 
-def _blocks(experiment: Experiment) -> list[tuple[Span, ...]]:
-    """Split N first, then λ, then the noise: that repeats the fewest factorisations."""
-    lengths = dict(zip(AXES, map(len, grid(experiment.settings)), strict=True))
-    room = experiment.points_per_job or max(lengths.values()) ** 3
-    spans, jobs = {}, experiment.settings["data_draws"]
-    for axis in ("noise_variance", "penalty", "n_frequencies"):
+def _blocks(experiment: Experiment, grid: Grid, draws: int) -> list[tuple[Span, ...]]:
+    """Split N first, then λ, then the noises: that repeats the fewest factorisations."""
+    lengths = dict(zip(AXES, grid.shape, strict=True))
+    room, spans = experiment.points_per_job or grid.size, {}
+    for axis in sorted(AXES, key=lambda name: name == "n_frequencies"):
         length = lengths[axis]
         step = min(room, length)
         spans[axis] = [(start, min(start + step, length)) for start in range(0, length, step)]
-        room, jobs = max(room // length, 1), jobs * len(spans[axis])
-    if jobs > MAX_JOBS:
-        raise ConfigError(
-            f"experiments.{experiment.name}.points_per_job",
-            f"this would make {jobs:,} jobs, and the limit is {MAX_JOBS:,}. Raise it.",
-        )
+        room = max(room // length, 1)
+    if (jobs := draws * prod(map(len, spans.values()))) > MOST_JOBS:
+        raise _too_many(experiment, f"{jobs:,} jobs, and the limit is {MOST_JOBS:,}")
     return list(product(*(spans[axis] for axis in AXES)))
+
+
+def _packed(timed: list[tuple[Task, float]], least: float) -> Iterator[tuple[Task, ...]]:
+    """Join neighbouring tasks for as long as they take under `least` seconds together."""
+    batch: list[Task] = []
+    total = 0.0
+    for task, seconds in timed:
+        if batch and total + seconds > least:
+            yield tuple(batch)
+            batch, total = [], 0.0
+        batch.append(task)
+        total += seconds
+    if batch:
+        yield tuple(batch)
+
+
+def _check_limits(experiment: Experiment, count: int, seconds: float, total: float) -> None:
+    if count > MOST_TASKS:
+        raise _too_many(experiment, f"over {MOST_TASKS:,} pieces of work, which is the limit")
+    if seconds > MOST_TASK_DAYS * DAY or total > MOST_DAYS * DAY:
+        raise ConfigError(
+            f"experiments.{experiment.name}",
+            f"this would take at least {total / DAY:,.0f} days of CPU time. The limits are "
+            f"{MOST_TASK_DAYS} days for one job and {MOST_DAYS} in all. Use fewer runs or "
+            "rows, simulate a smaller N (simulate_up_to), or predict with method: iterative.",
+        )
+
+
+def _too_many(experiment: Experiment, what: str) -> ConfigError:
+    cure = "Raise points_per_job" if experiment.points_per_job else "Use fewer data draws or values"
+    return ConfigError(f"experiments.{experiment.name}", f"this would make {what}. {cure}.")

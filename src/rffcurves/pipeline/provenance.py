@@ -8,14 +8,19 @@ from importlib import metadata
 from typing import Any
 
 from rffcurves import __version__
-from rffcurves.config.experiment import Settings
 from rffcurves.core.locations import WORKFLOW
 
 PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
 
 
-def provenance(name: str, settings: Settings, notes: list[dict[str, Any]]) -> dict[str, Any]:
-    """`notes` are those of the compute jobs, which may have run on other machines."""
+def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -> dict[str, Any]:
+    """`record` holds the settings. `notes` are the jobs', which may have run on other machines."""
+    tasks = [task for job in notes for task in job["tasks"]]
+    origins = {task["task"]["member"]: task["data"] for task in tasks}
+    if "members" in record:
+        members = [each | {"data": origins[at]} for at, each in enumerate(record["members"])]
+        record = record | {"members": members}
+    warnings = list(dict.fromkeys(warning for task in tasks for warning in task["warnings"]))
     libraries = {json.dumps(library) for part in notes for library in part["blas"]}
     packages = {"python": platform.python_version()}
     for package in PACKAGES:
@@ -23,9 +28,10 @@ def provenance(name: str, settings: Settings, notes: list[dict[str, Any]]) -> di
             packages[package] = metadata.version(package)
     return {
         "experiment": name,
-        "seed": settings["seed"],
-        "settings": settings,
-        "data": notes[0]["data"],
+        "seed": record["settings"]["seed"],
+        **record,
+        "data": origins[0],
+        **({"warnings": warnings} if warnings else {}),
         "version": __version__,
         "commit": commit(),
         "packages": packages,

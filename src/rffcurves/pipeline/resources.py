@@ -1,20 +1,32 @@
 """The threads, memory and time that each job asks for, from its sizes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, prod
+from math import ceil
 
-from rffcurves.config.experiment import Experiment, Settings, rows_needed
-from rffcurves.config.layout import can_split_variance
 from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.costs import EIGH, FLOPS, Workload, svd_route_bytes
-from rffcurves.core.quantities import DECOMPOSITION
-from rffcurves.pipeline.plan import IMAGE_DIMENSION, Part, grid, workload
+from rffcurves.core.costs import EIGH, FLOPS, Workload
+from rffcurves.core.experiment import Experiment
+from rffcurves.core.setups import Curves, Data, File, KernelConvergence, Setup, Study, data_of
+from rffcurves.core.simulation_costs import RunCost
+from rffcurves.pipeline.tasks import Job, Task
 
 INTERPRETER_MB = 400
 """Python with its libraries, and the Snakemake process that starts it on a cluster's node."""
 SLOWDOWN = 10
 """Room for slow nodes, and for data that needs more decompositions than the paper's."""
 ROWS_PER_THREAD = 1500
+THREADED_SECONDS = 120
+"""A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
+PIXELS = 28 * 28
+
+
+@dataclass(frozen=True)
+class Width:
+    """How wide a setup's rows and targets are."""
+
+    columns: int
+    outputs: int = 1
 
 
 @dataclass(frozen=True)
@@ -32,48 +44,77 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def splits_variance(experiment: Experiment) -> bool:
-    """Whether simulations keep their outputs, to measure the bias and variance that are plotted."""
-    plotted = any(name in experiment.plot.get("y", ()) for name in DECOMPOSITION)
-    return plotted and can_split_variance(experiment.settings)
+def _workload(setup: Curves, task: Task, width: Width) -> Workload:
+    _, sets, sizes, penalties = task.grid(setup).shape
+    return Workload(setup.n_train, setup.n_test, width.columns, sizes * penalties, sets)
 
 
-def compute_bytes(settings: Settings, part: Part, dimension: int, keep_outputs: bool) -> float:
-    """What a job allocates once it has read its pool."""
-    draw = 16.0 * dimension * sum(rows_needed(settings))
-    if part.rule == "study":
-        n: int = settings["n_train"][part.index]
-        if "dimension" in settings:
-            p: int = settings["dimension"]
-            return 8.0 * p * (5 * p + 2048)
-        return draw + 8.0 * n * (6 * n + 4096) + Workload(n, 0, dimension, 1).theory_bytes()
-    work = workload(settings, part, dimension)
-    if part.rule == "theory":
-        return draw + work.theory_bytes()
-    kept = 16.0 * len(part.runs) * work.points * work.test_sets * work.n_test * keep_outputs
-    return draw + kept + work.simulation_bytes(max(part.axes(settings)[1]), len(part.runs))
+def _run_cost(setup: Curves, task: Task, width: Width) -> RunCost:
+    sizes = setup.n_train, setup.n_test, width.columns, width.outputs
+    return RunCost(*sizes, task.grid(setup), setup.model)
 
 
-def compute_needs(experiment: Experiment, part: Part) -> Needs:
-    settings = experiment.settings
-    size = compute_bytes(settings, part, IMAGE_DIMENSION, splits_variance(experiment))
-    if part.rule == "study":
-        n = settings["n_train"][part.index]
-        side = settings.get("dimension", n)
-        rows = n * max(settings.get("ratio", [1]))
-        seconds = (
-            settings.get("runs", 1) * (EIGH * side**3 + 4 * rows * side * (side + 800)) / FLOPS
+def task_seconds(setup: Setup, task: Task, width: Width) -> float:
+    if not isinstance(setup, Curves):
+        n = setup.n_train[task.index]
+        rows, side = (
+            (n * setup.ratio[0], n)
+            if isinstance(setup, KernelConvergence)
+            else (n, setup.dimension)
         )
-    else:
-        work, side = workload(settings, part), settings["n_train"]
-        if part.rule == "theory":
-            seconds = work.theory_seconds() + work.kernel_limit_seconds()
-        else:
-            seconds = len(part.runs) * work.run_seconds(part.axes(settings)[1])
-            if settings["penalty"][0] < 1e-7:
-                size += svd_route_bytes(side, work.n_test * work.test_sets, IMAGE_DIMENSION)
-    threads = min(max(side // ROWS_PER_THREAD, 1), 8)
-    return Needs(size + prepare_needs(experiment).size / 10, seconds, threads)
+        each = EIGH * side**3 + 4 * rows * side * (side + 800)
+        return float(getattr(setup, "runs", 1) * each / FLOPS)
+    if task.runs:
+        return len(task.runs) * _run_cost(setup, task, width).seconds()
+    work = _workload(setup, task, width)
+    return work.theory_seconds() + work.kernel_limit_seconds()
+
+
+def study_bytes(setup: Study, n: int, columns: int) -> float:
+    if isinstance(setup, KernelConvergence):
+        return 8.0 * n * (6 * n + 4096) + Workload(n, 0, columns, 1).theory_bytes()
+    return 8.0 * setup.dimension * (5 * setup.dimension + 2048)
+
+
+def _task_bytes(setup: Setup, task: Task, width: Width) -> float:
+    """What a task allocates, beyond its pool and the results that it keeps."""
+    if not isinstance(setup, Curves):
+        n = setup.n_train[task.index]
+        return 16.0 * width.columns * n + study_bytes(setup, n, width.columns)
+    draw = 16.0 * width.columns * sum(setup.rows_needed)
+    if task.runs:
+        cost = _run_cost(setup, task, width)
+        return draw + cost.bytes() + cost.spare_bytes()
+    return draw + _workload(setup, task, width).theory_bytes()
+
+
+def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> float:
+    """What a task's results take until its job has written them."""
+    if not isinstance(setup, Curves):
+        return 0
+    each = 200 + 16 * setup.n_test * outputs * (keeps_outputs and bool(task.runs))
+    return float(each * max(len(task.runs), 1) * task.grid(setup).size)
+
+
+def job_needs(experiment: Experiment, job: Job, widths: Sequence[Width]) -> Needs:
+    work = [(experiment.setups[task.member], task, widths[task.member]) for task in job.tasks]
+    pools = {data: width for setup, _, width in work if (data := data_of(setup))}
+    size = max(_task_bytes(*each) for each in work)
+    size += sum(kept_bytes(s, task, w.outputs, experiment.keeps_outputs) for s, task, w in work)
+    size += sum(pool_bytes(data, width) for data, width in pools.items())
+    seconds = sum(task_seconds(*each) for each in work)
+    setup, task, width = work[0]
+    rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
+    side = rows if data_of(setup) else width.columns
+    threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
+    return Needs(size, seconds, threads)
+
+
+def pool_bytes(data: Data, width: Width) -> float:
+    """A pool in memory. For a file this bounds its coded columns, at two bytes of text a cell."""
+    if isinstance(data, File):
+        return 40.0 * data.path.stat().st_size
+    return (2.0 * PIXELS + 16 * width.outputs) * sum(sum(data.counts(each)) for each in data.splits)
 
 
 def fetch_needs(dataset: str, split: str) -> Needs:
@@ -81,28 +122,21 @@ def fetch_needs(dataset: str, split: str) -> Needs:
     return Needs(5.0 * size, size / 1e6)
 
 
-def prepare_needs(experiment: Experiment) -> Needs:
-    settings = experiment.settings
-    if experiment.file:
-        size = 40.0 * experiment.file.stat().st_size if experiment.file.is_file() else 0
-    elif "classes" in settings:
-        split = DATASETS[settings["dataset"]].splits[settings["split"]]
-        images = (
-            max(split.class_counts) if settings["pool_size"] == "all" else settings["pool_size"]
-        )
-        size = 2 * split.images.size + 20.0 * images * IMAGE_DIMENSION
-    else:
-        size = 0
+def prepare_needs(data: Data, width: Width) -> Needs:
+    size = pool_bytes(data, width)
+    if not isinstance(data, File):
+        size = 6 * size + sum(fetch_needs(data.dataset, split).size for split in data.splits)
     return Needs(size, size / 1e7)
 
 
-def table_needs(*experiments: Experiment) -> Needs:
+def table_needs(experiments: Sequence[Experiment]) -> Needs:
     """For the jobs that gather, plot or report these experiments' tables."""
     size = 2e8  # pandas, matplotlib and a figure.
     for experiment in experiments:
-        settings = experiment.settings
-        points, runs = prod(map(len, grid(settings))), settings.get("runs", 0)
-        size += 1e7 + points * (1500.0 + 300 * settings.get("data_draws", 0) + 500 * runs)
-        if splits_variance(experiment):
-            size += 32.0 * points * runs * settings["n_test"]
+        size += 1e7
+        for setup in experiment.setups:
+            if isinstance(setup, Curves):
+                runs = setup.runs * setup.simulated_grid.size * (setup.sources != setup.predictions)
+                size += setup.predicted_grid.size * (1500.0 + 900 * setup.data_draws) + 500 * runs
+                size += 32.0 * runs * setup.n_test * experiment.keeps_outputs
     return Needs(size, size / 1e7)

@@ -3,26 +3,37 @@
 Each returns the columns of its two tables, named `curves/<column>` and `runs/<column>`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rffcurves.config.experiment import Settings
-from rffcurves.data.pools import Pool
+from rffcurves.core.memory import require_memory
+from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, Study
+from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import studies
-from rffcurves.numerics.samples import Array, Columns
+from rffcurves.numerics.samples import Array, Columns, scale_gamma
 from rffcurves.numerics.streams import Stream, generator
+from rffcurves.pipeline.resources import study_bytes
 
 DENSITY_POINTS = 201
 
 
-def marchenko_pastur(settings: Settings, n: int, pool: Pool | None) -> Columns:
-    p = settings["dimension"]
-    eigenvalues = studies.covariance_eigenvalues(n, p, settings["seed"])
+def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
+    require_memory(study_bytes(setup, n, pool.rows.shape[1] if pool else 0), "This job")
+    if isinstance(setup, MarchenkoPastur):
+        return marchenko_pastur(setup, n)
+    if isinstance(setup, Resolvent):
+        return resolvent(setup, n)
+    assert pool is not None
+    return kernel_convergence(setup, n, pool)
+
+
+def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
+    p = setup.dimension
+    eigenvalues = studies.covariance_eigenvalues(n, p, setup.seed)
     low, high = (1 - np.sqrt(p / n)) ** 2, (1 + np.sqrt(p / n)) ** 2
     span = min(low, eigenvalues[0]), max(high, eigenvalues[-1])
-    counts, edges = np.histogram(eigenvalues, settings["bins"], span)
+    counts, edges = np.histogram(eigenvalues, setup.bins, span)
     # Denser near the edges, where the density has a square root.
     x = (low + high) / 2 - (high - low) / 2 * np.cos(np.linspace(0, np.pi, DENSITY_POINTS))
     curves = {
@@ -34,10 +45,10 @@ def marchenko_pastur(settings: Settings, n: int, pool: Pool | None) -> Columns:
     return _tables(curves, {"n_train": n, "data_draw": 0, "run": 0, "eigenvalue": eigenvalues})
 
 
-def resolvent(settings: Settings, n: int, pool: Pool | None) -> Columns:
-    p, penalties, runs = settings["dimension"], np.array(settings["penalty"]), settings["runs"]
+def resolvent(setup: Resolvent, n: int) -> Columns:
+    p, penalties, runs = setup.dimension, np.array(setup.penalty, dtype=float), setup.runs
     forms = np.array(
-        [studies.resolvent_form(n, p, penalties, settings["seed"], run) for run in range(runs)]
+        [studies.resolvent_form(n, p, penalties, setup.seed, run) for run in range(runs)]
     )
     limits = studies.resolvent_limit(p / n, penalties), 1 / (1 + penalties)
     curves = {
@@ -52,12 +63,11 @@ def resolvent(settings: Settings, n: int, pool: Pool | None) -> Columns:
     return _tables(curves, {"n_train": n, "data_draw": run, "run": run, **each})
 
 
-def kernel_convergence(settings: Settings, n: int, pool: Pool | None) -> Columns:
-    assert pool is not None
-    seed, runs, (ratio,), (penalty,) = (settings[k] for k in ("seed", "runs", "ratio", "penalty"))
-    X = pool.draw(n, 0, generator(seed, Stream.DATA_DRAW, 0))[0]
-    N = round(ratio * n)
-    gaps, errors = studies.kernel_convergence(X, N, penalty, settings["gamma"], seed, runs)
+def kernel_convergence(setup: KernelConvergence, n: int, pool: Pool) -> Columns:
+    seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
+    X = pool.inputs(*draw_rows(pool, n, 0, generator(seed, Stream.DATA_DRAW, 0)))[0]
+    N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
+    gaps, errors = studies.kernel_convergence(X, N, penalty, gamma, seed, runs)
     curves = {"n_train": [n], "n_frequencies": N, "penalty": penalty, "runs": runs}
     for name, values in gaps.items():
         curves |= {name: values.mean(), f"{name}_sem": _sem(values)}
@@ -74,8 +84,3 @@ def _tables(curves: dict[str, Any], runs: dict[str, Any]) -> Columns:
         for table, columns in (("curves", curves), ("runs", runs))
         for name, values in zip(columns, np.broadcast_arrays(*columns.values()), strict=True)
     }
-
-
-STUDIES: dict[str, Callable[[Settings, int, Pool | None], Columns]] = {
-    study.__name__: study for study in (marchenko_pastur, resolvent, kernel_convergence)
-}

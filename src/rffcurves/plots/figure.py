@@ -1,33 +1,38 @@
 """An experiment's figure, from its table, its settings and its completed `plot`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rffcurves.config.describe import data_title
-from rffcurves.config.experiment import Settings
+from rffcurves.core.describe import data_title
 from rffcurves.core.errors import InputError
+from rffcurves.core.experiment import Member, Plot
 from rffcurves.core.model import WIDTHS
+from rffcurves.core.setups import settings_of
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.studies import STUDIES
 from rffcurves.plots.style import assignment, literal, print_style, save
 
+Tables = Mapping[str, pd.DataFrame]
 
-def save_figure(
-    curves: pd.DataFrame, settings: Settings, plot: Settings, to: Iterable[str]
-) -> None:
+
+def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str]) -> None:
     with print_style():
-        save(draw_figure(curves, settings, plot), *to)
+        save(draw_figure(tables, members, plot), *to)
 
 
 def draw_figure(
-    curves: pd.DataFrame, settings: Settings, plot: Settings, published: pd.DataFrame | None = None
+    tables: Tables, members: Sequence[Member], keys: Plot, published: pd.DataFrame | None = None
 ) -> Figure:
     """Call this inside `print_style`. `published` points are laid over a figure of lines."""
-    title = [literal(data_title(settings))]
+    curves, settings = tables["curves"], settings_of(members[0].setup)
+    plot = {name: value for name, value in asdict(keys).items() if value is not None}
+    title = [literal(data_title(members[0].setup))]
     if settings["kind"] != "curves":
         figure = STUDIES[settings["kind"]](curves, settings)
     else:
@@ -49,7 +54,7 @@ def draw_figure(
     return figure
 
 
-def _fixed(settings: Settings) -> list[str]:
+def _fixed(settings: dict[str, Any]) -> list[str]:
     """Name the axes that have one value, and a model that is not the paper's."""
     axes = ("n_frequencies", "penalty", "noise_variance")
     words = [assignment(key, settings[key][0]) for key in axes if len(settings.get(key, ())) == 1]

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rffcurves.config.layout import MOST_PANELS
+from rffcurves.core.experiment import MOST_PANELS
 from rffcurves.plots.scales import set_x_scale
 from rffcurves.plots.series import LOOKS, SOURCES, ZERO, draw_published, draw_series
 from rffcurves.plots.style import (

@@ -4,9 +4,9 @@ import gzip
 import json
 from base64 import b64encode
 from pathlib import Path
-from typing import Any
 
 from rffcurves.core.atomic import atomic_write
+from rffcurves.core.experiment import Plot
 from rffcurves.plots.figure import draw_figure
 from rffcurves.plots.style import png_bytes, print_style
 from rffcurves.report.audit.findings import audit
@@ -17,21 +17,19 @@ LARGE_TABLE = 5_000_000
 """Bytes above which a table is compressed, so that a browser still opens the page."""
 
 
-def write_report(
-    results: list[Result], figures: list[str], plots: dict[str, dict[str, Any]], to: str
-) -> None:
+def write_report(results: list[Result], figures: list[str], plots: list[Plot], to: str) -> None:
     findings = audit(results)
     images, overlays, provenance = {}, {}, {}
     tables = {name: csv_bytes(getattr(findings, name)) for name in ("replication", "claims")}
     downloads = {f"{name}.csv": _download(f"{name}.csv", csv) for name, csv in tables.items()}
-    for result, figure in zip(results, figures, strict=True):
-        name, plot = result.name, plots[result.name]
+    for result, figure, plot in zip(results, figures, plots, strict=True):
+        name = result.name
         images[name] = _data_url("image/png", Path(figure).read_bytes())
         downloads[name] = _download(f"{name}.csv", result.csv)
         provenance[name] = json.dumps(result.provenance, indent=2, ensure_ascii=False)
-        if name in findings.points and plot["style"] == "lines":
+        if name in findings.points and plot.style == "lines":
             with print_style():
-                overlay = draw_figure(result.curves, result.settings, plot, findings.points[name])
+                overlay = draw_figure(result.tables, result.members, plot, findings.points[name])
                 overlays[name] = _data_url("image/png", png_bytes(overlay))
     parts = {"images": images, "overlays": overlays, "downloads": downloads}
     page = render("report.html", results, findings, provenance=provenance, **parts)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from rffcurves.config.describe import data_title, summary
+from rffcurves.core.describe import data_title, summary
 from rffcurves.core.locations import PACKAGE
 from rffcurves.plots.style import assignment, number
 from rffcurves.report.audit.findings import Findings
@@ -30,24 +30,24 @@ class Entry:
 
     @property
     def title(self) -> str:
-        entry = as_shipped(self.name, self.result.settings)
+        entry = as_shipped(self.result)
         return entry.title if entry else self.name
 
     @property
     def caption(self) -> str:
-        return caption(self.name, self.result.settings)
+        return caption(self.result)
 
     @property
     def category(self) -> str:
-        return category(self.name, self.result.settings)
+        return category(self.result)
 
     @property
     def data(self) -> str:
-        return data_title(self.result.settings)
+        return data_title(self.result.setups[0])
 
     @property
     def summary(self) -> str:
-        return summary(self.result.settings)
+        return summary(self.result.setups)
 
     @property
     def misses(self) -> list[str]:
@@ -110,9 +110,7 @@ def _context(results: list[Result], findings: Findings) -> dict[str, Any]:
         "scatter": [
             text for entry in captioned for text in _scatter(entry, findings.points[entry.name])
         ],
-        "changed": [
-            r.name for r in results if r.name in SHIPPED and not as_shipped(r.name, r.settings)
-        ],
+        "changed": [r.name for r in results if r.name in SHIPPED and not as_shipped(r)],
         "claims": list(findings.claims.groupby("claim", sort=False)),
         "held": int(findings.claims.groupby("claim")["holds"].all().sum()),
         "tolerance": TOLERANCE,

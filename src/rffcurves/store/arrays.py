@@ -11,18 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffcurves.core.atomic import atomic_write
-from rffcurves.core.errors import InputError
+from rffcurves.store.receipts import damaged
 
 Arrays = dict[str, NDArray[Any]]
 
 
-def damaged(path: str | Path) -> InputError:
-    return InputError(f"{path} is damaged or was edited. Delete it and run again to rebuild it.")
-
-
 def write_arrays(path: str | Path, arrays: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
     with atomic_write(path) as file:
-        np.savez(file, allow_pickle=False, notes=json.dumps(notes), **arrays)
+        np.savez(file, notes=json.dumps(notes), **arrays)
 
 
 def read_arrays(path: str | Path) -> tuple[Arrays, dict[str, Any]]:

@@ -1,7 +1,6 @@
-"""An experiment's folder under results/: two tables, and the provenance that vouches for them."""
+"""An experiment's folder under results/: its tables, and the provenance that vouches for them."""
 
-import hashlib
-import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -10,54 +9,71 @@ from typing import Any
 import pandas as pd
 
 from rffcurves.core.atomic import atomic_write
-from rffcurves.store.arrays import damaged
+from rffcurves.core.experiment import Member
+from rffcurves.core.setups import Setup, members_from
+from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 
-FORMAT = 1
+TABLES = ("curves", "runs", "draws", "dense", "best")
+"""The first two are always written. docs/outputs.md says when the others are."""
 
 
 @dataclass(frozen=True)
 class Result:
     name: str
-    curves: pd.DataFrame
+    members: tuple[Member, ...]
+    tables: Mapping[str, pd.DataFrame]
+    """By their names in TABLES."""
     csv: bytes
+    """The bytes of curves.csv."""
     provenance: dict[str, Any]
 
     @property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.provenance["settings"])
+    def curves(self) -> pd.DataFrame:
+        return self.tables["curves"]
+
+    @property
+    def setups(self) -> tuple[Setup, ...]:
+        return tuple(member.setup for member in self.members)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     return table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
 
 
-def write_table(path: str | Path, table: pd.DataFrame) -> str:
-    """Write a CSV file and return its SHA-256."""
-    content = csv_bytes(table)
+def write_table(path: str | Path, table: pd.DataFrame) -> None:
     with atomic_write(path) as file:
-        file.write(content)
-    return hashlib.sha256(content).hexdigest()
+        file.write(csv_bytes(table))
 
 
 def write_result(
-    folder: Path, curves: pd.DataFrame, runs: pd.DataFrame, provenance: dict[str, Any]
+    folder: Path, tables: Mapping[str, pd.DataFrame], recipe: str, provenance: dict[str, Any]
 ) -> None:
-    tables = {"curves.csv": curves, "runs.csv": runs}
-    checksums = {name: write_table(folder / name, table) for name, table in tables.items()}
-    record = {"format": FORMAT, **provenance, "tables": checksums}
-    with atomic_write(folder / "provenance.json") as file:
-        file.write(json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n")
+    """The provenance comes last. Until it is there, the tables count as out of date."""
+    for name in TABLES:
+        if name in tables:
+            write_table(folder / f"{name}.csv", tables[name])
+        else:
+            (folder / f"{name}.csv").unlink(missing_ok=True)
+    paths = [folder / f"{name}.csv" for name in tables]
+    write_receipt(folder / "provenance.json", recipe, paths, provenance)
 
 
 def read_result(curves_path: str | Path) -> Result:
-    path = Path(curves_path)
+    """Open the results of any release, from the path of their curves.csv."""
+    folder = Path(curves_path).parent
+    provenance = read_receipt(folder / "provenance.json")
     try:
-        provenance = json.loads(path.with_name("provenance.json").read_bytes())
-        expected = provenance["tables"][path.name]
-    except (KeyError, TypeError, ValueError):
-        raise damaged(path.with_name("provenance.json")) from None
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != expected:
-        raise damaged(path)
-    curves = pd.read_csv(BytesIO(content))
-    return Result(path.parent.name, curves, content, provenance)
+        members = tuple(Member(*pair) for pair in members_from(provenance))
+        files = {name: (folder / name).read_bytes() for name in provenance["tables"]}
+        csv = files["curves.csv"]
+    except (KeyError, TypeError):
+        raise damaged(folder / "provenance.json") from None
+    # A swept value such as "NA" or "1e3" stays the text that it was.
+    text = {key: str for each in members for key, v in each.swept.items() if isinstance(v, str)}
+    tables = {}
+    for name, content in files.items():
+        if checksum(content) != provenance["tables"][name]:
+            raise damaged(folder / name)
+        table = pd.read_csv(BytesIO(content), dtype=text, keep_default_na=False, na_values=[""])
+        tables[Path(name).stem] = table
+    return Result(folder.name, members, tables, csv, provenance)

@@ -5,6 +5,7 @@ from math import inf
 
 import pandas as pd
 
+from rffcurves.core.setups import data_of
 from rffcurves.report.audit.claims import CHECKS, CLAIMS, Check
 from rffcurves.report.audit.replication import COLUMNS, compare, matched_points
 from rffcurves.report.audit.shipped import as_shipped
@@ -25,8 +26,10 @@ def audit(results: list[Result]) -> Findings:
     """Experiments of the user's own, and those whose settings were changed, are left out."""
     compared, checks, points = [], [], {}
     for result in results:
-        if entry := as_shipped(result.name, result.settings):
-            found = matched_points(result.curves, entry.figure, result.settings.get("dataset"))
+        if entry := as_shipped(result):
+            found = matched_points(
+                result.curves, entry.figure, getattr(data_of(result.setups[0]), "dataset", None)
+            )
             if not found.empty:
                 points[result.name] = found
                 compared += compare(result.name, entry, found)

@@ -1,11 +1,23 @@
 """What is known of the experiments that come with the project."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 import yaml
 
-from rffcurves.config.experiment import Settings, digest
+from rffcurves.core.setups import Setup, identity
+
+
+class Named(Protocol):
+    """An experiment, or its result."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def setups(self) -> tuple[Setup, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -14,34 +26,36 @@ class Shipped:
 
     title: str
     caption: str
-    digest: str
     figure: int | None = None
     panel: str | None = None
     rereads: str | None = None
     claims: list[str] = field(default_factory=list)
 
 
+IDENTITIES = Path(__file__).with_name("identities.json")
+"""The identity of each shipped experiment's settings. `make gallery` writes it from config.yaml."""
 _TEXT = Path(__file__).with_name("shipped.yaml").read_bytes()
 _ENTRIES = yaml.load(_TEXT, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 SHIPPED = {name: Shipped(**entry) for name, entry in _ENTRIES.items()}
+_KNOWN = json.loads(IDENTITIES.read_bytes())
 
 
-def as_shipped(name: str, settings: Settings) -> Shipped | None:
+def as_shipped(experiment: Named) -> Shipped | None:
     """Return the entry of an experiment, unless it is the user's own or the user changed it."""
-    entry = SHIPPED.get(name)
-    return entry if entry and entry.digest == digest(settings) else None
+    is_known = experiment.name in _KNOWN and _KNOWN[experiment.name] == identity(*experiment.setups)
+    return SHIPPED.get(experiment.name) if is_known else None
 
 
-def caption(name: str, settings: Settings) -> str:
-    if entry := as_shipped(name, settings):
+def caption(experiment: Named) -> str:
+    if entry := as_shipped(experiment):
         return entry.caption
-    if name in SHIPPED:
+    if experiment.name in SHIPPED:
         return "Its settings were changed, so it is not compared with the paper."
     return "An experiment of your own."
 
 
-def category(name: str, settings: Settings) -> str:
-    entry = as_shipped(name, settings)
+def category(experiment: Named) -> str:
+    entry = as_shipped(experiment)
     if entry is None:
         return "Your experiments"
     if entry.rereads:

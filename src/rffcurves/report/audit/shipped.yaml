@@ -1,6 +1,5 @@
 # The experiments of config.yaml. A caption says how to read a figure, and holds no result.
 #
-# digest   of the settings. With others, an experiment is not compared. A test prints the new one.
 # figure   its number in the paper, which selects its rows of published_points.csv
 # panel    the column that tells its panels apart there
 # rereads  the experiment of which it is another reading
@@ -11,7 +10,6 @@ fig01_kernel_correction:
   caption: &kernel_correction >-
     Training error against the penalty. Markers are simulated, lines are the paper's theory, and
     dashes are the classical prediction, which replaces the Gram matrix by the Gaussian kernel.
-  digest: "47c7b73df759d1a5"
   figure: 1
   panel: n_frequencies
   claims: [agreement, kernel_limit]
@@ -21,7 +19,6 @@ fig02_delta_vs_penalty:
   caption: >-
     The two terms δ that correct the kernel, against the penalty. The classical prediction is the
     case δ = 0.
-  digest: "d31ccae49e762fd0"
   figure: 2
   panel: n_frequencies
 
@@ -30,7 +27,6 @@ fig03_delta_vs_ratio:
   caption: &delta_vs_ratio >-
     The two terms δ that correct the kernel, against the frequencies for each training sample. The
     dotted line marks 2N = n, where there are as many features as samples.
-  digest: "6de4531e6c9a032d"
   figure: 3
   panel: penalty
 
@@ -39,7 +35,6 @@ fig04_double_descent:
   caption: &double_descent >-
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
     peak that leaves its panel has its height in the corner. The shaded part of the axis is compressed.
-  digest: "759959f2d7b201b4"
   figure: 4
   panel: penalty
   claims: [agreement, peak, interpolation]
@@ -49,7 +44,6 @@ fig05_noise:
   caption: >-
     The test points are the training points plus Gaussian noise of variance σ², at 2N = n. The
     paper shows the simulation only; the theory's curves are our addition.
-  digest: "f80e8f3b6efb470e"
   figure: 5
   panel: penalty
   claims: [agreement]
@@ -59,7 +53,6 @@ fig06_marchenko_pastur:
   caption: >-
     The eigenvalues of one sample covariance of standard Gaussian data, and their limiting density.
     The population's eigenvalues are all 1.
-  digest: "876cb6a1c0ce02d2"
   figure: 6
 
 fig07_resolvent:
@@ -67,14 +60,12 @@ fig07_resolvent:
   caption: >-
     aᵀQa for Q = (XᵀX/n + λI)⁻¹, standard Gaussian X and a unit vector a. The classical prediction
     1/(1 + λ) puts the population's covariance in the place of the sample's.
-  digest: "842818d314245bd0"
   figure: 7
 
 fig08_fashion:
   title: "Figure 8, Fashion-MNIST: errors against the penalty"
   caption: &errors >-
     Training and test errors against the penalty. Markers are simulated, and lines are the theory.
-  digest: "e40fc970fe704659"
   figure: 8
   panel: n_frequencies
   claims: [agreement]
@@ -82,14 +73,12 @@ fig08_fashion:
 fig09_fashion:
   title: "Figure 9, Fashion-MNIST: the correction against N/n"
   caption: *delta_vs_ratio
-  digest: "f7ef407045f32b18"
   figure: 9
   panel: penalty
 
 fig10_fashion:
   title: "Figure 10, Fashion-MNIST: double descent"
   caption: *double_descent
-  digest: "aed8d401503ed253"
   figure: 10
   panel: penalty
   claims: [agreement]
@@ -97,7 +86,6 @@ fig10_fashion:
 fig08_kannada:
   title: "Figure 8, Kannada-MNIST: errors against the penalty"
   caption: *errors
-  digest: "9a01eeeaa4954db9"
   figure: 8
   panel: n_frequencies
   claims: [agreement]
@@ -105,31 +93,46 @@ fig08_kannada:
 fig09_kannada:
   title: "Figure 9, Kannada-MNIST: the correction against N/n"
   caption: *delta_vs_ratio
-  digest: "ff6ba9d758c85cf8"
   figure: 9
   panel: penalty
 
 fig10_kannada:
   title: "Figure 10, Kannada-MNIST: double descent"
   caption: *double_descent
-  digest: "2e2b291ce653afcb"
   figure: 10
   panel: penalty
   claims: [agreement]
+
+belkin_double_descent:
+  title: "Belkin et al.'s double descent, predicted"
+  caption: &belkin >-
+    The minimum-norm fit on ten classes and 10,000 images, against the number of frequencies.
+
+belkin_simulated:
+  title: "Belkin et al.'s double descent, with a real fit at every size"
+  caption: *belkin
+
+full_mnist:
+  title: All 60,000 images
+  caption: >-
+    The test error over the plane of N/n and the penalty, for all of MNIST and its ten classes.
+
+more_data_can_hurt:
+  title: More data can hurt
+  caption: >-
+    Test error against the number of training rows, at a fixed number of frequencies.
 
 phase_diagram:
   title: The phase diagram
   caption: >-
     The theory's test error over the whole plane of N/n and the penalty, with the best penalty for
     each N. Beside it is det Ω⁻¹, the determinant that the variance is divided by.
-  digest: "c99c65ff0a5b45f3"
 
 phase_transition:
   title: The phase transition up close
   caption: >-
     λδ, det Ω⁻¹ and the test error as the penalty falls, with the exact curve at λ = 0. The last
     panel follows the test error at 2N = n.
-  digest: "55fd273f568326a9"
   claims: [order_of_delta, divergence]
 
 bias_variance:
@@ -138,7 +141,6 @@ bias_variance:
     The test MSE is a squared bias plus a variance over the random frequencies. Below them is the
     share of test images that are misclassified. The simulated split comes from the spread of the
     runs within each data draw.
-  digest: "880d4aa61609e20e"
 
 kernel_convergence:
   title: The Gram matrix against the kernel
@@ -146,13 +148,11 @@ kernel_convergence:
     On the left, the Gram matrix minus the Gaussian kernel as n and N grow at a fixed ratio, in two
     norms. On the right, the mean resolvent against Theorem 1 and against the classical prediction.
     The Monte Carlo floor is the error that the finite number of runs alone explains.
-  digest: "6d1a73653fa078d1"
   claims: [spectral_norm]
 
 audit_fig01_1v7:
   title: Figure 1 with other classes
   caption: *kernel_correction
-  digest: "94ac57a4ca1b82d4"
   figure: 1
   panel: n_frequencies
   rereads: fig01_kernel_correction
@@ -160,7 +160,6 @@ audit_fig01_1v7:
 audit_fig04_8v9:
   title: A panel of Figure 4 with other classes
   caption: *double_descent
-  digest: "54bf26dc75bfcc7c"
   figure: 4
   panel: penalty
   rereads: fig04_double_descent

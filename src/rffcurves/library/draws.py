@@ -1,0 +1,47 @@
+"""One data draw of an experiment, with its noise. The pipeline and `load_images` share this."""
+
+import numpy as np
+
+from rffcurves.core.errors import InputError
+from rffcurves.core.grid import Grid
+from rffcurves.core.setups import Curves
+from rffcurves.core.targets import Array, Targets
+from rffcurves.data.pools import Pool, draw_rows
+from rffcurves.numerics.samples import Samples, TestSets
+from rffcurves.numerics.streams import Stream, generator
+
+
+def draw_samples(setup: Curves, grid: Grid, pool: Pool, draw: int) -> Samples:
+    """Return data draw `draw`, with the label noise and the test sets that `grid` asks for."""
+    rng = generator(setup.seed, Stream.DATA_DRAW, draw)
+    train, test = draw_rows(pool, *setup.rows_needed, rng, setup.test_start or 0)
+    X, X_test = pool.inputs(train, test)
+    copies = tuple(
+        noisy_labels(pool.targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw))
+        for share in grid.values("label_noise")
+    )
+    if not grid.noise_variance:
+        return Samples(X, copies, TestSets(X_test, pool.targets[test]))
+    noise = generator(setup.seed, Stream.NOISE, draw).normal(scale=X.shape[1] ** -0.5, size=X.shape)
+    scales = tuple(np.sqrt(grid.noise_variance))
+    return Samples(X, copies, TestSets(X, pool.targets[train], noise, scales))
+
+
+def noisy_labels(targets: Targets, rows: Array, share: float, rng: np.random.Generator) -> Targets:
+    """Return the targets of `rows`, with a share of the labels changed or with noise added.
+
+    The random numbers belong to the rows of the whole pool. So a row has the same noise in every
+    training set, and a label that is wrong at one share is wrong at every larger one.
+    """
+    if not share:
+        return targets[rows]
+    if not targets.classes:
+        noise = rng.normal(size=targets.values.shape) * np.sqrt(share * targets.values.var(axis=0))
+        return Targets(targets.values + noise)[rows]
+    if share > 1:
+        raise InputError("label_noise is a share of the labels, so it runs from 0 to 1. Lower it.")
+    count = len(targets.classes)
+    order, steps = rng.random(len(targets))[rows], rng.integers(1, count, len(targets))[rows]
+    index, changed = targets.class_index[rows], np.argsort(order)[: round(share * len(rows))]
+    index[changed] = (index[changed] + steps[changed]) % count
+    return Targets(Targets.from_labels(index, range(count)).values, targets.classes)

@@ -1,0 +1,102 @@
+"""`load_images`: the rows that an experiment would train and test on, for a notebook."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rffcurves.config.checks import complete_setup, dataset_name
+from rffcurves.config.definitions import READERS, Mistakes, read_keys, without_nulls
+from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.errors import InputError, suggest
+from rffcurves.core.setups import Curves, Images
+from rffcurves.core.targets import Array
+from rffcurves.data.images import read_images
+from rffcurves.data.pools import image_pool
+from rffcurves.library import arguments
+from rffcurves.library.draws import draw_samples
+
+
+def load_images(
+    dataset: str,
+    *,
+    classes: Sequence[int] | str,
+    n_train: int,
+    n_test: int | None = None,
+    pool_size: int | str | None = None,
+    split: str | None = None,
+    test_split: str | None = None,
+    squared_norm: float | None = None,
+    divide_by: float | None = None,
+    label_noise: float | None = None,
+    seed: int = Curves.seed,
+    data_dir: str | os.PathLike[str] | None = None,
+) -> tuple[Array, Array, Array, Array]:
+    """Return data draw 0 of the experiment whose config has the same keys.
+
+    The images come from `data_dir` if it is given, else from the package if it has them, else from
+    a download, which is kept in `resources/` under the working folder.
+
+    Parameters
+    ----------
+    dataset : {"mnist", "fashion-mnist", "kannada-mnist"}
+    classes : sequence of int, or "all"
+        Two classes are labelled −1 and +1, in the order given. More are one-hot.
+    n_train, n_test : int
+        The numbers of rows. `n_test` is `n_train` unless it is given.
+    pool_size : int or "all", optional
+        How many images of each class to draw from. By default 2,048, or all if more are needed.
+    split, test_split : {"train", "test"}, optional
+        The files that the training rows and the test rows come from. By default both are "train".
+    squared_norm, divide_by : float, optional
+        The images are centred. Then they are scaled to this mean ‖x‖², by default 1, or else
+        divided by this.
+    label_noise : float, optional
+        The share of training labels that are replaced by another class.
+    seed : int
+        Fixes which images are drawn.
+    data_dir : path, optional
+        A folder with your own copy of the image sets.
+
+    Returns
+    -------
+    X : ndarray of shape (n_train, 784)
+    y : ndarray of shape (n_train,), or (n_train, classes) for more than two classes
+    X_test, y_test : ndarray
+        The same for the test rows.
+
+    Examples
+    --------
+    >>> X, y, X_test, y_test = load_images("mnist", classes=[3, 7], n_train=100, n_test=40)
+    >>> X.shape, y_test.shape, sorted(set(y.tolist()))
+    ((100, 784), (40,), [-1.0, 1.0])
+    """
+    if dataset_name(str(dataset)) is None:
+        raise InputError(f"dataset: {dataset!r} is unknown. {suggest(dataset, DATASETS)}")
+    given = {
+        **{"dataset": dataset, "classes": classes, "n_train": n_train, "n_test": n_test},
+        **{"pool_size": pool_size, "split": split, "test_split": test_split},
+        **{"squared_norm": squared_norm, "divide_by": divide_by},
+        "label_noise": label_noise and arguments.scalar("label_noise", label_noise),
+    }
+    written = {name: np.asarray(value, dtype=object).tolist() for name, value in given.items()}
+    mistakes = Mistakes()
+    keys = without_nulls(read_keys(written, READERS, "", mistakes))
+    mistakes.raise_any()
+    any_grid = {"n_frequencies": (1,), "penalty": (1,)}
+    setup = complete_setup(keys | any_grid, arguments.integer("seed", seed, 0))
+    assert isinstance(setup, Curves) and isinstance(setup.data, Images)
+
+    data, folder = setup.data, None if data_dir is None else Path(data_dir)
+    splits = [
+        read_images(data.dataset, each, data.source(each, folder is not None), data_dir=folder)
+        for each in data.splits
+    ]
+    samples = draw_samples(setup, setup.grid, image_pool(data, splits), 0)
+    assert samples.test
+    y, y_test = (
+        each.values if each.outputs > 1 else each.values[:, 0]
+        for each in (samples.targets[0], samples.test.targets)
+    )
+    return samples.X, y, samples.test.X, y_test

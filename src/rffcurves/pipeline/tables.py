@@ -1,0 +1,125 @@
+"""The tables of one setup of kind curves, from the arrays of its tasks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rffcurves.core.grid import AXES, GRID_COLUMNS, Grid
+from rffcurves.core.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.setups import Curves
+from rffcurves.numerics.samples import Array, Columns
+from rffcurves.pipeline.tasks import Task
+
+Done = tuple[Task, Columns]
+ORDER = (
+    *("source", "data_draw", "run", *GRID_COLUMNS, *QUANTITIES),
+    *("runs", *(f"{name}_sem" for name in QUANTITIES)),
+)
+
+
+def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[str, pd.DataFrame]:
+    """Return the tables that apply, by name. docs/outputs.md describes them."""
+    means, draws = [], []
+    runs = pd.DataFrame(
+        columns=["data_draw", "run", *_points(setup, setup.grid), "train_mse", "test_mse"]
+    )
+    for source, columns in _gather(setup, done).items():
+        grid = setup.simulated_grid if source == SIMULATION else setup.predicted_grid
+        points, more = _points(setup, grid), {}
+        if source == SIMULATION:
+            outputs = columns.pop("outputs", None)
+            runs = _each(points, columns, "run")
+            runs["data_draw"] = runs["run"] % setup.data_draws
+            if outputs is not None:
+                columns["test_variance"] = variance_by_run(outputs, setup.data_draws)
+                columns["test_bias_squared"] = columns["test_mse"] - columns["test_variance"]
+            sems = {
+                k: pooled_sem(values, setup.data_draws).ravel() for k, values in columns.items()
+            }
+            more = {"runs": setup.runs} | {f"{name}_sem": sem for name, sem in sems.items()}
+        else:
+            draws.append(_each(points, columns, "data_draw").assign(source=source))
+        average = {name: values.mean(axis=0).ravel() for name, values in columns.items()}
+        means.append(points.assign(source=source, **average, **more))
+
+    every = pd.concat(means, ignore_index=True)
+    tables = {"curves": _on_grid(every, setup.grid), "runs": runs}
+    if draws and setup.data_draws > 1:
+        tables["draws"] = _on_grid(pd.concat(draws), setup.grid)
+    predicted = every[every["source"] != SIMULATION]
+    if draws and setup.predicted_grid != setup.grid:
+        tables["dense"] = predicted.dropna(axis=1, how="all")
+    if with_best:
+        # The best of a few simulated penalties is no match for the best of a dense line of them.
+        finer = "dense" in tables and setup.dense == "penalty"
+        tables["best"] = at_best_penalty(tables["dense"] if finer else every)
+    return {name: table[[c for c in ORDER if c in table]] for name, table in tables.items()}
+
+
+def at_best_penalty(curves: pd.DataFrame) -> pd.DataFrame:
+    """Keep the row of least test MSE for each source and each point of the other axes."""
+    others = ["source", *(name for name in AXES if name != "penalty" and name in curves)]
+    return curves.loc[curves.groupby(others, dropna=False, sort=False)["test_mse"].idxmin()]
+
+
+def pooled_sem(values: Array, draws: int) -> Array:
+    """The standard error of a mean over runs (the first axis), given the data draws.
+
+    The theory shares those draws, so only the spread within them separates it from this mean.
+    With one run a draw the spread between draws has to stand in, and with one run there is none.
+    """
+    if len(values) == 1:
+        return np.full(values.shape[1:], np.nan)
+    groups = draws if len(values) > draws else 1
+    within = values.reshape(-1, groups, *values.shape[1:]).var(axis=0, ddof=1)
+    return np.asarray(np.sqrt(within.mean(axis=0) / len(values)))
+
+
+def variance_by_run(outputs: Array, draws: int) -> Array:
+    """Jackknife pseudo-values of the test variance, one for each run.
+
+    Their mean is the unbiased variance over the frequencies within a data draw, and their spread
+    gives its error. The axes of `outputs` are the runs, any others, the test rows and the outputs.
+    """
+    by_draw = outputs.reshape(-1, draws, *outputs.shape[1:])
+    count = len(by_draw)
+    deviation = np.sum((by_draw - by_draw.mean(axis=0)) ** 2, axis=-1).mean(axis=-1)
+    pseudo = (count * deviation - deviation.sum(axis=0) / (count - 1)) / (count - 2)
+    return np.asarray(pseudo.reshape(outputs.shape[:-2]))
+
+
+def _gather(setup: Curves, done: list[Done]) -> dict[str, Columns]:
+    """Put the blocks together, as source → column → (draws or runs, *the grid's shape)."""
+    sources: dict[str, Columns] = {source: {} for source in setup.sources}
+    for task, arrays in done:
+        shape = (setup.runs if task.runs else setup.data_draws, *task.whole_grid(setup).shape)
+        at: Any = (list(task.runs) or [task.index], *(slice(*span) for span in task.block))
+        for key, values in arrays.items():
+            source, name = key.split("/")
+            if name not in sources[source]:
+                sources[source][name] = np.full(shape + values.shape[len(shape) :], np.nan)
+            sources[source][name][at] = values
+    return sources
+
+
+def _points(setup: Curves, grid: Grid) -> pd.DataFrame:
+    """Return a row for each point. Without noise, `noise_variance` is an empty column."""
+    axes = [getattr(grid, name) or [np.nan] for name in AXES]
+    points = pd.MultiIndex.from_product(axes, names=AXES).to_frame(index=False)
+    points["ratio"] = points["n_frequencies"] / setup.n_train
+    return points if grid.label_noise else points.drop(columns="label_noise")
+
+
+def _each(points: pd.DataFrame, columns: Columns, counter: str) -> pd.DataFrame:
+    """Return a row for each point of each run or draw, which the column `counter` numbers."""
+    count = len(columns["train_mse"])
+    values = {name: array.ravel() for name, array in columns.items()}
+    table = pd.concat([points] * count, ignore_index=True)
+    return table.assign(**values, **{counter: np.repeat(np.arange(count), len(points))})
+
+
+def _on_grid(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:
+    return table[
+        table["n_frequencies"].isin(grid.n_frequencies) & table["penalty"].isin(grid.penalty)
+    ]
