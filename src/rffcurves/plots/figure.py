@@ -11,11 +11,12 @@ from rffcurves.core.describe import data_title
 from rffcurves.core.errors import InputError
 from rffcurves.core.experiment import Member, Plot
 from rffcurves.core.model import WIDTHS
-from rffcurves.core.setups import settings_of
+from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, settings_of
+from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
-from rffcurves.plots.studies import STUDIES
+from rffcurves.plots.studies import marchenko_pastur, resolvent
 from rffcurves.plots.style import assignment, literal, print_style, save
 
 Tables = Mapping[str, pd.DataFrame]
@@ -33,8 +34,13 @@ def draw_figure(
     curves, settings = tables["curves"], settings_of(members[0].setup)
     plot = {name: value for name, value in asdict(keys).items() if value is not None}
     title = [literal(data_title(members[0].setup))]
-    if settings["kind"] != "curves":
-        figure = STUDIES[settings["kind"]](curves, settings)
+    setup = members[0].setup
+    if isinstance(setup, MarchenkoPastur):
+        figure = marchenko_pastur(curves, setup)
+    elif isinstance(setup, Resolvent):
+        figure = resolvent(curves, setup)
+    elif isinstance(setup, KernelConvergence):
+        figure = kernel_convergence(curves, setup)
     else:
         for name in plot["y"]:
             if name not in curves:
