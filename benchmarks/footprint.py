@@ -14,6 +14,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks.workloads import Data, Grid
 from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.costs import Workload
+from rffcurves.core.model import Model
+from rffcurves.core.simulation_costs import RunCost
+from rffcurves.library import arguments
 from rffcurves.numerics.samples import Array
 
 
@@ -46,7 +49,8 @@ def kernel_limit_footprint(data: Data, grid: Grid) -> Footprint:
 
 
 def simulation_footprint(data: Data, grid: Grid) -> Footprint:
-    estimate = _workload(data, grid).simulation_bytes(int(grid["n_frequencies"].max()), runs=1)
+    axes = arguments.grid(grid["n_frequencies"], None, grid["penalty"], len(data.X))
+    estimate = RunCost(len(data.X), len(data.X_test), data.X.shape[1], 1, axes, Model()).bytes()
     return _isolated(partial(simulated_curves, *data, **grid, runs=1), estimate)
 
 

@@ -20,6 +20,11 @@ def images(n, n_test, squared_norm=1.0, dataset="mnist", classes=(3, 7)):
     return X, y[train], X_test, y[test]
 
 
+def digits(n, n_test):
+    """All ten classes of MNIST, with one-hot targets."""
+    return images(n, n_test, classes=tuple(range(10)))
+
+
 def gaussian(n, n_test, p=30, seed=0, labels=True):
     """Rows of about unit norm, with a noisy linear target or its sign."""
     rng = np.random.default_rng(seed)

@@ -49,24 +49,40 @@ def point(X, y, X_test, y_test, n_frequencies, penalty, gamma, features):
     K, cross = split_kernels(X, X, gamma), split_kernels(X_test, X, gamma)
     own = np.einsum("sii->si", split_kernels(X_test, X_test, gamma))
     delta, Q, omega_inv = fixed_point(K, c, penalty, features)
-    q = Q @ y
-    w = weight_slopes(delta, c, features) @ np.linalg.solve(omega_inv, K @ q @ q) / n
+    Y, Y_test = y.reshape(n, -1), y_test.reshape(len(X_test), -1)
+    q = Q @ Y
+    gain = weight_slopes(delta, c, features) @ np.linalg.inv(omega_inv) / n
+    W = np.tensordot(gain, q.T @ K @ q, 1)
+    w = np.einsum("sii->s", W)
 
     H = np.tensordot(weights(delta, c, features), cross, 1) @ Q
-    mean = H @ y
-    variance = np.maximum(w @ (own + np.sum(H * (H @ K - 2 * cross), axis=2)), 1e-300)
+    mean = H @ Y
+    spread = own + np.sum(H * (H @ K - 2 * cross), axis=2)
+    variance = np.maximum(w @ spread, 1e-300)
     row = {
         "delta_cos": delta[0],
         "delta_sin": delta[1],
         "det_omega_inv": np.linalg.det(omega_inv),
-        "train_mse": penalty**2 / n * (q @ q + w @ np.einsum("sii->s", Q @ K @ Q)),
-        "test_bias_squared": np.mean((y_test - mean) ** 2),
+        "train_mse": penalty**2 / n * (np.sum(q * q) + w @ np.einsum("sii->s", Q @ K @ Q)),
+        "test_bias_squared": np.sum((Y_test - mean) ** 2) / len(mean),
         "test_variance": variance.mean(),
+        "coef_norm": np.sqrt(n_frequencies * w.sum() / (1 if features == "cos_sin" else 2)),
     }
     row["test_mse"] = row["test_bias_squared"] + row["test_variance"]
-    if set(y_test) <= {-1, 1}:
-        row["test_error_rate"] = norm.cdf(-y_test * mean / np.sqrt(variance)).mean()
+    if y_test.ndim == 1 and set(y_test) <= {-1, 1}:
+        row["test_error_rate"] = norm.cdf(-y_test * mean[:, 0] / np.sqrt(variance)).mean()
+    elif y_test.ndim == 2 and set(y_test.flat) == {0, 1}:
+        row["test_error_rate"] = wrong_largest(mean, np.tensordot(spread.T, W, 1), y_test)
     return row
+
+
+def wrong_largest(means, covariances, one_hot):
+    """The error rate of normal outputs, by many draws from each row's own covariance."""
+    rng, wrong = np.random.default_rng(0), []
+    for mean, covariance, truth in zip(means, covariances, one_hot.argmax(axis=1), strict=True):
+        draws = rng.multivariate_normal(mean, covariance, 4000, check_valid="ignore")
+        wrong.append(np.mean(draws.argmax(axis=1) != truth))
+    return np.mean(wrong)
 
 
 def curves(X, y, X_test, y_test, *, n_frequencies, penalty, gamma=0.5, features="cos_sin"):
@@ -74,3 +90,14 @@ def curves(X, y, X_test, y_test, *, n_frequencies, penalty, gamma=0.5, features=
     return pd.DataFrame(
         [point(*data, N, lam, gamma, features) for N in n_frequencies for lam in penalty]
     )
+
+
+def kernel_ridge(X, Y, X_test, Y_test, shift, gamma=0.5):
+    """The kernel limit's columns for one-hot targets, by one solve."""
+    K, cross = (split_kernels(rows, X, gamma).sum(axis=0) for rows in (X, X_test))
+    duals = np.linalg.solve(K + shift * np.eye(len(X)), Y)
+    row = {"coef_norm": np.sqrt(np.trace(duals.T @ K @ duals))}
+    for part, outputs, targets in (("train", K @ duals, Y), ("test", cross @ duals, Y_test)):
+        row[f"{part}_mse"] = np.sum((outputs - targets) ** 2) / len(targets)
+        row[f"{part}_error_rate"] = np.mean(outputs.argmax(axis=1) != targets.argmax(axis=1))
+    return row

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import oracle
-from examples import assert_close, gaussian, images
+from examples import assert_close, digits, gaussian, images
 from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+from rffcurves.numerics import kernels
 
+pytestmark = pytest.mark.filterwarnings("ignore:The (theory assumes|kernel is nearly)")
 FUNCTIONS = [theory_curves, kernel_curves, simulated_curves]
 ERRORS = ["train_mse", "test_mse"]
 
@@ -35,14 +37,14 @@ def test_a_huge_penalty_gives_the_output_0(curves):
 def test_endless_features_reach_the_kernel_limit(features):
     grid = {"n_frequencies": 1e10, "penalty": [1e6, 1e8], "features": features}
     limit = kernel_curves(*images(80, 40), **grid)
-    assert_close(theory_curves(*images(80, 40), **grid), limit[ERRORS])
+    assert_close(theory_curves(*images(80, 40), **grid), limit[[*ERRORS, "coef_norm"]])
 
 
 @pytest.mark.parametrize(("features", "threshold"), [("cos_sin", 40), ("phase", 80)])
 def test_no_penalty_is_the_limit_of_a_small_one(features, threshold):
     grid = {"n_frequencies": [threshold - 10, threshold + 10], "features": features}
     exact, near = (theory_curves(*images(80, 40), **grid, penalty=x) for x in (0, 1e-12))
-    assert_close(exact, near[[*ERRORS, "test_error_rate", "det_omega_inv"]])
+    assert_close(exact, near[[*ERRORS, "test_error_rate", "coef_norm", "det_omega_inv"]])
     assert exact["train_mse"][0] > 0 and exact["train_mse"][1] == 0
     assert list(np.isinf(exact["delta_cos"])) == [True, False]
 
@@ -90,3 +92,28 @@ def test_gamma_rescales_the_rows():
     point = {"n_frequencies": 7, "penalty": 0.1}
     wide, scaled = corrected_kernel(X, **point, gamma=2), corrected_kernel(2 * X, **point)
     np.testing.assert_allclose(wide, scaled, rtol=1e-9)
+
+
+@pytest.mark.parametrize("curves", FUNCTIONS)
+def test_ten_classes_with_no_features_are_guessed(curves):
+    table = curves(*digits(40, 30), n_frequencies=[0, 5], penalty=1).query("n_frequencies == 0")
+    assert_close(table, {"test_error_rate": 0.9, "test_mse": 1, "train_mse": 1, "coef_norm": 0})
+
+
+@pytest.mark.parametrize("sizes", [[20], np.arange(10, 31)])
+def test_ten_classes_at_the_transition(sizes):
+    table = theory_curves(*digits(40, 30), n_frequencies=sizes, penalty=0)
+    peak = table.set_index("n_frequencies").loc[20]
+    assert peak["test_mse"] == peak["coef_norm"] == np.inf
+    assert 0.8 < peak["test_error_rate"] < 0.95 and not table.isna().any(axis=None)
+
+
+@pytest.mark.parametrize("curves", [theory_curves, kernel_curves])
+def test_more_rows_than_lapack_can_index_are_refused(curves, monkeypatch):
+    def workspace(n):
+        return 1 + 6 * n + 2 * n**2
+
+    assert workspace(kernels.MOST_EXACT_ROWS) < 2**31 <= workspace(kernels.MOST_EXACT_ROWS + 1)
+    monkeypatch.setattr(kernels, "MOST_EXACT_ROWS", 19)
+    with pytest.raises(ValueError, match=r'at most 19 training rows.*method="iterative"'):
+        curves(*gaussian(20, 5), n_frequencies=5, penalty=1)

@@ -9,11 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import oracle
-from examples import assert_close, gaussian, images
-from rffcurves import corrected_kernel, simulated_curves, theory_curves
-from rffcurves.core.model import Model
-from rffcurves.numerics.samples import HeldOut
-from rffcurves.numerics.theory import equations, interpolated, solve
+from examples import assert_close, digits, gaussian, images
+from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+from rffcurves.core.grid import Grid
+from rffcurves.core.model import Model, Solver
+from rffcurves.core.targets import Targets
+from rffcurves.library import arguments
+from rffcurves.numerics import samples
+from rffcurves.numerics.distinct import merge_repeats
+from rffcurves.numerics.prediction import predict
+from rffcurves.numerics.theory import cross, equations, interpolated, solve
 
 REFERENCE = pd.read_csv(Path(__file__).with_name("reference_values.csv"))
 CASES = ["dataset", "classes", "n_train", "n_test", "features"]
@@ -21,10 +26,11 @@ both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])
 
 
 def solved(data, sizes, penalties, solver, features="cos_sin"):
-    X, y, *test = data
     points = np.repeat(sizes, len(penalties)) * 1.0, np.tile(penalties, len(sizes)) * 1.0
-    columns = solve.theory(X, y, HeldOut(*test), *points, Model(features=features), solver=solver)
-    return {name: values[0] for name, values in columns.items()}
+    columns = solve.theory(
+        arguments.samples(*data), *points, Model(features=features), solver=solver
+    )
+    return {name: values[0, 0] for name, values in columns.items()}
 
 
 @pytest.fixture
@@ -60,8 +66,8 @@ def test_interpolation_equals_the_direct_solver(squared_norm, features, direct_p
 
 
 def test_a_large_grid_takes_few_decompositions(monkeypatch, direct_points):
-    nodes, original = [], interpolated.Spectrum
-    monkeypatch.setattr(interpolated, "Spectrum", lambda *a: nodes.append(a) or original(*a))
+    nodes, original = [], interpolated.DenseSpectrum
+    monkeypatch.setattr(interpolated, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
     grid = {"n_frequencies": np.geomspace(2, 2000, 60), "penalty": np.geomspace(1e-7, 100, 60)}
     table = theory_curves(*images(200, 100), **grid)
     assert len(nodes) <= 12 and not direct_points
@@ -92,14 +98,17 @@ def test_an_unconverged_point_is_an_error(monkeypatch, solver):
     gamma=st.sampled_from([0.05, 0.5, 4]),
     features=st.sampled_from(["cos_sin", "phase"]),
     labels=st.booleans(),
+    outputs=st.sampled_from([1, 1, 3]),
     repeats=st.integers(0, 5),
     sizes=st.lists(st.floats(0.5, 300), min_size=1, max_size=5),
     exponents=st.lists(st.floats(-4, 2), min_size=1, max_size=5),
 )
 def test_equals_the_formulas_as_written(
-    n, n_test, seed, gamma, features, labels, repeats, sizes, exponents
+    n, n_test, seed, gamma, features, labels, outputs, repeats, sizes, exponents
 ):
     X, y, *test = gaussian(n + repeats, n_test, seed=seed, labels=labels)
+    if outputs > 1:
+        y, test[1] = (np.c_[v, rows[:, : outputs - 1]] for rows, v in ((X, y), test))
     X[n:] = X[np.arange(repeats) % n]
     grid = {"n_frequencies": sizes, "penalty": 10.0 ** np.array(exponents)}
     grid |= {"gamma": gamma, "features": features}
@@ -107,12 +116,13 @@ def test_equals_the_formulas_as_written(
 
 
 @both_maps
-def test_matches_simulation(features):
-    data = images(300, 200)
+@pytest.mark.parametrize("many", [False, True])
+def test_matches_simulation(features, many):
+    data = digits(300, 200) if many else images(300, 200)
     grid = {"n_frequencies": [40, 100, 600], "penalty": [0, 1e-3, 1], "features": features}
     theory = theory_curves(*data, **grid)
     runs = simulated_curves(*data, **grid, runs=40).groupby(["n_frequencies", "penalty"])
-    for name in ("train_mse", "test_mse", "test_error_rate"):
+    for name in ("train_mse", "test_mse", "test_error_rate", "coef_norm"):
         gap = np.abs(theory[name].to_numpy() - runs[name].mean())
         assert (gap <= 4 * runs[name].sem() + 0.02 * runs[name].mean()).all(), name
 
@@ -131,3 +141,61 @@ def test_the_corrected_kernel_predicts_the_mean_resolvent():
 
     assert error(corrected_kernel(X, n_frequencies=N, penalty=penalty)) < 0.06
     assert error(N / n * oracle.split_kernels(X, X, 0.5).sum(axis=0)) > 0.2
+
+
+@both_maps
+@pytest.mark.parametrize("solver", ["direct", "interpolated"])
+def test_ten_classes_equal_the_formulas_as_written(solver, features):
+    data, axes = digits(120, 100), ([20, 60, 400], [1e-4, 0.1])
+    ours = solved(data, *axes, solver, features)
+    expected = oracle.curves(*data, n_frequencies=axes[0], penalty=axes[1], features=features)
+    rates = expected.pop("test_error_rate")
+    assert_close(ours, expected)
+    # Three standard errors of the draws. The oracle also gives each row a covariance of its own.
+    np.testing.assert_allclose(ours["test_error_rate"], rates, atol=0.008)
+
+
+def test_the_kernel_limit_equals_one_solve():
+    X, Y, *test = digits(90, 40)
+    X, Y = np.vstack([X, X[:9], X[:9]]), np.vstack([Y, Y[:9], Y[9:18]])
+    for penalties in ([1e-3, 1], np.geomspace(1e-3, 10, 9)):
+        expected = [oracle.kernel_ridge(X, Y, *test, 108 * each / 54) for each in penalties]
+        ours = kernel_curves(X, Y, *test, n_frequencies=54, penalty=penalties)
+        assert_close(ours, pd.DataFrame(expected))
+
+
+def noisy_samples(data, scales):
+    """Two copies of the labels, and the training rows with noise as the test sets."""
+    X, y, *_ = data
+    clean, other = Targets.from_numbers(y), Targets.from_numbers(np.r_[y[9::-1], y[10:]])
+    noise = np.random.default_rng(0).normal(size=X.shape) / np.sqrt(X.shape[1])
+    return samples.Samples(X, (clean, other), samples.TestSets(X, clean, noise, tuple(scales)))
+
+
+@pytest.mark.parametrize("many", [False, True])
+@pytest.mark.parametrize("sizes", [(30,), (0, 5, 20, 29, 30, 31, 50, 100, 200, 1000)])
+def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
+    scales = np.geomspace(1e-5, 3, 30)
+    joint = noisy_samples(digits(60, 2) if many else images(60, 2), scales)
+    axes = {"n_frequencies": sizes, "penalty": (1e-7, 1e-3, 1)}
+    grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), **axes)
+    sources = {"theory": theory_curves, "kernel_limit": kernel_curves}
+    found = predict(joint, grid, Model(), list(sources), Solver(), 0, samples.Budget())
+    for source, curves in sources.items():
+        for copy, which in ((0, 0), (1, 13), (0, 22), (1, 29)):
+            test = joint.test.at(scales[which]), joint.test.targets.values
+            alone = curves(joint.X, joint.targets[copy].values, *test, **axes).loc[:, "train_mse":]
+            ours = {name: values[copy, which].ravel() for name, values in found[source].items()}
+            if many:  # Rounding can turn a draw or two.
+                rates = alone.pop("test_error_rate")
+                np.testing.assert_allclose(ours["test_error_rate"], rates, atol=1e-4)
+            assert_close(ours, alone, 2e-6)
+
+
+def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
+    nodes, original = [], interpolated.DenseSpectrum
+    monkeypatch.setattr(interpolated, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
+    joint = noisy_samples(images(60, 2), np.geomspace(1e-5, 3, 56))
+    solve.theory(joint, np.geomspace(5, 500, 50), np.full(50, 1e-3), Model())
+    assert 0 < len(nodes) <= 12
+    assert cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5).evaluations < 16

@@ -12,7 +12,8 @@ import pandas as pd
 
 from rffcurves.advice.split import Split
 from rffcurves.core.model import Model
-from rffcurves.numerics.samples import Array
+from rffcurves.core.targets import Targets
+from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.solve import theory
 
 PRECISION = 1e-3
@@ -80,9 +81,11 @@ def predict_plane(split: Split, gamma: float, sizes: Array, alphas: Array) -> Pl
     """One call costs several eigendecompositions, however few its points."""
     N = np.repeat(sizes, len(alphas)).astype(float)
     penalty = np.tile(alphas, len(sizes)) * N / (2 * len(split.y))
-    data, model = (split.X, split.y, split.validation), Model(gamma, features="phase")
+    test = TestSets(split.validation.X, Targets(split.validation.y[:, None]))
+    samples = Samples(split.X, (Targets(split.y[:, None]),), test)
+    model = Model(gamma, features="phase")
     # On few distinct rows the direct solver has fewer flops, but Python's cost at every point.
-    columns = theory(*data, N, penalty, model, solver="interpolated", tolerance=PRECISION)
+    columns = theory(samples, N, penalty, model, solver="interpolated", tolerance=PRECISION)
     return Plane(sizes, alphas, columns["test_mse"].reshape(len(sizes), len(alphas)))
 
 

@@ -101,5 +101,5 @@ def split_rows(X: Array, y: Array, seed: int) -> Split:
         threshold=float(values.mean() - offset) / unit if len(values) == 2 else None,
         stratified=stratified,
         varying_columns=varying,
-        distinct_rows=len(merge_repeats(X, y).y),
+        distinct_rows=len(merge_repeats(X, y).X),
     )

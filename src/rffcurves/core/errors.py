@@ -12,6 +12,10 @@ class TooLargeError(InputError, MemoryError):
     """A request needs more memory than the process can have."""
 
 
+class AccuracyWarning(UserWarning):
+    """The numbers are returned, but there is a reason to doubt them or to get them another way."""
+
+
 def require_bytes(needed: float, available: float, what: str, cure: str = "") -> None:
     """Refuse `what` if it does not fit. `cure` is a sentence that comes before the general one."""
     if needed > available:

@@ -1,5 +1,7 @@
 """Checks of the library's arguments. Every message names the argument at fault."""
 
+import reprlib
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
@@ -7,11 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.model import KERNELS, WIDTHS, Model
-from rffcurves.numerics.samples import Array, HeldOut
+from rffcurves.core.grid import Grid
+from rffcurves.core.keys import own_keys
+from rffcurves.core.model import KERNELS, METHODS, WIDTHS, Model, Solver
+from rffcurves.core.targets import Targets, class_order
+from rffcurves.core.values import LARGEST, BadValue, tidy
+from rffcurves.core.values import SMALLEST as SMALLEST
+from rffcurves.numerics.samples import Array, Samples, TestSets
 
-# Squares and products of numbers in this range stay within float64.
-SMALLEST, LARGEST = 1e-60, 1e60
+MANY_CLASSES = 100
+"""More labels than this, with under two rows to each, are taken for a mistake."""
 
 
 def numbers(name: str, value: Any) -> Array:
@@ -55,21 +62,115 @@ def targets(name: str, value: ArrayLike, rows_name: str, count: int) -> Array:
 
 def samples(
     X: ArrayLike, y: ArrayLike, X_test: ArrayLike | None, y_test: ArrayLike | None
-) -> tuple[Array, Array, HeldOut | None]:
+) -> Samples:
     train = rows("X", X)
-    train_targets = targets("y", y, "X", len(train))
+    train_targets = _coded("y", y, "X", len(train), _are_labels(y))
     if X_test is None and y_test is None:
-        return train, train_targets, None
+        return Samples(train, (train_targets,))
     if X_test is None or y_test is None:
         missing = "X_test" if X_test is None else "y_test"
         raise InputError(f"{missing} is missing. Pass both X_test and y_test, or neither.")
+    _require_same_columns("X", X, X_test)
+    _require_same_columns("y", y, y_test)
     test = rows("X_test", X_test)
     if test.shape[1] != train.shape[1]:
         raise InputError(f"X_test has {test.shape[1]} columns, but X has {train.shape[1]}.")
-    names, test_names = (list(getattr(frame, "columns", ())) for frame in (X, X_test))
-    if names != test_names and set(names) == set(test_names):
-        raise InputError("X_test has the columns of X in another order. Pass X_test[X.columns].")
-    return train, train_targets, HeldOut(test, targets("y_test", y_test, "X_test", len(test)))
+    test_targets = _coded(
+        "y_test", y_test, "X_test", len(test), _are_labels(y), train_targets.classes
+    )
+    if test_targets.outputs != train_targets.outputs:
+        raise InputError(
+            f"y_test has {test_targets.outputs} columns, but y has {train_targets.outputs}."
+        )
+    return Samples(train, (train_targets,), TestSets(test, test_targets))
+
+
+def _are_labels(y: Any) -> bool:
+    """Whether `y` is categorical, or holds text that is not a number."""
+    if "category" in map(str, np.ravel(getattr(y, "dtypes", getattr(y, "dtype", ())))):
+        return True
+    try:
+        if np.asarray(y).dtype.kind in "OU":
+            np.asarray(y, dtype=float)
+    except (TypeError, ValueError):
+        return any(isinstance(cell, str) for cell in np.asarray(y, dtype=object).flat)
+    return False
+
+
+def _coded(
+    name: str, y: Any, rows_name: str, count: int, labels: bool, classes: tuple[Any, ...] = ()
+) -> Targets:
+    """Check targets. If they are `labels`, code them as `classes`, or else as their own."""
+    values = np.asarray(y, dtype=object) if labels else numbers(name, y)
+    if values.shape[:1] != (count,) or values.ndim > 2 or not values.size:
+        raise InputError(
+            f"{name} must have a value, or a row of values, for each of the {count} rows of "
+            f"{rows_name}, but its shape is {values.shape}."
+        )
+    if not labels:
+        return Targets.from_numbers(values)
+    if values.size > count:
+        raise InputError(f"{name} must be one column of labels, or else hold only numbers.")
+    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values.flat]
+    for at, cell in enumerate(cells):
+        if not isinstance(cell, str | Real) or cell != cell:
+            raise InputError(f"{name} holds {cell!r} at index {at}. Remove rows with no label.")
+    found = class_order(cells)
+    if unknown := [label for label in found if classes and label not in classes]:
+        raise InputError(
+            f"{name} holds labels that y lacks: {reprlib.repr(unknown)}. Correct them, or split "
+            "the rows so that y has every class."
+        )
+    if not classes and len(found) > max(MANY_CLASSES, count / 2):
+        raise InputError(
+            f"{name} holds {len(found):,} different labels in {count:,} rows, such as "
+            f"{found[-1]!r}. If it is a quantity, convert it to numbers."
+        )
+    return Targets.from_labels(cells, classes)
+
+
+def _require_same_columns(name: str, train: Any, test: Any) -> None:
+    """Refuse two frames whose columns differ, since they are matched by position."""
+    ours, theirs = (list(getattr(frame, "columns", ())) for frame in (train, test))
+    if ours == theirs or not ours or not theirs:
+        return
+    missing = [column for column in ours if column not in theirs]
+    extra = [column for column in theirs if column not in ours]
+    if not missing and not extra:
+        raise InputError(
+            f"{name}_test has the columns of {name} in another order. Pass "
+            f"{name}_test[{name}.columns]."
+        )
+    # A frame made from an array has no names, and one column cannot be out of place.
+    unnamed = any(names == list(range(len(names))) for names in (ours, theirs))
+    if not unnamed and len(ours) > 1:
+        raise InputError(
+            f"{name}_test and {name} have different columns: only {name} has "
+            f"{reprlib.repr(missing)}, and only {name}_test has {reprlib.repr(extra)}. Give them "
+            "the same names in the same order, or pass arrays to match them by position."
+        )
+
+
+def grid(
+    n_frequencies: ArrayLike | None,
+    ratio: ArrayLike | None,
+    penalty: ArrayLike,
+    n_train: int,
+    *,
+    whole: bool = False,
+) -> Grid:
+    """Return the axes in the order given. With `whole`, N from a ratio is rounded."""
+    if ratio is not None and n_frequencies is None:
+        # Tidying puts a ratio of 0.5 exactly on the transition, whatever rounding made of it.
+        sizes = np.array([float(tidy(share * n_train)) for share in axis("ratio", ratio)])
+        sizes = axis("ratio", np.round(sizes) if whole else sizes, whole=whole)
+    elif ratio is None and n_frequencies is not None:
+        sizes = axis("n_frequencies", n_frequencies, whole=whole)
+    else:
+        raise InputError("n_frequencies or ratio must be given, and not both.")
+    return Grid(
+        n_frequencies=tuple(sizes.tolist()), penalty=tuple(axis("penalty", penalty).tolist())
+    )
 
 
 def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
@@ -105,9 +206,24 @@ def integer(name: str, value: object, minimum: int) -> int:
 
 
 def model(gamma: object, kernel: object, features: object) -> Model:
+    _require_choice("kernel", kernel, KERNELS)
+    _require_choice("features", features, WIDTHS)
+    if isinstance(gamma, str) and gamma == "scale":
+        return Model("scale", str(kernel), str(features))
     if not isinstance(gamma, Real) or not SMALLEST <= float(gamma) <= LARGEST:
-        raise InputError(f"gamma must be a positive number, not {gamma!r}.")
-    for name, value, choices in (("kernel", kernel, KERNELS), ("features", features, WIDTHS)):
-        if not isinstance(value, str) or value not in choices:
-            raise InputError(f"{name}={value!r} is unknown. {suggest(value, choices)}")
+        raise InputError(f'gamma must be a positive number or "scale", not {gamma!r}.')
     return Model(float(gamma), str(kernel), str(features))
+
+
+def solver(method: object, tolerance: object) -> Solver:
+    _require_choice("method", method, METHODS)
+    try:
+        share = float(tolerance) if isinstance(tolerance, Real) else tolerance
+        return Solver(str(method), own_keys(Solver)["tolerance"].key.read(share))
+    except BadValue as error:
+        raise InputError(f"tolerance: {error}") from None
+
+
+def _require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name}={value!r} is unknown. {suggest(value, choices)}")

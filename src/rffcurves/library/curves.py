@@ -1,21 +1,33 @@
 """The library's front: check the arguments, call the numerics, return a table."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_info
 from tqdm.auto import tqdm
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.memory import require_memory
-from rffcurves.core.quantities import ERRORS, THEORY_ONLY
+from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.grid import Grid
+from rffcurves.core.memory import available_memory, require_memory
+from rffcurves.core.model import Gamma, Model, Solver
+from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
+from rffcurves.core.setups import Curves
+from rffcurves.core.simulation_costs import RunCost
 from rffcurves.library import arguments
-from rffcurves.numerics.kernel_limit import kernel_limit
-from rffcurves.numerics.samples import Array, Columns, HeldOut, Progress, join
-from rffcurves.numerics.simulation import simulate_run
-from rffcurves.numerics.theory.solve import corrected_matrix, theory
+from rffcurves.numerics.cautions import cautions
+from rffcurves.numerics.prediction import predict, require_room, workload
+from rffcurves.numerics.samples import Array, Budget, Columns, Progress, Samples, stack
+from rffcurves.numerics.simulation import simulate
+from rffcurves.numerics.theory.solve import corrected_matrix
+
+ROW_BYTES = 200
+"""What a row of the returned table takes while it is put together."""
 
 
 def theory_curves(
@@ -24,34 +36,85 @@ def theory_curves(
     X_test: ArrayLike | None = None,
     y_test: ArrayLike | None = None,
     *,
-    n_frequencies: ArrayLike,
+    n_frequencies: ArrayLike | None = None,
+    ratio: ArrayLike | None = None,
     penalty: ArrayLike,
-    gamma: float = 0.5,
-    features: str = "cos_sin",
+    gamma: Gamma = Model.gamma,
+    features: str = Model.features,
+    method: str = Solver.method,
+    tolerance: float = Solver.tolerance,
+    seed: int = Curves.seed,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Predict the errors of ridge regression on random Fourier features, without drawing any.
 
-    Args:
-        X, y: The training rows, taken as given, and their targets.
-        X_test, y_test: An optional test set.
-        n_frequencies: N, a number or a sequence. Any real N ≥ 0 will do.
-        penalty: λ ≥ 0, a number or a sequence. 0 is the minimum-norm fit.
-        gamma: The bandwidth of the Gaussian kernel exp(−γ‖x − x′‖²).
-        features: "cos_sin", or "phase" for scikit-learn's cos(wᵀx + b).
-        progress: Show a progress bar.
+    Parameters
+    ----------
+    X : array-like of shape (n, columns)
+        The training rows, taken as given. The theory is at its best if they are centred.
+    y : array-like of shape (n,) or (n, outputs)
+        Their targets. Squared errors are summed over the outputs. Text or categorical labels are
+        coded as −1 and +1 if there are two classes, and one-hot if there are more.
+    X_test, y_test : array-like, optional
+        A test set, with the same columns and classes.
+    n_frequencies : float or sequence of floats
+        N, the number of frequencies. Any real N ≥ 0 will do.
+    ratio : float or sequence of floats
+        N/n, in place of `n_frequencies`.
+    penalty : float or sequence of floats
+        λ ≥ 0, which is scikit-learn's `alpha` divided by n. 0 is the minimum-norm fit.
+    gamma : float or "scale"
+        The bandwidth of the Gaussian kernel exp(−γ‖x − x′‖²). "scale" is as in scikit-learn.
+    features : {"cos_sin", "phase"}
+        A cosine and a sine of each frequency, or scikit-learn's one cos(wᵀx + b).
+    method : {"exact", "iterative"}
+        The exact method takes time like n³. The iterative one takes time like n², and is for more
+        than a few thousand rows.
+    tolerance : float
+        The relative error that the iterative method must reach on the test MSE, or on the train
+        MSE if there is no test set.
+    seed : int
+        The seed of the iterative method's random vectors.
+    progress : bool
+        Whether to show a progress bar.
 
-    Returns:
-        A row for each (N, λ), with `n_frequencies`, `ratio`, `penalty`, `train_mse`, `delta_cos`,
-        `delta_sin` and `det_omega_inv`. A test set adds `test_mse`, `test_bias_squared`,
-        `test_variance` and, if its labels are ±1, `test_error_rate`.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each (N, λ) in the order given, with `n_frequencies`, `ratio`, `penalty`,
+        `train_mse`, `delta_cos`, `delta_sin`, `det_omega_inv` and `coef_norm`. A test set adds
+        `test_mse`, `test_bias_squared` and `test_variance`; `test_error_rate` if its targets are
+        labels, ±1 or one-hot; and `test_mse_uncertainty` with the iterative method. The frame's
+        `attrs` hold `n_train`, `features` and `source`.
+
+    Raises
+    ------
+    InputError
+        If an argument is not valid, or the work does not fit in memory.
+
+    Warns
+    -----
+    UserWarning
+        If the data are of a kind on which the theory is known to be poor, if the exact method
+        will be slow, or if the iterative method does not reach `tolerance`.
+
+    Examples
+    --------
+    The test error peaks where there are as many features as training rows.
+
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 50)) / 7
+    >>> y = np.where(X[:, 0] > 0, "yes", "no")
+    >>> data = X[:100], y[:100], X[100:], y[100:]
+    >>> curves = theory_curves(*data, ratio=[0.1, 0.5, 5], penalty=1e-6)
+    >>> int(curves["n_frequencies"][curves["test_mse"].idxmax()])
+    50
     """
-    X, y, test = arguments.samples(X, y, X_test, y_test)
-    model = arguments.model(gamma, "gaussian", features)
-    axes = arguments.axis("n_frequencies", n_frequencies), arguments.axis("penalty", penalty)
-    require_memory(_workload(X, test, axes).theory_bytes(), "This theory grid")
-    with _bar("theory", progress) as advance:
-        return _frame(X, axes, theory(X, y, test, *_points(axes), model, advance))
+    samples = arguments.samples(X, y, X_test, y_test)
+    model = arguments.model(gamma, Model.kernel, features)
+    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
+    solver = arguments.solver(method, tolerance)
+    return _predicted(THEORY, samples, grid, model, solver, seed, progress)
 
 
 def kernel_curves(
@@ -60,23 +123,45 @@ def kernel_curves(
     X_test: ArrayLike | None = None,
     y_test: ArrayLike | None = None,
     *,
-    n_frequencies: ArrayLike,
+    n_frequencies: ArrayLike | None = None,
+    ratio: ArrayLike | None = None,
     penalty: ArrayLike,
-    gamma: float = 0.5,
-    kernel: str = "gaussian",
-    features: str = "cos_sin",
+    gamma: Gamma = Model.gamma,
+    kernel: str = Model.kernel,
+    features: str = Model.features,
+    method: str = Solver.method,
+    tolerance: float = Solver.tolerance,
+    seed: int = Curves.seed,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Return the classical prediction, kernel ridge regression, which is right only for N ≫ n.
 
-    The arguments are those of `theory_curves`. `kernel` is "gaussian", "laplacian" or "cauchy".
+    Parameters
+    ----------
+    X, y, X_test, y_test, n_frequencies, ratio, penalty, gamma, features
+        As in `theory_curves`.
+    kernel : {"gaussian", "laplacian", "cauchy"}
+        The kernel that the features approximate.
+    method, tolerance, seed, progress
+        As in `theory_curves`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each (N, λ), with the errors and the `coef_norm` of `theory_curves`. Training
+        targets with classes add `train_error_rate`.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [2.0]], ["a", "b", "c"]
+    >>> kernel_curves(X, y, ratio=10, penalty=0)["train_error_rate"].tolist()
+    [0.0]
     """
-    X, y, test = arguments.samples(X, y, X_test, y_test)
+    samples = arguments.samples(X, y, X_test, y_test)
     model = arguments.model(gamma, kernel, features)
-    axes = arguments.axis("n_frequencies", n_frequencies), arguments.axis("penalty", penalty)
-    require_memory(_workload(X, test, axes).kernel_limit_bytes(), "This kernel limit")
-    with _bar("kernel limit", progress) as advance:
-        return _frame(X, axes, kernel_limit(X, y, test, *_points(axes), model, advance))
+    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
+    solver = arguments.solver(method, tolerance)
+    return _predicted(KERNEL_LIMIT, samples, grid, model, solver, seed, progress)
 
 
 def simulated_curves(
@@ -85,71 +170,142 @@ def simulated_curves(
     X_test: ArrayLike | None = None,
     y_test: ArrayLike | None = None,
     *,
-    n_frequencies: ArrayLike,
+    n_frequencies: ArrayLike | None = None,
+    ratio: ArrayLike | None = None,
     penalty: ArrayLike,
-    runs: int = 30,
-    seed: int = 0,
-    gamma: float = 0.5,
-    kernel: str = "gaussian",
-    features: str = "cos_sin",
+    runs: int = Curves.runs,
+    seed: int = Curves.seed,
+    gamma: Gamma = Model.gamma,
+    kernel: str = Model.kernel,
+    features: str = Model.features,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Draw the features `runs` times, fit, and return a row for each (run, N, λ).
+    """Draw the features `runs` times, and fit them.
 
-    The other arguments are those of `kernel_curves`, with whole N. Up to rounding, a row depends
-    only on the data and on (seed, run, N, λ).
+    Parameters
+    ----------
+    X, y, X_test, y_test, penalty, gamma, kernel, features, progress
+        As in `kernel_curves`.
+    n_frequencies : int or sequence of ints
+        N, the number of frequencies.
+    ratio : float or sequence of floats
+        N/n, in place of `n_frequencies`. N is then rounded to a whole number.
+    runs : int
+        How many times to draw the frequencies.
+    seed : int
+        The seed of those draws.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each (run, N, λ), with `run` and the columns of `kernel_curves`. Up to rounding,
+        a row depends only on the data and on (seed, run, N, λ).
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [1.0], [2.0]], [1.0, -2.0, 0.5]
+    >>> simulated_curves(X, y, n_frequencies=[1, 4], penalty=0.1, runs=2)["run"].tolist()
+    [0, 0, 1, 1]
     """
-    X, y, test = arguments.samples(X, y, X_test, y_test)
+    samples = arguments.samples(X, y, X_test, y_test)
     model = arguments.model(gamma, kernel, features)
-    sizes = arguments.axis("n_frequencies", n_frequencies, whole=True)
-    axes = sizes, arguments.axis("penalty", penalty)
+    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X), whole=True)
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
-    needed = _workload(X, test, axes).simulation_bytes(int(sizes.max()), runs)
-    require_memory(needed, "This simulation")
-    points = _points(axes)
-    with _bar("simulation", progress, runs) as advance:
+    work = workload(samples, grid, Solver())
+    cost = RunCost(work.n_train, work.n_test, work.dimension, work.outputs, grid, model)
+    budget, table = _budget(), ROW_BYTES * runs * grid.size
+    budget.require(cost.bytes() + table, "This simulation")
+    model = samples.resolve(model)
+    _warn(cautions(samples, model, [SIMULATION]))
+    with _bar(SIMULATION, progress, runs) as advance:
+        budget = replace(budget, memory=budget.memory - table, progress=advance)
         parts = [
-            simulate_run(X, y, test, *points, model, seed, run, advance)[0] for run in range(runs)
+            simulate(samples, grid, model, seed, run, budget, keep=False) for run in range(runs)
         ]
-    frame = _frame(X, axes, join(parts))
-    frame.insert(3, "run", np.repeat(np.arange(runs), len(points[0])))
+    frame = _frame(SIMULATION, samples, grid, model, stack(parts))
+    frame.insert(3, "run", np.repeat(np.arange(runs), grid.size))
     return frame
 
 
 def corrected_kernel(
-    X: ArrayLike, *, n_frequencies: float, penalty: float, gamma: float = 0.5
+    X: ArrayLike,
+    *,
+    n_frequencies: float | None = None,
+    ratio: float | None = None,
+    penalty: float,
+    gamma: Gamma = Model.gamma,
 ) -> Array:
-    """Return Theorem 1's n × n matrix a_cos K_cos + a_sin K_sin.
+    """Return the matrix that stands in for the Gram matrix of N random frequencies.
 
-    With Σ the cos/sin features, E[(ΣΣᵀ/n + λI)⁻¹] is close to (this matrix + λI)⁻¹.
+    Parameters
+    ----------
+    X, n_frequencies, ratio, penalty, gamma
+        As in `theory_curves`, with one number for N and one for λ.
+
+    Returns
+    -------
+    ndarray of shape (n, n)
+        Theorem 1's a_cos K_cos + a_sin K_sin. With Σ the cos/sin features, the mean of
+        (ΣΣᵀ/n + λI)⁻¹ is close to (this matrix + λI)⁻¹.
+
+    Examples
+    --------
+    >>> corrected_kernel(np.eye(3), n_frequencies=2, penalty=0.1).shape
+    (3, 3)
     """
     X = arguments.rows("X", X)
-    point = arguments.scalar("n_frequencies", n_frequencies), arguments.scalar("penalty", penalty)
-    gamma = arguments.model(gamma, "gaussian", "cos_sin").gamma
+    grid = arguments.grid(n_frequencies, ratio, penalty, len(X))
+    size = arguments.scalar("n_frequencies" if ratio is None else "ratio", grid.n_frequencies)
+    point = size, arguments.scalar("penalty", grid.penalty)
+    model = Samples(X, ()).resolve(arguments.model(gamma, Model.kernel, Model.features))
     require_memory(Workload(len(X), 0, X.shape[1], 1).theory_bytes(), "This corrected kernel")
-    return corrected_matrix(X, *point, gamma)
+    return corrected_matrix(X, *point, model.bandwidth)
 
 
-def _workload(X: Array, test: HeldOut | None, axes: tuple[Array, Array]) -> Workload:
-    return Workload(len(X), len(test.y) if test else 0, X.shape[1], len(axes[0]) * len(axes[1]))
+def _predicted(
+    source: str, samples: Samples, grid: Grid, model: Model, solver: Solver, seed: int, shown: bool
+) -> pd.DataFrame:
+    seed = arguments.integer("seed", seed, 0)
+    work, budget = workload(samples, grid, solver), _budget()
+    require_room(work, solver.method, [source], budget)
+    model = samples.resolve(model)
+    _warn(cautions(samples, model, [source]) + work.slowness(solver.method, [source]), depth=2)
+    with _bar(source, shown) as advance:
+        budget = replace(budget, progress=advance)
+        columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
+    return _frame(source, samples, grid, model, columns)
 
 
-def _points(axes: tuple[Array, Array]) -> tuple[Array, Array]:
-    return np.repeat(axes[0], len(axes[1])), np.tile(axes[1], len(axes[0]))
+def _budget() -> Budget:
+    """Allow the memory at hand, and as many threads as the BLAS has been given."""
+    threads = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+    return Budget(available_memory(), threads=max(threads, default=1))
 
 
-def _frame(X: Array, axes: tuple[Array, Array], columns: Columns) -> pd.DataFrame:
-    sizes, penalties = (np.resize(values, columns["train_mse"].size) for values in _points(axes))
+def _warn(messages: list[str], depth: int = 1) -> None:
+    """Warn at the user's line, which is `depth` calls above the caller."""
+    for message in messages:
+        warnings.warn(message, AccuracyWarning, stacklevel=depth + 2)
+
+
+def _frame(
+    source: str, samples: Samples, grid: Grid, model: Model, columns: Columns
+) -> pd.DataFrame:
+    count = columns["train_mse"].size
+    sizes = np.resize(np.repeat(grid.n_frequencies, len(grid.penalty)), count)
     if sizes.max() < 2**53 and (sizes == np.round(sizes)).all():
         sizes = sizes.astype(np.int64)
-    values = {name: columns[name][0] for name in (*ERRORS, *THEORY_ONLY) if name in columns}
-    grid = {"n_frequencies": sizes, "ratio": sizes / len(X), "penalty": penalties}
-    return pd.DataFrame(grid | values)
+    axes = {"n_frequencies": sizes, "ratio": sizes / len(samples.X)}
+    axes["penalty"] = np.resize(grid.penalty, count)
+    shown = [name for name in QUANTITIES if name in columns and QUANTITIES[name].in_library]
+    frame = pd.DataFrame(axes | {name: columns[name].ravel() for name in shown})
+    frame.attrs = {"n_train": len(samples.X), "features": model.features, "source": source}
+    return frame
 
 
 @contextmanager
-def _bar(label: str, shown: bool, total: int = 1) -> Iterator[Progress]:
-    layout = "{l_bar}{bar}| {elapsed}<{remaining}"
+def _bar(source: str, shown: bool, total: int = 1) -> Iterator[Progress]:
+    label, layout = source.replace("_", " "), "{l_bar}{bar}| {elapsed}<{remaining}"
     with tqdm(desc=label, total=total, disable=not shown, bar_format=layout) as bar:
         # Rounding must not carry the sum of the shares past the total.
         yield lambda share: bar.update(min(share, total - bar.n))

@@ -6,6 +6,7 @@ each scaled by the root of its count, with the mean of its targets and the penal
 """
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 
@@ -15,13 +16,19 @@ from rffcurves.numerics.samples import Array
 @dataclass(frozen=True)
 class Distinct:
     X: Array
-    y: Array
-    """Mean targets, already scaled by `weight`."""
+    Y: Array
+    """The mean targets, scaled by `weight`, as rows × copies × outputs."""
     weight: Array
-    share: float
-    """n′/n."""
-    scatter: float
-    """The training error that no model can remove."""
+    """The root of each distinct row's count."""
+    group: Array
+    """For each original row, the distinct row that it equals."""
+    scatter: Array
+    """For each copy of the targets, the training error that no model can remove."""
+
+    @property
+    def share(self) -> float:
+        """n′/n."""
+        return len(self.X) / len(self.group)
 
     def weigh(self, K: Array, *, square: bool) -> Array:
         """Scale a kernel matrix, in place: its columns, and its rows too if it is `square`."""
@@ -32,19 +39,25 @@ class Distinct:
         return K
 
     def train_mse(self, merged_mse: Array) -> Array:
-        return merged_mse * self.share + self.scatter
+        """Turn errors on the distinct rows, as copies × 1 × points, into errors on all rows."""
+        return np.asarray(merged_mse * self.share + self.scatter[:, None, None])
 
 
-def merge_repeats(X: Array, y: Array) -> Distinct:
+def merge_repeats(X: Array, Y: Array) -> Distinct:
+    """Merge the rows of `X`. `Y` is a vector, or rows × copies × outputs."""
+    Y = Y[:, None, None] if Y.ndim == 1 else Y
     seen: dict[bytes, int] = {}
-    # Adding 0 turns −0 into 0, whose bytes differ.
-    group = np.array([seen.setdefault((row + 0.0).tobytes(), len(seen)) for row in X])
+    # Adding 0 turns −0 into 0, whose bytes differ. Digests spare a second copy of all the rows.
+    keys = (sha256((row + 0.0).tobytes()).digest() for row in X)
+    group = np.array([seen.setdefault(key, len(seen)) for key in keys])
     _, first, counts = np.unique(group, return_index=True, return_counts=True)
-    means = np.bincount(group, weights=y) / counts
+    means = np.zeros((len(first), *Y.shape[1:]))
+    np.add.at(means, group, Y)
+    means /= counts[:, None, None]
     return Distinct(
         X=X if len(first) == len(X) else X[first],
-        y=np.sqrt(counts) * means,
+        Y=np.sqrt(counts)[:, None, None] * means,
         weight=np.sqrt(counts),
-        share=len(first) / len(X),
-        scatter=float(np.mean((y - means[group]) ** 2)),
+        group=group,
+        scatter=np.sum((Y - means[group]) ** 2, axis=2).mean(axis=0),
     )

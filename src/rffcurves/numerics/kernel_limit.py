@@ -4,61 +4,117 @@ With c = N/n that is cK for cos/sin features and cK/2 for phase features, so eac
 kernel ridge regression with its own shift t, and one eigendecomposition of K serves them all.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import numpy as np
-from scipy.linalg import eigh
 
 from rffcurves.core.model import Model
-from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.numerics.kernels import SINGULAR, kernel_matrix, singular_error
+from rffcurves.core.targets import Targets
+from rffcurves.numerics.distinct import Distinct, merge_repeats
+from rffcurves.numerics.kernel_ridge import KernelRidge
+from rffcurves.numerics.kernels import SINGULAR, kernel_matrix, require_exact_size, singular_error
 from rffcurves.numerics.samples import (
     Array,
     Columns,
-    HeldOut,
     Progress,
+    Samples,
     chunks,
     join,
     silent,
-    stack,
+    take,
 )
 
 
 def kernel_limit(
-    X: Array,
-    y: Array,
-    test: HeldOut | None,
+    samples: Samples,
     n_frequencies: Array,
     penalty: Array,
     model: Model,
     progress: Progress = silent,
 ) -> Columns:
-    """Return columns of shape (test sets, points) for the points (n_frequencies[i], penalty[i])."""
-    train = merge_repeats(X, y)
-    K = train.weigh(kernel_matrix(train.X, train.X, model.kernel, model.gamma), square=True)
-    eigenvalues, U = eigh(K.T, driver="evd", overwrite_a=True, check_finite=False)
+    """Return the columns at the points (n_frequencies[i], penalty[i]).
+
+    Each broadcasts to copies of the targets × test sets × points.
+    """
+    train, test = merge_repeats(samples.X, samples.Y), samples.test
+    require_exact_size(len(train.X))
+    kernel = partial(kernel_matrix, B=train.X, kernel=model.kernel, gamma=model.bandwidth)
+    ridge = KernelRidge.fit(train.weigh(kernel(train.X), square=True), train.Y)
+    shifts, shift_of = distinct_shifts(len(samples.X), n_frequencies, penalty, model)
+    if ridge.values[0] + shifts[0] < SINGULAR * len(samples.X):
+        raise singular_error(penalty[shift_of.argmin()])
+
+    columns = train_columns(ridge, shifts, train, samples.targets, lambda vectors: vectors)
+    progress(0.5 if test else 1.0)
+    if test:
+        sets = []
+        for rows in test.rows():
+            cross = train.weigh(kernel(rows), square=False)
+            sets.append(scores(ridge, shifts, cross, test.targets))
+            progress(0.5 / len(test.scales))
+        columns |= {name: np.hstack([found[name] for found in sets]) for name in sets[0]}
+    return take(columns, shift_of)
+
+
+def distinct_shifts(
+    n: int, n_frequencies: Array, penalty: Array, model: Model
+) -> tuple[Array, Array]:
+    """Return the shifts in rising order, and the position of each point's. N = 0 gives infinity."""
     shift = np.full(len(penalty), np.inf)
-    np.divide(2 * len(X) * penalty, model.width * n_frequencies, shift, where=n_frequencies > 0)
-    if eigenvalues[0] + shift.min() < SINGULAR * len(X):
-        raise singular_error(penalty[shift.argmin()])
-    target = U.T @ train.y
+    np.divide(2 * n * penalty, model.width * n_frequencies, shift, where=n_frequencies > 0)
+    return np.unique(shift, return_inverse=True)
 
-    def errors(cross: Array | None, t: Array) -> Columns:
-        dual = target / (eigenvalues + t[:, None])
-        residual = np.tile(target, (len(t), 1))
-        np.multiply(t[:, None], dual, out=residual, where=np.isfinite(t)[:, None])
-        columns = {"train_mse": train.train_mse(np.mean(residual**2, axis=1))}
-        if test is not None and cross is not None:
-            columns |= test.errors(dual @ cross.T)
-        return columns
 
-    results = []
-    for rows in test.rows() if test else [None]:
-        cross = None
-        if rows is not None:
-            cross = kernel_matrix(rows, train.X, model.kernel, model.gamma)
-            cross = train.weigh(cross, square=False) @ U
-        parts = []
-        for part in chunks(len(shift), 2**19 // max(len(U), len(test.y) if test else 0)):
-            parts.append(errors(cross, shift[part]))
-            progress(len(shift[part]) / len(shift) / (len(test.scales) if test else 1))
-        results.append(join(parts))
-    return stack(results)
+def train_columns(
+    ridge: KernelRidge,
+    shifts: Array,
+    train: Distinct,
+    targets: tuple[Targets, ...],
+    lift: Callable[[Array], Array],
+) -> Columns:
+    """Return the columns that need no test set, as copies × 1 × shifts.
+
+    `lift` turns the columns of a matrix from the coordinates of `ridge` into training rows.
+    """
+    parts, n = [], len(train.X)
+    for t in _batches(ridge, shifts, len(train.group)):
+        duals = ridge.duals(t)
+        residual = np.broadcast_to(ridge.targets, duals.shape).copy()
+        column = t[:, None, None, None]
+        np.multiply(column, duals, out=residual, where=np.isfinite(column))
+        squared_norm = np.sum(duals**2 @ ridge.values, axis=2)
+        columns = {
+            "train_mse": train.train_mse(np.sum(residual**2, axis=(2, 3)).T[:, None] / n),
+            "coef_norm": np.sqrt(np.maximum(squared_norm, 0)).T[:, None],
+        }
+        if targets[0].classes:
+            fitted = lift(ridge.vectors @ (duals * ridge.values).reshape(-1, duals.shape[-1]).T)
+            fitted = np.moveaxis(fitted[train.group].reshape(-1, *duals.shape[:3]), (0, 2), (2, 0))
+            rates = [copy.error_rate(own) for copy, own in zip(targets, fitted, strict=True)]
+            columns["train_error_rate"] = np.array(rates)[:, None]
+        parts.append(columns)
+    return join(parts)
+
+
+def scores(ridge: KernelRidge, shifts: Array, cross: Array, targets: Targets) -> Columns:
+    """Return the columns of one test set, as copies × 1 × shifts."""
+    # Turning the kernel to the eigenvectors' basis pays only if there are many duals to turn back.
+    many = len(shifts) * ridge.targets[..., 0].size > len(cross)
+    turned, parts = cross @ ridge.vectors if many else None, []
+    for t in _batches(ridge, shifts, len(cross)):
+        if turned is None:
+            outputs = ridge.outputs(cross, t)
+        else:
+            outputs = np.tensordot(ridge.duals(t), turned, axes=(-1, 1))
+        outputs = outputs.transpose(1, 0, 3, 2)[:, None]
+        columns = {"test_mse": targets.mse(outputs)}
+        if targets.classes:
+            columns["test_error_rate"] = targets.error_rate(outputs)
+        parts.append(columns)
+    return join(parts)
+
+
+def _batches(ridge: KernelRidge, shifts: Array, rows: int) -> Iterator[Array]:
+    each = ridge.targets[..., 0].size * max(rows, len(ridge.values))
+    return (shifts[part] for part in chunks(len(shifts), max(2**19 // each, 8)))

@@ -1,8 +1,9 @@
 """Kernel matrices, and the test of whether they can be inverted."""
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import eigh, lapack
 
+from rffcurves.core.costs import MOST_EXACT_ROWS
 from rffcurves.core.errors import InputError
 from rffcurves.numerics.samples import Array, chunks
 
@@ -76,6 +77,23 @@ def shifted_cholesky(K: Array, shift: float) -> Array | None:
     M[np.diag_indices_from(M)] += shift
     factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
     return None if failed else np.asarray(factor)
+
+
+def eigendecompose(K: Array) -> tuple[Array, Array]:
+    """Return the rising eigenvalues and the eigenvectors of `K`, which is overwritten."""
+    require_exact_size(len(K))
+    # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
+    K = K.T if K.flags.c_contiguous else K
+    values, vectors = eigh(K, driver="evd", overwrite_a=True, check_finite=False)
+    return values, vectors
+
+
+def require_exact_size(rows: int) -> None:
+    if rows > MOST_EXACT_ROWS:
+        raise InputError(
+            f"The exact method takes at most {MOST_EXACT_ROWS:,} training rows, which is LAPACK's "
+            f'limit, but there are {rows:,}. Use method="iterative", or fewer rows.'
+        )
 
 
 def singular_error(penalty: float) -> InputError:

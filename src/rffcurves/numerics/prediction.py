@@ -1,15 +1,19 @@
 """The predictions over a grid: the theory, and the kernel limit."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
 from rffcurves.core.costs import Workload
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
+from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
 from rffcurves.numerics.kernel_limit import kernel_limit
-from rffcurves.numerics.samples import Budget, Columns, HeldOut, Samples
+from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
 from rffcurves.numerics.theory.solve import theory
+
+EXACT = {THEORY: theory, KERNEL_LIMIT: kernel_limit}
 
 
 def predict(
@@ -22,12 +26,37 @@ def predict(
     budget: Budget,
 ) -> dict[str, Columns]:
     """Return the columns of each of `sources`, as arrays of the grid's shape."""
-    sets = samples.test
-    test = sets and HeldOut(sets.X, sets.targets.values[:, 0], sets.noise, sets.scales)
-    work = Workload(len(samples.X), len(sets.X) if sets else 0, samples.X.shape[1], grid.size)
-    budget.require(work.theory_bytes(), "This grid")
-    data = samples.X, samples.targets[0].values[:, 0], test
-    points = np.array(list(grid.pairs()), dtype=float).T
-    routes = {"theory": theory, "kernel_limit": kernel_limit}
-    found = {s: routes[s](*data, *points, samples.resolve(model), budget.progress) for s in sources}
-    return {s: {k: v.reshape(grid.shape) for k, v in found[s].items()} for s in sources}
+    work = workload(samples, grid, solver)
+    require_room(work, solver.method, sources, budget)
+    model = samples.resolve(model)
+    sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
+    points = np.repeat(sizes, len(penalties)), np.tile(penalties, len(sizes))
+    found = {}
+    for source in sources:
+        share = work.prediction_seconds("exact", [source]) / work.prediction_seconds(
+            "exact", sources
+        )
+        found[source] = EXACT[source](samples, *points, model, portion(budget.progress, share))
+    return {
+        source: {name: _on_grid(values, grid) for name, values in found[source].items()}
+        for source in sources
+    }
+
+
+def workload(samples: Samples, grid: Grid, solver: Solver) -> Workload:
+    (n, dimension), (copies, sets) = samples.X.shape, samples.shape
+    n_test, outputs = len(samples.test.X) if samples.test else 0, samples.targets[0].outputs
+    points = prod(grid.shape[2:])
+    return Workload(n, n_test, dimension, points, sets, outputs, copies, solver.tolerance)
+
+
+def require_room(work: Workload, method: str, sources: Sequence[str], budget: Budget) -> None:
+    needed, other = (work.prediction_bytes(each, sources) for each in (method, "iterative"))
+    cure = f'With method="iterative" it needs {other / 1e9:,.1f} GB.'
+    helps = other < max(needed / 2, budget.memory)
+    budget.require(needed, "This prediction", cure if helps else "")
+
+
+def _on_grid(values: Array, grid: Grid) -> Array:
+    full = np.broadcast_to(values, (*grid.shape[:2], values.shape[-1]))
+    return np.array(full).reshape(grid.shape)

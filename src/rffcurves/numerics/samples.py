@@ -20,6 +20,11 @@ def silent(share: float) -> None:
     """The `Progress` that shows nothing."""
 
 
+def portion(progress: Progress, size: float) -> Progress:
+    """Return the `Progress` of a part of the work, which is a share `size` of the whole."""
+    return lambda share: progress(size * share)
+
+
 @dataclass(frozen=True)
 class Budget:
     """What the caller allows a computation, which never asks the machine itself."""
@@ -27,6 +32,8 @@ class Budget:
     memory: float = inf
     """The bytes that it may allocate."""
     progress: Progress = silent
+    threads: int = 1
+    """The threads that it may start, in place of those of the BLAS."""
 
     def require(self, needed: float, what: str, cure: str = "") -> None:
         require_bytes(needed, self.memory, what, cure)
@@ -41,9 +48,11 @@ class TestSets:
     noise: Array | None = None
     scales: tuple[float, ...] = (0.0,)
 
+    def at(self, scale: float) -> Array:
+        return self.X if self.noise is None else self.X + scale * self.noise
+
     def rows(self) -> Iterator[Array]:
-        for scale in self.scales:
-            yield self.X if self.noise is None else self.X + scale * self.noise
+        return map(self.at, self.scales)
 
     def products(self, other: Array) -> Iterator[Array]:
         """Yield `rows @ other.T` for each test set, from two products in all."""
@@ -65,6 +74,16 @@ class Samples:
     """The training targets: a copy for each level of label noise."""
     test: TestSets | None = None
 
+    @property
+    def Y(self) -> Array:
+        """The training targets, as rows × copies × outputs."""
+        return np.stack([copy.values for copy in self.targets], axis=1)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of copies of the targets, and of test sets."""
+        return len(self.targets), len(self.test.scales) if self.test else 1
+
     def resolve(self, model: Model) -> Model:
         """Return the model with a number for gamma="scale"."""
         return replace(model, gamma=scale_gamma(self.X)) if model.gamma == "scale" else model
@@ -72,7 +91,7 @@ class Samples:
 
 def scale_gamma(X: Array) -> float:
     """Return scikit-learn's gamma="scale": 1 / (columns × the variance of all entries)."""
-    spread = X.shape[1] * float(X.var())
+    spread = float(X.shape[1] * X.var())
     if not spread > 1e-60:
         raise InputError('gamma="scale" needs rows that vary. Give gamma as a number.')
     return 1 / spread
@@ -116,6 +135,11 @@ class HeldOut:
 def chunks(count: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def take(columns: Columns, points: Array) -> Columns:
+    """Pick from each column along its last axis, which runs over grid points."""
+    return {name: values[..., points] for name, values in columns.items()}
 
 
 def join(parts: list[Columns]) -> Columns:

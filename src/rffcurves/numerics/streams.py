@@ -11,6 +11,8 @@ class Stream(IntEnum):
     DATA_DRAW = 2
     NOISE = 3
     GAUSSIAN_DATA = 4
+    OUTPUT_DRAWS = 5
+    PROBES = 6
     LABEL_NOISE = 20
 
 

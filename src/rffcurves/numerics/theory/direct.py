@@ -1,21 +1,22 @@
 """Newton's method on the full matrices, one grid point at a time."""
 
 import numpy as np
-from scipy.linalg import blas, cho_solve, lapack
+from scipy.linalg import blas, lapack
 
 from rffcurves.numerics.kernels import singular_error
-from rffcurves.numerics.samples import Array, Columns
+from rffcurves.numerics.samples import Array, Columns, stack
+from rffcurves.numerics.theory.cross import CrossKernels, Moments
 from rffcurves.numerics.theory.equations import (
     Forms,
-    Solution,
     Traces,
     close,
-    error_rate,
     mse_columns,
     newton,
     settle,
 )
-from rffcurves.numerics.theory.problem import Points, Problem, TestKernels, quadratic_forms
+from rffcurves.numerics.theory.points import Points
+from rffcurves.numerics.theory.problem import Problem
+from rffcurves.numerics.theory.spectrum import Modes, bias_squared, quadratic_forms
 from rffcurves.numerics.theory.surrogate import guess
 
 TINY_RATIO = 1e-7
@@ -23,29 +24,40 @@ TINY_RATIO = 1e-7
 
 
 class DirectPoint:
-    """One solved point, ready for any number of test sets. It keeps no matrix."""
+    """One solved point, with its columns for every copy of the targets and every test set."""
 
     def __init__(self, problem: Problem, start: Points, tolerance: float):
-        self._problem = problem
-        start = guess(problem.cos.diagonal(), problem.sin.diagonal(), start)
+        self._problem, n = problem, problem.n
+        cos, sin = problem.cos.diagonal(), problem.sin.diagonal()
+        start = guess(Modes(cos + sin, np.full(n, 1 / n), cos / n, sin / n), start)
         self.point, converged = newton(self._evaluate, start, tolerance)
         if not converged[0]:
             raise singular_error(start.penalty[0])
-        q = self._q
-        forms = np.array([q @ q, q @ problem.cos @ q, q @ problem.sin @ q]) / problem.n
-        self.solution: Solution = close(self.point, self._traces, Forms(*forms[:, None]))
 
-    def _factor(self, point: Points) -> Array:
-        M = self._problem.combine(1.0, np.exp(point.log_r[0]), point.t[0])
+        # Products with the inverse of a triangle are faster than solves with the triangle.
+        self._root = lapack.dtrtri(self._cholesky(self.point), lower=1, overwrite_c=1)[0]
+        flat = self._solve(np.array(problem.Y.reshape(n, -1), order="F")).T
+        self._q = q = flat.reshape(*problem.Y.shape[1:], n)
+        self._applied = [(flat @ K).reshape(q.shape) for K in (problem.cos, problem.sin)]
+        forms = (np.sum(q * other, axis=(1, 2))[:, None] / n for other in (q, *self._applied))
+        self._solution = close(self.point, self._traces, Forms(*forms))
+        self.columns = self._solution.columns | (self._test(problem.test) if problem.test else {})
+
+    def _cholesky(self, point: Points) -> Array:
+        M = self._problem.matrix(np.exp(point.log_r[0]), point.t[0])
         factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
         if failed:
             raise singular_error(point.penalty[0])
         return np.asarray(factor)
 
+    def _solve(self, columns: Array) -> Array:
+        """Return M⁻¹ times `columns`, which are overwritten."""
+        half = blas.dtrmm(1.0, self._root, columns, lower=1, overwrite_b=1)
+        return np.asarray(blas.dtrmm(1.0, self._root, half, lower=1, trans_a=1, overwrite_b=1))
+
     def _evaluate(self, point: Points) -> Traces:
         problem, r, t = self._problem, np.exp(point.log_r[0]), point.t[0]
-        factor = self._factor(point)
-        self._q: Array = cho_solve((factor, True), problem.y, check_finite=False)
+        factor = self._cholesky(point)
         lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
         inverse = lower + lower.T
         np.fill_diagonal(inverse, lower.diagonal())
@@ -66,19 +78,30 @@ class DirectPoint:
         self._traces = Traces(*np.array([g_cos, g_sin, m, m_cos, m_sin, cross])[:, None])
         return self._traces
 
-    def test(self, kernels: TestKernels) -> Columns:
-        """Return the test columns, from h = M⁻¹(k̂_cos + r k̂_sin) for each test row."""
-        w_cos, w_sin = self.solution.w_cos[0], self.solution.w_sin[0]
-        B = kernels.cos + np.exp(self.point.log_r[0]) * kernels.sin
-        mean = B @ self._q
-        H = cho_solve((self._factor(self.point), True), B.T, overwrite_b=True, check_finite=False)
-        variance = (
-            w_cos * (kernels.own_cos - 2 * np.einsum("ij,ij->i", H.T, kernels.cos))
-            + w_sin * (kernels.own_sin - 2 * np.einsum("ij,ij->i", H.T, kernels.sin))
-            + quadratic_forms(self._problem.combine(w_cos, w_sin), H)
-        )
-        variance = settle(variance[None], self.solution.diverges)
-        columns = mse_columns(np.mean((mean - kernels.y)[None] ** 2, axis=1), variance.mean(axis=1))
-        if kernels.has_labels:
-            columns["test_error_rate"] = error_rate(-(kernels.y * mean)[None], variance)
-        return columns
+    def _test(self, test: CrossKernels) -> Columns:
+        solution, q, parts = self._solution, self._q, []
+        w_cos, w_sin = solution.w_cos[:, 0], solution.w_sin[:, 0]
+        for (mean, explained), own in zip(test.moments(self._moments), test.own, strict=True):
+            v_cos, v_sin = own - explained
+            variance = settle(w_cos * v_cos + w_sin * v_sin, solution.diverges)
+            columns = mse_columns(bias_squared(mean[None], test.targets)[:, 0], variance.mean(1))
+            if test.error_rate:
+                of_cos, of_sin = solution.gain.times(v_cos.mean(), v_sin.mean())
+                mixed = of_cos * self._applied[0] + of_sin * self._applied[1]
+                covariance = q @ mixed.swapaxes(1, 2)
+                columns["test_error_rate"] = test.error_rate(mean, variance, covariance)
+            parts.append(columns)
+        return {name: values.T[..., None] for name, values in stack(parts).items()}
+
+    def _moments(self, cos: Array, sin: Array) -> Moments:
+        """Return each test row's mean, and 2hᵀk̂_σ − hᵀK_σh for each σ, with h = M⁻¹b."""
+        r, t = np.exp(self.point.log_r[0]), self.point.t[0]
+        B = r * sin
+        B += cos
+        mean = np.tensordot(self._q, B, axes=(2, 1))
+        H = self._solve(B.T)
+        with_cos, with_sin, with_self = (np.einsum("ij,ij->i", H.T, A) for A in (cos, sin, H.T))
+        form_sin = quadratic_forms(self._problem.sin, H)
+        # As hᵀMh = hᵀb, the form in K_cos needs no product of its own.
+        form_cos = with_cos + r * (with_sin - form_sin) - t * with_self
+        return mean, np.array([2 * with_cos - form_cos, 2 * with_sin - form_sin])

@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from rffcurves.numerics.samples import Array, Columns
-from rffcurves.numerics.theory.problem import Points
+from rffcurves.numerics.theory.points import Points
 
 MAX_STEPS = 60
 # A test row whose variance is this small, for each unit of w, is a training row.
@@ -40,7 +39,7 @@ class Traces(NamedTuple):
 
 
 class Forms(NamedTuple):
-    """Quadratic forms in q = M⁻¹y, divided by n."""
+    """Quadratic forms in q = M⁻¹y, summed over the outputs and divided by n, as copies × points."""
 
     f2: Array
     """qᵀq"""
@@ -107,6 +106,17 @@ def _newton_step(points: Points, traces: Traces) -> Array:
     return np.asarray(np.array(step) / (first_r * second_t - first_t * second_r))
 
 
+class Gain(NamedTuple):
+    """The entries of the symmetric matrix E⁻¹, times det E."""
+
+    cos: Array
+    mixed: Array
+    sin: Array
+
+    def times(self, cos: Array, sin: Array) -> tuple[Array, Array]:
+        return self.cos * cos + self.mixed * sin, self.mixed * cos + self.sin * sin
+
+
 @dataclass(frozen=True)
 class Solution:
     """The columns that need no test set, and the weights w of the test variance."""
@@ -114,12 +124,15 @@ class Solution:
     columns: Columns
     w_cos: Array
     w_sin: Array
+    """Copies of the targets × 1 × points. The middle axis is for the test sets."""
     diverges: Array
     """Where λ = 0 at the phase transition. There w is infinite, and only its direction is kept."""
+    gain: Gain
 
 
 def close(points: Points, traces: Traces, forms: Forms) -> Solution:
     """Apply Theorems 2 and 3 at solved points."""
+    f2, u_cos, u_sin = (form[:, None] for form in forms)
     a, r, t, c = points.a, np.exp(points.log_r), points.t, points.c
     p_cos, p_sin = (a + t * traces.m_cos) / c, (a + t * traces.m_sin) / c
     # E, p and D̃⁻¹ are divided by c throughout.
@@ -128,24 +141,27 @@ def close(points: Points, traces: Traces, forms: Forms) -> Solution:
     else:
         coupling, det_d = traces.cross / c + 1 / (1 + r) ** 2, r * (1 + r) ** 2 / 2
     det_e = (p_cos * p_sin + coupling * (p_cos + r * p_sin)) / r
-    w_cos = (p_sin + coupling) / r * forms.u_cos + coupling * forms.u_sin
-    w_sin = coupling * forms.u_cos + (p_cos + r * coupling) * forms.u_sin
+    gain = Gain((p_sin + coupling) / r, coupling, p_cos + r * coupling)
+    w_cos, w_sin = gain.times(u_cos, u_sin)
     diverges = points.interpolating & (points.excess == 0)
     scale = np.where(diverges, np.maximum(w_cos + w_sin, np.finfo(float).tiny), c * det_e)
     w_cos, w_sin = w_cos / scale, w_sin / scale
 
-    columns = {"train_mse": t * (t * (forms.f2 + w_cos * traces.m_cos + w_sin * traces.m_sin))}
+    columns = {"train_mse": t * (t * (f2 + w_cos * traces.m_cos + w_sin * traces.m_sin))}
     for name, g in (("cos", traces.g_cos), ("sin", traces.g_sin)):
         columns[f"delta_{name}"] = np.divide(g, a, out=np.full(len(a), np.inf), where=a > 0)
         columns[f"penalty_delta_{name}"] = t * g
     columns["det_omega_inv"] = det_e * det_d
-    return Solution(columns, w_cos, w_sin, diverges)
+    squared_weights = np.where(diverges & (w_cos + w_sin > 0), np.inf, np.maximum(w_cos + w_sin, 0))
+    columns["coef_norm"] = np.sqrt(points.n_frequencies * points.width / 2 * squared_weights)
+    return Solution(columns, w_cos, w_sin, diverges, gain)
 
 
 def settle(variance: Array, diverges: Array) -> Array:
-    """Clip rounding from variances (points first), and make them infinite where they diverge."""
+    """Clip rounding from variances, and make them infinite where they diverge, in place."""
     np.maximum(variance, 0, out=variance)
-    variance[diverges] = np.where(variance[diverges] > ROUNDING, np.inf, 0)
+    if diverges.any():
+        np.copyto(variance, np.where(variance > ROUNDING, np.inf, 0), where=diverges)
     return variance
 
 
@@ -155,11 +171,3 @@ def mse_columns(bias_squared: Array, variance: Array) -> Columns:
         "test_bias_squared": bias_squared,
         "test_variance": variance,
     }
-
-
-def error_rate(wrongness: Array, variance: Array) -> Array:
-    """Average Φ(−ŷ·mean/√variance) over the last axis. Both arguments are overwritten."""
-    np.sqrt(variance, out=variance)
-    variance += 1e-150  # With no variance, the sign decides.
-    wrongness /= variance
-    return np.asarray(ndtr(wrongness, out=wrongness).mean(axis=-1))

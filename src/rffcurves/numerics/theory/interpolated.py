@@ -15,10 +15,11 @@ from functools import partial
 
 import numpy as np
 
-from rffcurves.numerics.samples import Array, Columns, Progress, chunks
+from rffcurves.numerics.samples import Array, Columns, Progress, chunks, portion, take
+from rffcurves.numerics.theory.dense import DenseSpectrum
 from rffcurves.numerics.theory.equations import newton
-from rffcurves.numerics.theory.problem import Points, Problem, TestKernels
-from rffcurves.numerics.theory.spectrum import Spectrum
+from rffcurves.numerics.theory.points import Points
+from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.surrogate import guess
 from rffcurves.numerics.theory.table import Table
 
@@ -36,27 +37,27 @@ ZERO = 1e-12
 
 
 def interpolate(
-    problem: Problem, points: Points, test: TestKernels | None, tolerance: float, progress: Progress
+    problem: Problem, points: Points, tolerance: float, progress: Progress
 ) -> Iterator[tuple[Array, Points, Columns]]:
     """Yield the indices, solutions and columns of the points that meet `tolerance`."""
     pending, anchor, total = np.arange(len(points)), 0.0, len(points)
     tries = np.zeros(total, dtype=int)
     for _ in range(MAX_BANDS):
-        spectrum = Spectrum(problem, anchor)
-        points = guess(spectrum.cos, spectrum.sin, points)
+        spectrum = DenseSpectrum(problem, anchor)
+        points = guess(spectrum.modes, points)
         near = np.flatnonzero(np.abs(points.log_r - anchor) <= REACH)
         left = np.ones(len(points), dtype=bool)
         if len(near):
             t_range = (points.t[near].min() / np.e, points.t[near].max() * np.e)
-            table = Table(t_range, spectrum, test)
+            table = Table(t_range, spectrum, problem.test.error_rate if problem.test else None)
             del spectrum  # Its eigenvectors would raise the peak of the next decomposition.
-            band = Band(table, tolerance, float(np.mean(problem.y**2)))
+            band = Band(table, tolerance, float(np.sum(problem.Y**2, axis=2).mean()))
             share = np.count_nonzero(tries[pending[near]] == 0) / total
-            trusted = band.refine(problem, points[near], partial(_scaled, progress, 0.8 * share))
-            for part in chunks(len(near), CHUNK):
+            trusted = band.refine(problem, points[near], portion(progress, 0.8 * share))
+            for part in chunks(len(near), CHUNK // problem.cases):
                 at = near[part]
                 solved, columns, good = band.solve(points[at], check_rate=not trusted)
-                yield pending[at[good]], solved[good], {k: v[good] for k, v in columns.items()}
+                yield pending[at[good]], solved[good], take(columns, good)
                 tries[pending[at]] += 1
                 left[at] = ~good & (tries[pending[at]] < MAX_TRIES)
                 progress(0.2 * share * len(at) / len(near))
@@ -76,10 +77,6 @@ def _next_anchor(anchor: float, log_r: Array) -> float:
     return float(nearest + side * min(0.8 * REACH, abs(farthest - nearest) / 2))
 
 
-def _scaled(progress: Progress, scale: float, share: float) -> None:
-    progress(scale * share)
-
-
 @dataclass(frozen=True)
 class Band:
     table: Table
@@ -93,7 +90,7 @@ class Band:
         history: list[float] = []
         left = 1.0
         while len(table.log_r) < MAX_NODES:
-            table.add(Spectrum(problem, table.next_log_r()))
+            table.add(DenseSpectrum(problem, table.next_log_r()))
             progress(left / 5)
             left *= 0.8
             if len(table.log_r) < MIN_NODES:
@@ -104,7 +101,8 @@ class Band:
             if not len(solved):
                 break
             table.interval = _interval(solved.log_r, table.log_r)
-            for rate in (False, True):  # The dear column waits until the others pass.
+            # The error rate is costly, so check it only once the other columns are accurate.
+            for rate in (False, True) if table.has_smooth_rate else (False,):
                 with np.errstate(all="ignore"):
                     worst = self._error(solved, table.columns(solved, rate=rate), rate).max()
                 if worst > 1:
@@ -120,7 +118,7 @@ class Band:
         solved, converged = newton(self.table.traces, points, self.tolerance)
         with np.errstate(all="ignore"):  # What is not a number fails the comparison below.
             columns = self.table.columns(solved)
-            accurate = self._error(solved, columns, check_rate) <= 1
+            accurate = self._error(solved, columns, check_rate and self.table.has_smooth_rate) <= 1
         return solved, columns, converged & self.table.covers(solved) & accurate
 
     def _error(self, points: Points, columns: Columns, rate: bool) -> Array:
@@ -135,7 +133,8 @@ class Band:
             tail = min(1, 8 / decay) / decay ** (drop - 1)
             for name, other in self.table.columns(coarse, drop, rate=rate).items():
                 change = np.where(other == columns[name], 0, np.abs(other - columns[name]))
-                error = np.maximum(error, tail * change / self._allowed(name, columns[name]))
+                excess = tail * change / self._allowed(name, columns[name])
+                error = np.maximum(error, excess.reshape(-1, len(points)).max(axis=0))
         return np.nan_to_num(error, nan=np.inf)
 
     def _allowed(self, name: str, values: Array) -> Array:

@@ -1,61 +1,145 @@
-"""All that one eigendecomposition of K_cos + r K_sin gives, for many t at once."""
+"""What a spectrum of K_cos + r K_sin gives for many t at once, whether it is exact or estimated.
 
-from typing import NamedTuple
+For a test row, let V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b and Z = V − t ∂V/∂t. The variance
+of the output on that row is w_cos Z + (w_sin − r w_cos) ∂V/∂r.
+"""
+
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import blas
 
+from rffcurves.core.targets import Targets
 from rffcurves.numerics.samples import Array
-from rffcurves.numerics.theory.problem import Problem, TestKernels, quadratic_forms
+from rffcurves.numerics.theory.equations import Forms
+
+
+class Sums(NamedTuple):
+    """The `Traces` that need no derivative in r, for each t."""
+
+    g_cos: Array
+    g_sin: Array
+    m: Array
+    m_cos: Array
+    m_sin: Array
+
+
+class Modes(NamedTuple):
+    """Rising eigenvalues θ, and weights with which sums over them give traces."""
+
+    values: Array
+    share: Array
+    """tr f(K_cos + r K_sin)/n = Σ share·f(θ)."""
+    cos: Array
+    sin: Array
+    """The same for tr(K_σ f(K_cos + r K_sin))/n."""
+
+    def inverse(self, t: Array) -> Array:
+        """Return the eigenvalues of M⁻¹, as t × modes."""
+        return np.asarray(1 / (self.values + t[:, None]))
+
+    def sums(self, t: Array) -> Sums:
+        inverse = self.inverse(t)
+        squared = inverse**2
+        return Sums(
+            g_cos=inverse @ self.cos,
+            g_sin=inverse @ self.sin,
+            m=inverse @ self.share,
+            m_cos=squared @ self.cos,
+            m_sin=squared @ self.sin,
+        )
+
+    def explained(self, t: Array, squares: Array) -> Array:
+        """Return what the training rows take off Z and off V, as 2 × t × columns.
+
+        `squares` has a row for each mode, with the squares of b's coordinate along it.
+        """
+        inverse = self.inverse(t)
+        return np.asarray(np.array([inverse + t[:, None] * inverse**2, inverse]) @ squares)
+
+
+class Covariances(NamedTuple):
+    """The forms qᵀK_σq/n between every two outputs, as copies × outputs × outputs × t."""
+
+    cos: Array
+    sin: Array
+
+
+class Averages(NamedTuple):
+    """Averages over the test rows."""
+
+    bias_squared: Array
+    """Copies × test sets × t."""
+    Z: Array
+    V: Array
+    """Test sets × t."""
+
+
+class Rows(NamedTuple):
+    """The values on each row of one test set, which only the error rate needs."""
+
+    mean: Array
+    """t × copies × outputs × n̂."""
+    Z: Array
+    V: Array
+    """t × n̂."""
 
 
 class Node(NamedTuple):
-    """Tables at one r, with a row for each t.
+    """The tables at one r."""
 
-    For a test row, with b = k̂_cos + r k̂_sin, V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b and
-    Z = V − t ∂V/∂t. Its variance is w_cos Z + (w_sin − r w_cos) ∂V/∂r.
+    log_r: float
+    sums: Sums
+    forms: Forms
+    averages: Averages | None = None
+    """With test sets."""
+    rows: tuple[Rows, ...] = ()
+    covariances: Covariances | None = None
+    """These two, if the test rows have classes."""
+
+
+class Spectrum(Protocol):
+    modes: Modes
+
+    def tabulate(self, t: Array) -> Node: ...
+
+
+def quadratic_forms(K: Array, vectors: Array) -> Array:
+    """Return vᵀKv for each column v, from one triangle of K: half the work of K @ vectors."""
+    lower = np.einsum("ij,ij->j", blas.dtrmm(1.0, K, vectors, lower=1), vectors)
+    return np.asarray(2 * lower - np.einsum("i,ij,ij->j", K.diagonal(), vectors, vectors))
+
+
+def target_forms(
+    duals: Array, values: Array, U: Array, K_sin: Array, r: float, n: int, *, between: bool
+) -> tuple[Forms, Covariances | None]:
+    """Return the forms in q, and those `between` outputs if they are wanted.
+
+    `values` and `U` are the eigensystem of K_cos + r K_sin. `duals` holds q in that basis, as
+    t × copies × outputs × modes.
     """
+    q = duals.reshape(-1, len(U)) @ U.T
+    # With L the lower triangle of K_sin and half its diagonal, K_sin = L + Lᵀ.
+    half = blas.dtrmm(1.0, K_sin, q.T, lower=1).T
+    half -= q * (K_sin.diagonal() / 2)
+    q, half, weighted = q.reshape(duals.shape), half.reshape(duals.shape), duals * values
 
-    scalars: Array
-    """g_cos, g_sin, m, m_cos, m_sin, f2, u_cos, u_sin; with a test set, the averages of the
-    squared bias, Z and V too."""
-    rows: Array | None
-    """For labels ±1: −ŷ·mean, Z and V for each test row, as (3, t, n̂)."""
+    def summed(left: Array, right: Array) -> Array:
+        return np.asarray(np.einsum("tcoi,tcoi->ct", left, right) / n)
+
+    def paired(left: Array, right: Array) -> Array:
+        return np.moveaxis(left @ right.swapaxes(2, 3) / n, 0, -1)
+
+    u_sin = 2 * summed(q, half)
+    forms = Forms(f2=summed(duals, duals), u_cos=summed(duals, weighted) - r * u_sin, u_sin=u_sin)
+    if not between:
+        return forms, None
+    sin = paired(q, half)
+    sin = sin + sin.swapaxes(1, 2)
+    return forms, Covariances(paired(duals, weighted) - r * sin, sin)
 
 
-class Spectrum:
-    def __init__(self, problem: Problem, log_r: float):
-        self._problem, self.log_r, self._r = problem, log_r, np.exp(log_r)
-        values, self._U = eigh(
-            problem.combine(1.0, self._r), driver="evd", overwrite_a=True, check_finite=False
-        )
-        self.values: Array = np.maximum(values, 0)
-        self.sin: Array = quadratic_forms(problem.sin, self._U)
-        self.cos: Array = values - self._r * self.sin
-
-    def tabulate(self, t: Array, test: TestKernels | None) -> Node:
-        problem, r, U = self._problem, self._r, self._U
-        inverse = 1 / (self.values + t[:, None])
-        squared = inverse**2
-        dual = inverse * (problem.y @ U)
-        u_sin = quadratic_forms(problem.sin, (dual @ U.T).T)
-        sums = [
-            *(inverse @ self.cos, inverse @ self.sin, inverse.sum(axis=1)),
-            *(squared @ self.cos, squared @ self.sin),
-            *(np.sum(dual**2, axis=1), dual**2 @ self.values - r * u_sin, u_sin),
-        ]
-        scalars = np.column_stack(sums) / problem.n
-        if test is None:
-            return Node(scalars, None)
-
-        B = r * test.sin
-        B += test.cos
-        B = B @ U
-        mean = dual @ B.T
-        B *= B
-        own, weights = test.own_cos + r * test.own_sin, (inverse + t[:, None] * squared, inverse)
-        averages = [own.mean() - weight @ B.mean(axis=0) for weight in weights]
-        scalars = np.column_stack([scalars, np.mean((mean - test.y) ** 2, axis=1), *averages])
-        if not test.has_labels:
-            return Node(scalars, None)
-        return Node(scalars, np.array([-test.y * mean, *(own - w @ B.T for w in weights)]))
+def bias_squared(mean: Array, targets: Targets) -> Array:
+    """Score means of shape t × copies × outputs × n̂, as copies × t."""
+    residual = mean - targets.values.T
+    return np.asarray(np.einsum("tcoi,tcoi->ct", residual, residual) / len(targets))

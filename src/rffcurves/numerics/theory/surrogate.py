@@ -8,20 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import chunks
 from rffcurves.numerics.theory.equations import Traces, newton
-from rffcurves.numerics.theory.problem import Points
+from rffcurves.numerics.theory.points import Points
+from rffcurves.numerics.theory.spectrum import Modes
 
 BINS = 24
 
 
-def guess(cos: Array, sin: Array, points: Points) -> Points:
-    """Solve `points` for the kernels whose diagonals are `cos` and `sin`."""
-    size = np.log(np.maximum(cos + sin, 1e-16))
+def guess(modes: Modes, points: Points) -> Points:
+    """Solve `points` as if both kernels were diagonal in the basis of `modes`."""
+    size = np.log(np.maximum(modes.values, 1e-16))
     bins = np.digitize(size, np.linspace(size.min(), size.max(), BINS)[1:-1])
-    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
-    cos, sin = (np.bincount(bins, np.maximum(values, 0)) / counts for values in (cos, sin))
-    share = counts / counts.sum()
+    totals = np.array([np.bincount(bins, part) for part in (modes.share, modes.cos, modes.sin)])
+    totals = np.maximum(totals[:, totals[0] > 0], 0)
+    share, (cos, sin) = totals[0], totals[1:] / totals[0]
     first = np.array([cos, sin, np.ones_like(cos)]) * share
     second = np.array([cos, sin, cos * sin]) * share
 

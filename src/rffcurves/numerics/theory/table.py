@@ -5,7 +5,10 @@ long as t₀ is under the smallest eigenvalue. In s, fixed panels therefore give
 each node costs an eigendecomposition, so nodes are added one at a time, as the caller sees need.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from copy import copy
+from itertools import product
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -17,43 +20,98 @@ from rffcurves.numerics.theory.equations import (
     Solution,
     Traces,
     close,
-    error_rate,
     mse_columns,
     settle,
 )
-from rffcurves.numerics.theory.problem import Points, TestKernels
-from rffcurves.numerics.theory.spectrum import Node, Spectrum
+from rffcurves.numerics.theory.error_rate import ErrorRate
+from rffcurves.numerics.theory.points import Points
+from rffcurves.numerics.theory.spectrum import Averages, Covariances, Node, Spectrum, Sums
 
 OFFSET = 0.005
 """t₀ as a share of the smallest eigenvalue. It is this small so that errors which vanish with t, as
 they do on training rows, keep their digits."""
 PANEL_WIDTH = 2.0
-PANEL_NODES = chebyshev.chebpts1(14)
-PANEL_FIT = np.linalg.inv(chebyshev.chebvander(PANEL_NODES, len(PANEL_NODES) - 1))
+PANEL_NODES = 14
+Fields = TypeVar("Fields", Sums, Forms, Averages, Covariances)
+
+
+class Weights(NamedTuple):
+    """How some points combine the nodes."""
+
+    value: Array
+    slope: Array
+    """Points × nodes in r: for a function's value, and for its ∂/∂r."""
+    panels: list[tuple[slice, Array, Array]]
+    """For each panel in use: its nodes in t, its points, and their weights of those nodes."""
+
+
+class Functions(Generic[Fields]):
+    """Named functions of (r, t), side by side in one array so that one product serves them all."""
+
+    def __init__(self, nodes: Sequence[Fields]):
+        self._first: Fields = nodes[0]
+        flat = [np.vstack([field.reshape(-1, field.shape[-1]) for field in node]) for node in nodes]
+        self._packed = np.ascontiguousarray(np.transpose(flat, (2, 0, 1)))  # t × r × function
+
+    def at(self, weights: Weights) -> tuple[Fields, Fields]:
+        """Return the values and their ∂/∂r. Each field has the points on its last axis."""
+        in_r = np.stack([weights.value, weights.slope], axis=1)
+        result = np.empty((len(in_r), 2, self._packed.shape[-1]))
+        for nodes, points, in_t in weights.panels:
+            result[points] = in_r[points] @ np.tensordot(in_t, self._packed[nodes], axes=1)
+        return self._unpack(result[:, 0].T), self._unpack(result[:, 1].T)
+
+    def _unpack(self, flat: Array) -> Fields:
+        fields, start = [], 0
+        for field in self._first:
+            stop = start + field.size // field.shape[-1]
+            fields.append(flat[start:stop].reshape(*field.shape[:-1], flat.shape[1]))
+            start = stop
+        return type(self._first)(*fields)
 
 
 class Table:
-    def __init__(self, t_range: tuple[float, float], first: Spectrum, test: TestKernels | None):
-        offset = OFFSET * max(first.values[0], np.finfo(float).eps * first.values[-1])
-        self._t_range, self._offset, self._test = t_range, offset, test
+    def __init__(
+        self,
+        t_range: tuple[float, float],
+        first: Spectrum,
+        error_rate: ErrorRate | None,
+        panel_nodes: int = PANEL_NODES,
+    ):
+        values = first.modes.values
+        offset = OFFSET * max(values[0], np.finfo(float).eps * values[-1])
+        self._t_range, self._offset, self._error_rate = t_range, offset, error_rate
         self._start, stop = np.log(np.add(t_range, offset))
         self._panels = max(1, int(np.ceil((stop - self._start) / PANEL_WIDTH)))
         self._width = max(stop - self._start, 0.1) / self._panels
-        position = np.arange(self._panels)[:, None] + (PANEL_NODES + 1) / 2
-        self._t = np.exp(self._start + self._width * position.ravel()) - offset
-        self._nodes: list[Node] = []
-        self.log_r: list[float] = []
+        within = chebyshev.chebpts1(panel_nodes)
+        self._panel_fit = np.linalg.inv(chebyshev.chebvander(within, panel_nodes - 1))
+        position = np.arange(self._panels)[:, None] + (within + 1) / 2
+        self.t: Array = np.exp(self._start + self._width * position.ravel()) - offset
         self.interval = (-1.0, 1.0)
         """The range of log r on which accuracy matters."""
-        self.add(first)
+        self._use([first.tabulate(self.t)])
 
     def add(self, spectrum: Spectrum) -> None:
-        self._nodes.append(spectrum.tabulate(self._t, self._test))
-        self.log_r.append(spectrum.log_r)
-        # (panel, t node, r node, function)
-        self._scalars = np.stack([node.scalars for node in self._nodes], axis=1).reshape(
-            self._panels, len(PANEL_NODES), len(self._nodes), -1
-        )
+        self._use([*self.nodes, spectrum.tabulate(self.t)])
+
+    def with_nodes(self, nodes: list[Node]) -> "Table":
+        """Return a table of other values at the same t."""
+        table = copy(self)
+        table._use(nodes)
+        return table
+
+    def _use(self, nodes: list[Node]) -> None:
+        self.nodes, self.log_r = nodes, [node.log_r for node in nodes]
+        self._sums = Functions([node.sums for node in nodes])
+        self._forms = Functions([node.forms for node in nodes])
+        averages = [node.averages for node in nodes if node.averages]
+        self._averages = Functions(averages) if averages else None
+
+    @property
+    def has_smooth_rate(self) -> bool:
+        """Whether there is an error rate of two classes. That of more is a count of draws."""
+        return bool(self.nodes[0].rows) and self.nodes[0].rows[0].mean.shape[2] == 1
 
     def next_log_r(self) -> float:
         """Return the Leja point: the one whose product of distances to the nodes is largest."""
@@ -69,65 +127,81 @@ class Table:
         low, high = self.interval
         return np.asarray((2 * log_r - low - high) / (high - low))
 
-    def _r_weights(self, points: Points, drop: int) -> tuple[Array, Array]:
-        """Weights of the nodes for a value and for ∂/∂r, without the last `drop` coefficients."""
+    def _weights(self, points: Points, drop: int) -> Weights:
+        """Interpolate without the last `drop` Chebyshev coefficients in log r."""
         count = len(self.log_r)
         fit = np.linalg.inv(chebyshev.chebvander(self._unit(np.array(self.log_r)), count - 1))
         fit = fit[: count - drop]
         basis = chebyshev.chebvander(np.clip(self._unit(points.log_r), -2, 2), len(fit) - 1)
         stretch = 2 / (self.interval[1] - self.interval[0]) / np.exp(points.log_r)
-        return basis @ fit, basis[:, :-1] @ chebyshev.chebder(fit) * stretch[:, None]
+        slope = basis[:, :-1] @ chebyshev.chebder(fit) * stretch[:, None]
 
-    def _t_weights(self, points: Points) -> Iterator[tuple[int, Array, Array]]:
-        """Yield each panel in use, its points, and their weights of its nodes."""
+        size = len(self._panel_fit)
         s = np.log(np.clip(points.t, *self._t_range) + self._offset)
         position = (s - self._start) / self._width
-        panels = np.clip(position.astype(int), 0, self._panels - 1)
-        basis = chebyshev.chebvander(2 * (position - panels) - 1, len(PANEL_NODES) - 1)
-        for panel in np.unique(panels):
-            at = np.flatnonzero(panels == panel)
-            yield panel, at, basis[at] @ PANEL_FIT
-
-    def _interpolate(self, points: Points, drop: int) -> tuple[Array, Array]:
-        """Return every scalar and its ∂/∂r, each as (function, point)."""
-        r_weights = np.stack(self._r_weights(points, drop), axis=1)
-        result = np.empty((len(points), 2, self._scalars.shape[-1]))
-        for panel, at, weights in self._t_weights(points):
-            result[at] = r_weights[at] @ np.tensordot(weights, self._scalars[panel], axes=1)
-        return result[:, 0].T, result[:, 1].T
+        panel_of = np.clip(position.astype(int), 0, self._panels - 1)
+        in_t = chebyshev.chebvander(2 * (position - panel_of) - 1, size - 1) @ self._panel_fit
+        panels = []
+        for panel in np.unique(panel_of):
+            at = np.flatnonzero(panel_of == panel)
+            panels.append((slice(panel * size, (panel + 1) * size), at, in_t[at]))
+        return Weights(basis @ fit, slope, panels)
 
     def traces(self, points: Points, drop: int = 0) -> Traces:
-        values, slopes = self._interpolate(points, drop)
-        return Traces._make([*values[:5], -slopes[0]])
+        return self._traces(self._weights(points, drop))
+
+    def _traces(self, weights: Weights) -> Traces:
+        sums, slopes = self._sums.at(weights)
+        return Traces(*sums, cross=-slopes.g_cos)
 
     def columns(self, points: Points, drop: int = 0, *, rate: bool = True) -> Columns:
         """Return the columns at solved points. The error rate costs more than all the others."""
-        values, slopes = self._interpolate(points, drop)
-        solution = close(points, Traces._make([*values[:5], -slopes[0]]), Forms(*values[5:8]))
-        if self._test is None:
+        weights, r = self._weights(points, drop), np.exp(points.log_r)
+        solution = close(points, self._traces(weights), self._forms.at(weights)[0])
+        if self._averages is None:
             return solution.columns
-        of_slope = solution.w_sin - np.exp(points.log_r) * solution.w_cos
-        variance = solution.w_cos * values[9] + of_slope * slopes[10]
+        averages, slopes = self._averages.at(weights)
+        v_cos, v_sin = averages.Z - r * slopes.V, slopes.V
+        variance = solution.w_cos * averages.Z + (solution.w_sin - r * solution.w_cos) * slopes.V
         # Clipping a truly negative value would hide its error from the caller's check.
         variance[variance < -ROUNDING * (solution.w_cos + solution.w_sin)] = np.nan
         variance = settle(variance, solution.diverges)
-        columns = solution.columns | mse_columns(np.maximum(values[8], 0), variance)
-        if rate and self._test.has_labels:
-            columns["test_error_rate"] = self._error_rate(points, drop, solution, of_slope)
+        columns = solution.columns | mse_columns(np.maximum(averages.bias_squared, 0), variance)
+        if rate and self._error_rate:
+            mix = solution.gain.times(v_cos, v_sin)
+            columns["test_error_rate"] = self._rates(self._error_rate, weights, r, solution, mix)
         return columns
 
-    def _error_rate(self, points: Points, drop: int, solution: Solution, of_slope: Array) -> Array:
-        value, slope = self._r_weights(points, drop)
-        r_weights = np.hstack([value, solution.w_cos[:, None] * value, of_slope[:, None] * slope])
-        tables = [node.rows for node in self._nodes if node.rows is not None]
-        size, rates = len(PANEL_NODES), np.empty(len(points))
-        for panel, inside, t_weights in self._t_weights(points):
-            rows = np.stack([table[:, panel * size : (panel + 1) * size] for table in tables], 1)
-            rows = rows.reshape(-1, rows.shape[-1])
-            split = len(rows) // 3
-            for part in chunks(len(inside), max(64, 2**17 // rows.shape[1])):
+    def _rates(
+        self,
+        error_rate: ErrorRate,
+        weights: Weights,
+        r: Array,
+        solution: Solution,
+        mix: tuple[Array, Array],
+    ) -> Array:
+        """Return the error rates. `mix` weighs the two `Covariances` in the outputs' covariance."""
+        covariances = Functions([node.covariances for node in self.nodes if node.covariances])
+        of_slope = solution.w_sin - r * solution.w_cos
+        rates = np.empty((len(solution.w_cos), *mix[0].shape))
+        for (nodes, inside, in_t), which in product(weights.panels, range(rates.shape[1])):
+            tables = [node.rows[which] for node in self.nodes]
+            means = np.concatenate([table.mean[nodes] for table in tables])
+            Z_and_V = np.concatenate(
+                [*(table.Z[nodes] for table in tables), *(table.V[nodes] for table in tables)]
+            )
+            for part in chunks(len(inside), max(32, 2**17 // means[0, 0].size)):
                 at = inside[part]
-                weights = (r_weights[at, :, None] * t_weights[part, None]).reshape(len(at), -1)
-                variance = settle(weights[:, split:] @ rows[split:], solution.diverges[at])
-                rates[at] = error_rate(weights[:, :split] @ rows[:split], variance)
+                value, slope = (
+                    (in_r[at, :, None] * in_t[part, None]).reshape(len(at), -1)
+                    for in_r in (weights.value, weights.slope)
+                )
+                mean = np.tensordot(value.astype(means.dtype), means, axes=1)
+                panel = [(nodes, np.arange(len(at)), in_t[part])]
+                cos, sin = covariances.at(Weights(weights.value[at], weights.slope[at], panel))[0]
+                between = np.moveaxis(cos * mix[0][which, at] + sin * mix[1][which, at], -1, 1)
+                for case, (w_cos, w_slope) in enumerate(zip(solution.w_cos, of_slope, strict=True)):
+                    both = np.hstack([w_cos[0, at, None] * value, w_slope[0, at, None] * slope])
+                    variance = settle(both @ Z_and_V, solution.diverges[at, None])
+                    rates[case, which, at] = error_rate(mean[:, case], variance, between[case])
         return rates

@@ -1,0 +1,107 @@
+"""The kernels between test rows and training rows, for any number of noisy test sets.
+
+A test row is x̂ = x + s·ε, with a noise scale s for each set. Its kernel with a training row x′ is
+exp(−γ‖x̂‖²) times a sum of terms exp(±2γs ε·x′). Where those exponents are small, the terms equal
+polynomials of low degree in s, to rounding. The costly products are then made at a few scales only,
+and interpolated to the others. The number of scales comes from a bound on the error.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from math import factorial
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from rffcurves.numerics.distinct import Distinct
+from rffcurves.numerics.kernels import split_diagonal, split_kernel, squared_norms
+from rffcurves.numerics.samples import Array, TestSets
+from rffcurves.numerics.theory.error_rate import error_rate_for
+
+Moments = tuple[Array, Array]
+"""An array that is linear in a test row's kernels and one that is quadratic. Rows come last."""
+ACCURACY = 1e-14
+"""The bound on the error of the worst term, relative to its size."""
+LARGEST_EXPONENT = 100
+"""Scales are interpolated only while γ‖x̂‖² is under this, so that its exponential is safe."""
+
+
+class CrossKernels:
+    def __init__(self, train: Distinct, test: TestSets, gamma: float):
+        self._train, self._test, self._gamma = train, test, gamma
+        self.targets, self.error_rate = test.targets, error_rate_for(test.targets)
+        self.own = [split_diagonal(rows, gamma) for rows in test.rows()]
+        """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
+        self._clean = test.X @ train.X.T
+        self._noisy = None if test.noise is None else test.noise @ train.X.T
+        if test.noise is not None:
+            mixed = 2 * np.einsum("ij,ij->i", test.X, test.noise)
+            self._norms = np.array([squared_norms(test.X), mixed, squared_norms(test.noise)])
+        self._single: tuple[Array, Array] | None = None
+        self.nodes, self._interpolated = self._choose_nodes()
+        if len(test.scales) == 1:
+            self._single = self._kernels(test.scales[0])
+            del self._clean, self._noisy
+
+    @property
+    def evaluations(self) -> int:
+        """How many times `moments` calls its function."""
+        return len(self.nodes) + int(np.count_nonzero(~self._interpolated))
+
+    def moments(self, function: Callable[[Array, Array], Moments]) -> Iterator[Moments]:
+        """Yield `function(k̂_cos, k̂_sin)` for each test set. Both arguments are n̂ × n."""
+        if len(self.nodes):
+            linear, quadratic = self._at_nodes(function)
+            middle, half = self.nodes.mean(), np.ptp(self.nodes) / 2
+            degree = len(self.nodes) - 1
+            fit = np.linalg.inv(chebyshev.chebvander((self.nodes - middle) / half, degree))
+        for scale, interpolated in zip(self._test.scales, self._interpolated, strict=True):
+            if interpolated:
+                weights = chebyshev.chebvander((scale - middle) / half, degree)[0] @ fit
+                decay = np.exp(-self._exponents(scale))
+                yield (
+                    np.tensordot(weights, linear, 1) * decay,
+                    np.tensordot(weights, quadratic, 1) * decay**2,
+                )
+            else:
+                yield function(*(self._single or self._kernels(scale)))
+
+    def _at_nodes(self, function: Callable[[Array, Array], Moments]) -> Moments:
+        """Return the moments at each node, with the factor exp(−γ‖x̂‖²) of the kernels taken out."""
+        linear, quadratic = zip(*(function(*self._kernels(s)) for s in self.nodes), strict=True)
+        for scale, first, second in zip(self.nodes, linear, quadratic, strict=True):
+            growth = np.exp(self._exponents(scale))
+            first *= growth
+            second *= growth**2
+        return np.array(linear), np.array(quadratic)
+
+    def _exponents(self, scale: float) -> Array:
+        """Return γ‖x̂‖² for each test row."""
+        return np.asarray(self._gamma * np.polynomial.polynomial.polyval(scale, self._norms))
+
+    def _kernels(self, scale: float) -> tuple[Array, Array]:
+        products = self._clean.copy() if self._noisy is None else self._clean + scale * self._noisy
+        cos, sin = split_kernel(self._test.at(scale), self._train.X, self._gamma, products)
+        return self._train.weigh(cos, square=False), self._train.weigh(sin, square=False)
+
+    def _choose_nodes(self) -> tuple[Array, Array]:
+        """Return Chebyshev nodes for the smallest scales, and which scales they serve.
+
+        A quadratic moment is a sum of exponentials exp(z·u) of the position u ∈ [−1, 1] in the
+        range of scales. With J nodes, each is interpolated to about 2(z/2)ᴶ/J! of its size.
+        """
+        scales = np.array(self._test.scales)
+        best, saving = (np.empty(0), np.zeros(len(scales), dtype=bool)), 0
+        low = scales.min()
+        if self._noisy is None or self._exponents(low).max() > LARGEST_EXPONENT:
+            return best
+        rate = 4 * self._gamma * max(self._noisy.max(), -self._noisy.min())
+        for high in np.unique(scales)[1:]:
+            z = rate * (high - low) / 2
+            if z > 1 or self._exponents(high).max() > LARGEST_EXPONENT:
+                break
+            needed = next(J for J in count(2) if 2 * (z / 2) ** J / factorial(J) < ACCURACY)
+            if (saved := int(np.count_nonzero(scales <= high)) - needed) > saving:
+                nodes = low + (high - low) * (chebyshev.chebpts2(needed) + 1) / 2
+                best, saving = (nodes, scales <= high), saved
+        return best

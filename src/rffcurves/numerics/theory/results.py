@@ -1,0 +1,52 @@
+"""The theory's columns over a list of points, as the solvers fill them in."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from rffcurves.core.model import Model
+from rffcurves.numerics.distinct import Distinct
+from rffcurves.numerics.kernels import split_diagonal
+from rffcurves.numerics.samples import Array, Columns, Samples
+from rffcurves.numerics.theory.equations import mse_columns
+from rffcurves.numerics.theory.points import Points
+
+
+class Results:
+    """Starts with the points at N = 0, and leaves the other `points` for a solver to `store`."""
+
+    def __init__(
+        self, samples: Samples, train: Distinct, n_frequencies: Array, penalty: Array, model: Model
+    ):
+        shape = *samples.shape, len(penalty)
+        self.columns: Columns = defaultdict(lambda: np.zeros(shape))
+        self._train, self._where = train, np.flatnonzero(n_frequencies)
+        empty = n_frequencies == 0
+        for name, values in _without_features(samples, penalty[empty], model).items():
+            self.columns[name][..., empty] = values
+        self.points = Points.start(train, n_frequencies[~empty], penalty[~empty], model.width)
+
+    def store(self, at: Array, columns: Columns) -> None:
+        """Take the columns of `points[at]` on the distinct rows, and restate them for all rows."""
+        restated = {"train_mse": self._train.train_mse(columns["train_mse"])}
+        for name in ("penalty_delta_cos", "penalty_delta_sin"):
+            restated[name] = columns[name] * self._train.share
+        for name, values in (columns | restated).items():
+            self.columns[name][..., self._where[at]] = values
+
+
+def _without_features(samples: Samples, penalty: Array, model: Model) -> dict[str, Array | float]:
+    """Return the columns at N = 0, where the output is 0 and Q̄ = I/λ."""
+    train_mse = np.sum(samples.Y**2, axis=2).mean(axis=0)[:, None, None]
+    columns: dict[str, Array | float] = {"train_mse": train_mse, "det_omega_inv": 1, "coef_norm": 0}
+    for name, own in zip(("cos", "sin"), split_diagonal(samples.X, model.bandwidth), strict=True):
+        infinite = np.full(len(penalty), np.inf)
+        columns[f"delta_{name}"] = np.divide(own.mean(), penalty, infinite, where=penalty > 0)
+        columns[f"penalty_delta_{name}"] = own.mean()
+    if samples.test:
+        targets = samples.test.targets
+        silence = np.zeros(targets.values.shape)
+        columns |= mse_columns(targets.mse(silence), np.zeros(1))
+        if targets.classes:
+            columns["test_error_rate"] = targets.error_rate(silence)
+    return columns
