@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     )
     from rffcurves.library.images import load_images
     from rffcurves.library.ridge import RFFRidge
+    from rffcurves.library.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
 
 __version__ = "0.1.0"
 __all__ = [
     "Advice",
     "RFFRidge",
+    "RFFRidgeCV",
+    "RFFRidgeClassifierCV",
     "advise",
     "corrected_kernel",
     "kernel_curves",
@@ -33,6 +36,8 @@ __all__ = [
 _HOMES = {
     "Advice": "advice.result",
     "RFFRidge": "library.ridge",
+    "RFFRidgeCV": "library.ridge_cv",
+    "RFFRidgeClassifierCV": "library.ridge_cv",
     "advise": "advice.advisor",
     "load_images": "library.images",
     "read_table": "data.tables",

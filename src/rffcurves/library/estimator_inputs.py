@@ -11,10 +11,11 @@ from scipy import sparse
 from sklearn.utils.validation import check_random_state, validate_data
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.model import Model
 from rffcurves.core.values import LARGEST
 from rffcurves.library import arguments
 from rffcurves.numerics.features import Rows
-from rffcurves.numerics.samples import Array
+from rffcurves.numerics.samples import Array, scale_gamma
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 
@@ -60,6 +61,14 @@ def row_weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
     if weights.min() < 0 or not weights.any():
         raise InputError("sample_weight must have no negative weight, and not only zero weights.")
     return np.full(rows, weights)
+
+
+def resolved_model(
+    X: Rows, gamma: object, kernel: object = Model.kernel, features: object = Model.features
+) -> Model:
+    """Check the settings of the features, and turn gamma="scale" into a number."""
+    is_scale = isinstance(gamma, str) and gamma == "scale"
+    return arguments.model(scale_gamma(X) if is_scale else gamma, kernel, features)
 
 
 def seed_of(random_state: object) -> int:

@@ -17,6 +17,7 @@ from rffcurves.core.simulation_costs import gram_bytes, orthogonal_bytes
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (
     new_rows,
+    resolved_model,
     row_weights,
     seed_of,
     target_matrix,
@@ -28,7 +29,7 @@ from rffcurves.numerics.fitting import RidgeProblem
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import angles_fit_float32, float32_noise
 from rffcurves.numerics.ridge import is_always_safe
-from rffcurves.numerics.samples import Array, Budget, scale_gamma
+from rffcurves.numerics.samples import Array, Budget
 
 FLOAT32_MARGIN = 300
 """float32 is used when the penalty is this many times its rounding error."""
@@ -121,7 +122,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         (n, columns), outputs = rows.shape, targets.shape[1]
         budget = _reserve(gram_bytes(n, columns, width) + 16.0 * width * (columns + outputs))
 
-        matrix = FeatureMatrix(rows, model, width, seed, run=0)
+        matrix = FeatureMatrix.of_run(rows, model, width, seed, run=0)
         frequencies = matrix.frequencies(width)
         dtype = _precision(rows, frequencies, penalty)
         problem = RidgeProblem(matrix, targets, budget, weights, self.fit_intercept, dtype)
@@ -205,9 +206,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
 
     def _feature_map(self, rows: Rows) -> tuple[Model, int, int]:
         """Return the model with a number for gamma, the number of features, and their seed."""
-        is_scale = isinstance(self.gamma, str) and self.gamma == "scale"
-        gamma = scale_gamma(rows) if is_scale else self.gamma
-        model = arguments.model(gamma, self.kernel, self.features)
+        model = resolved_model(rows, self.gamma, self.kernel, self.features)
         count = int(arguments.scalar("n_frequencies", self.n_frequencies, whole=True))
         return model, model.width * count, seed_of(self.random_state)
 

@@ -1,6 +1,7 @@
 """The features of the training rows, handed out in blocks so that they need not fit in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,47 +22,58 @@ class ColumnBlock(NamedTuple):
     """All rows of the features `start:stop`."""
 
 
-class FeatureMatrix:
-    """The first `width` features of one run. A small matrix is kept, and a large one made again."""
+Spans = list[tuple[int, int]]
 
-    def __init__(self, X: Rows, model: Model, width: int, seed: int, run: int):
-        self.shape: tuple[int, int] = X.shape
-        self.rows, self._columns = self.shape
-        self._X, self._model, self._seed, self._run = X, model, seed, run
-        self._whole: ColumnBlock | None = None
-        if 8 * width * (self.rows + self._columns) <= CACHE_BYTES:
-            frequencies = self.frequencies(width)
-            self._whole = ColumnBlock(0, width, frequencies, frequencies.features(X))
+
+@dataclass(frozen=True)
+class FeatureMatrix:
+    X: Rows
+    draw: Callable[[Spans], Iterator[Frequencies]]
+    """Yields the frequencies of consecutive spans of features, of which the first starts at 0."""
+    kept: Array | None = None
+    """The whole matrix in float64, if it is small. Otherwise each pass makes its blocks again."""
+
+    @classmethod
+    def of_run(cls, X: Rows, model: Model, width: int, seed: int, run: int) -> "FeatureMatrix":
+        """Return the first `width` features of one run."""
+
+        def draw(spans: Spans) -> Iterator[Frequencies]:
+            counts = [(stop - start) // model.width for start, stop in spans]
+            return draw_frequencies(model, X.shape[1], counts, seed, run)
+
+        if 8 * width * sum(X.shape) > CACHE_BYTES:
+            return cls(X, draw)
+        frequencies = next(draw([(0, width)]))
+        return replace(cls.of_frequencies(X, frequencies), kept=frequencies.features(X))
+
+    @classmethod
+    def of_frequencies(cls, X: Rows, frequencies: Frequencies) -> "FeatureMatrix":
+        return cls(X, lambda spans: (frequencies.columns(*span) for span in spans))
+
+    @property
+    def rows(self) -> int:
+        return int(self.X.shape[0])
 
     def frequencies(self, width: int) -> Frequencies:
         """Return the frequencies of the first `width` features."""
-        if self._whole:
-            return self._whole.frequencies.columns(0, width)
-        return next(self._draw([width]))
+        return next(self.draw([(0, width)]))
 
     def row_blocks(
         self, width: int, dtype: DTypeLike = np.float64
     ) -> Iterator[tuple[slice, Array]]:
-        """Yield some rows at a time, with their first `width` features. Kept ones are float64."""
-        if self._whole is None:
-            return self.frequencies(width).row_blocks(self._X, dtype)
-        features = self._whole.features[:, :width]
+        """Yield some rows at a time, with their first `width` features."""
+        if self.kept is None:
+            return self.frequencies(width).row_blocks(self.X, dtype)
+        features = self.kept[:, :width]
         return ((rows, features[rows]) for rows in chunks(self.rows, block_length(width)))
 
     def column_blocks(self, width: int, length: int = 0) -> Iterator[ColumnBlock]:
         """Yield the first `width` features of all rows, about `length` features at a time."""
-        length = length or block_length(self.rows + self._columns)
+        length = length or block_length(sum(self.X.shape))
         length += length % 2  # A cosine stays with its sine.
         spans = list(pairwise([*range(0, width, length), width]))
-        drawn = self._draw([stop - start for start, stop in spans])
-        for start, stop in spans:
-            if self._whole:
-                frequencies = self._whole.frequencies.columns(start, stop)
-                yield ColumnBlock(start, stop, frequencies, self._whole.features[:, start:stop])
-            else:
-                frequencies = next(drawn)
-                yield ColumnBlock(start, stop, frequencies, frequencies.features(self._X))
-
-    def _draw(self, widths: list[int]) -> Iterator[Frequencies]:
-        counts = [width // self._model.width for width in widths]
-        return draw_frequencies(self._model, self._columns, counts, self._seed, self._run)
+        for (start, stop), frequencies in zip(spans, self.draw(spans), strict=True):
+            features = (
+                frequencies.features(self.X) if self.kept is None else self.kept[:, start:stop]
+            )
+            yield ColumnBlock(start, stop, frequencies, features)

@@ -58,7 +58,7 @@ class RidgeProblem:
     dtype: DTypeLike = np.float64
     """The precision of the products in a narrow Gram matrix."""
     equations: NormalEquations | None = field(default=None, init=False)
-    """The sums behind the latest fit, if it was narrow."""
+    """The sums behind the latest fit, if it was narrow. Further penalties reuse them."""
 
     def fits(self, widths: Sequence[int], penalties: Array) -> Iterator[Fit]:
         """Yield fits that cover each of the rising, positive `widths` with each penalty once."""
@@ -104,6 +104,8 @@ class RidgeProblem:
                 yield Fit(width, at, next(triangle.solve([width], penalties[at])).solutions)
 
     def _sum_rows(self, width: int, share: float, *, factored: bool) -> NormalEquations:
+        if self.equations and (self.equations.width, self.equations.factored) == (width, factored):
+            return self.equations
         outputs = self.targets.shape[1]
         self.equations = NormalEquations(width, outputs, centred=self.centred, factored=factored)
         for rows, features in self.matrix.row_blocks(width, float if factored else self.dtype):

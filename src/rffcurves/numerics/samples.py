@@ -10,6 +10,7 @@ from rffcurves.core.errors import InputError, require_bytes
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Array as Array
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.variance import entry_variance
 
 Columns = dict[str, Array]
 Progress = Callable[[float], object]
@@ -91,7 +92,7 @@ class Samples:
 
 def scale_gamma(X: Array) -> float:
     """Return scikit-learn's gamma="scale": 1 / (columns × the variance of all entries)."""
-    spread = float(X.shape[1] * X.var())
+    spread = int(X.shape[1]) * entry_variance(X)
     if not spread > 1e-60:
         raise InputError('gamma="scale" needs rows that vary. Give gamma as a number.')
     return 1 / spread

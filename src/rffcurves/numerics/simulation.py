@@ -51,7 +51,7 @@ def simulate(
     widths, width_at = np.unique(model.width * sizes, return_inverse=True)
     penalties, positive = np.array(grid.penalty, dtype=float), widths[widths > 0].tolist()
     problem = RidgeProblem(
-        FeatureMatrix(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
+        FeatureMatrix.of_run(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
         np.hstack([copy.values for copy in samples.targets]),
         Budget(budget.memory - needed, lambda share: budget.progress(FITTING_SHARE * share)),
     )
@@ -111,7 +111,7 @@ def _score_wide(
     sets, n_test = (len(test.scales), len(test.X)) if test else (0, 0)
     outputs = {fit: np.zeros((sets, *fit.solutions.shape[:2], n_test)) for fit in fits}
     vectors = sum(fit.solutions[..., 0].size for fit in fits)
-    length = block_length(sum(problem.matrix.shape) + vectors)
+    length = block_length(sum(problem.matrix.X.shape) + vectors)
     for block in problem.matrix.column_blocks(max(fit.width for fit in fits), length):
         weights = {f: problem.block_weights(f, block) for f in fits if f.width > block.start}
         for fit, part in weights.items():

@@ -1,0 +1,214 @@
+"""Estimators that choose their own size, bandwidth and penalty."""
+
+import warnings
+from numbers import Real
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
+
+from rffcurves.core.errors import InputError
+from rffcurves.core.memory import available_memory
+from rffcurves.core.model import Gamma
+from rffcurves.core.targets import Targets
+from rffcurves.library import arguments
+from rffcurves.library.estimator_inputs import (
+    as_input_errors,
+    new_rows,
+    resolved_model,
+    seed_of,
+    target_matrix,
+    training_data,
+)
+from rffcurves.numerics.features import Frequencies, Rows
+from rffcurves.numerics.samples import Array, Budget
+from rffcurves.selection.sampler import SamplerFit
+from rffcurves.selection.search import MAX_COMPONENTS, TOLERANCE, search
+
+
+class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
+    """What the regressor and the classifier share: all but the coding of their targets."""
+
+    n_components_: int
+    gamma_: float
+    alpha_: float
+    coef_: Array
+    intercept_: Array
+    _frequencies: Frequencies
+
+    def __init__(
+        self,
+        max_components: int = MAX_COMPONENTS,
+        gamma: Gamma | None = None,
+        tolerance: float = TOLERANCE,
+        random_state: int | np.random.RandomState | None = None,
+    ):
+        self.max_components = max_components
+        self.gamma = gamma
+        self.tolerance = tolerance
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _search(self, X: Rows, targets: Targets) -> SamplerFit:
+        """Store the choices, and return their fit on all the rows."""
+        largest = arguments.integer("max_components", self.max_components, 1)
+        if not isinstance(self.tolerance, Real) or not 0 <= float(self.tolerance) < 1:
+            raise InputError(
+                f"tolerance must be a share from 0 to under 1, not {self.tolerance!r}."
+            )
+        if (seed := seed_of(self.random_state)) >= 2**32:
+            raise InputError(f"random_state must be under 2**32, as for RBFSampler, not {seed}.")
+        found = search(
+            X,
+            targets,
+            max_components=largest,
+            gamma=None if self.gamma is None else resolved_model(X, self.gamma).bandwidth,
+            tolerance=float(self.tolerance),
+            seed=seed,
+            budget=Budget(available_memory()),
+        )
+        self.n_components_, self.gamma_, self.alpha_ = found.n_components, found.gamma, found.alpha
+        self.path_, self._frequencies = found.path, found.model.frequencies
+        if found.is_still_falling:
+            warnings.warn(
+                f"The validation error is still falling at max_components={largest}: the last "
+                f"doubling lowered it by {found.last_gain:.1%}. Raise max_components for a better "
+                "fit, at about four times the time for each doubling.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return found.model
+
+    def _outputs(self, X: ArrayLike) -> Array:
+        """Return an array of shape (rows, outputs), or (rows,) for one output."""
+        check_is_fitted(self, "coef_")
+        fit = SamplerFit(self._frequencies, np.atleast_2d(self.coef_), self.intercept_)
+        outputs = fit.predict(new_rows(self, X))
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+
+class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ignore[misc]
+    """Ridge regression on random Fourier features, tuned by real fits on all the rows.
+
+    With an integer `random_state`, the fitted model is `RBFSampler(gamma=gamma_,
+    n_components=n_components_, random_state=random_state)` followed by `Ridge(alpha=alpha_)`. The
+    columns are not scaled, so put a `StandardScaler` first unless they share one unit.
+
+    Parameters
+    ----------
+    max_components : int, default=4096
+        The most features to try. A `ConvergenceWarning` says if more would help.
+    gamma : float, "scale" or None, default=None
+        The bandwidth of the Gaussian kernel. None searches for it.
+    tolerance : float, default=0.01
+        The search stops when doubling the features lowers the validation MSE by less than this
+        share, and takes the fewest features that come within this share of the best.
+    random_state : int, RandomState or None, default=None
+        Draws the features and the validation rows.
+
+    Attributes
+    ----------
+    n_components_ : int
+    gamma_ : float
+    alpha_ : float
+    path_ : DataFrame
+        A row for each `gamma`, `n_components` and `alpha` that was tried, with its
+        `validation_mse`, which is summed over the outputs.
+    coef_ : ndarray of shape (n_components_,) or (outputs, n_components_)
+    intercept_ : float or ndarray of shape (outputs,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(300, 2))
+    >>> y = np.sin(2 * X[:, 0]) + 0.1 * rng.normal(size=300)
+    >>> RFFRidgeCV(random_state=0).fit(X, y).score(X, y) > 0.95
+    True
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search, and then fit the choice on all the rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+        y : array of shape (rows,) or (rows, outputs)
+        """
+        rows, values = training_data(self, X, y, multi_output=True, ensure_min_samples=2)
+        fit = self._search(rows, Targets(target_matrix(values)))
+        outputs = 0 if len(fit.coef) == 1 else slice(None)
+        self.coef_, self.intercept_ = fit.coef[outputs], fit.intercept[outputs]
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the outputs for the rows `X`, of shape (rows,) or (rows, outputs)."""
+        return self._outputs(X)
+
+
+class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[misc]
+    """`RFFRidgeCV` on coded labels. It predicts the class with the largest output.
+
+    The parameters are those of `RFFRidgeCV`, and the fitted model is `RBFSampler` followed by
+    `RidgeClassifier`. The search compares the validation MSE, which is far less noisy than the
+    error rate. For it, two classes are coded as ±1, and more as one-hot rows of 0 and 1.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+    n_components_ : int
+    gamma_ : float
+    alpha_ : float
+    path_ : DataFrame
+        As for `RFFRidgeCV`, with `validation_error_rate` too.
+    coef_ : ndarray of shape (1, n_components_) for two classes, or else (classes, n_components_)
+    intercept_ : ndarray of shape (1,) or (classes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(300, noise=0.15, factor=0.4, random_state=0)
+    >>> RFFRidgeClassifierCV(random_state=0).fit(X, y).predict([[0, 0], [0, 1]])
+    array([1, 0])
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search, and then fit the choice on all the rows.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+        y : array of shape (rows,)
+            Labels of two or more classes.
+        """
+        rows, labels = training_data(self, X, y, ensure_min_samples=2)
+        with as_input_errors():
+            check_classification_targets(labels)
+        # scikit-learn's scorers expect the classes in the order of `numpy.unique`.
+        classes = np.unique(labels)
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, {labels[0]}. Add rows of a second class.")
+        fit = self._search(rows, Targets.from_labels(labels, classes.tolist()))
+        self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
+        if len(classes) > 2:  # RidgeClassifier codes the other classes as −1 instead of 0.
+            self.coef_, self.intercept_ = 2 * fit.coef, 2 * fit.intercept - 1
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return an output for each row and class. Two classes share one, + for the second."""
+        return self._outputs(X)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the class of each row."""
+        outputs = self._outputs(X)
+        chosen = (outputs > 0).astype(int) if outputs.ndim == 1 else outputs.argmax(axis=1)
+        return np.asarray(self.classes_[chosen])

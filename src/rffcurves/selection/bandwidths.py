@@ -1,0 +1,60 @@
+"""Following the best bandwidth as the number of features grows."""
+
+from collections.abc import Iterator
+
+from rffcurves.selection.trials import TIE, Trial, Validator
+
+CHEAP_SIZE = 512
+"""Up to this many features trials are cheap, so the search tries more values and never stops."""
+FIRST_OCTAVES = (0, -2, -4, -6, 2)
+FARTHEST_OCTAVE = 30
+
+
+class Climb:
+    """Tries the bandwidths `unit` × 2^octave, or only `unit` itself if it `is_fixed`."""
+
+    def __init__(self, validator: Validator, unit: float, *, is_fixed: bool):
+        self._validator, self._unit, self._is_fixed = validator, unit, is_fixed
+        self._octave = 0
+        self._at_size: dict[int, Trial] = {}
+        """The trials at the latest size, by octave."""
+        self.trials: list[Trial] = []
+
+    @property
+    def best(self) -> Trial:
+        """The best trial at the latest size."""
+        return self._at_size[self._octave]
+
+    def try_size(self, size: int) -> Iterator[Trial]:
+        """Yield each trial as it is made, until the best bandwidth lies between two worse ones."""
+        earlier, self._at_size = self._at_size, {}
+        if self._is_fixed:
+            yield self._try(size, 0, earlier)
+            return
+        for octave in (self._octave,) if earlier else FIRST_OCTAVES:
+            yield self._try(size, octave, earlier)
+        while untried := [
+            octave
+            for octave in self._neighbours(size, earlier)
+            if octave not in self._at_size and abs(octave) <= FARTHEST_OCTAVE
+        ]:
+            yield self._try(size, untried[0], earlier)
+
+    def _neighbours(self, size: int, earlier: dict[int, Trial]) -> list[int]:
+        # More features favour a larger gamma, so a smaller one that has lost will lose again.
+        if size > CHEAP_SIZE and earlier:
+            return [self._octave + 1]
+        return [self._octave + 1, self._octave - 1]
+
+    def _try(self, size: int, octave: int, earlier: dict[int, Trial]) -> Trial:
+        # Three digits are enough, and they are what a user will copy.
+        gamma = self._unit if self._is_fixed else float(f"{self._unit * 2.0**octave:.3g}")
+        known = self._at_size | earlier
+        nearest = min(known, key=lambda other: abs(other - octave), default=None)
+        start = 0 if nearest is None else known[nearest].best_step
+        trial = self._validator.trial(size, gamma, start, reach=3 if size <= CHEAP_SIZE else 1)
+        if not self._at_size or trial.loss < (1 - TIE) * self.best.loss:
+            self._octave = octave
+        self._at_size[octave] = trial
+        self.trials.append(trial)
+        return trial

@@ -1,0 +1,128 @@
+"""The search for the number of features, the bandwidth and the penalty.
+
+A fit costs as the square of its features, and the best bandwidth moves slowly, mostly upwards, as
+they grow. So the search tries many bandwidths at a small size, and then doubles the size and tries
+only the neighbours of the best. It stops when a doubling no longer pays. Wherever the best value
+is the last that was tried, it tries the next one too.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from rffcurves.core.simulation_costs import gram_bytes
+from rffcurves.core.targets import Targets
+from rffcurves.numerics.features import Rows
+from rffcurves.numerics.samples import Budget, scale_gamma
+from rffcurves.selection.bandwidths import CHEAP_SIZE, Climb
+from rffcurves.selection.folds import Fold, validation_folds
+from rffcurves.selection.sampler import SamplerFit, SamplerRidge, sampler_frequencies
+from rffcurves.selection.trials import Trial, Validator, alpha_at
+
+MAX_COMPONENTS, TOLERANCE = 4096, 0.01
+SMALLEST_SIZE = 128
+FINAL_SHARE = 0.2
+"""About this share of the work goes into the fit on all the rows."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the search chose, in the units of `RBFSampler` and `Ridge`."""
+
+    n_components: int
+    gamma: float
+    alpha: float
+    scores: dict[str, float]
+    """The choice's `validation_mse` and, for classes, `validation_error_rate`."""
+    path: pd.DataFrame
+    """A row for each (gamma, n_components, alpha) that was tried, with those scores."""
+    folds: list[Fold]
+    """The rows behind the scores, on which another model can be compared."""
+    last_gain: float
+    """The share by which the last doubling of the features lowered the validation MSE."""
+    is_still_falling: bool
+    """Whether the search ended at `max_components` while it gained more than `tolerance`."""
+    model: SamplerFit
+    """The choice, fitted on all the rows."""
+
+
+def search(
+    X: Rows,
+    targets: Targets,
+    *,
+    max_components: int = MAX_COMPONENTS,
+    gamma: float | None = None,
+    tolerance: float = TOLERANCE,
+    seed: int,
+    budget: Budget,
+) -> Selection:
+    """Choose the fewest features whose validation MSE is within `tolerance` of the best found.
+
+    `X` needs at least two rows. `gamma` fixes the bandwidth. `seed` draws the folds, and is the
+    `random_state` of `RBFSampler`. `budget.progress` gets shares of the work that add up to 1.
+    """
+    folds, columns = validation_folds(targets, seed), X.shape[1]
+    needed = _bytes(X, targets, len(folds), max_components)
+    budget.require(needed, "This search", "Lower max_components.")
+    spare = Budget(budget.memory - needed)
+    sizes = _sizes(max_components)
+    validator = Validator(X, targets, folds, seed, spare)
+    climb = Climb(validator, gamma or scale_gamma(X), is_fixed=gamma is not None)
+    work = np.array([size * (size + 4 * columns + 500.0) for size in sizes])
+    shares = (1 - FINAL_SHARE) * work / work.sum()
+
+    winners: list[Trial] = []
+    gain = 0.0
+    for size, share in zip(sizes, shares, strict=True):
+        # The number of trials is not known ahead, so each reports a part of what is left.
+        for _ in climb.try_size(size):
+            budget.progress(0.4 * share)
+            share *= 0.6
+        budget.progress(share)
+        winners.append(climb.best)
+        if len(winners) > 1:
+            gain = 1 - winners[-1].loss / winners[-2].loss
+            if size >= CHEAP_SIZE and gain <= tolerance:
+                break
+
+    least = min(trial.loss for trial in winners)
+    chosen = next(trial for trial in winners if trial.loss <= (1 + tolerance) * least)
+    frequencies = sampler_frequencies(columns, chosen.gamma, chosen.n_components, seed)
+    model = SamplerRidge(X, targets.values, frequencies, spare).fit(chosen.alpha)
+    budget.progress(FINAL_SHARE + shares[len(winners) :].sum())
+    return Selection(
+        n_components=chosen.n_components,
+        gamma=chosen.gamma,
+        alpha=chosen.alpha,
+        scores=chosen.scores[chosen.best_step],
+        path=_path(climb.trials),
+        folds=folds,
+        last_gain=gain,
+        is_still_falling=gain > tolerance,
+        model=model,
+    )
+
+
+def _sizes(max_components: int) -> list[int]:
+    """Halve `max_components` down to about `SMALLEST_SIZE`, and at least once. Sizes rise."""
+    halvings = max((max_components // SMALLEST_SIZE).bit_length() - 1, 1)
+    return sorted({max(max_components >> times, 1) for times in range(halvings + 1)})
+
+
+def _bytes(X: Rows, targets: Targets, folds: int, max_components: int) -> float:
+    """Each fold has its own copy of the rows, and its own sums."""
+    (n, columns), stored = X.shape, 2 * X.data.nbytes if sparse.issparse(X) else X.nbytes
+    fold = stored + targets.values.nbytes + 8.0 * (n + min(n, max_components) ** 2)
+    weights = 24.0 * max_components * (columns + 10 * targets.outputs)
+    return float(folds * fold + gram_bytes(n, columns, max_components) + weights)
+
+
+def _path(trials: list[Trial]) -> pd.DataFrame:
+    rows = [
+        {"gamma": trial.gamma, "n_components": trial.n_components, "alpha": alpha_at(step)} | scores
+        for trial in trials
+        for step, scores in trial.scores.items()
+    ]
+    return pd.DataFrame(rows).sort_values(["n_components", "gamma", "alpha"], ignore_index=True)
