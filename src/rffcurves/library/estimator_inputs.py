@@ -15,7 +15,7 @@ from rffcurves.core.model import Model
 from rffcurves.core.values import LARGEST
 from rffcurves.library import arguments
 from rffcurves.numerics.features import Rows
-from rffcurves.numerics.samples import Array, scale_gamma
+from rffcurves.numerics.samples import Array, Samples
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 
@@ -67,8 +67,7 @@ def resolved_model(
     X: Rows, gamma: object, kernel: object = Model.kernel, features: object = Model.features
 ) -> Model:
     """Check the settings of the features, and turn gamma="scale" into a number."""
-    is_scale = isinstance(gamma, str) and gamma == "scale"
-    return arguments.model(scale_gamma(X) if is_scale else gamma, kernel, features)
+    return Samples(X, ()).resolve(arguments.model(gamma, kernel, features))
 
 
 def seed_of(random_state: object) -> int:

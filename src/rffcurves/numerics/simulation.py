@@ -12,9 +12,7 @@ import numpy as np
 
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
-from rffcurves.core.quantities import ERRORS
 from rffcurves.core.simulation_costs import BATCH_BYTES, RunCost, block_length
-from rffcurves.core.targets import Targets
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies
 from rffcurves.numerics.fitting import Fit, RidgeProblem, combine
@@ -22,12 +20,10 @@ from rffcurves.numerics.samples import (
     Array,
     Budget,
     Columns,
-    HeldOut,
-    Progress,
     Samples,
     TestSets,
     chunks,
-    silent,
+    portion,
 )
 from rffcurves.numerics.scores import Scores
 
@@ -53,7 +49,7 @@ def simulate(
     problem = RidgeProblem(
         FeatureMatrix.of_run(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
         np.hstack([copy.values for copy in samples.targets]),
-        Budget(budget.memory - needed, lambda share: budget.progress(FITTING_SHARE * share)),
+        Budget(budget.memory - needed, portion(budget.progress, FITTING_SHARE)),
     )
     scores = Scores(samples, widths.tolist(), width_at, len(penalties), keep=keep)
     for batch in _batches(problem.fits(positive, penalties), test):
@@ -137,31 +133,3 @@ def _test_features(
         part = replace(test, X=test.X[rows], noise=noise)
         for test_set, projections in enumerate(part.products(frequencies.W)):
             yield test_set, rows, frequencies.activate(projections)
-
-
-def simulate_run(
-    X: Array,
-    y: Array,
-    test: HeldOut | None,
-    n_frequencies: Array,
-    penalty: Array,
-    model: Model,
-    seed: int,
-    run: int,
-    progress: Progress = silent,
-) -> tuple[Columns, Array]:
-    """`simulate` at the points (n_frequencies[i], penalty[i]), for callers with no `Grid`."""
-    (sizes, i), (penalties, j) = (
-        np.unique(a, return_inverse=True) for a in (n_frequencies, penalty)
-    )
-    sets = TestSets(test.X, Targets.from_numbers(test.y), test.noise, test.scales) if test else None
-    grid = Grid(
-        noise_variance=test.scales if test else (),
-        n_frequencies=tuple(sizes),
-        penalty=tuple(penalties),
-    )
-    samples = Samples(X, (Targets.from_numbers(y),), sets)
-    found = simulate(samples, grid, model, seed, run, Budget(progress=progress), keep=True)
-    found = {name: values[0][:, i, j] for name, values in found.items()}
-    outputs = found.pop("outputs", np.empty((1, len(i), 0, 1)))[..., 0]
-    return {name: found[name] for name in found if name in ERRORS}, outputs
