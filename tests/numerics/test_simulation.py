@@ -139,7 +139,7 @@ def test_the_kernel_limit_is_kernel_ridge(kernel, features):
 
 def test_the_random_streams_never_change():
     """Stored results depend on these. They are the outputs of the first release."""
-    assert {stream.name: generator(7, stream, 2).integers(10**9) for stream in Stream} == STREAMS
+    assert {name: generator(7, Stream[name], 2).integers(10**9) for name in STREAMS} == STREAMS
     for (kernel, features), expected in ERRORS.items():
         grid = {"n_frequencies": 9, "penalty": 0.1, "kernel": kernel, "features": features}
         table = simulated_curves(*images(20, 10), **grid, runs=2, seed=7)
