@@ -6,11 +6,13 @@ dependencies:
   - pip
   - pip:
       - charset-normalizer==3.5.3
+      - clevercsv==0.8.5
       - jinja2==3.1.6
       - matplotlib==3.11.2
       - numpy==2.4.6
       - pandas==3.1.2
       - psutil==7.2.2
+      - python-calamine==0.11.0
       - pyyaml==6.0.5
       - requests==2.34.2
       - scikit-learn==1.9.1

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables import read_table
+from rffcurves.data.tables import check_columns, read_table
 
 X = np.array([[0.1, 2], [3, 4], [5, 6]])
 Y = np.array([7, 8, 9])
@@ -60,9 +60,8 @@ def test_drop_takes_arrays_and_columns(read):
         ({"X": X.astype(object), "y": Y}, "pickled"),
         ({"X": X + 1j, "y": Y}, "complex128"),
         ({"X": X.T, "y": Y}, r"3 rows.*\(2, 3\)"),
-        ({"X": X[:, :, None], "y": Y}, r"reshape\(3, -1\)"),
         ({"X": X, "y": X}, "one value for each row"),
-        ({"X": np.where(X == 4, np.nan, X), "y": Y}, r"index 1, column 'X\[1\]'"),
+        ({"X": np.where(X == 4, np.inf, X), "y": Y}, r"index 1, column 'X\[1\]'"),
         ({"X": X, "yy": Y}, "Did you mean 'yy'"),
     ],
 )
@@ -71,11 +70,33 @@ def test_refusals(read, arrays, message):
         read(**arrays)
 
 
+@pytest.mark.parametrize("names", ["x_train y_train x_test y_test", "trainX trainY testX testY"])
+def test_takes_the_training_arrays_and_flattens_images(tmp_path, names):
+    images = np.arange(12, dtype="u1").reshape(3, 2, 2)
+    path, target = tmp_path / "data.npz", names.split()[1]
+    np.savez(path, **dict(zip(names.split(), [images, Y, images + 1, Y], strict=True)))
+    assert read_table(path, target).X.tolist() == images.reshape(3, 4).tolist()
+    assert check_columns(path, target) == 4
+
+
+def test_a_name_with_test_in_it_is_a_feature(read):
+    assert read(test_score=X[:, 0], age=X[:, 1], y=Y).feature_names == ("test_score", "age")
+
+
+def test_a_header_that_claims_terabytes(tmp_path):
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    with ZipFile(tmp_path / "data.npz", "w") as archive, archive.open("y.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(InputError, match="does not fit in memory"):
+        read_table(tmp_path / "data.npz", "y")
+
+
 def test_other_archives(tmp_path):
-    path = tmp_path / "book.xlsx"
+    path = tmp_path / "tables.zip"
     with ZipFile(path, "w") as archive:
-        archive.writestr("xl/workbook.xml", "<workbook/>")
-    with pytest.raises(InputError, match="Save the sheet as CSV"):
+        archive.writestr("train.csv", "a,y")
+        archive.writestr("test.csv", "a,y")
+    with pytest.raises(InputError, match="name one table"):
         read_table(path, "y")
     path.write_bytes(path.read_bytes()[:40])
     with pytest.raises(InputError, match="cut short"):

@@ -1,7 +1,9 @@
 """Text files, saved in many ways, give the numbers of the clean file."""
 
 import csv
+import gzip
 import io
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rffcurves.core.errors import InputError
 from rffcurves.data.tables import read_table
 
 CLEAN = "âge,size,price\n31,-1.75,1200.5\n45,0.5,80\n28,2,13.25\n"
@@ -32,6 +35,44 @@ def with_first_column(*cells):
     return "".join(f"{a}{b}\n" for a, b in zip(cells, CLEAN.splitlines(), strict=True))
 
 
+def zipped(members):
+    content = io.BytesIO()
+    with ZipFile(content, "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def workbook(**sheets):
+    """The smallest .xlsx file, with a sheet for each text of comma-separated cells."""
+
+    def cell(text):
+        if text[-1:].isdigit():
+            return f"<c><v>{text}</v></c>"
+        return f'<c t="inlineStr"><is><t>{text}</t></is></c>' if text else ""
+
+    def sheet(text):
+        rows = ("".join(map(cell, line.split(","))) for line in text.splitlines())
+        return (
+            f"<worksheet><sheetData><row>{'</row><row>'.join(rows)}</row></sheetData></worksheet>"
+        )
+
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+    link = f'<Relationship Id="{{}}" Type="{kind}/{{}}" Target="{{}}.xml"/>'.format
+    links = "".join(link(name, "worksheet", f"worksheets/{name}") for name in sheets)
+    root = link("book", "officeDocument", "xl/workbook")
+    return zipped(
+        {
+            "[Content_Types].xml": "<Types/>",
+            "_rels/.rels": f"<Relationships>{root}</Relationships>",
+            "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>',
+            "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
+            **{f"xl/worksheets/{name}.xml": sheet(text) for name, text in sheets.items()},
+        }
+    )
+
+
 # Each way of saving, and a part of the note that it must cause.
 SAVED = {
     "clean": (CLEAN, None),
@@ -49,8 +90,22 @@ SAVED = {
     "typography": (CLEAN.replace("-", "−").replace("80", "\u00a080"), None),
     "bom": (CLEAN.encode("utf-8-sig"), None),
     "utf-16": (CLEAN.encode("utf-16"), "utf-16"),
-    "utf-16-le": (CLEAN.encode("utf-16-le"), "utf-16-le"),
-    "utf-16-be": (CLEAN.encode("utf-16-be"), "utf-16-be"),
+    "utf-16-be": (("\ufeff" + CLEAN).encode("utf-16-be"), "utf-16"),
+    "gzip": (gzip.compress(GERMAN.encode("cp1252")), "cp1252"),
+    "zip": (zipped({"README.txt": "", "__MACOSX/._a.csv": "", "in/a.csv": CLEAN}), "'in/a.csv'"),
+    "workbook": (workbook(Data=CLEAN), None),
+    "second sheet": (workbook(Notes="Made in May", Data="Houses\n\n" + CLEAN), "sheet 'Data'"),
+    "pounds": ('âge,size,price\n31,-1.75,"£1,200.50"\n45,0.5,£80\n28,2,13.25', "'£' in 'price'"),
+    "euros": (GERMAN.replace("5\n", "5 €\n").replace("80", "80 €"), "'€'"),
+    "percent": ("âge,size,price\n31,-1.75%,1200.5\n45,0.5 %,80\n28,2%,13.25", "'%' in 'size'"),
+    "kilograms": ("âge,size,price\n31,-1.75 kg,1200.5\n45,0.5kg,80\n28,2 kg,13.25", "'kg'"),
+    "accounting": (CLEAN.replace("-1.75", "(1.75)"), None),
+    "trailing minus": (CLEAN.replace("-1.75", "1.75-"), None),
+    "footer": (CLEAN + "\nSource: a survey\n", "line 6, a footer"),
+    "padded footer": (GERMAN + "Source: a survey;;\n", "line 5, a footer"),
+    "row with no target": (CLEAN + "50,1,\n", "no target: line 5"),
+    "names": (with_first_column("who,", "Al\0,", "#1 fan,", "Average,"), "names or free text"),
+    "dates": (with_first_column("on,", "1.2.2024,", "1.2.2024,", "3 Mar 2024,"), "holds dates"),
     "cp1252": (CLEAN.encode("cp1252"), "cp1252"),
     "decomposed accent": (CLEAN.replace("â", "a\u0302"), None),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
@@ -89,11 +144,22 @@ def test_gives_the_clean_table_and_says_what_it_did(read, content, note):
 
 
 @pytest.mark.parametrize(
-    ("names", "encoding"), [("цена,возраст", "cp1251"), ("価格,年齢", "cp932"), ("€,°C", "cp1252")]
+    ("names", "encoding"),
+    [("цена,возраст", "cp1251"), ("価格,年齢", "cp932"), ("â,b", "utf-16-le")],
 )
-def test_code_pages(read, names, encoding):
-    table = read(f"{names},price\n{BODY}".encode(encoding))
-    assert table.feature_names == tuple(names.split(","))
+def test_other_encodings_need_the_option_and_the_user_is_told(read, names, encoding):
+    content = f"{names},price\n{BODY}".encode(encoding)
+    assert read(content, encoding=encoding).feature_names == tuple(names.split(","))
+    try:
+        told = " ".join(read(content).notes)
+    except InputError as error:
+        told = str(error)
+    assert "--encoding" in told
+
+
+def test_an_accent_far_down_a_file_decides_its_encoding(read):
+    table = read(("a,price\n" + "1,rose\n" * 50_000 + "2,rosé\n").encode("cp1252"))
+    assert table.labels == ("rose", "rosé")
 
 
 def test_options_override_detection(read):
@@ -120,8 +186,9 @@ def test_decimal_mark(read, content, decimal, expected):
     assert read(content, decimal=decimal).X.tolist() == [[expected]]
 
 
-def test_no_header(read):
-    table = read(GERMAN.split("\n", 1)[1], "3", header_row=0)
+@pytest.mark.parametrize("options", [{}, {"header_row": 0}])
+def test_no_header(read, options):
+    table = read(GERMAN.split("\n", 1)[1], "3", **options)
     assert (table.X.tolist(), table.y.tolist(), table.feature_names) == (X, Y, ("1", "2"))
 
 
@@ -173,7 +240,7 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 @given(
     rows=st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=3),
     marks=st.sampled_from([",.", ",,", ";.", ";,", "\t.", "\t,", "|."]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     end=st.sampled_from(["\n", "\r\n", "\r"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     title=st.sampled_from(["", "Données, 2024", "# a; b; c"]),

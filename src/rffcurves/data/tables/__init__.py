@@ -1,8 +1,9 @@
-"""Read a user's own data file: CSV, TSV or NPZ.
+"""Read a user's own table: delimited text, a spreadsheet or an NPZ archive.
 
-Text goes through `decoding` (bytes to text), `dialect` (text to rows) and `layout` (rows to named
-columns); an archive goes through `npz`. Then `columns` chooses the features, and `numeric` and
-`labels` turn cells into numbers. Each step adds to `notes` whatever it skips or decides.
+`files` turns a file into text, `rows` splits the text, and `layout` finds the header and the data
+among the rows; `npz` does all that for an archive. Then `columns` chooses the features, `cells`
+decides what each column holds, and `coding` turns categories and gaps into numbers. Each step adds
+to `notes` whatever it skips or decides.
 """
 
 from rffcurves.data.tables.coding import preprocessor

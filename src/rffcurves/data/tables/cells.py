@@ -1,19 +1,36 @@
-"""A column of cells, and what one cell holds: a number, a truth value, nothing, or text."""
+"""Decide what a column holds, and read its numbers as people write them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-BOOLEANS = {"false": 0.0, "true": 1.0}
+from rffcurves.core.errors import InputError
+from rffcurves.data.tables.words import flag, folded, listing, tidy
 
-# Not NFKC, which would turn 10² into 102.
+Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
+
+_TRUTH = {"false": 0.0, "true": 1.0}
+# Unicode's NFKC form would do more, but it turns 10² into 102.
 _TYPOGRAPHY = str.maketrans("−–－＋．’\u00a0\u2007\u2009\u202f", "---+.'    ", "\u200b\ufeff")
-_MISSING = re.compile(
-    r"|na|n/a|<na>|null|\?|[+-]?(nan|inf|infinity)|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE
+_MISSING = re.compile(r"|na|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
+# These are labels in a column of text.
+_MISSING_NUMBER = {"none", "."}
+_MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF)"
+_WITH_UNIT = re.compile(
+    rf"(?P<open>\()?(?P<sign>[+-]?)(?P<before>{_MONEY})? ?(?P<number>[+-]?[\d.,][\d.,' ]*?)"
+    rf"(?P<minus>-)? ?(?P<after>{_MONEY}|%|[a-zA-Zµ°][a-zA-Złč²³/]{{0,7}})?(?(open)\))"
+)
+_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?:\d\d).*|\d{{4}}-\d\d|.*{_MONTH}[ ,/-]+\d.*"
+    rf"|\d+[ .-]+{_MONTH}",
+    re.IGNORECASE,
 )
 
 
@@ -24,54 +41,207 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d+)?")
 
 
-NUMBER = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", r"\.")}
+_NUMBER = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", r"\.")}
 
 
-@dataclass(frozen=True)
-class Column:
-    """The cells of a column, as text or as an array of numbers, and where each comes from."""
-
-    name: str
-    cells: Sequence[str] | NDArray[Any]
-    positions: Sequence[int]
-    unit: str = "line"
-
-    def place(self, row: int) -> str:
-        """Say where a cell is, for a message."""
-        return f"{self.unit} {self.positions[row]}, column {self.name!r}"
-
-
-def plain(text: str) -> str:
+def _plain(cell: str) -> str:
     """Replace typographic signs and spaces with those of ASCII, and trim."""
-    return (text if text.isascii() else text.translate(_TYPOGRAPHY)).strip()
+    return (cell if cell.isascii() else cell.translate(_TYPOGRAPHY)).strip()
 
 
-def tidy(name: str) -> str:
-    """Return a name or label with single spaces and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").split())
+def _marks(number: str) -> list[str]:
+    """Return the decimal marks with which the text is a number: none, one or both."""
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(number)]
 
 
-def folded(name: str) -> str:
-    """Return the form in which names and labels are compared."""
-    return tidy(name).casefold()
-
-
-def decimal_marks(cell: str) -> list[str]:
-    """Return the decimal marks with which the cell is a number: none, one or both."""
-    text = plain(cell)
-    return [mark for mark, pattern in NUMBER.items() if pattern.fullmatch(text)]
+def _number_and_unit(cell: str) -> tuple[str, str]:
+    """Split "$5", "12%" or "3 kg". Accountants' (5) and 5- are -5. Other text has the number ""."""
+    if _NUMBER["."].fullmatch(text := _plain(cell)) or _NUMBER[","].fullmatch(text):
+        return text, ""
+    if match := _WITH_UNIT.fullmatch(text):
+        number = "-" * bool(match["open"] or match["minus"]) + match["sign"] + match["number"]
+        if _marks(number):
+            return number, (match["before"] or "") + (match["after"] or "")
+    return "", ""
 
 
 def is_value(cell: str) -> bool:
-    """Tell whether the cell is a number or a truth value."""
-    return bool(decimal_marks(cell)) or plain(cell).lower() in BOOLEANS
+    """Tell whether the cell is a truth value or a number, perhaps of money or in percent."""
+    number, unit = _number_and_unit(cell)
+    return (bool(number) and not unit[:1].isalpha()) or _plain(cell).lower() in _TRUTH
 
 
 def is_missing(cell: str) -> bool:
-    """Tell whether the cell is empty, or stands for a value that is missing or infinite."""
-    return _MISSING.fullmatch(plain(cell)) is not None
+    return _MISSING.fullmatch(_plain(cell)) is not None
 
 
 def is_text(cell: str) -> bool:
     """Tell whether the cell could be a name or a label."""
     return not is_value(cell) and not is_missing(cell)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """An array of numbers or of text, and the line (or other `unit`) of each of its cells."""
+
+    name: str
+    cells: NDArray[Any]
+    positions: Sequence[int]
+    unit: str = "line"
+
+    @property
+    def is_parsed(self) -> bool:
+        return self.cells.dtype.kind in "iuf"
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """How often each text occurs, in the order of the rows. Missing values do not count."""
+        counts = pd.Series(self.cells, dtype=object).value_counts(sort=False)
+        return {str(cell): count for cell, count in counts.items() if not is_missing(str(cell))}
+
+    @cached_property
+    def numerals(self) -> dict[str, tuple[str, str]]:
+        """The number and the unit of each text that has a number."""
+        return {cell: parts for cell in self.counts if (parts := _number_and_unit(cell))[0]}
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What most of the column is. Numbers with a few words among them are still numbers."""
+        if self.is_parsed:
+            return "empty" if np.isnan(self.cells).all() else "numbers"
+        counts = self.counts
+        rows = sum(counts.values())
+
+        def mostly(cells: Sequence[str]) -> bool:
+            return 2 * len(cells) > len(counts) or 2 * sum(counts[cell] for cell in cells) >= rows
+
+        if not counts:
+            return "empty"
+        if mostly([cell for cell in counts if _plain(cell).lower() in _TRUTH]):
+            return "truth values"
+        units = {unit for _, unit in self.numerals.values()}
+        numbers = [cell for cell in self.numerals if len(units) == 1 or is_value(cell)]
+        words = sorted(counts.keys() - set(numbers))
+        coded = [word for word in words if re.search(r"\d", word)]
+        # Neither a scale such as 0, 1, 2, 3+ nor a list of ticket numbers holds stray words.
+        is_scale = len(counts) <= 12 and coded == words and all(counts[w] >= 5 for w in words)
+        is_serial = len(coded) >= max(20, len(counts) / 10) and not units - {""}
+        if mostly(numbers) and not (words and (is_scale or is_serial)):
+            return "numbers"
+        if mostly([cell for cell in counts if _DATE.fullmatch(_plain(cell))]):
+            return "dates"
+        is_varied = len(counts) == rows or len(counts) > max(20, rows / 2)
+        return "names or free text" if is_varied else "categories"
+
+    def place(self, cell: object) -> str:
+        """Say where a value first stands, for a message."""
+        row = int(np.flatnonzero(self.cells == cell)[0])
+        return f"{self.unit} {self.positions[row]}, column {self.name!r}"
+
+    def mapped(self, values: dict[str, Any]) -> "pd.Series[Any]":
+        return pd.Series(self.cells, dtype=object).map(values)
+
+
+def settled_decimal(columns: Sequence[Column]) -> tuple[str, str] | None:
+    """Return the mark of the first number that can be read in one way only, and that number."""
+    for column in columns:
+        if not column.is_parsed and column.kind == "numbers":
+            for number, _ in column.numerals.values():
+                if len(marks := _marks(number)) == 1:
+                    return marks[0], number
+    return None
+
+
+def find_decimal(columns: Sequence[Column], delimiter: str, notes: list[str]) -> str:
+    """Return the decimal mark, or refuse numbers that can be read in two ways."""
+    if settled := settled_decimal(columns):
+        if settled[0] == ",":
+            notes.append(f"Took the comma as the decimal mark, as in {settled[1]!r}.")
+        return settled[0]
+    for mark in ",.":
+        unparsed = (c for c in columns if not c.is_parsed and c.kind == "numbers")
+        doubts = ((c, cell) for c in unparsed for cell in c.numerals if mark in cell)
+        if (doubt := next(doubts, None)) is None:
+            continue
+        example = f"{doubt[1].strip()!r} ({doubt[0].place(doubt[1])})"
+        # 1.234 is an everyday number, except in the files of those who write decimal commas.
+        if mark == "," or delimiter == ";":
+            raise InputError(
+                f"{example} is ambiguous: its mark may be a decimal mark or separate thousands. "
+                f"Pass {flag('decimal', ',')} if decimals follow a comma, or "
+                f"{flag('decimal', '.')} if they follow a point."
+            )
+        if delimiter != ",":
+            notes.append(
+                f"Took the point in {example} as a decimal mark. "
+                f"If it separates thousands, pass {flag('decimal', ',')}."
+            )
+    return "."
+
+
+def to_numbers(
+    column: Column, decimal: str, cure: str, remarks: dict[str, list[str]]
+) -> NDArray[np.float64]:
+    """Return finite numbers, or NaN where missing. `remarks` lists the columns for each note."""
+
+    def refusal(cell: Any, problem: str) -> InputError:
+        return InputError(f"{str(cell).strip()[:40]!r} ({column.place(cell)}) {problem}{cure}.")
+
+    def remark(note: str) -> None:
+        remarks.setdefault(note, []).append(column.name)
+
+    infinite = "is infinite or too large. Mend it, or empty the cell"
+    if column.is_parsed:
+        if np.isinf(column.cells).any():
+            raise refusal(column.cells[np.isinf(column.cells)][0], infinite)
+        return column.cells
+    values: dict[str, float] = {}
+    if column.kind == "truth values":
+        for cell in column.counts:
+            if _plain(cell).lower() not in _TRUTH:
+                raise refusal(cell, "is neither TRUE nor FALSE. Write the column in one way")
+            values[cell] = _TRUTH[_plain(cell).lower()]
+        remark("Read TRUE as 1 and FALSE as 0")
+        return column.mapped(values).to_numpy(np.float64)
+
+    units = pd.Series([unit for _, unit in column.numerals.values()], dtype=object).value_counts()
+    signs = [unit for unit in map(str, units.index) if re.fullmatch(_MONEY, unit)]
+    # People leave a currency sign off some cells, but a bare 12 among percentages is ambiguous.
+    allowed = {signs[0], ""} if signs else set(units.index[:1])
+    separators, has_thousands = str.maketrans(decimal, ".", ",.' ".replace(decimal, "")), False
+    for cell in column.counts:
+        number, unit = column.numerals.get(cell, ("", ""))
+        if not number and _plain(cell).lower() in _MISSING_NUMBER:
+            continue
+        if not number and re.fullmatch(r"[+-]?inf(inity)?", _plain(cell).lower()):
+            raise refusal(cell, infinite)
+        if not number:
+            problem = f"is not a number. Write one such as -12{decimal}5, or empty the cell"
+            raise refusal(cell, problem)
+        if unit not in allowed:
+            raise refusal(cell, "has another unit than the rest of its column. Use one unit")
+        if not _NUMBER[decimal].fullmatch(number):
+            raise refusal(
+                cell,
+                f"does not fit the decimal {'point' if decimal == '.' else 'comma'} that the file "
+                f"is read with. Use one mark, or pass {flag('decimal', *_marks(number))}",
+            )
+        digits = number.translate(separators)
+        values[cell], has_thousands = float(digits), has_thousands or len(digits) < len(number)
+        if abs(values[cell]) == np.inf:
+            raise refusal(cell, infinite)
+    if has_thousands:
+        remark("Removed the thousands separators")
+    for unit in allowed - {""}:
+        remark(f"Kept the numbers and removed the {unit!r}")
+    return column.mapped(values).to_numpy(np.float64)
+
+
+def to_labels(column: Column, notes: list[str]) -> "pd.Series[Any]":
+    """Return the text, with one spelling for labels that differ only in spaces or letter case."""
+    spellings: dict[str, list[str]] = {}
+    for cell in sorted(column.counts, key=lambda cell: -column.counts[cell]):
+        spellings.setdefault(folded(cell), []).append(cell)
+    merged = [same for same in spellings.values() if len(same) > 1]
+    notes += [f"Took {listing(same)} as one label." for same in merged[:6]]
+    return column.mapped({cell: tidy(same[0]) for same in spellings.values() for cell in same})

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
+import pandas as pd
 
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.data.tables.cells import Column, folded, tidy
-from rffcurves.data.tables.messages import flag, listing
+from rffcurves.data.tables.cells import Column
+from rffcurves.data.tables.words import flag, folded, listing, tidy
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rownames", "#", "...1"}
@@ -32,14 +32,19 @@ def find_name(typed: str, names: Sequence[str]) -> str:
     return found[0]
 
 
-def choose_columns(
-    columns: list[Column], target: str, drop: Sequence[str], notes: list[str]
-) -> tuple[list[Column], Column]:
-    """Return the features and the target."""
-    named = _with_names(columns)
-    names = [column.name for column in named]
+def resolve_names(
+    names: Sequence[str], target: str, drop: Sequence[str], notes: list[str]
+) -> tuple[dict[int, str], str]:
+    """Return the columns that are not dropped, by position, and the target's name in the file.
+
+    A column without a name gets the one that pandas would give it.
+    """
+    taken, names = set(names), list(names)
+    for at, name in enumerate(names):
+        spare = (f"Unnamed: {at}" + (f".{copy}" if copy else "") for copy in count())
+        names[at] = name or next(other for other in spare if other not in taken)
     if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
-        where = [index + 1 for index, name in enumerate(names) if name == repeated[0]]
+        where = [at + 1 for at, name in enumerate(names) if name == repeated[0]]
         raise InputError(
             f"Columns {listing(where)} are all named {repeated[0]!r}. Give each its own name."
         )
@@ -49,50 +54,44 @@ def choose_columns(
         raise InputError(f"{target!r} is the target, so remove {flag('drop', target)}.")
     if dropped:
         notes.append(f"Dropped {listing(dropped)}, as asked.")
+    return {at: name for at, name in enumerate(names) if name not in dropped}, target
 
-    features = []
-    leftmost = next((column for column in named if not _is_empty(column)), None)
-    for number, column in enumerate(named, start=1):
+
+def choose_features(columns: dict[int, Column], target: str, notes: list[str]) -> list[Column]:
+    """Leave out the target, and the columns from which nothing can be learned."""
+    features, left_out = [], []
+    # A column that was dropped is taken to have held something.
+    leftmost = next(at for at in count() if at not in columns or columns[at].kind != "empty")
+    for at, column in columns.items():
         name = column.name
-        unnamed = name.startswith("Unnamed: ")
-        if name == target or name in dropped:
+        unnamed, is_id = name.startswith("Unnamed: "), folded(name) in _COUNTERS
+        if name == target:
             continue
-        if _is_empty(column):
-            notes.append(f"Skipped column {number if unnamed else repr(name)}, which is empty.")
-        elif _SAVED_INDEX.fullmatch(name) or (unnamed and column is leftmost):
-            notes.append(f"Skipped column {number}, which has no name: it is a saved index.")
-        elif folded(name) in _COUNTERS and _counts_rows(column):
+        if column.kind == "empty":
+            notes.append(f"Skipped column {at + 1 if unnamed else repr(name)}, which is empty.")
+        elif _SAVED_INDEX.fullmatch(name) or (unnamed and at == leftmost):
+            notes.append(f"Skipped column {at + 1}, which has no name: it is a saved index.")
+        elif is_id and _counts_rows(column):
             notes.append(f"Skipped column {name!r}, an index that only counts the rows.")
+        elif column.kind in ("dates", "names or free text"):
+            example = next(iter(column.counts)).strip()[:40]
+            left_out.append(f"Left out {name!r}, which holds {column.kind}, such as {example!r}.")
+            notes.append(left_out[-1])
         else:
             features.append(column)
-            if unnamed or folded(name) in _COUNTERS:
+            counts_rows = len(column.cells) >= 10 and _counts_rows(column)
+            if unnamed or is_id or counts_rows:
+                doubt = ", though it seems only to count the rows" * counts_rows
                 notes.append(
-                    f"Kept {name!r} as a feature. If it is not, pass {flag('drop', name)}."
+                    f"Kept {name!r} as a feature{doubt}. If it is not, pass {flag('drop', name)}."
                 )
     if not features:
-        raise InputError(
-            f"There is no feature: the file needs a column of numbers beside the target {target!r}."
-        )
-    return features, named[names.index(target)]
-
-
-def _with_names(columns: list[Column]) -> list[Column]:
-    """Give a column without a name the one that pandas would give it."""
-    taken = {column.name for column in columns}
-    named = []
-    for index, column in enumerate(columns):
-        names = (f"Unnamed: {index}" + (f".{copy}" if copy else "") for copy in count())
-        named.append(replace(column, name=column.name or next(n for n in names if n not in taken)))
-    return named
-
-
-def _is_empty(column: Column) -> bool:
-    return not isinstance(column.cells, np.ndarray) and not any(map(str.strip, column.cells))
+        problem = f"There is no feature: no column of numbers or categories beside {target!r}."
+        raise InputError(" ".join([problem, *left_out[:6]]))
+    return features
 
 
 def _counts_rows(column: Column) -> bool:
-    try:
-        values = np.sort(np.asarray(column.cells, dtype=np.float64))
-    except ValueError:
-        return False
-    return bool(np.all(np.diff(values) == 1))
+    values = np.asarray(pd.to_numeric(column.cells, errors="coerce"), dtype=np.float64)
+    with np.errstate(all="ignore"):
+        return bool(np.ptp(values) == len(values) - 1 and np.all(np.diff(np.sort(values)) == 1))

@@ -1,79 +1,170 @@
-"""Cut the table out of a file's rows, and return its columns."""
+"""Find the header and the data among a file's rows."""
 
 import re
-from collections.abc import Sequence
+from statistics import median_high
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.cells import Column, folded, is_text, is_value, tidy
-from rffcurves.data.tables.dialect import Row
-from rffcurves.data.tables.header import HEADER_HINT, find_header, is_comment, names_in
-from rffcurves.data.tables.messages import flag, on_lines
+from rffcurves.data.tables.cells import is_missing, is_text, is_value
+from rffcurves.data.tables.rows import GAP, Row
+from rffcurves.data.tables.words import flag, folded, on_lines, tidy
 
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average):?")
+_HEADER_HINT = (
+    f"Give the header's line number with {flag('header_row', 'LINE')}, "
+    "or 0 if the file has no header: its columns are then named 1, 2, ..."
+)
+_DELIMITER_HINT = f"The file was read as one column: pass {flag('delimiter', 'CHARACTER')}."
+_CODE = re.compile(r"#(\d.*|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE)
 
 
-def text_columns(
+def find_table(
     rows: list[Row], target: str, header_row: int | None, notes: list[str]
-) -> list[Column]:
-    """Return the columns below the header. One that has no name gets the name ""."""
-    empty = {row.line for row in rows if not any(map(str.strip, row.cells))}
-    rows = [row for row in rows if row.line not in empty]
+) -> tuple[list[str], list[Row]]:
+    """Return the names, with "" for a column that has none, and rows with a cell for each."""
+    empty = [row.line for row in rows if row.text.isspace() or not row.text]
+    if empty:
+        rows = [row for row in rows if row.text.strip()]
     if not rows:
         raise InputError("The file is empty. Save or export the data again.")
-    header = _header(rows, target, header_row, notes)
-    top = header.line if header else 0
-    if title := [row.line for row in rows if row.line < top]:
-        notes.append(f"Skipped {on_lines(title)}, above the header on line {top}.")
+    if header_row is None:
+        header, top = _find_header(rows, target, notes)
+    else:
+        header, top = next((row for row in rows if row.line == header_row), None), header_row
+        if header is None and header_row != 0:
+            raise InputError(f"There is no header on line {header_row!r}. {_HEADER_HINT}")
+    if title := [row.line for row in rows[:top] if row.line < top]:
+        below = "the header" if header else "the data, which start"
+        notes.append(f"Skipped {on_lines(title)}, above {below} on line {top}.")
     if empty:
-        notes.append(f"Skipped the empty {on_lines(sorted(empty))}.")
-    body = _without_comments([row for row in rows if row.line > top], notes)
+        notes.append(f"Skipped the empty {on_lines(empty)}.")
+    body = _without_comments(rows[len(title) + bool(header) :], notes)
     if not body:
         raise InputError(f"There are no rows of data below the header on line {top}.")
-    if header:
-        body = _without_units(body, header, notes)
-        names = _aligned([tidy(name) for name in names_in(header)], body)
-    else:
+    body = _without_footer(body, notes)
+    if header is None:
         names = [str(number + 1) for number in range(len(body[0].cells))]
-    cells = [_padded(row, names, body) for row in body]
-    _refuse_summary(body)
-    lines = [row.line for row in body]
-    columns = zip(names, zip(*cells, strict=True), strict=True)
-    return [Column(name, column, lines) for name, column in columns]
+    else:
+        if again := [row.line for row in body if row.text == header.text and _texts(header)]:
+            raise InputError(f"The header is repeated on {on_lines(again)}. Keep only the first.")
+        body = _without_units(body, notes)
+        names = _aligned([tidy(name) for name in _names_in(header)], body)
+    return names, [r if r.text.count(GAP) == len(names) - 1 else _padded(r, names) for r in body]
 
 
-def _header(rows: list[Row], target: str, line: int | None, notes: list[str]) -> Row | None:
-    if line is None:
-        return find_header(rows, target, notes)
-    header = next((row for row in rows if row.line == line), None)
-    if header is None and line != 0:
-        raise InputError(f"There is no header on line {line!r}. {HEADER_HINT}")
-    return header
+def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | None, int]:
+    """Return the header and its line, or if there is none, the line on which the data start.
+
+    The header is the row near the top that is as wide as the data and names the target.
+    """
+    table = [row for row in rows[:2000] if GAP in row.text and not _is_comment(row)] or rows
+    typical = table[len(table) // 2 :: 1 + len(table) // 20]
+    width = median_high(_filled(row) for row in typical)
+    head = [row for row in rows[:2000] if row.line <= table[:50][-1].line]
+    wide = [row for row in head if 2 * _filled(row) >= width and _filled(row) >= min(width, 2)]
+
+    def names_target(row: Row) -> bool:
+        # Searching the whole line first saves time in very wide tables.
+        mentioned = is_text(target) and folded(target) in folded(row.text)
+        return mentioned and folded(target) in map(folded, _names_in(row))
+
+    def rank(row: Row) -> tuple[bool, bool, int, bool]:
+        fits = len(row.text.rstrip().split(GAP)) <= len(typical[0].cells) or row.cells[0] == "#"
+        fits = fits or not _is_comment(row)
+        return fits, names_target(row), min(_texts(row), width), not _is_comment(row)
+
+    header = max(wide or head, key=rank)
+    if not names_target(header) and not _has_more_text(header, typical):
+        header = next((row for row in wide if not _is_comment(row)), header)
+        if not _is_numbered(header) and len(rows) > 1:
+            if width == 1 or not target.strip().isdigit():
+                hint = _HEADER_HINT if width > 1 else _DELIMITER_HINT
+                raise InputError(f"No line names a column {target!r}. {hint}")
+            notes.append(
+                "Found no header, so the columns are named 1, 2, ... "
+                f"If there is one, pass {flag('header_row', 'LINE')}."
+            )
+            return None, header.line
+    for row in wide:
+        if row.line < header.line and not _is_comment(row) and _is_data(row, width):
+            raise InputError(
+                f"The header seems to be line {header.line}, but line {row.line} above it looks "
+                f"like data. Move the header to the top. {_HEADER_HINT}"
+            )
+    if _is_data(header, 1):
+        notes.append(f"Took line {header.line} as the header, though it is mostly numbers.")
+    return header, header.line
+
+
+def _names_in(row: Row) -> list[str]:
+    """Return a header's cells, without the "# " that `numpy.savetxt` puts before them."""
+    first, *rest = row.cells
+    return [first if first.lower().startswith("# of ") else first.removeprefix("# "), *rest]
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _texts(row: Row) -> int:
+    return sum(map(is_text, row.cells[:100]))
+
+
+def _has_more_text(header: Row, typical: list[Row]) -> bool:
+    """Tell whether the row has text above a column of numbers."""
+    below = [row for row in typical if row.line > header.line]
+    pairs = zip(header.cells, below[0].cells if below else [], strict=False)
+    return not below or any(is_text(name) and is_value(cell) for name, cell in pairs)
+
+
+def _is_data(row: Row, width: int) -> bool:
+    return _filled(row) >= width and 2 * sum(map(is_value, row.cells)) > _filled(row)
+
+
+def _is_numbered(row: Row) -> bool:
+    """Recognise pandas' default names 0, 1, 2, ..., when they are too many to be chance."""
+    names = [cell for cell in row.cells if cell]
+    return len(names) > 3 and names == [str(number) for number in range(len(names))]
+
+
+def _is_comment(row: Row) -> bool:
+    """Tell whether the row starts with a # that is not part of an error such as #N/A."""
+    return row.text.lstrip(" ").startswith("#") and not is_missing(row.cells[0])
 
 
 def _without_comments(body: list[Row], notes: list[str]) -> list[Row]:
-    comments = [row for row in body if is_comment(row)]
-    # If every row starts with #, that is how the first column is written: #1, #2, ...
-    if not comments or len(comments) == len(body):
+    marked = [row for row in body if "#" in row.text and _is_comment(row)]
+    other = next((row for row in body if not _is_comment(row)), None)
+    if other is None or not marked:
         return body
-    notes.append(f"Skipped {on_lines([row.line for row in comments])}: # starts a comment.")
-    return [row for row in body if not is_comment(row)]
+    if not is_value(other.cells[0]):
+        # In a column of text, # may start a value: a code such as #FF0000, or the usual form.
+        whole = [r for r in marked if len(r.cells) == len(other.cells) and r.text[1] != " "]
+        data = {r for r in whole if 2 * len(whole) >= len(body) or _CODE.fullmatch(r.cells[0])}
+        marked = [row for row in marked if row not in data]
+    if comments := {row.line for row in marked}:
+        notes.append(f"Skipped {on_lines(sorted(comments))}: # starts a comment.")
+    return [row for row in body if row.line not in comments]
 
 
-def _without_units(body: list[Row], header: Row, notes: list[str]) -> list[Row]:
+def _without_footer(body: list[Row], notes: list[str]) -> list[Row]:
+    """Skip the last rows if they hold nothing but words in their first cell."""
+    end = len(body)
+    while end > 1 and _filled(body[end - 1]) == 1 and is_text(body[end - 1].cells[0]):
+        end -= 1
+    if end == len(body) or _filled(body[end - 1]) == 1:
+        return body
+    notes.append(f"Skipped {on_lines([row.line for row in body[end:]])}, a footer.")
+    return body[:end]
+
+
+def _without_units(body: list[Row], notes: list[str]) -> list[Row]:
     first, *rest = body
     if not rest or any(is_value(cell) or re.match(r"\W*\d", cell) for cell in first.cells):
         return body
     pairs = zip(first.cells, rest[0].cells, strict=False)
-    above_values = [cell for cell, below in pairs if is_value(below) and cell.strip()]
-    if not any(map(is_text, above_values)) or first.cells == header.cells:
+    if not any(is_text(cell) and is_value(below) for cell, below in pairs):
         return body
     notes.append(f"Skipped line {first.line}, which has no numbers and looks like a row of units.")
     return rest
-
-
-def _extent(cells: Sequence[str]) -> int:
-    """Count the cells up to the last that is not empty."""
-    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
 
 def _aligned(names: list[str], body: list[Row]) -> list[str]:
@@ -89,36 +180,14 @@ def _aligned(names: list[str], body: list[Row]) -> list[str]:
     return names
 
 
-def _padded(row: Row, names: list[str], body: list[Row]) -> tuple[str, ...]:
+def _padded(row: Row, names: list[str]) -> Row:
     """Return one cell for each name. Only empty cells at the end may be missing or extra."""
-    if len(row.cells) == len(names):
-        return row.cells
-    found, expected = _extent(row.cells), _extent(names)
+    found, expected = (text.rstrip().count(GAP) + 1 for text in (row.text, GAP.join(names)))
     if len(row.cells) >= expected and found <= len(names):
-        return (row.cells + ("",) * len(names))[: len(names)]
-    below = [other for other in body if other.line >= row.line]
-    if row is not body[0] and is_text(row.cells[0]) and all(len(r.cells) < expected for r in below):
-        raise InputError(
-            f"The text from line {row.line} on, {row.cells[0][:40]!r}, looks like a footer. "
-            "Delete it, or start its lines with #."
-        )
+        return Row(row.line, GAP.join((row.cells + [""] * len(names))[: len(names)]))
     raise InputError(
         f"The table has {expected} columns, but line {row.line} has {found}. Give that line one "
-        "field for each column, and quote fields that contain the delimiter. If the file was "
-        f"misread, pass {flag('delimiter', 'CHARACTER')} or {flag('header_row', 'LINE')}."
+        "field for each column, and quote fields that contain the delimiter. If it is a footer, "
+        f"start it with #. If the file was misread, pass {flag('delimiter', 'CHARACTER')} or "
+        f"{flag('header_row', 'LINE')}."
     )
-
-
-def _refuse_summary(body: list[Row]) -> None:
-    # The word may stand in an index or a dropped column, where nothing else would look.
-    for row in body[1:][-3:]:
-        for index, cell in enumerate(row.cells):
-            if not _SUMMARY.fullmatch(folded(cell)):
-                continue
-            column = [other.cells[index] for other in body if index < len(other.cells)]
-            # A word that recurs, or is one of two in its column, is a label.
-            if column.count(cell) == 1 and len(set(column)) > 2:
-                raise InputError(
-                    f"The row {cell.strip()!r} on line {row.line} looks like a summary of the "
-                    "others, such as totals. Delete it, or start its line with #."
-                )

@@ -1,99 +1,118 @@
 """Return the arrays of an NPZ file as columns."""
 
-import io
-import zlib
+import math
+import re
 from collections.abc import Sequence
-from typing import Any
-from zipfile import BadZipFile, ZipFile
+from pathlib import Path
+from typing import IO, Any
+from zipfile import ZipFile
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.cells import Column, tidy
-from rffcurves.data.tables.columns import find_name, matching
-from rffcurves.data.tables.messages import flag, listing
+from rffcurves.data.tables.cells import Column
+from rffcurves.data.tables.columns import find_name, matching, resolve_names
+from rffcurves.data.tables.words import flag, listing, require_room, tidy
+
+_PART = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 
 
 def npz_columns(
-    raw: bytes, target: str, drop: Sequence[str], notes: list[str]
-) -> tuple[list[Column], list[str]]:
-    """Return the columns, and what is left of `drop` once whole arrays have been dropped."""
-    arrays = _load(raw)
+    path: Path, target: str, drop: Sequence[str], notes: list[str], shapes_only: bool
+) -> tuple[dict[int, Column], str]:
+    """Return the columns that are not dropped, by position, and the target's name."""
+    arrays = _load(path, shapes_only)
     names = list(arrays)
     target = find_name(target, names)
     whole = {typed: find_name(typed, names) for typed in drop if matching(typed, names)}
     dropped = [name for name in whole.values() if name != target]
     if dropped:
         notes.append(f"Dropped {listing(dropped)}, as asked.")
-
     y = _usable(target, arrays[target])
     if y.size == 0 or y.size not in y.shape:
         raise InputError(
             f"The target {target!r} has shape {y.shape}. Save it with one value for each row."
         )
-    columns = [_column(target, y.ravel())]
-    unfit = []
+    columns, unfit = [(target, y.reshape(-1))], []
     for name in names:
         if name == target or name in dropped:
             continue
         array = _usable(name, arrays[name], f", or pass {flag('drop', name)}")
         if array.shape[:1] != (y.size,):
             unfit.append(f"{name!r} of shape {array.shape}")
+        elif _part(name) and _part(name) != (_part(target) or "train") and _has_parts(names):
+            notes.append(f"Skipped the array {name!r}, which holds other rows than {target!r}.")
         elif array.ndim == 1:
-            columns.append(_column(name, array))
-        elif array.ndim == 2:
-            columns += [_column(f"{name}[{index}]", cells) for index, cells in enumerate(array.T)]
+            columns.append((name, array))
         else:
-            raise InputError(
-                f"The array {name!r} has shape {array.shape}. Save it as "
-                f"{name}.reshape({y.size}, -1), or pass {flag('drop', name)}."
-            )
+            if array.ndim > 2:
+                notes.append(f"Flattened each row of {name!r}, of shape {array.shape[1:]}.")
+            require_room(500 * array.size / y.size)
+            columns += [(f"{name}[{at}]", a) for at, a in enumerate(array.reshape(y.size, -1).T)]
     if unfit and len(columns) == 1:
         raise InputError(
             f"The target has {y.size} rows, but no other array has: found {', '.join(unfit)}. "
             f"Save the features with shape ({y.size}, number of features)."
         )
     notes += [f"Skipped the array {array}, as the target has {y.size} rows." for array in unfit]
-    return columns, [typed for typed in drop if whole.get(typed) not in dropped]
+    rest = [typed for typed in drop if whole.get(typed) not in dropped]
+    kept, target = resolve_names([name for name, _ in columns], target, rest, notes)
+    rows = range(1 if shapes_only else y.size)
+    return {
+        at: Column(name, _cells(columns[at][1][: len(rows)]), rows, "index")
+        for at, name in kept.items()
+    }, target
 
 
-def _load(raw: bytes) -> dict[str, NDArray[Any] | None]:
-    """Return the arrays by name, with None for a pickle. A structured array gives its fields."""
-    arrays: dict[str, NDArray[Any] | None] = {}
-    try:
-        with ZipFile(io.BytesIO(raw)) as archive:
-            members = {
-                name: archive.read(name) for name in archive.namelist() if name.endswith(".npy")
-            }
-    except (BadZipFile, zlib.error, EOFError, RuntimeError):
-        raise InputError("The archive is damaged or cut short. Save or copy it again.") from None
-    if not members:
-        raise InputError(
-            "This is an Excel workbook or another zip file, with no NumPy arrays in it. "
-            "Save the sheet as CSV, or unpack the archive."
-        )
-    for member, content in members.items():
-        name = tidy(member.removesuffix(".npy"))
-        try:
-            array = np.load(io.BytesIO(content), allow_pickle=False)
-        except (ValueError, EOFError):
-            array = None
-        fields = array.dtype.names if array is not None else None
-        parts = {tidy(field): array[field] for field in fields} if fields else {name: array}
-        if repeated := sorted(parts.keys() & arrays.keys()):
-            raise InputError(f"Two arrays or fields are named {repeated[0]!r}. Rename one.")
-        arrays |= parts
+def _part(name: str) -> str | None:
+    """Return "train", "test" or "val" for a name such as x_train or testX."""
+    match = _PART.search(re.sub("([a-z])([A-Z])|([XYxy])(?=t|v)", r"\1\3_\2", name))
+    return match[1].lower() if match else None
+
+
+def _has_parts(names: list[str]) -> bool:
+    """Tell a split from a lone name such as test_score, by its other half."""
+    stems = [_PART.sub("", name).strip("_").lower() for name in names]
+    return len({_part(name) for name in names} - {None}) > 1 or len(set(stems)) < len(stems)
+
+
+def _load(path: Path, shapes_only: bool) -> dict[str, NDArray[Any]]:
+    """Return the arrays by name. A structured array gives its fields, and a pickle no values."""
+    arrays: dict[str, NDArray[Any]] = {}
+    with ZipFile(path) as archive:
+        for member in (name for name in archive.namelist() if name.endswith(".npy")):
+            with archive.open(member) as file:
+                array = _read_array(file, shapes_only)
+            parts = {tidy(field): array[field] for field in array.dtype.names or ()}
+            if array.dtype.hasobject or not parts:
+                parts = {tidy(member.removesuffix(".npy")): array}
+            if repeated := sorted(parts.keys() & arrays.keys()):
+                raise InputError(f"Two arrays or fields are named {repeated[0]!r}. Rename one.")
+            arrays |= parts
     return arrays
 
 
-def _usable(name: str, array: NDArray[Any] | None, or_drop: str = "") -> NDArray[Any]:
-    if array is None or array.dtype.kind not in "biufSU":
-        held = (
-            "pickled Python objects, which are not loaded because they can run code"
-            if array is None
-            else f"values of type {array.dtype}"
-        )
+def _read_array(file: IO[bytes], shapes_only: bool) -> NDArray[Any]:
+    try:
+        version = npy.read_magic(file)[0]
+        header = npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0
+        shape, _, dtype = header(file)
+        # Version 3 has field names that only a full read decodes.
+        if dtype.hasobject or (shapes_only and version < 3):
+            return np.broadcast_to(np.zeros((), dtype), shape)
+        require_room(math.prod(shape) * (dtype.itemsize + 8))
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)
+    except ValueError as error:
+        raise error if isinstance(error, InputError) else EOFError from None
+
+
+def _usable(name: str, array: NDArray[Any], or_drop: str = "") -> NDArray[Any]:
+    if array.dtype.kind not in "biufSU":
+        pickled = "pickled Python objects, which are not loaded because they can run code"
+        held = pickled if array.dtype.hasobject else f"values of type {array.dtype}"
         raise InputError(
             f"The array {name!r} holds {held}. Save it as real numbers, "
             f"with .astype(float), or as labels, with .astype(str){or_drop}."
@@ -101,8 +120,7 @@ def _usable(name: str, array: NDArray[Any] | None, or_drop: str = "") -> NDArray
     return array
 
 
-def _column(name: str, array: NDArray[Any]) -> Column:
+def _cells(array: NDArray[Any]) -> NDArray[Any]:
     if array.dtype.kind == "S":
         array = np.char.decode(array, "utf-8", "replace")
-    cells = array if array.dtype.kind in "iuf" else array.astype(str).tolist()
-    return Column(name, cells, range(len(array)), unit="index")
+    return array if array.dtype.kind in "iuf" else array.astype(str).astype(object)

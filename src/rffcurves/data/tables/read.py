@@ -1,44 +1,52 @@
 """Take a file through the steps of reading, from its bytes to a `Table`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from os.path import expanduser
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from python_calamine import CalamineError
 
-from rffcurves.core.errors import InputError
+from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.targets import Targets
+from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.columns import choose_columns
-from rffcurves.data.tables.decoding import decode
-from rffcurves.data.tables.dialect import split_rows
-from rffcurves.data.tables.labels import has_labels, to_signs
-from rffcurves.data.tables.layout import text_columns
-from rffcurves.data.tables.messages import flag
-from rffcurves.data.tables.npz import npz_columns
-from rffcurves.data.tables.numeric import find_decimal, to_numbers
-
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the sheet as CSV",
-    b"\x93NUMPY": "a single NumPy array. Save it with numpy.savez(path, X=X, y=y)",
-    b"\x1f\x8b": "compressed with gzip. Unpack it first",
-    b"%PDF-": "a PDF document. Export the data as CSV",
-    b"<!DOCTYPE": "a web page. Download the raw CSV file instead",
-    b'[{"': "JSON. Save the data as CSV",
-    b'{"': "JSON. Save the data as CSV",
-}
+from rffcurves.data.tables.coding import MOST_CATEGORIES, describe_coding, preprocessor
+from rffcurves.data.tables.columns import choose_features
+from rffcurves.data.tables.leaks import giveaways
+from rffcurves.data.tables.load import Found, load_columns
+from rffcurves.data.tables.target import (
+    as_classes,
+    check_task,
+    has_labels,
+    note_possible_classes,
+)
+from rffcurves.data.tables.totals import refuse_totals
+from rffcurves.data.tables.words import TOO_LARGE, flag, listing, on_lines, require_room
 
 
 @dataclass(frozen=True)
 class Table:
-    """The features `X` (rows, p) and the target `y` (rows,) of a file.
+    """The features and the target of a file.
 
-    `labels` names the classes coded as −1 and +1, and is None for a numeric target.
-    `notes` has a sentence for each thing that was skipped or decided: show them to the user.
+    Attributes
+    ----------
+    X : ndarray of shape (rows, features)
+        `frame` as numbers, coded by a `preprocessor` that is fitted on all the rows.
+    y : ndarray of shape (rows,) or (rows, classes)
+        The numbers of the target, or −1 and +1 for two classes, or 0/1 columns for more.
+    feature_names, target_name
+        The names of the columns of `X`, and of the target.
+    labels : tuple or None
+        The classes, in the order of their codes. A numeric target has none.
+    notes : tuple of str
+        A sentence for each thing that was skipped or decided. Show them to the user.
     """
 
     X: NDArray[np.float64]
@@ -47,18 +55,28 @@ class Table:
     target_name: str
     labels: tuple[Any, ...] | None
     notes: tuple[str, ...]
+    # Pickles from the first release lack these two, and so get the defaults.
+    _uncoded: pd.DataFrame | None = field(default=None, repr=False)
+    _task: str | None = field(default=None, repr=False)
 
     @property
     def frame(self) -> pd.DataFrame:
-        """The feature columns, before they are coded."""
-        return pd.DataFrame(self.X, columns=list(self.feature_names))
+        """The feature columns before coding: floats or text, with NaN for a missing value."""
+        if self._uncoded is None:
+            return pd.DataFrame(self.X, columns=list(self.feature_names), copy=False)
+        return self._uncoded
 
     @property
     def targets(self) -> Targets:
-        """The target as a matrix, with its classes."""
-        if self.labels:
-            return Targets(self.y.reshape(len(self.y), -1), self.labels)
+        """`y` as a matrix, with its classes."""
+        if self.labels or self._task == "regression":
+            return Targets(self.y.reshape(len(self.y), -1), self.labels or ())
         return Targets.from_numbers(self.y)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """A sentence for each column, or sum of columns, that gives the target away."""
+        return tuple(giveaways(self.frame, self.targets))
 
 
 def read_table(
@@ -72,77 +90,142 @@ def read_table(
     header_row: int | None = None,
     task: str | None = None,
 ) -> Table:
-    """Read a CSV, TSV or NPZ file. Every column but `target` and those in `drop` is a feature.
+    """Read a table of numbers and categories. All but the first two arguments are detected.
 
-    The other options are detected when left out. `delimiter` is one character or "tab", `decimal`
-    is "." or ",", and `header_row` is a line number from 1, or 0 for a file without a header,
-    whose columns are named 1, 2, ... Raises `InputError` with the place and the cure.
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text, which may be compressed, or a spreadsheet, or an NPZ file.
+    target : str
+        The column to predict. Without a header, the columns are named 1, 2, ...
+    drop : sequence of str
+        Columns to leave out.
+    delimiter, decimal, encoding : str, optional
+        One character or "tab"; "." or ","; and the name of a Python codec.
+    header_row : int, optional
+        The header's line, counted from 1, or 0 for none.
+    task : {"regression", "classification"}, optional
+        By default a target of text is classes, and one of numbers is a quantity.
+
+    Raises
+    ------
+    InputError
+        With the place of each cell that cannot be read, and the cure.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "flats.csv")
+    ...     _ = path.write_text("town;area;rent\\nRome;40,5;$900\\nRome;;$750\\nOslo;60;$1200")
+    ...     table = read_table(path, "rent")
+    >>> table.feature_names, table.y.tolist()
+    (('area', 'town_Oslo', 'town_Rome'), [900.0, 750.0, 1200.0])
     """
-    # YAML gives a number for a name such as 3, and one name is easily passed without its list.
-    target = str(target)
-    drop = [drop] if isinstance(drop, str) else [str(name) for name in drop]
     notes: list[str] = []
+    with _naming(path):
+        check_task(task)
+        found = load_columns(
+            path, target, notes, False, drop, delimiter, decimal, encoding, header_row
+        )
+        return _table(found, decimal, task, notes)
+
+
+def check_columns(path: str | Path, target: str, *, task: str | None = None, **options: Any) -> int:
+    """Refuse a missing target or dropped column, and bound the number of columns after coding.
+
+    It takes the arguments of `read_table`, and reads only the start of a large file.
+    """
+    with _naming(path):
+        check_task(task)
+        found = load_columns(path, target, [], True, **options)
+
+    def coded(column: Column) -> int:
+        if column.is_parsed and column.kind == "numbers":
+            return 1
+        if not found.is_whole:
+            return MOST_CATEGORIES
+        return min(len(column.counts) + 1, MOST_CATEGORIES) if column.kind == "categories" else 1
+
+    return sum(coded(column) for column in found.columns.values() if column.name != found.target)
+
+
+@contextmanager
+def _naming(path: str | Path) -> Iterator[None]:
+    """Turn each failure into a message that starts with the path."""
     try:
-        if decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark is . or , so {flag('decimal', decimal)} is wrong.")
-        raw = _contents(Path(expanduser(path)))  # noqa: PTH111 - Path's raises on "~name.csv".
-        if raw.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            if (delimiter, encoding, header_row) != (None, None, None):
-                notes.append("An NPZ file has no delimiter, encoding or header row: ignored them.")
-            columns, drop = npz_columns(raw, target, drop, notes)
-            delimiter = ","
-        else:
-            rows, delimiter = split_rows(decode(raw, encoding, notes), delimiter, notes)
-            columns = text_columns(rows, target, header_row, notes)
-        features, goal = choose_columns(columns, target, drop, notes)
-        table = _table(features, goal, delimiter, decimal, notes)
-        if task == "classification" and not table.labels:
-            targets = Targets.from_labels(table.y)
-            return replace(table, y=targets.values.squeeze(), labels=targets.classes)
-        return table
+        yield
+    except MemoryError:
+        raise TooLargeError(f"{path}: {TOO_LARGE}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-
-
-def check_columns(path: str | Path, target: str, **options: Any) -> int:
-    """Refuse a missing target or dropped column, and bound the number of coded columns."""
-    return len(read_table(path, target, **options).feature_names)
-
-
-def _contents(path: Path) -> bytes:
-    if path.is_dir():
-        raise InputError("This is a folder. Name a CSV, TSV or NPZ file.")
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read the file: {error.strerror}. Check the path.") from None
-    for signature, advice in _OTHER_FORMATS.items():
-        if raw.startswith(signature):
-            raise InputError(f"This file is {advice}.")
-    return raw
-
-
-def _table(
-    features: list[Column], target: Column, delimiter: str, decimal: str | None, notes: list[str]
-) -> Table:
-    labelled = has_labels(target)
-    numeric = features if labelled else [*features, target]
-    decimal = decimal or find_decimal(numeric, delimiter, notes)
-    values = to_numbers(numeric, decimal, target.name, notes)
-    if target.unit == "line" and _ends_in_totals(values):
+    except IsADirectoryError:
+        raise InputError(f"{path}: This is a folder. Name a file in it.") from None
+    except CalamineError as error:
         raise InputError(
-            f"The numbers on line {target.positions[-1]} are the totals of the rows above. "
-            "Delete that line, or start it with #."
-        )
-    y, labels = to_signs(target, notes) if labelled else (values[:, -1].copy(), None)
-    X = np.ascontiguousarray(values[:, : len(features)])
-    return Table(X, y, tuple(column.name for column in features), target.name, labels, tuple(notes))
+            f"{path}: Cannot read this Excel file ({error}). Save it as CSV."
+        ) from None
+    except (OSError, BadZipFile, zlib.error, EOFError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{path}: Cannot read the file: {reason}. Check the path.") from None
+        raise InputError(f"{path}: The file is damaged or cut short. Copy it again.") from None
 
 
-def _ends_in_totals(values: NDArray[np.float64]) -> bool:
-    above, last = values[:-1], values[-1]
-    # With only a few terms, or one column, the sums could match by chance.
-    if np.count_nonzero(last) < 2 or np.count_nonzero(above, axis=0).max() < 4:
-        return False
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.allclose(last, above.sum(axis=0), rtol=1e-3, atol=0))
+def _table(found: Found, decimal: str | None, task: str | None, notes: list[str]) -> Table:
+    target = next(column for column in found.columns.values() if column.name == found.target)
+    features = choose_features(found.columns, found.target, notes)
+    is_text = has_labels(target, task)
+    numeric = [column for column in features if column.kind != "categories"]
+    numeric += [] if is_text else [target]
+    decimal = decimal or cells.find_decimal([*found.tops, *numeric], found.delimiter, notes)
+    values = _numbers(numeric, decimal, target, notes)
+    if target.unit == "line":
+        refuse_totals(list(found.columns.values()), list(values.values()), notes)
+
+    y = cells.to_labels(target, notes) if is_text else pd.Series(values.pop(target.name))
+    known = y.notna().to_numpy()
+    if lost := [target.positions[row] for row in np.flatnonzero(~known).tolist()]:
+        notes.append(f"Dropped the rows with no target: {on_lines(lost, target.unit)}.")
+    if is_text or task == "classification":
+        targets = as_classes(target.name, y[known].tolist(), notes)
+    else:
+        targets = Targets(y[known].to_numpy(np.float64, copy=True)[:, None])
+        if task is None:
+            note_possible_classes(target.name, targets.values, notes)
+
+    uncoded, names = None, [column.name for column in features]
+    if len(values) == len(features) and not any(
+        np.isnan(v).any(where=known) for v in values.values()
+    ):
+        X = np.stack([v[known] if lost else v for v in values.values()], axis=1, dtype=np.float64)
+    else:
+        texts = {c.name: cells.to_labels(c, notes) for c in features if c.name not in values}
+        columns = {name: v.astype(np.float64) for name, v in values.items()} | texts
+        uncoded = pd.DataFrame(columns)[names][known].reset_index(drop=True)
+        notes += describe_coding(uncoded)
+        coder = preprocessor(uncoded).fit(uncoded)
+        names = list(coder.get_feature_names_out())
+        require_room(16 * len(uncoded) * len(names))
+        X = np.ascontiguousarray(coder.transform(uncoded), dtype=np.float64)
+    coded = targets.values if targets.outputs > 1 else targets.values[:, 0]
+    labels = targets.classes or None
+    return Table(X, coded, tuple(names), target.name, labels, tuple(notes), uncoded, task)
+
+
+def _numbers(
+    columns: list[Column], decimal: str, target: Column, notes: list[str]
+) -> dict[str, NDArray[np.float64]]:
+    """Read the columns of numbers, or list in one message those that cannot be read."""
+    values, problems = {}, []
+    remarks: dict[str, list[str]] = {}
+    for column in columns:
+        cure = "" if column is target else f", or pass {flag('drop', column.name)}"
+        try:
+            values[column.name] = cells.to_numbers(column, decimal, cure, remarks)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        more = [f"{len(problems) - 20} more columns cannot be read."] * (len(problems) > 20)
+        raise InputError("\n".join(problems[:20] + more))
+    notes += [f"{note} in {listing(names)}." for note, names in sorted(remarks.items())]
+    return values

@@ -1,0 +1,134 @@
+"""Open a file, compressed or not, and return its text."""
+
+import csv
+import gzip
+import io
+import re
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import Any
+from zipfile import ZipFile
+
+from charset_normalizer import from_bytes
+from python_calamine import CalamineWorkbook
+
+from rffcurves.core.errors import InputError
+from rffcurves.data.tables.words import flag, folded, listing, require_room
+
+START = 2**21
+"""This many bytes are enough to check a file's columns."""
+
+# With nearly no sample to judge, the library takes the first of these that decodes the whole file.
+# Given more, it misreads some UTF-8 tables that are full of symbols, such as prices in pounds.
+_DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "steps": 1,
+    "chunk_size": 1,
+    "threshold": 9,
+}
+_OTHER_FORMATS = {
+    b"\x93NUMPY": "a single NumPy array. Save it with numpy.savez(path, X=X, y=y)",
+    b"PAR1\x15": "Parquet. Save the data as CSV",
+    b"%PDF-": "a PDF document. Export the data as CSV",
+    b"<!DOCTYPE": "a web page. Download the raw CSV file instead",
+    b'[{"': "JSON. Save the data as CSV",
+    b'{"': "JSON. Save the data as CSV",
+}
+
+
+def archive_members(path: Path) -> list[str]:
+    """List a zip file, without the folders and hidden files that packers add."""
+    if _signature(path)[:4] not in (b"PK\x03\x04", b"PK\x05\x06"):
+        return []
+    with ZipFile(path) as archive:
+        names = archive.namelist()
+    return [name for name in names if name[-1] != "/" and PurePosixPath(name).name[0] != "."]
+
+
+def read_text(
+    path: Path, target: str, encoding: str | None, notes: list[str], start_only: bool
+) -> tuple[str, bool]:
+    """Return the text, or with `start_only` its first megabytes, and whether that is all of it."""
+    members, signature = archive_members(path), _signature(path)
+    if signature.startswith(b"\xd0\xcf\x11\xe0") or {"[Content_Types].xml", "mimetype"} & {
+        *members
+    }:
+        return _sheet_as_text(path, target, notes), True
+    raw = bytearray()
+    with ExitStack() as stack:
+        if members:
+            archive = stack.enter_context(ZipFile(path))
+            file = stack.enter_context(archive.open(_only_table(members, notes)))
+        else:
+            opener: Any = gzip if signature.startswith(b"\x1f\x8b") else io
+            file = stack.enter_context(opener.open(path, "rb"))
+        raw += file.read(START)
+        # Stopping only after ASCII bytes leaves no character cut in two.
+        while not (start_only and len(raw) >= START and raw[-2:].isascii()):
+            if not (block := file.read(4 if start_only else 4 * START)):
+                return _decode(raw, encoding, notes), True
+            raw += block
+            require_room(3 * len(raw))
+    return _decode(raw, encoding, notes), False
+
+
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def _only_table(members: list[str], notes: list[str]) -> str:
+    tables = [name for name in members if name.lower().endswith((".csv", ".tsv", ".data"))]
+    if len(tables or members) > 1:
+        raise InputError(f"The archive holds {listing(members)}. Unpack it, and name one table.")
+    notes.append(f"Read {(tables or members)[0]!r} from the archive.")
+    return (tables or members)[0]
+
+
+def _decode(raw: bytearray, encoding: str | None, notes: list[str]) -> str:
+    for signature, advice in _OTHER_FORMATS.items():
+        if raw.startswith(signature):
+            raise InputError(f"This file is {advice}.")
+    cure = f"pass {flag('encoding', 'NAME')}, such as cp1251, cp932 or utf-16-le"
+    try:
+        match = None if encoding else from_bytes(raw, **_DECODING).best()
+        text = raw.decode(encoding) if encoding else str(match)
+    except LookupError:
+        raise InputError(f"{encoding!r} is not an encoding: {cure}.") from None
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise InputError(f"The text on line {line} is not {encoding}: {cure}.") from None
+    controls = len(re.findall(r"[\0-\x08\x0e-\x19]", text[:4096]))
+    if not (encoding or match) or 20 * controls > len(text[:4096]):
+        raise InputError(f"This seems to be a binary file. If it is text, {cure}.")
+    if match and match.encoding != "utf_8":
+        notes.append(
+            f"Read the text as {match.encoding.replace('_', '-')}. "
+            f"If names look wrong, pass {flag('encoding', 'NAME')}."
+        )
+    return text
+
+
+def _sheet_as_text(path: Path, target: str, notes: list[str]) -> str:
+    """Write as CSV the first sheet that names the target, or else the largest."""
+    if archive_members(path):
+        with ZipFile(path) as archive:
+            require_room(3 * sum(member.file_size for member in archive.infolist()))
+    with path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+
+    def names_target(sheet: Any) -> bool:
+        top = sheet.to_python(nrows=50)
+        return any(folded(str(cell)) == folded(target) for row in top for cell in row)
+
+    named = (sheet for sheet in sheets if sheet.width > 1 and names_target(sheet))
+    sheet = next(named, max(sheets, key=lambda sheet: sheet.height))
+    if len(sheets) > 1:
+        notes.append(f"Read the sheet {sheet.name!r}, of {listing(book.sheet_names)}.")
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    )
+    return text.getvalue()

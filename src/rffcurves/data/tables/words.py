@@ -1,0 +1,42 @@
+"""How names are compared, and the phrases that notes and errors share."""
+
+import shlex
+import unicodedata
+from collections.abc import Sequence
+
+from rffcurves.core.errors import TooLargeError
+from rffcurves.core.memory import available_memory
+
+TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."
+
+
+def tidy(name: str) -> str:
+    """Return a name or label with single spaces and composed accents."""
+    return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").split())
+
+
+def folded(name: str) -> str:
+    """Return the form in which names and labels are compared."""
+    return tidy(name).casefold()
+
+
+def flag(key: str, value: object) -> str:
+    """Name an option both ways: as the command's flag, and as an experiment's key."""
+    return f"--{key.replace('_', '-')} {shlex.quote(str(value))} [{key}]"
+
+
+def listing(items: Sequence[object]) -> str:
+    """Join the first few items, and count the rest."""
+    shown = ", ".join(repr(item) for item in items[:6])
+    return shown if len(items) <= 6 else f"{shown} and {len(items) - 6} more"
+
+
+def on_lines(numbers: Sequence[int], unit: str = "line") -> str:
+    """Return "line 3" or "lines 3, 8"."""
+    return f"{unit}{'s' if len(numbers) > 1 else ''} {listing(numbers)}"
+
+
+def require_room(needed: float) -> None:
+    """Refuse a table that needs more bytes than are left."""
+    if needed > available_memory():
+        raise TooLargeError(TOO_LARGE)
