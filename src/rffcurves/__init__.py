@@ -1,4 +1,4 @@
-"""Exact error curves of ridge regression on random Fourier features."""
+"""Error curves of ridge regression on random Fourier features."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

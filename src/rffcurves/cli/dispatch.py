@@ -7,13 +7,15 @@ from importlib import import_module
 from rffcurves import __version__
 from rffcurves.core.errors import InputError
 
-COMMANDS = {"reproduce": "rffcurves.cli.reproduce", "advise": "rffcurves.cli.advise"}
+COMMANDS = {"reproduce": "reproduce", "list": "listing", "advise": "advise"}
+"""Each command's module, which is imported only when it is used."""
 DESCRIPTION = """\
-Exact error curves of ridge regression on random Fourier features.
+Error curves of ridge regression on random Fourier features, predicted and simulated.
 
 commands:
-  reproduce [snakemake's options]   build the paper's figures in the current folder
-  advise FILE --target COLUMN       choose the number of features and the penalty for your data
+  reproduce [EXPERIMENT ...]     build the figures and the report in the current folder
+  list                           show the experiments, and about how long each takes
+  advise FILE --target COLUMN    choose the number of features and the penalty for your data
 """
 
 
@@ -29,7 +31,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("command", choices=COMMANDS, help="see above")
     command = parser.parse_args(argv[:1]).command
     try:
-        return int(import_module(COMMANDS[command]).main(argv[1:]))
+        return int(import_module(f"rffcurves.cli.{COMMANDS[command]}").main(argv[1:]))
     except InputError as error:
         print(f"rffcurves {command}: {error}", file=sys.stderr)
         return 2

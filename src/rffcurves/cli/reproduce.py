@@ -2,22 +2,31 @@
 
 import os
 import sys
+from argparse import Namespace
+from contextlib import chdir, redirect_stderr
 from importlib.util import find_spec
+from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryFile
+from textwrap import fill, indent
 
+from rffcurves.cli.watch import watch
+from rffcurves.config.load import Config, layers_of, load_config
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import WORKFLOW
 
 HELP = """\
-usage: rffcurves reproduce [snakemake's options and targets]
+usage: rffcurves reproduce [EXPERIMENT ...] [snakemake's options and targets]
 
-Builds figures/ and results/ in the current folder. Some useful options:
+Builds figures/ and results/ in the current folder, on all its cores: the default experiments, or
+those that you name. `rffcurves list` shows what there is. Some useful options:
 
-  --cores 8                  how many jobs to run at once; needed unless there is a profile
+  --cores 4                  use only so many cores
   --configfile mine.yaml     your own experiments and settings
   --directory elsewhere      build there instead
   --profile slurm            run on a cluster; or generic, or a profile of your own
   --dry-run                  only list the jobs
+  --verbose                  show Snakemake's own log, in place of a progress bar
 
 `snakemake --help` lists the rest.
 """
@@ -25,10 +34,39 @@ PLUGINS = {
     "slurm": "snakemake_executor_plugin_slurm",
     "generic": "snakemake_executor_plugin_cluster_generic",
 }
+RULES = ("all", "gallery", "extract", "combine", "audit", "report")
+"""The rules that can be a target by their name."""
+
+
+def main(argv: list[str]) -> int:
+    if {"-h", "--help"} & set(argv):
+        print(HELP, end="")
+        return 0
+    words = snakemake_arguments(argv)
+    options = _parse(words)
+    names = _take_names(words, options)
+    if names:
+        settings = [*(options.config or ()), f"build={','.join(names)}"]
+        # Snakemake keeps only its last --config. Other targets would replace the default one.
+        words = _before_targets(words, "--config", *settings)
+        words = ["all", *words] if options.targets else words
+        options.config = settings
+    if options.cores is None and options.jobs is None:
+        words = ["--cores=all", *words]
+    folder = Path(options.directory or ".")
+    config = _check(options, folder)
+
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    if options.verbose or options.dryrun:
+        os.execv(sys.executable, command)
+    outcome = watch(command, folder)
+    if outcome.is_built:
+        _name_outputs(config, options.targets if not names else [], folder, outcome.jobs)
+    return outcome.status
 
 
 def snakemake_arguments(argv: list[str]) -> list[str]:
-    """Point Snakemake at the shipped Snakefile, and `--profile NAME` at a shipped profile."""
+    """Point `--profile NAME` at a shipped profile."""
     words: list[str] = []
     for word in argv:
         words += word.split("=", 1) if word.startswith("--profile=") else [word]
@@ -40,12 +78,71 @@ def snakemake_arguments(argv: list[str]) -> list[str]:
                     f"Run: pip install {PLUGINS[name].replace('_', '-')}"
                 )
             words[at] = str(WORKFLOW / "profiles" / name)
-    return ["--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    return words
 
 
-def main(argv: list[str]) -> int:
-    if {"-h", "--help"} & set(argv):
-        print(HELP, end="")
-        return 0
-    # Snakemake takes this process over, so that signals and the exit status are its own.
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(argv)])
+def _parse(words: list[str]) -> Namespace:
+    """Let Snakemake say what its options mean, with those of a profile."""
+    from snakemake.cli import parse_args
+
+    try:
+        with redirect_stderr(StringIO()) as said:
+            return Namespace(**vars(parse_args(words)[1]))
+    except SystemExit as end:
+        if not end.code:
+            raise
+        reason = said.getvalue().rpartition("error: ")[2].strip()
+    except Exception as error:  # Snakemake has no one type for a bad option or profile.
+        reason = str(error)
+    raise InputError(f"{reason.rstrip('.')}. See rffcurves reproduce --help.")
+
+
+def _take_names(words: list[str], options: Namespace) -> list[str]:
+    """Remove the experiments' names from the words and from the options, and return them.
+
+    `--config` and `--configfile` take every word that follows them, so names may be there too.
+    """
+
+    def is_name(word: str) -> bool:
+        return word not in RULES and not set(word) & set("/.=") and not Path(word).is_file()
+
+    names: list[str] = []
+    for option, first in (("targets", 0), ("config", 1), ("configfile", 1)):
+        values = [str(value) for value in getattr(options, option) or ()]
+        found = [word for word in values[first:] if is_name(word)]
+        setattr(options, option, [word for word in values if word not in found])
+        names += found
+    for name in names:
+        del words[max(at for at, word in enumerate(words) if word == name)]
+    return names
+
+
+def _before_targets(words: list[str], *added: str) -> list[str]:
+    end = words.index("--") if "--" in words else len(words)
+    return [*words[:end], *added, *words[end:]]
+
+
+def _check(options: Namespace, folder: Path) -> Config:
+    """Refuse here what Snakemake would meet first, and answer with a traceback."""
+    layers = layers_of(options.configfile, options.config)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {folder.absolute()}: {error.strerror}. Run this in another folder, "
+            "or name one with --directory."
+        ) from None
+    with chdir(folder):
+        return load_config(*layers)
+
+
+def _name_outputs(config: Config, targets: list[str], folder: Path, jobs: int) -> None:
+    print("Done." if jobs else "Everything is up to date.")
+    if targets and "all" not in targets:
+        print("\n".join(f"Built {folder / path if '/' in path else path}" for path in targets))
+        return
+    print(f"Figures, as PDF and PNG in {folder / 'figures'}{os.sep}:")
+    print(indent(fill(", ".join(config.build), 96, break_on_hyphens=False), "  "))
+    print(f"Tables: {folder / 'results'}{os.sep}")
+    print(f"Report: {folder / 'results' / 'report.html'}")
