@@ -1,14 +1,20 @@
 import re
+from dataclasses import dataclass
+from typing import Annotated
 
 import pytest
 import yaml
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from rffcurves.config.experiment import digest
+from rffcurves.config.definitions import READERS
 from rffcurves.config.load import load_config
 from rffcurves.core.errors import InputError
-from rffcurves.report.audit.shipped import SHIPPED
+from rffcurves.core.keys import Key
+from rffcurves.core.setups import Curves, Images, data_of, identity, settings_of, setup_from
+from rffcurves.core.values import positive
+from rffcurves.report.reference import derived_files
 from runner import ROOT
 
 MINE = {"dataset": "mnist", "classes": [4, 9], "n_train": 500, "n_frequencies": [100, 250]}
@@ -20,7 +26,7 @@ def load(**changes):
 
 
 def settings(**changes):
-    return load(**changes).experiments["mine"].settings
+    return settings_of(load(**changes).experiments["mine"].setups[0])
 
 
 def test_five_keys_are_a_whole_experiment():
@@ -30,22 +36,38 @@ def test_five_keys_are_a_whole_experiment():
         **{"kind": "curves", "seed": 0, "sources": ["theory", "simulation", "kernel_limit"]},
         **{"n_test": 500, "squared_norm": 1, "pool_size": 2048, "split": "train"},
         **{"runs": 30, "data_draws": 3, "gamma": 0.5, "kernel": "gaussian", "features": "cos_sin"},
+        **{"method": "exact", "tolerance": 0.02},
     }
 
 
-def test_the_audit_knows_the_shipped_settings():
-    """After a change to config.yaml, copy the new digest into audit/shipped.yaml."""
-    config = load_config({})
-    found = {name: digest(each.settings) for name, each in config.experiments.items()}
-    assert found == {name: entry.digest for name, entry in SHIPPED.items()}
-    assert not config.warnings
+def test_what_is_derived_from_the_declarations_is_up_to_date():
+    """If this fails, run `make gallery`, or just `python -m rffcurves.report.reference`."""
+    assert [path.name for path, text in derived_files() if path.read_text("utf-8") != text] == []
+
+
+def test_settings_give_their_setup_back():
+    for experiment in load_config().experiments.values():
+        assert [setup_from(settings_of(each)) for each in experiment.setups] == [*experiment.setups]
+
+
+def test_only_a_real_change_changes_an_identity():
+    @dataclass(frozen=True, kw_only=True)
+    class Later(Curves):
+        new_key: Annotated[float, Key(positive, "")] = 2
+
+    def of(**changes):
+        return identity(*load(**changes).experiments["mine"].setups)
+
+    (setup,) = load().experiments["mine"].setups
+    assert of() == of(squared_norm=1.0, gamma="5e-1", runs=30) == identity(Later(**vars(setup)))
+    assert len({of(), of(gamma=0.4), of(runs=3), identity(Later(**vars(setup), new_key=3))}) == 4
 
 
 def test_the_default_run_needs_no_network():
-    config = load_config({})
-    with_images = [name for name in config.build if "classes" in config.experiments[name].settings]
-    assert {config.image_source(name) for name in with_images} == {"extract"}
-    assert load().image_source("mine") == "download"
+    config = load_config()
+    used = {data_of(setup) for name in config.build for setup in config.experiments[name].setups}
+    images = [(data, split) for data in used if isinstance(data, Images) for split in data.splits]
+    assert {config.image_source(*pair) for pair in images} == {"extract"}
 
 
 def test_numbers_as_text():
@@ -62,15 +84,15 @@ def test_spellings_of_a_dataset(name):
 def test_the_default_file_with_a_bom_and_crlf(tmp_path):
     text = (ROOT / "config.yaml").read_text("utf-8")
     (tmp_path / "config.yaml").write_text(text, "utf-8-sig", newline="\r\n")
-    assert load_config({}, tmp_path / "config.yaml") == load_config({})
+    assert load_config(defaults=tmp_path / "config.yaml") == load_config({})
 
 
 def test_an_override_replaces_an_axis_whole():
     changes = {"ratio": [0.1234, 2], "penalty": {"linear": [1, 2], "points": 2}}
     config = load_config({"experiments": {"fig01_kernel_correction": changes}})
     for name in ("fig01_kernel_correction", "audit_fig01_1v7"):
-        assert config.experiments[name].settings["n_frequencies"] == [123, 2000]
-        assert config.experiments[name].settings["penalty"] == [1, 2]
+        grid = config.experiments[name].setups[0].grid
+        assert (grid.n_frequencies, grid.penalty) == ((123, 2000), (1, 2))
 
 
 def test_the_theory_alone_keeps_a_fractional_size():
@@ -81,10 +103,10 @@ def test_extends_and_sweep():
     sweep = {"classes": [[4, 9], [3, 8]], "n_train": [500, 1000]}
     pairs = {"extends": "fig04_double_descent", "sweep": sweep}
     config = load_config({"build": ["pairs"], "experiments": {"pairs": pairs}})
-    assert config.build == [
+    assert list(config.build) == [
         f"pairs_classes-{c}_n_train-{n}" for c in ("4-9", "3-8") for n in (500, 1000)
     ]
-    last = config.experiments[config.build[-1]].settings
+    last = settings_of(config.experiments[config.build[-1]].setups[0])
     assert (last["classes"], last["squared_norm"], last["n_frequencies"][-1]) == (
         [3, 8],
         1.568,
@@ -92,9 +114,64 @@ def test_extends_and_sweep():
     )
 
 
-def test_an_experiment_that_is_left_out_gets_a_warning():
-    (warning,) = load_config({"experiments": {"mine": MINE}}).warnings
-    assert "mine is defined but not listed in build" in warning
+def test_a_sweep_is_one_experiment_if_the_plot_names_a_swept_key():
+    sweep = {"n_train": {"log10": [1, 2], "points": 3}, "label_noise": [0.2, 0]}
+    mine = load(sweep=sweep, plot={"x": "n_train", "lines": "label_noise"}).experiments["mine"]
+    assert [member.swept for member in mine.members] == [{"n_train": n} for n in (10, 32, 100)]
+    assert {(s.grid.label_noise, s.n_test, s.test_start) for s in mine.setups} == {
+        ((0, 0.2), 100, 100)
+    }
+    assert set(mine.plot.panels) == {"n_frequencies", "penalty"}
+
+
+def test_a_swept_axis_that_is_plotted_keeps_its_released_names():
+    config = load(sweep={"penalty": ["1e-7", [0.5, 2]]}, plot={"x": "penalty"})
+    assert config.build == ("mine_penalty-1e-07", "mine_penalty-0p5-2")
+
+
+def test_swept_text_in_another_script_gets_a_name(tmp_path):
+    (tmp_path / "a.csv").touch()
+    own = {"dataset": str(tmp_path / "a.csv"), "classes": None}
+    config = load(**own, sweep={"target": ["价格", "面积"]})
+    assert [config.experiments[name].setups[0].data.target for name in config.build] == [
+        "价格",
+        "面积",
+    ]
+
+
+def test_the_pool_grows_for_a_draw_that_needs_it():
+    assert settings(n_train=2048)["pool_size"] == 2048
+    assert settings(n_train=2049)["pool_size"] == "all"
+    everything = {"classes": "all", "n_train": 60_000, "n_test": 10_000, "test_split": "test"}
+    assert settings(**everything)["classes"] == list(range(10))
+
+
+def test_a_dense_axis_crowds_at_the_transition_and_keeps_the_grid():
+    (setup,) = load(n_frequencies=[0, 50, 2500], dense="ratio").experiments["mine"].setups
+    sizes = setup.predicted_grid.n_frequencies
+    assert {0, 50, 249, 250, 251, 2500} <= set(sizes) and (sizes[0], sizes[-1]) == (0, 2500)
+    assert 100 < len(sizes) < 170 and setup.simulated_grid == setup.grid
+
+
+def test_an_experiment_that_is_left_out_is_known():
+    assert "mine" in load_config({"experiments": {"mine": MINE}}).left_out()
+    assert "mine" not in load().left_out()
+
+
+def test_every_mistake_is_named_at_once():
+    wrong = {"a": MINE | {"lambda": 1, "gamma": -1}, "b": MINE | {"runs": 10}}
+    with pytest.raises(InputError) as error:
+        load_config({"sede": 1, "experiments": wrong})
+    assert [line.split(":")[0] for line in str(error.value).splitlines()] == [
+        *("sede", "experiments.a.lambda", "experiments.a.gamma", "experiments.b.runs")
+    ]
+
+
+def test_a_long_chain_of_extends():
+    chain = {f"e{at}": {"extends": f"e{at + 1}"} for at in range(3000)} | {"e3000": MINE}
+    assert load_config({"experiments": chain}).experiments["e0"].setups[0].n_train == 500
+    with pytest.raises(InputError, match="is a circle"):
+        load_config({"experiments": chain | {"e3000": {"extends": "e0"}}})
 
 
 @pytest.mark.parametrize(
@@ -106,12 +183,24 @@ def test_an_experiment_that_is_left_out_gets_a_warning():
         ({"classes": [4, 10]}, "classes: 10 is not valid"),
         ({"classes": [4, 4]}, "classes: [4, 4] is not valid"),
         ({"classes": None}, "classes: is missing"),
-        ({"n_train": 4000}, "n_train: n_train 4000 and n_test 4000 need 4000 images"),
+        ({"n_train": 4000, "pool_size": 2048}, "n_train: n_train 4000 and n_test 4000 need 8,000"),
+        ({"n_train": 9000}, "n_train: n_train 9000 and n_test 9000 need 18,000 images"),
+        ({"n_test": 3000, "test_split": "test"}, "n_test: is 3000, but the test split"),
+        ({"lambda": 1}, "lambda: unknown key. Did you mean 'penalty'?"),
+        ({"label_noise": 1.5}, "label_noise: is a share of the labels"),
+        ({"divide_by": 255, "squared_norm": 2}, "divide_by: give either"),
+        ({"simulate_up_to": 50}, "simulate_up_to: is under every N"),
+        ({"kernel": "cauchy", "method": "iterative"}, "method: iterative is for the Gaussian"),
+        ({"plot": {"x": "n_trian"}}, "plot.x: 'n_trian' is no axis or swept key"),
+        ({"plot": {"x": "penalty", "best": "penalty"}}, "plot.best: needs several penalties"),
+        ({"sweep": {"classes": [[1, 2], [3, 4]]}, "plot": {"x": "classes"}}, "plot.x: classes is"),
+        ({"drop": [False]}, "drop: YAML read this as False. Put it in quotes"),
+        ({"penalty": {"log10": [0, 1], "points": 10**5}, "runs": 999}, "runs: runs × grid points"),
         ({"n_train": [10, 20]}, "n_train: must be one number"),
         ({"pool_size": 9000}, "pool_size: is 9000"),
         ({"penalty": -1}, "penalty: -1 is not valid"),
         ({"penalty": []}, "penalty: [] is not valid"),
-        ({"penalty": float("nan")}, "penalty: 'nan' is not valid"),
+        ({"penalty": float("nan")}, "penalty: nan is not valid"),
         ({"penalty": {"log10": [0.1, 100], "points": 3}}, "penalty: log10 takes exponents"),
         (
             {"penalty": {"log": [0, 1], "points": 3}},
@@ -124,7 +213,7 @@ def test_an_experiment_that_is_left_out_gets_a_warning():
         ({"extends": "fig04"}, "extends: no experiment is called 'fig04'"),
         ({"extends": "mine"}, "extends: mine -> mine is a circle"),
         ({"sweep": {"gama": [1, 2]}}, "gama: unknown key. Did you mean 'gamma'?"),
-        ({"plot": {"y": "test_mes"}}, "plot.y: 'test_mes' is unknown. Did you mean 'test_mse'?"),
+        ({"plot": {"y": "test_mes"}}, "plot.y: 'test_mes' is not valid. Did you mean 'test_mse'?"),
         ({"target": "y", "classes": [1, 2]}, "target: does not apply to an image set"),
     ],
 )
@@ -155,8 +244,9 @@ def test_a_name_is_only_a_name(name):
         load_config({"experiments": {name: MINE}})
 
 
+@hypothesis_settings(max_examples=150)
 @given(
-    key=st.sampled_from([*MINE, "ratio", "runs", "plot", "sweep", "extends", "sources", "kind"]),
+    key=st.sampled_from([*READERS, "plot", "sweep"]),
     value=st.recursive(
         st.none() | st.booleans() | st.integers(-2, 9) | st.floats() | st.text(max_size=4),
         lambda inner: (
@@ -173,10 +263,3 @@ def test_any_value_is_taken_or_refused_by_name(key, value):
         assert load(**{key: value}).build
     except InputError as error:
         assert str(error).startswith("experiments")
-
-
-def test_every_key_is_documented():
-    schema = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_bytes())["$defs"]
-    keys = schema["config"]["properties"] | schema["experiment"]["properties"]
-    page = (ROOT / "docs/config.md").read_text("utf-8")
-    assert not [key for key in keys | keys["plot"]["properties"] if f"`{key}`" not in page]

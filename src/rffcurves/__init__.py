@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rffcurves.advice.advisor import advise
     from rffcurves.advice.result import Advice
+    from rffcurves.core.errors import InputError
     from rffcurves.data.tables import read_table
     from rffcurves.library.curves import (
         corrected_kernel,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Advice",
+    "InputError",
     "RFFRidge",
     "RFFRidgeCV",
     "RFFRidgeClassifierCV",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Loaded on first use: each workflow job imports this package, and most need no pandas.
 _HOMES = {
+    "InputError": "core.errors",
     "Advice": "advice.result",
     "RFFRidge": "library.ridge",
     "RFFRidgeCV": "library.ridge_cv",

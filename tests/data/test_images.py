@@ -45,7 +45,7 @@ def test_a_pool_that_cannot_be_filled_is_refused(label, size, message):
         (("mnist", "training", "extract"), "Did you mean 'train'"),
         (("mnist", "train", "auto"), "Unknown source 'auto'"),
         (("mnist", "train", "data_dir"), "data_dir is not set"),
-        (("mnist", "test", "extract"), "no test images of MNIST"),
+        (("fashion-mnist", "test", "extract"), "no test images of Fashion-MNIST"),
         (("kannada-mnist", "train", "extract"), "no train images of Kannada-MNIST"),
     ],
 )

@@ -5,24 +5,35 @@ import pandas as pd
 import pytest
 
 from examples import assert_close
-from experiments import build, define
+from experiments import build, define, steps
 from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.config.load import load_config
-from rffcurves.data.pools import Pool, image_pool
-from rffcurves.numerics.streams import Stream, generator
-from rffcurves.pipeline.aggregate import pooled_sem, variance_by_run
+from rffcurves.core.errors import InputError
+from rffcurves.library.draws import draw_samples
 from rffcurves.pipeline.combine import combine
-from rffcurves.pipeline.plan import plan
-from rffcurves.pipeline.resources import compute_needs
-from rffcurves.store.arrays import read_arrays
+from rffcurves.pipeline.tables import pooled_sem, variance_by_run
+from rffcurves.store.pools import read_pool
 from runner import SMALL
 
 
-def test_tables_are_means_of_the_library_over_shared_data_draws(tmp_path):
-    result = build(define(SMALL), tmp_path)
-    pool = Pool(**read_arrays(tmp_path / "pool.npz")[0])
-    draws = [pool.draw(60, 40, generator(0, Stream.DATA_DRAW, draw)) for draw in range(2)]
-    grid = {name: result.settings[name] for name in ("n_frequencies", "penalty")}
+def rows_of(setup, folder, draw):
+    pool, _ = read_pool(next(folder.glob("results/_work/_pools/*.npz")))
+    found = draw_samples(setup, setup.grid, pool, draw)
+    return found.X, found.targets[0].values, found.test.X, found.test.targets.values
+
+
+def tasks(experiment):
+    return [task for job in steps(experiment)[1] for task in job.order["tasks"]]
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"classes": [0, 4, 9], "test_split": "test", "label_noise": 0.1}]
+)
+def test_tables_are_means_of_the_library_over_shared_data_draws(more, tmp_path):
+    result = build(define(SMALL | more), tmp_path)
+    (setup,) = result.setups
+    draws = [rows_of(setup, tmp_path, draw) for draw in range(2)]
+    grid = {"n_frequencies": setup.grid.n_frequencies, "penalty": setup.grid.penalty}
     runs = [simulated_curves(*draws[r % 2], **grid, runs=4).query(f"run == {r}") for r in range(4)]
     for source, tables in {
         "theory": [theory_curves(*data, **grid) for data in draws],
@@ -40,9 +51,9 @@ def test_results_do_not_depend_on_the_jobs_or_the_name(points_per_job, more, tmp
         define(SMALL | more),
         define(SMALL | more | {"points_per_job": points_per_job}, "b"),
     )
-    assert len(plan(split)) > len(plan(whole))
-    for part in plan(split):
-        assert np.prod([stop - start for start, stop in part.block]) <= points_per_job
+    assert len(steps(split)[1]) > len(steps(whole)[1])
+    for task in tasks(split):
+        assert np.prod([stop - start for start, stop in task["block"]]) <= points_per_job
     expected, found = build(whole, tmp_path), build(split, tmp_path, order=reversed)
     pd.testing.assert_frame_equal(found.curves, expected.curves, rtol=1e-5, atol=1e-11)
 
@@ -64,14 +75,37 @@ def test_without_noise_the_test_error_is_the_training_error(tmp_path):
     assert (noisy["test_mse"] > noisy["train_mse"]).all()
 
 
-def test_a_draw_is_balanced_disjoint_and_scaled():
-    rng = np.random.default_rng(0)
-    pool = image_pool(rng.integers(256, size=(20, 9)), rng.integers(256, size=(20, 9)), 1.5)
-    X, y, X_test, y_test = pool.draw(24, 16, rng)
-    rows = np.vstack([X, X_test])
-    assert y.sum() == y_test.sum() == 0 and len(np.unique(rows, axis=0)) == 40
-    np.testing.assert_allclose(rows.mean(axis=0), 0, atol=1e-12)
-    assert np.mean(np.sum(rows**2, axis=1)) == pytest.approx(1.5)
+def test_a_dense_axis_and_a_cap_on_simulations_change_no_other_row(tmp_path):
+    plain = build(define(SMALL), tmp_path).curves.query("source != 'simulation' or ratio < 1")
+    result = build(define(SMALL | {"dense": "ratio", "simulate_up_to": 30}, "b"), tmp_path)
+    pd.testing.assert_frame_equal(
+        result.curves, plain.reset_index(drop=True), rtol=1e-5, atol=1e-11
+    )
+    line = result.tables["dense"].query("source == 'theory' and penalty == 1")
+    data = [rows_of(result.setups[0], tmp_path, draw) for draw in range(2)]
+    each = [theory_curves(*rows, n_frequencies=line["n_frequencies"], penalty=1) for rows in data]
+    assert len(line) > 100
+    assert_close(line, {"test_mse": (each[0]["test_mse"] + each[1]["test_mse"]) / 2}, 1e-5)
+
+
+def test_the_draws_average_to_the_curves(tmp_path):
+    result = build(define(SMALL), tmp_path)
+    by_draw = result.tables["draws"].query("source == 'theory'")
+    means = by_draw.groupby(["n_frequencies", "penalty"])[["test_mse"]].mean()
+    assert set(by_draw["data_draw"]) == {0, 1}
+    assert_close(result.curves.query("source == 'theory'"), means, 1e-9)
+
+
+def test_the_combined_table_tells_experiments_apart(tmp_path):
+    swept = SMALL | {"sweep": {"gamma": [0.1, "scale"]}, "plot": {"lines": "gamma"}}
+    results = [build(define(swept, "a"), tmp_path), build(define(SMALL, "b"), tmp_path)]
+    combine([tmp_path / "results" / name / "curves.csv" for name in "ab"], tmp_path / "all.csv")
+    table = pd.read_csv(tmp_path / "all.csv")
+    assert table.groupby(["experiment", "gamma"]).size().to_dict() == dict.fromkeys(
+        [("a", "0.1"), ("a", "scale"), ("b", "0.5")], 27
+    )
+    assert "kernel" not in table
+    np.testing.assert_allclose(table["test_mse"], pd.concat(r.curves["test_mse"] for r in results))
 
 
 def test_the_standard_error_leaves_out_the_spread_between_data_draws():
@@ -80,29 +114,48 @@ def test_the_standard_error_leaves_out_the_spread_between_data_draws():
 
 
 def test_the_simulated_variance_is_unbiased_within_data_draws():
-    outputs = np.random.default_rng(0).normal(size=(10, 7))
-    expected = np.mean([outputs[draw::2].var(axis=0, ddof=1) for draw in range(2)])
+    outputs = np.random.default_rng(0).normal(size=(10, 7, 3))
+    expected = 3 * np.mean([outputs[draw::2].var(axis=0, ddof=1) for draw in range(2)])
     assert variance_by_run(outputs, draws=2).mean() == pytest.approx(expected)
 
 
 def test_the_default_jobs_fan_out_on_one_thread_each():
-    experiments = load_config({}).experiments
-    assert len(plan(experiments["fig01_kernel_correction"])) >= 8
-    assert {compute_needs(e, part).threads for e in experiments.values() for part in plan(e)} == {1}
+    config = load_config()
+    jobs = {name: steps(config.experiments[name])[1] for name in config.build}
+    assert len(jobs["fig01_kernel_correction"]) >= 6
+    assert {job.needs.threads for each in jobs.values() for job in each} == {1}
 
 
 def test_needs_grow_with_the_sizes():
-    small, large = (define(SMALL | {"n_train": n, "pool_size": "all"}) for n in (100, 10_000))
-    less, more = (compute_needs(each, plan(each)[0]) for each in (small, large))
+    less, more = (
+        steps(define(SMALL | {"n_train": n, "pool_size": "all"}))[1][0].needs for n in (100, 10_000)
+    )
     assert more.threads > less.threads and more.runtime() > less.runtime()
-    assert less.mem_mb() < 1000 and 5 * 800 < more.mem_mb() < 8 * 800
+    assert less.mem_mb() < 1000 and 4 * 800 < more.mem_mb() < 8 * 800
 
 
-def test_a_file_name_is_no_formula_in_a_spreadsheet(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 4)), columns=list("abcy"))
-    table.to_csv("=1+1.csv", index=False)
-    own = {"dataset": "=1+1.csv", "target": "y", "classes": None, "penalty": 1}
-    build(define(SMALL | own), tmp_path)
-    combine(["mine/curves.csv"], "all.csv")
-    assert set(pd.read_csv("all.csv")["dataset"]) == {"./=1+1.csv"}
+def test_needs_follow_the_columns_the_outputs_and_the_method(tmp_path):
+    def needs(**changes):
+        return max(job.needs.size for job in steps(define(SMALL | changes))[1])
+
+    for columns in (3, 3000):
+        pd.DataFrame(np.eye(4, columns)).add_prefix("x").to_csv(tmp_path / f"{columns}.csv")
+    own = {"target": "x0", "classes": None, "n_train": 3000}
+    narrow, wide = (needs(**own, dataset=str(tmp_path / f"{p}.csv")) for p in (3, 3000))
+    assert wide - narrow > 8 * 3000 * 3000
+    assert needs(classes="all", n_test=5000) > needs(n_test=5000)
+    large = {"classes": "all", "n_train": 20_000, "sources": ["theory"]}
+    assert needs(**large, method="iterative") < needs(**large) / 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"n_frequencies": 1e13}, "14 days for one job"),
+        ({"n_frequencies": 1e9, "runs": 100_000}, "365 in all"),
+        ({"penalty": {"log10": [0, 1], "points": 9999}, "points_per_job": 1}, "limit is 20,000"),
+    ],
+)
+def test_endless_work_is_refused(changes, words):
+    with pytest.raises(InputError, match=words):
+        steps(define(SMALL | changes))

@@ -6,10 +6,16 @@ docs/code.md says how to add a release.
 import json
 import pickle
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+
+from rffcurves.core.setups import settings_of
+from rffcurves.store.results import read_result
+from runner import snakemake
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -54,3 +60,29 @@ def test_its_pickles_open(release, program, frozen):
     for name in ("ridge", "phase_ridge"):
         stored[name].fit(program["ROWS"], program["TARGET"])
     assert_kept(program["describe"](stored), frozen["objects"])
+
+
+def test_its_results_open_whole(release):
+    paths = sorted(release.glob("results/*/curves.csv"))
+    assert paths
+    for path in paths:
+        result = read_result(path)
+        for name in ("curves", "runs"):
+            pd.testing.assert_frame_equal(result.tables[name], pd.read_csv(path.with_stem(name)))
+        assert_kept(settings_of(result.setups[0]), result.provenance["settings"])
+
+
+def test_its_config_gives_the_same_tables_in_its_own_folder(release, tmp_path):
+    folder = shutil.copytree(release, tmp_path / "old")
+    shutil.copy(folder / "config.yaml", folder / "mine.yaml")
+    snakemake(folder)
+    for path in release.glob("results/**/*.csv"):
+        then, now = (pd.read_csv(root / path.relative_to(release)) for root in (release, folder))
+        assert set(then) <= set(now) and len(then) == len(now), path
+        pd.testing.assert_frame_equal(now[list(then)], then, rtol=1e-5, atol=1e-11, obj=str(path))
+    for path in release.glob("results/*/provenance.json"):
+        then, now = (
+            json.loads((r / path.relative_to(release)).read_bytes()) for r in (release, folder)
+        )
+        assert set(then) <= set(now) and now["recipe"]
+        assert_kept(now["settings"], then["settings"])

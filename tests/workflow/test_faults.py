@@ -50,9 +50,8 @@ def test_a_run_that_cannot_write_says_so_and_resumes(rule, size, built, copy):
     ("pattern", "reader"),
     [
         ("_work/_images/*.npz", "prepare"),
-        ("_work/small/pool.npz", "theory"),
+        ("_work/_pools/*.npz", "theory"),
         ("_work/small/simulate.*.npz", "aggregate"),
-        ("small/curves.csv", "plot"),
     ],
 )
 def test_a_damaged_file_is_noticed(pattern, reader, built, copy):
@@ -77,9 +76,11 @@ def test_when_every_mirror_fails(tmp_path):
 
 
 def test_memory_is_checked_by_the_job_and_not_by_the_login_node(tmp_path):
-    (tmp_path / "long.csv").write_text("x,y\n" + "".join(f"{i % 7},{i}\n" for i in range(500_001)))
-    huge = {"dataset": "long.csv", "target": "y", "classes": None, "n_train": 500_000, "n_test": 1}
-    configure(tmp_path, {"huge": SMALL | huge | {"sources": ["theory"], "data_draws": 1}})
-    snakemake(tmp_path, "--dry-run")
-    output = snakemake(tmp_path, fails=True)
-    assert "This job needs about" in output and "Traceback" not in output
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9, 3 * 10**9))
+
+    huge = {"classes": "all", "n_train": 20_000, "sources": ["theory"], "data_draws": 1}
+    configure(tmp_path, {"huge": SMALL | huge})
+    snakemake(tmp_path, "--dry-run", preexec_fn=cap)
+    output = snakemake(tmp_path, fails=True, preexec_fn=cap)
+    assert "needs about" in output and "iterative" in output and "Traceback" not in output

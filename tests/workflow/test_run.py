@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import shutil
+import sys
 from collections import Counter
 
 import numpy as np
@@ -14,11 +16,13 @@ from mirror_server import serve_mirror
 from rffcurves.core.locations import PACKAGE
 from runner import (
     ENVIRONMENT,
+    ROOT,
     SMALL,
     configure,
     copy_checkout,
     jobs,
     outputs,
+    run,
     snakemake,
     tables,
 )
@@ -31,7 +35,10 @@ def test_the_outputs(built):
     assert set(files) == {
         *("figures/small.pdf", "figures/small.png", "results/report.html"),
         *(f"results/{name}.csv" for name in ("curves", "replication", "claims")),
-        *(f"results/small/{name}" for name in ("curves.csv", "runs.csv", "provenance.json")),
+        *(
+            f"results/small/{name}"
+            for name in ("curves.csv", "runs.csv", "draws.csv", "provenance.json")
+        ),
     }
     assert files["figures/small.pdf"].startswith(b"%PDF")
     assert b"/Subtype /Image" not in files["figures/small.pdf"]
@@ -95,7 +102,8 @@ def test_an_edit_of_the_code_reruns_what_it_affects(tmp_path):
 
 def test_a_users_file_is_an_experiment_and_an_edit_reruns_it(tmp_path):
     X, y, *_ = gaussian(100, 0, p=5, labels=False)
-    table, file = pd.DataFrame(X).add_prefix("x").assign(Price=y), tmp_path / "mes données.csv"
+    table = pd.DataFrame(X).add_prefix("x").assign(Price=y)
+    file = tmp_path / "mes <b>données {x}.csv"
     own = SMALL | {"dataset": file.name, "target": "price", "classes": None, "penalty": [0.1, 1]}
     target = "results/own/curves.csv"
     table.to_csv(file, sep=";", decimal=",", index=False)
@@ -156,7 +164,34 @@ def test_every_source_gives_the_same_tables(source, built, full_data, tmp_path):
 def test_the_rule_that_rebuilds_the_extract(full_data, tmp_path):
     snakemake(configure(tmp_path, data_dir=str(full_data)), "extract")
     shipped = sorted((PACKAGE / "data/shipped").glob("*.gz"))
-    assert len(shipped) == 2
+    assert len(shipped) == 3
     for path in shipped:
         rebuilt = tmp_path / "resources/extract" / path.name
         assert gzip.decompress(rebuilt.read_bytes()) == gzip.decompress(path.read_bytes())
+
+
+def test_another_workflow_uses_this_one_as_a_module(built, tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        f"module curves:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
+        "    config: config['curves']\n    prefix: 'study'\n\n"
+        "use rule * from curves as curves_*\n\n"
+        "rule mine:\n    default_target: True\n    input: rules.curves_all.input\n"
+    )
+
+    def build(**changes):
+        ours = {"build": ["small"], "experiments": {"small": SMALL | changes}}
+        (tmp_path / "outer.yaml").write_text(json.dumps({"curves": ours, "theirs": 1}))
+        words = [sys.executable, "-m", "snakemake", "--cores=2", "--configfile=outer.yaml"]
+        return run(words, cwd=tmp_path)
+
+    build()
+    assert tables(tmp_path / "study") == tables(built)
+    assert "Nothing to be done" in build()
+    shutil.rmtree(tmp_path / ".snakemake")
+    build(penalty=2)
+    assert set(pd.read_csv(tmp_path / "study/results/curves.csv")["penalty"]) == {2}
+
+
+def test_the_snakefile_that_the_catalogue_looks_for(built):
+    output = snakemake(built, "--snakefile", ROOT / "workflow/Snakefile", "--dry-run", "--forceall")
+    assert {"theory", "report"} <= set(jobs(output))

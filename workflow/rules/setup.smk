@@ -44,13 +44,15 @@ def summary_trigger(stage, wildcards):
 
 extend_path()
 try:
-    graph = Graph(load_config(*overrides()))
+    layers = overrides()
+    graph = Graph(load_config(*layers))
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:
     start_run()
+    is_chosen = layers and list(layers[-1]) == ["build"]  # As by `--config build=NAME`.
     for name in graph.config.left_out():
-        if name not in SHIPPED:
+        if name not in SHIPPED and not is_chosen:
             logger.warning(
                 f"Warning: the experiment {name} is defined but not listed in build. "
                 f"To build it by default, add it: build: [{name}]"

@@ -56,7 +56,14 @@ def main(argv: list[str]) -> int:
     folder = Path(options.directory or ".")
     config = _check(options, folder)
 
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *words]
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--snakefile",
+        str(WORKFLOW / "Snakefile"),
+        *words,
+    ]
     if options.verbose or options.dryrun:
         os.execv(sys.executable, command)
     outcome = watch(command, folder)

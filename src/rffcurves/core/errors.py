@@ -34,7 +34,9 @@ class ConfigError(InputError):
 def suggest(word: object, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice nearest to `word`, or else lists the choices."""
     by_spelling = {choice.lower(): choice for choice in choices}
-    if close := get_close_matches(str(word).lower(), by_spelling, n=1):
+    typed = str(word)[:100].lower() if isinstance(word, str | int | float) else ""
+    begun = [choice for choice in by_spelling if len(typed) > 3 and choice.startswith(typed)]
+    if close := get_close_matches(typed, by_spelling, n=1) or begun:
         return f"Did you mean {by_spelling[close[0]]!r}?"
     names = list(by_spelling.values())
     return f"Choose from: {', '.join(names[:30])}{', ...' if len(names) > 30 else ''}."

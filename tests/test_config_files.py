@@ -1,0 +1,108 @@
+"""Config files and --config words: text stays text, and nothing runs away."""
+
+import json
+import resource
+import sys
+
+import pytest
+
+from rffcurves.config.documents import read_file, read_words
+from rffcurves.config.load import layers_of, load_config
+from rffcurves.core.errors import InputError
+from runner import ROOT, run
+
+START = "build: [e]\nexperiments:\n  e: "
+KEYS = "dataset: mnist, classes: [3, 7], n_train: 50"
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "mine.yaml").write_text(text, encoding)
+    return tmp_path / "mine.yaml"
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("NO", "NO"), ('"None"', "None"), ("2024_01", "2024_01"), ("1.50", "1.50"), ("1:30", "1:30")],
+)
+def test_text_stays_text(written, meant, tmp_path):
+    own = f"dataset: {__file__}, target: {written}, drop: [{written}], n_train: 5, ratio: 1"
+    config = load_config(read_file(saved(tmp_path, f"{START}{{{own}, penalty: 1}}")))
+    data = config.experiments["e"].setups[0].data
+    assert (data.target, data.reading.drop) == (meant, (meant,))
+    assert load_config(*read_words([f"data_dir={written}"])).data_dir == meant
+
+
+def test_a_word_replaces_a_files_axis(tmp_path):
+    text = f"{START}{{{KEYS}, n_frequencies: 7, penalty: {{log10: [0, 1], points: 2}}, gamma: 2}}"
+    word = "experiments={e: {ratio: [0.5, 2], penalty: {linear: [1, 3], points: 3}, gamma: null}}"
+    (setup,) = load_config(*layers_of([saved(tmp_path, text)], [word])).experiments["e"].setups
+    assert (setup.grid.n_frequencies, setup.grid.penalty) == ((25, 100), (1, 2, 3))
+    assert setup.model.gamma == 0.5
+
+
+def test_anchors_merges_and_json(tmp_path):
+    text = f"{START}&base {{{KEYS}, ratio: 1, penalty: 1}}\n  f: {{<<: *base, n_train: 60}}"
+    document = read_file(saved(tmp_path, text))
+    assert load_config(document).experiments["f"].setups[0].grid.n_frequencies == (60,)
+    assert read_file(saved(tmp_path, json.dumps(document, indent="\t"))) == document
+
+
+def doubling(levels):
+    lines = [f"a{at}: &a{at} [*a{at - 1}, *a{at - 1}, *a{at - 1}]" for at in range(1, levels)]
+    return "\n".join(["a0: &a0 [1, 2, 3]", *lines])
+
+
+TEN = list(range(1, 11))
+REFUSED = {
+    "aliases": (doubling(18), "over 500,000 values"),
+    "itself": (f"{START}&x {{plot: *x}}", "*x stands inside itself"),
+    "nested": (f"{START}{{penalty: {'[' * 3000}{']' * 3000}}}", "nested past the limit of 20"),
+    "twice": (f"{START}{{}}\n  e: {{}}", "line 4 repeats 'e'"),
+    "long": ("#" * 3_000_000, "limit of 2,000,000 bytes"),
+    "sweep": (
+        f"{START}{{sweep: {dict.fromkeys(('gamma', 'ratio', 'penalty', 'runs', 'n_test'), TEN)}}}",
+        "the limit is 10,000",
+    ),
+    "ranges": (
+        f"{START}&e {{penalty: {{log10: [0, 1], points: 100000}}}}"
+        + "".join(f"\n  e{at}: *e" for at in range(5000)),
+        "over 2,000,000 values in all",
+    ),
+    "days": (f"{START}{{{KEYS}, n_frequencies: 1e13, penalty: 1}}", "14 days for one job"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_runaway_config_gets_one_message_in_little_memory(name, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000, 1_500_000_000))
+
+    text, words = REFUSED[name]
+    command = [
+        sys.executable,
+        "-m",
+        "rffcurves",
+        "reproduce",
+        "--configfile",
+        saved(tmp_path, text),
+    ]
+    output = run([*command, "--directory", tmp_path], fails=True, preexec_fn=cap, cwd=ROOT / "src")
+    assert words in output and len(output.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "words"),
+    [
+        ("seed: 1\n# réglages", "cp1252", "line 2 is not UTF-8"),
+        ("build: [a", "utf-8", "not valid YAML"),
+        ("- a", "utf-8", "must hold keys and values"),
+    ],
+)
+def test_a_file_that_is_no_config(text, encoding, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        read_file(saved(tmp_path, text, encoding))
+
+
+def test_a_dotted_word_is_shown_the_nested_form():
+    with pytest.raises(InputError, match="Write a nested key as in"):
+        read_words(["experiments.a.runs=1"])
