@@ -212,7 +212,7 @@ def test_a_long_chain_of_extends():
         ({"kernel": "laplacian", "sources": ["theory"]}, "sources: the theory holds for the Gauss"),
         ({"extends": "fig04"}, "extends: no experiment is called 'fig04'"),
         ({"extends": "mine"}, "extends: mine -> mine is a circle"),
-        ({"sweep": {"gama": [1, 2]}}, "gama: unknown key. Did you mean 'gamma'?"),
+        ({"sweep": {"gama": [1, 2]}}, "sweep.gama: unknown key. Did you mean 'gamma'?"),
         ({"plot": {"y": "test_mes"}}, "plot.y: 'test_mes' is not valid. Did you mean 'test_mse'?"),
         ({"target": "y", "classes": [1, 2]}, "target: does not apply to an image set"),
     ],

@@ -55,11 +55,16 @@ def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message)
 
 
 @pytest.mark.parametrize(
-    ("module", "unwanted"), [("images", {"requests", "tqdm"}), ("catalogue", {"numpy"})]
+    ("module", "unwanted"),
+    [
+        ("data.images", {"requests", "tqdm"}),
+        ("pipeline.graph", {"numpy"}),
+        ("pipeline.compute", {"pandas", "sklearn", "matplotlib"}),
+    ],
 )
 def test_imports_stay_light(module, unwanted):
     loaded = subprocess.check_output(
-        [sys.executable, "-c", f"import sys, rffcurves.data.{module}; print(*sys.modules)"],
+        [sys.executable, "-c", f"import sys, rffcurves.{module}; print(*sys.modules)"],
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         text=True,
     )

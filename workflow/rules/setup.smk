@@ -8,7 +8,9 @@ from pathlib import Path
 from snakemake.utils import min_version
 
 min_version("9.27")
-runpy.run_path(str(Path(str(workflow.current_basedir)).parent / "scripts/use_checkout.py"))
+runpy.run_path(
+    str(Path(str(workflow.current_basedir)).parent / "scripts/use_checkout.py")
+)
 
 from rffcurves.config.load import layers_of, load_config
 from rffcurves.core.catalogue import EXTRACTS
@@ -50,6 +52,8 @@ except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:
     start_run()
+    for warning in graph.slowness():
+        logger.warning(f"Warning: {warning}")
     is_chosen = layers and list(layers[-1]) == ["build"]  # As by `--config build=NAME`.
     for name in graph.config.left_out():
         if name not in SHIPPED and not is_chosen:
@@ -65,7 +69,9 @@ onstart:
     # Snakemake's default limit of 100 submissions a second leaves a timer ticking for each
     # finished job, which takes a tenth of a run's CPU time. No option turns it off, and only a
     # cluster needs it. A limit of the user's own stays, as does one that we do not recognise.
-    limiter = getattr(getattr(workflow, "scheduler", None), "job_rate_limiter", None)
+    limiter = getattr(
+        getattr(workflow, "scheduler", None), "job_rate_limiter", None
+    )
     limit = [getattr(limiter, name, None) for name in ("max_jobs", "timespan")]
     if limit == [100, 1] and not workflow.non_local_exec:
         workflow.scheduler.job_rate_limiter = None

@@ -85,6 +85,8 @@ def _parse(text: str) -> Any:
         _check_size(text)
         return yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):  # The parser looks ahead, and has a limit of its own.
+            raise InputError(f"it is nested past the limit of {DEEPEST}. Flatten it.") from None
         said = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"it is not valid YAML: {said}") from None
 

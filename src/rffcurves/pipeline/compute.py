@@ -12,6 +12,7 @@ from rffcurves.core.quantities import SIMULATION
 from rffcurves.core.setups import Curves, Setup, setup_from
 from rffcurves.data.pools import Pool
 from rffcurves.library.draws import draw_samples
+from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.prediction import predict
 from rffcurves.numerics.samples import Budget, Columns, stack
 from rffcurves.numerics.simulation import simulate
@@ -59,6 +60,9 @@ def compute(setup: Setup, task: Task, pool: Pool | None, keeps_outputs: bool) ->
     kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
     require_memory(kept, "This job")
     budget = Budget(available_memory() - kept)
+    # Any one data draw shows what is wrong with them all.
+    for doubt in cautions(samples, setup.model, setup.sources) if task.index == 0 else ():
+        warnings.warn(doubt, stacklevel=1)
     if task.runs:
         runs = [
             simulate(samples, grid, setup.model, setup.seed, run, budget, keep=keeps_outputs)

@@ -5,7 +5,7 @@ the digest of those in its name. A file with a fixed name has it in its receipt,
 Each digest covers the digests of its inputs, so an edit reaches all that follows from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,7 @@ from rffcurves.config.load import Config
 from rffcurves.core.errors import ConfigError, InputError
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.setups import (
+    Curves,
     Data,
     File,
     MarchenkoPastur,
@@ -29,6 +30,7 @@ from rffcurves.pipeline import resources
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.plan import plan
 from rffcurves.pipeline.resources import PIXELS, Needs, Width
+from rffcurves.pipeline.tasks import Task
 from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
@@ -113,6 +115,16 @@ class Graph:
             steps[part] = Step(f"{WORK}/{name}/{job.rule}.{part}.npz", inputs, order, needs)
         self._steps[name] = steps
         return steps
+
+    def slowness(self) -> Iterator[str]:
+        """Yield a warning for each experiment to build that the iterative method would speed up."""
+        for name in self.config.build:
+            for setup in self.config.experiments[name].setups[-1:]:
+                if isinstance(setup, Curves) and setup.predictions:
+                    whole = Task(0, 0, tuple((0, size) for size in setup.predicted_grid.shape))
+                    work = resources.workload(setup, whole, self._width(setup, name))
+                    said = work.slowness(setup.solver.method, setup.predictions)
+                    yield from (f"{name}: {warning}" for warning in said)
 
     def fetch_order(self, wildcards: Wildcards) -> Order:
         """Where to look. It is no part of a digest, as the catalogue's checksums fix the bytes."""

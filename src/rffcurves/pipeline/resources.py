@@ -18,6 +18,8 @@ SLOWDOWN = 10
 ROWS_PER_THREAD = 1500
 THREADED_SECONDS = 120
 """A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
+MOST_FOR_TILES = 10.4e9
+"""The iterative method can do without keeping its kernel, so it asks for no node above 12 GB."""
 PIXELS = 28 * 28
 
 
@@ -44,9 +46,10 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def _workload(setup: Curves, task: Task, width: Width) -> Workload:
-    _, sets, sizes, penalties = task.grid(setup).shape
-    return Workload(setup.n_train, setup.n_test, width.columns, sizes * penalties, sets)
+def workload(setup: Curves, task: Task, width: Width) -> Workload:
+    copies, sets, sizes, penalties = task.grid(setup).shape
+    rows = setup.n_train, setup.n_test, width.columns
+    return Workload(*rows, sizes * penalties, sets, width.outputs, copies, setup.solver.tolerance)
 
 
 def _run_cost(setup: Curves, task: Task, width: Width) -> RunCost:
@@ -66,8 +69,7 @@ def task_seconds(setup: Setup, task: Task, width: Width) -> float:
         return float(getattr(setup, "runs", 1) * each / FLOPS)
     if task.runs:
         return len(task.runs) * _run_cost(setup, task, width).seconds()
-    work = _workload(setup, task, width)
-    return work.theory_seconds() + work.kernel_limit_seconds()
+    return workload(setup, task, width).prediction_seconds(setup.solver.method, setup.predictions)
 
 
 def study_bytes(setup: Study, n: int, columns: int) -> float:
@@ -85,7 +87,9 @@ def _task_bytes(setup: Setup, task: Task, width: Width) -> float:
     if task.runs:
         cost = _run_cost(setup, task, width)
         return draw + cost.bytes() + cost.spare_bytes()
-    return draw + _workload(setup, task, width).theory_bytes()
+    work, how = workload(setup, task, width), (setup.solver.method, setup.predictions)
+    with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
+    return max(draw + work.prediction_bytes(*how), with_kernel)
 
 
 def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> float:
