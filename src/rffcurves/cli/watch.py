@@ -47,7 +47,7 @@ def watch(command: list[str], folder: Path) -> Outcome:
                 bar.update(int(found[1]) - bar.n)
     if bar is not None:
         bar.close()
-    log, jobs = "".join(lines), bar.n if bar is not None else 0
+    log, jobs = "".join(lines), int(bar.n) if bar is not None else 0
     if interrupted:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         return Outcome(130, jobs, is_built=False)
@@ -66,11 +66,11 @@ def _reason(log: str, folder: Path) -> str:
         with suppress(OSError):
             said = (folder / path).read_text(encoding="utf-8").rpartition("Used ")[0].strip()
             if said:
-                return said.removeprefix("Error: ")
+                return str(said).removeprefix("Error: ")
         if not re.search("^Error: ", log, re.MULTILINE):
             return (
-                f"A job of the rule {rule} ended without a message, as it does when it is killed for "
-                f"memory or time. The whole log is in {folder / '.snakemake' / 'log'}."
+                f"A job of the rule {rule} ended without a message, as it does when it is killed "
+                f"for memory or time. The whole log is in {folder / '.snakemake' / 'log'}."
             )
     if "Directory cannot be locked" in log:
         return (
