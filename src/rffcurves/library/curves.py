@@ -8,21 +8,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_info
 from tqdm.auto import tqdm
 
 from rffcurves.core.costs import Workload
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.grid import Grid
-from rffcurves.core.memory import available_memory, require_memory
+from rffcurves.core.memory import require_memory
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.setups import Curves
 from rffcurves.core.simulation_costs import RunCost
 from rffcurves.library import arguments
+from rffcurves.library.budget import budget_at_hand
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.prediction import predict, require_room, workload
-from rffcurves.numerics.samples import Array, Budget, Columns, Progress, Samples, stack
+from rffcurves.numerics.samples import Array, Columns, Progress, Samples, stack
 from rffcurves.numerics.simulation import simulate
 from rffcurves.numerics.theory.solve import corrected_matrix
 
@@ -213,7 +213,7 @@ def simulated_curves(
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
     work = workload(samples, grid, Solver())
     cost = RunCost(work.n_train, work.n_test, work.dimension, work.outputs, grid, model)
-    budget, table = _budget(), ROW_BYTES * runs * grid.size
+    budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
     _warn(cautions(samples, model, [SIMULATION]))
@@ -266,7 +266,7 @@ def _predicted(
     source: str, samples: Samples, grid: Grid, model: Model, solver: Solver, seed: int, shown: bool
 ) -> pd.DataFrame:
     seed = arguments.integer("seed", seed, 0)
-    work, budget = workload(samples, grid, solver), _budget()
+    work, budget = workload(samples, grid, solver), budget_at_hand()
     require_room(work, solver.method, [source], budget)
     model = samples.resolve(model)
     _warn(cautions(samples, model, [source]) + work.slowness(solver.method, [source]), depth=2)
@@ -274,12 +274,6 @@ def _predicted(
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
     return _frame(source, samples, grid, model, columns)
-
-
-def _budget() -> Budget:
-    """Allow the memory at hand, and as many threads as the BLAS has been given."""
-    threads = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
-    return Budget(available_memory(), threads=max(threads, default=1))
 
 
 def _warn(messages: list[str], depth: int = 1) -> None:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from rffcurves.core.memory import available_memory, require_memory
+from rffcurves.core.memory import require_memory
 from rffcurves.core.quantities import SIMULATION
 from rffcurves.core.setups import Curves, Setup, setup_from
 from rffcurves.data.pools import Pool
+from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.draws import draw_samples
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.prediction import predict
-from rffcurves.numerics.samples import Budget, Columns, stack
+from rffcurves.numerics.samples import Columns, stack
 from rffcurves.numerics.simulation import simulate
 from rffcurves.pipeline.resources import kept_bytes
 from rffcurves.pipeline.studies import run_study
@@ -59,7 +60,7 @@ def compute(setup: Setup, task: Task, pool: Pool | None, keeps_outputs: bool) ->
     samples = draw_samples(setup, grid, pool, task.index)
     kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
     require_memory(kept, "This job")
-    budget = Budget(available_memory() - kept)
+    budget = budget_at_hand(kept)
     # Any one data draw shows what is wrong with them all.
     for doubt in cautions(samples, setup.model, setup.sources) if task.index == 0 else ():
         warnings.warn(doubt, stacklevel=1)

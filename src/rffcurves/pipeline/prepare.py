@@ -46,4 +46,6 @@ def _from_file(data: File, checksum: str) -> tuple[Pool, Origin]:
     arguments.numbers(f"The target of {data.dataset}", table.targets.values.squeeze())
     pool = table_pool(table.frame, table.targets, data.squared_norm)
     arguments.numbers(data.dataset, np.nan_to_num(pool.rows))
+    for warning in table.warnings:
+        print(f"Warning: {data.dataset}: {warning}", file=sys.stderr)
     return pool, {"source": "file", "checksums": {data.path.name: checksum}, "notes": table.notes}

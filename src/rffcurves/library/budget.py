@@ -1,0 +1,12 @@
+"""What this process can give a computation."""
+
+from threadpoolctl import threadpool_info
+
+from rffcurves.core.memory import available_memory
+from rffcurves.numerics.samples import Budget
+
+
+def budget_at_hand(reserved: float = 0) -> Budget:
+    """Allow the free memory but for `reserved` bytes, and as many threads as the BLAS has."""
+    threads = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+    return Budget(available_memory() - reserved, threads=max(threads, default=1))
