@@ -1,5 +1,7 @@
-"""The docs' examples run, and their links lead somewhere."""
+"""The examples of the docs and docstrings give what they show, and links lead somewhere."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 
@@ -7,11 +9,14 @@ import pandas as pd
 import pytest
 import yaml
 
+import rffcurves
 from examples import gaussian
 from rffcurves.config.load import load_config
+from rffcurves.report.audit.shipped import SHIPPED
 from runner import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def blocks(language):
@@ -31,15 +36,30 @@ def houses(tmp_path, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("code", [b for b in blocks("python") if "print(" in b.values[0]])
-def test_python_examples(code, capsys):
-    exec(code, {})
-    assert capsys.readouterr().out
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_python_examples_print_what_the_page_shows(page, capsys):
+    """A block that prints is followed by a text block of its output, in which ... is any text."""
+    names = {}
+    examples = re.findall(
+        r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", page.read_text("utf-8"), re.S
+    )
+    for code, shown in examples:
+        exec(code, names)
+        printed = capsys.readouterr().out
+        assert doctest.OutputChecker().check_output(shown, printed, LOOSE), printed
+
+
+@pytest.mark.parametrize("name", sorted(set(rffcurves.__all__) - {"InputError", "Advice"}))
+def test_each_public_name_has_an_example_that_holds(name):
+    public = getattr(rffcurves, name)
+    (examples,) = doctest.DocTestFinder(recurse=False).find(public)
+    assert examples.examples and "Parameters\n----------" in inspect.getdoc(public)
+    assert not doctest.DocTestRunner(optionflags=LOOSE).run(examples).failed
 
 
 @pytest.mark.parametrize("code", [b for b in blocks("yaml") if "build:" in b.values[0]])
 def test_config_examples(code):
-    assert not load_config(yaml.safe_load(code)).warnings
+    assert set(load_config(yaml.safe_load(code)).left_out()) <= set(SHIPPED)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

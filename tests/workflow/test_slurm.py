@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from runner import configure, copy_checkout, tables
+from runner import SMALL, command, configure, copy_checkout, tables
 from slurm_cluster import slurm_cluster, what_is_missing
 
 # This Slurm has no accounting, and nobody else to be polite to.
@@ -32,6 +32,14 @@ def memory_and_time(request):
     return [int(re.search(f"{flag}(\\d+)", request)[1]) for flag in ("--mem[= ]", " -t ")]
 
 
+def on_cluster(cluster, profile, checkout, *more):
+    account, partition = SETTINGS[profile]
+    words = [sys.executable, "-m", "snakemake", "--profile", f"profiles/{profile}", *more]
+    words += ["--configfile", "mine.yaml", "--seconds-between-status-checks=1", "--latency-wait=2"]
+    words += [*OPTIONS[profile], "--default-resources", f"{account}=lab", f"{partition}=mine"]
+    cluster.run(words, cwd=checkout)
+
+
 @pytest.mark.parametrize("profile", ["slurm", "generic"])
 def test_a_cluster_gives_the_local_tables_though_a_job_is_killed(profile, cluster, built, tmp_path):
     checkout = configure(copy_checkout(tmp_path / "mon dépôt"))
@@ -42,23 +50,30 @@ def test_a_cluster_gives_the_local_tables_though_a_job_is_killed(profile, cluste
     requests.mkdir()
     (cluster.folder / "starve").touch()
 
-    account, partition = SETTINGS[profile]
-    words = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--profile",
-        f"profiles/{profile}",
-        *OPTIONS[profile],
-    ]
-    words += ["--configfile", "mine.yaml", "--seconds-between-status-checks=1", "--latency-wait=2"]
-    words += ["--default-resources", f"{account}=lab", f"{partition}=mine"]
-    cluster.run(words, cwd=checkout)
+    on_cluster(cluster, profile, checkout)
 
     assert tables(checkout) == tables(built)
-    assert len(list(checkout.glob("ran.*"))) >= 4, "the nodes should run this checkout's code"
+    assert len(list(checkout.glob("ran.*"))) >= 2, "the nodes should run this checkout's code"
     asked = [path.read_text() for path in requests.iterdir()]
-    assert len(asked) == 5, "two theory jobs, two simulations and a retry; the rest is local"
+    assert len(asked) == 3, "a theory job, a simulation and a retry; the rest is local"
     assert [text for text in asked if "-p mine" in text and "-A lab" in text] == asked
     starved = memory_and_time((cluster.folder / "starved").read_text())
     assert [2 * amount for amount in starved] in map(memory_and_time, asked)
+
+
+def test_an_iterative_ten_class_experiment_and_a_sweep_in_one_figure(cluster, tmp_path):
+    ten = {"classes": "all", "n_train": 300, "test_split": "test", "method": "iterative"}
+    sweep = {"n_train": [30, 60, 90], "label_noise": [0, 0.2]}
+    experiments = {
+        "ten": SMALL | ten | {"penalty": [0.01, 1], "plot": {"y": "test_error_rate"}},
+        "swept": SMALL | {"sweep": sweep, "plot": {"x": "n_train", "lines": "label_noise"}},
+    }
+    words = ["--config", "seed=2", "experiments={swept: {n_frequencies: 30, penalty: [1e-3, 1]}}"]
+    checkout = configure(copy_checkout(tmp_path / "cluster"), experiments)
+    on_cluster(cluster, "slurm", checkout, *words)
+    local = configure(tmp_path / "local", experiments)
+    cluster.run(command(local, *words), cwd=checkout)
+
+    assert tables(checkout) == tables(local)
+    assert b"test_mse_uncertainty" in tables(checkout)["results/ten/curves.csv"]
+    assert {path.name for path in checkout.glob("figures/*.png")} == {"ten.png", "swept.png"}
