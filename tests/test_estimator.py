@@ -1,6 +1,15 @@
+import pickle
+import tracemalloc
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -8,12 +17,15 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rffcurves import RFFRidge, simulated_curves
 from rffcurves.core.errors import InputError, TooLargeError
+from rffcurves.numerics import feature_matrix
+from small_blocks import use_small_blocks
 
 rng = np.random.default_rng(0)
 X, X_test = rng.normal(size=(2, 60, 5)) / 2
 y, y_test = np.sin(2 * X[:, 0]), np.sin(2 * X_test[:, 0])
 
 
+@pytest.mark.filterwarnings("ignore:y is off centre")
 @parametrize_with_checks([RFFRidge()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -68,6 +80,7 @@ def test_random_states():
         {"gamma": 0},
         {"kernel": "rbf"},
         {"features": "cos"},
+        {"fit_intercept": "no"},
         {"random_state": -1},
         {"random_state": "one"},
     ],
@@ -85,3 +98,118 @@ def test_missing_values_are_refused():
 def test_a_fit_beyond_memory_is_refused():
     with pytest.raises(TooLargeError, match="GB"):
         RFFRidge(10**13).fit(X, y)
+
+
+def plain_ridge(model, rows, targets, weights):
+    """scikit-learn's Ridge on the model's own features."""
+    total = len(rows) if weights is None else weights.sum()
+    ridge = Ridge(total * model.penalty, fit_intercept=model.fit_intercept, solver="svd")
+    return ridge.fit(model._frequencies.features(rows), targets, weights)
+
+
+@pytest.mark.filterwarnings("ignore:y is off centre")
+@pytest.mark.parametrize("small_blocks", [False, True])
+@pytest.mark.parametrize("weights", [None, np.arange(60) % 4 / 2])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize(("count", "penalty"), [*product([10, 30, 70], [1e-11, 0.01])])
+def test_equals_ridge(count, penalty, fit_intercept, weights, small_blocks, monkeypatch):
+    if small_blocks:
+        use_small_blocks(monkeypatch)
+    targets = np.c_[y, 7 + X[:, 1]]
+    model = RFFRidge(count, penalty, random_state=0, fit_intercept=fit_intercept)
+    model.fit(sparse.csr_array(X), targets, weights)
+    theirs = plain_ridge(model, X, targets, weights)
+    np.testing.assert_allclose(model.coef_, theirs.coef_, atol=1e-6, strict=True)
+    np.testing.assert_allclose(model.intercept_, theirs.intercept_, atol=1e-6)
+    expected = theirs.predict(model._frequencies.features(X_test))
+    np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-6, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:y is off centre")
+@given(
+    cuts=st.lists(st.integers(1, 59), max_size=4, unique=True).map(sorted),
+    count=st.sampled_from([0, 4, 50]),
+    penalty=st.sampled_from([0, 1e-9, 0.1]),
+    fit_intercept=st.booleans(),
+    starts_with_fit=st.booleans(),
+)
+def test_partial_fits_add_up_to_one_fit(cuts, count, penalty, fit_intercept, starts_with_fit):
+    model = RFFRidge(count, penalty, random_state=3, fit_intercept=fit_intercept)
+    weights = 1 + np.arange(60) % 3
+    expected = clone(model).fit(X, y + 5, weights).predict(X_test)
+    for at, rows in enumerate(np.split(np.arange(60), cuts)):
+        add = model.fit if starts_with_fit and not at else model.partial_fit
+        add(X[rows], y[rows] + 5, weights[rows])
+    np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-6)
+
+
+def test_a_stream_goes_on_from_a_pickle():
+    model = pickle.loads(pickle.dumps(RFFRidge(9, random_state=0).partial_fit(X[:20], y[:20])))
+    model.set_params(penalty=0.01).partial_fit(X[20:], y[20:])
+    np.testing.assert_allclose(model.coef_, RFFRidge(9, 0.01, random_state=0).fit(X, y).coef_)
+
+
+def test_the_pickle_of_a_fit_holds_neither_sums_nor_rows():
+    for count in (25, 100):
+        model = RFFRidge(count).fit(X, y)
+        stored = pickle.dumps(model)
+        assert len(stored) < 8 * 7 * count + 1000
+        with pytest.raises(InputError, match="stored copy"):
+            pickle.loads(stored).partial_fit(X, y)
+        model.partial_fit(X, y)
+
+
+def test_a_stream_refuses_what_it_cannot_continue():
+    model = RFFRidge(50).partial_fit(X, y)
+    with pytest.raises(InputError, match="2 outputs"):
+        model.partial_fit(X, X[:, :2])
+    with pytest.raises(InputError, match="penalty=0 is too small"):
+        model.set_params(penalty=0).partial_fit(X, y)
+    with pytest.raises(InputError, match="gamma has changed"):
+        model.set_params(gamma=2).partial_fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("penalty", "offset", "gap"), [(0.1, 0, (1e-12, 1e-5)), (1e-6, 0, (0, 0)), (0.1, 1e5, (0, 0))]
+)
+def test_float32_is_used_only_where_it_is_accurate(penalty, offset, gap, monkeypatch):
+    use_small_blocks(monkeypatch)
+    rows = np.float32(X + offset)
+    single, double = (
+        RFFRidge(20, penalty, random_state=0).fit(rows.astype(dtype), y).predict(rows)
+        for dtype in (np.float32, np.float64)
+    )
+    assert gap[0] <= np.abs(single - double).max() <= gap[1]
+
+
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array, sparse.coo_matrix])
+def test_gamma_scale_is_scikit_learns(convert):
+    rows = np.where(X > 0, X + 1, 0)
+    assert RFFRidge(3, gamma="scale").fit(convert(rows), y).gamma_ == pytest.approx(
+        1 / (5 * rows.var())
+    )
+
+
+def test_an_off_centre_target_needs_an_intercept(recwarn):
+    with pytest.warns(UserWarning, match="off centre.*fit_intercept=True") as caught:
+        RFFRidge().fit(X, y + 3)
+    assert caught[0].filename == __file__
+    RFFRidge().fit(X, y)
+    RFFRidge(fit_intercept=True).fit(X, y + 3)
+    assert not recwarn
+
+
+@pytest.mark.parametrize("weights", [-np.ones(60), np.zeros(60), np.ones(59), [np.nan] * 60])
+def test_bad_weights_are_named(weights):
+    with pytest.raises(InputError, match="sample_weight"):
+        RFFRidge().fit(X, y, weights)
+
+
+def test_memory_does_not_grow_with_the_rows(monkeypatch):
+    monkeypatch.setattr(feature_matrix, "CACHE_BYTES", 0)
+    rows = rng.normal(size=(100_000, 3)).astype(np.float32)
+    tracemalloc.start()
+    RFFRidge(100, gamma="scale", fit_intercept=True).fit(rows, rows[:, 0]).predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 200 * len(rows) / 5

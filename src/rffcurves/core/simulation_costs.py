@@ -11,9 +11,9 @@ from rffcurves.core.model import Model
 
 CACHE_BYTES = 2**28
 """Training features up to this size are kept, instead of being made again for each pass."""
-BLOCK_BYTES = 2**25
+BLOCK_BYTES = 2**23
 """Larger feature matrices are made in blocks of about this size."""
-SHORTEST_BLOCK = 512
+SHORTEST_BLOCK = 1024
 """Matrix products on fewer rows or columns than this are slow."""
 BATCH_BYTES = 2**26
 """Fits are scored and dropped once their solutions and outputs reach this size."""
@@ -75,8 +75,8 @@ class RunCost:
         # Past n features, a fit holds its residuals and test outputs beside its solutions.
         held = [8.0 * self._solutions * (d if d <= n else 2 * n + sets * m) for d in widths]
         batch = 2 * min(sum(held), 2 * BATCH_BYTES) + 4 * max(held)
-        scoring = min(4 * BLOCK_BYTES, 32.0 * max(n, m) * (largest + self._solutions))
-        scoring += 32.0 * SHORTEST_BLOCK * self._solutions
+        breadth = min(largest, max(n, block_length(n))) + self._solutions
+        scoring = 32.0 * breadth * min(max(n, m), block_length(breadth))
         results = 8.0 * self.grid.size * (8 + keep * m * self.outputs)
         targets = 32.0 * n * self.grid.shape[0] * self.outputs
         narrow = max(d * (d <= n) for d in widths)

@@ -58,7 +58,7 @@ class Frequencies:
         else:
             features, phases = projections, self.phases.astype(projections.dtype)
         # A few rows at a time stay in the processor's cache through all the steps.
-        for part in chunks(len(projections), 2**14 // max(len(self.W), 1)):
+        for part in chunks(len(projections), 2**17 // max(len(self.W) * projections.itemsize, 1)):
             if self.phases is None:
                 _waves(projections[part], features[part, 0::2], features[part, 1::2])
             else:

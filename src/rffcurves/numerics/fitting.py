@@ -22,6 +22,7 @@ from scipy.linalg import blas, qr
 from rffcurves.core.simulation_costs import orthogonal_bytes, row_space_length
 from rffcurves.numerics.feature_matrix import ColumnBlock, FeatureMatrix
 from rffcurves.numerics.normal_equations import NormalEquations
+from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import gram_paths
 from rffcurves.numerics.samples import Array, Budget
 from rffcurves.numerics.triangle import triangle_path
@@ -183,9 +184,3 @@ class RidgeProblem:
         if self.centred:
             columns = columns - self.means(columns)
         return columns if self.weights is None else columns * np.sqrt(self.weights)[:, None]
-
-
-def combine(solutions: Array, rows: Array) -> Array:
-    """Return `solutions @ rows.T` as one matrix product, however many axes `solutions` has."""
-    flat = solutions.reshape(-1, solutions.shape[-1])
-    return np.asarray((flat @ rows.T).reshape(*solutions.shape[:-1], len(rows)))

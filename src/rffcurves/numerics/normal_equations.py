@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import blas
 
+from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import Path, gram_paths
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.triangle import add_rows, triangle_path
@@ -45,16 +46,12 @@ class NormalEquations:
             rows = np.empty((len(features), len(self._matrix)), order="F")
             rows[:, : self.width], rows[:, self.width :] = features, targets
             self._matrix = add_rows(self._matrix, rows)
-        elif features.dtype == np.float32:
+            return
+        if features.dtype == np.float32:
             self._matrix += blas.ssyrk(1, features.T, lower=1)
-            # The targets may lie outside the range of float32.
-            unit = np.abs(targets).max() or 1.0
-            self._products += unit * (features.T @ (targets / unit).astype(np.float32)).astype(
-                float
-            )
         else:
             self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
-            self._products += features.T @ targets
+        self._products += combine(targets.T, features.T).T
 
     def solve(self, widths: Sequence[int], penalties: Array) -> Iterator[Path]:
         """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n for the first features, for each of the rising `widths`.

@@ -1,8 +1,9 @@
-"""When the features and their products may be computed in float32, which is twice as fast."""
+"""Computing features and their products in float32, which is twice as fast, where it will do."""
 
 import numpy as np
 
 from rffcurves.numerics.features import Frequencies, Rows
+from rffcurves.numerics.samples import Array
 
 EPSILON = float(np.finfo(np.float32).eps)
 LARGEST_ANGLE = 1e3
@@ -22,3 +23,17 @@ def float32_noise(width: int, mean_square: float) -> float:
     `mean_square` is that of a feature. Each entry errs independently, so the norm grows as √width.
     """
     return float(EPSILON * mean_square * np.sqrt(width))
+
+
+def combine(vectors: Array, rows: Array) -> Array:
+    """Return `vectors @ rows.T` in float64, from one matrix product in the precision of `rows`.
+
+    `vectors` may have any number of leading axes, and values beyond the range of float32.
+    """
+    flat = vectors.reshape(-1, vectors.shape[-1])
+    if rows.dtype == np.float32:
+        unit = np.abs(flat).max() or 1.0
+        products = unit * ((flat / unit).astype(np.float32) @ rows.T).astype(float)
+    else:
+        products = flat @ rows.T
+    return np.asarray(products.reshape(*vectors.shape[:-1], len(rows)))

@@ -15,7 +15,8 @@ from rffcurves.core.model import Model
 from rffcurves.core.simulation_costs import BATCH_BYTES, RunCost, block_length
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies
-from rffcurves.numerics.fitting import Fit, RidgeProblem, combine
+from rffcurves.numerics.fitting import Fit, RidgeProblem
+from rffcurves.numerics.precision import combine
 from rffcurves.numerics.samples import (
     Array,
     Budget,

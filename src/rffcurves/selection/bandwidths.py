@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from rffcurves.selection.trials import TIE, Trial, Validator
+from rffcurves.selection.trials import Trial, Validator
 
 CHEAP_SIZE = 512
-"""Up to this many features trials are cheap, so the search tries more values and never stops."""
+"""Up to this many features trials are cheap, so the search tries more values, and goes on."""
 FIRST_OCTAVES = (0, -2, -4, -6, 2)
 FARTHEST_OCTAVE = 30
 
@@ -15,7 +15,7 @@ class Climb:
 
     def __init__(self, validator: Validator, unit: float, *, is_fixed: bool):
         self._validator, self._unit, self._is_fixed = validator, unit, is_fixed
-        self._octave = 0
+        self._octave, self._tiny_alphas = 0, False
         self._at_size: dict[int, Trial] = {}
         """The trials at the latest size, by octave."""
         self.trials: list[Trial] = []
@@ -25,8 +25,18 @@ class Climb:
         """The best trial at the latest size."""
         return self._at_size[self._octave]
 
-    def try_size(self, size: int) -> Iterator[Trial]:
-        """Yield each trial as it is made, until the best bandwidth lies between two worse ones."""
+    def try_size(self, size: int, *, is_last: bool) -> Iterator[Trial]:
+        """Yield each trial as it is made, until the best bandwidth lies between two worse ones.
+
+        A tiny gamma with a tiny alpha is often as good as any at a small size. It is slow to fit
+        and wild on unusual rows, so tiny alphas wait until a large size clearly asks for them.
+        """
+        yield from self._climb(size)
+        if self.best.is_held_back and not self._tiny_alphas and (is_last or size >= CHEAP_SIZE):
+            self._tiny_alphas = True
+            yield from self._climb(size)
+
+    def _climb(self, size: int) -> Iterator[Trial]:
         earlier, self._at_size = self._at_size, {}
         if self._is_fixed:
             yield self._try(size, 0, earlier)
@@ -42,7 +52,7 @@ class Climb:
 
     def _neighbours(self, size: int, earlier: dict[int, Trial]) -> list[int]:
         # More features favour a larger gamma, so a smaller one that has lost will lose again.
-        if size > CHEAP_SIZE and earlier:
+        if size > CHEAP_SIZE and earlier and not self._tiny_alphas:
             return [self._octave + 1]
         return [self._octave + 1, self._octave - 1]
 
@@ -52,9 +62,13 @@ class Climb:
         known = self._at_size | earlier
         nearest = min(known, key=lambda other: abs(other - octave), default=None)
         start = 0 if nearest is None else known[nearest].best_step
-        trial = self._validator.trial(size, gamma, start, reach=3 if size <= CHEAP_SIZE else 1)
-        if not self._at_size or trial.loss < (1 - TIE) * self.best.loss:
-            self._octave = octave
+        reach = 3 if size <= CHEAP_SIZE else 1
+        trial = self._validator.trial(size, gamma, start, reach, tiny_alphas=self._tiny_alphas)
         self._at_size[octave] = trial
+        losses = {other: found.loss for other, found in self._at_size.items()}
+        self._octave = self._validator.safest(losses)
+        for other in self._at_size.values():
+            if other is not self.best:
+                other.first_fold = None
         self.trials.append(trial)
         return trial

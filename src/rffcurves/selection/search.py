@@ -18,12 +18,12 @@ from rffcurves.numerics.features import Rows
 from rffcurves.numerics.samples import Budget, scale_gamma
 from rffcurves.selection.bandwidths import CHEAP_SIZE, Climb
 from rffcurves.selection.folds import Fold, validation_folds
-from rffcurves.selection.sampler import SamplerFit, SamplerRidge, sampler_frequencies
+from rffcurves.selection.sampler import SamplerFit
 from rffcurves.selection.trials import Trial, Validator, alpha_at
 
 MAX_COMPONENTS, TOLERANCE = 4096, 0.01
 SMALLEST_SIZE = 128
-FINAL_SHARE = 0.2
+FINAL_SHARE = 0.1
 """About this share of the work goes into the fit on all the rows."""
 
 
@@ -77,20 +77,19 @@ def search(
     gain = 0.0
     for size, share in zip(sizes, shares, strict=True):
         # The number of trials is not known ahead, so each reports a part of what is left.
-        for _ in climb.try_size(size):
+        for _ in climb.try_size(size, is_last=size == max_components):
             budget.progress(0.4 * share)
             share *= 0.6
         budget.progress(share)
         winners.append(climb.best)
         if len(winners) > 1:
             gain = 1 - winners[-1].loss / winners[-2].loss
-            if size >= CHEAP_SIZE and gain <= tolerance:
-                break
+        if winners[-1].is_exact or (size > CHEAP_SIZE and gain <= tolerance):
+            break
 
     least = min(trial.loss for trial in winners)
     chosen = next(trial for trial in winners if trial.loss <= (1 + tolerance) * least)
-    frequencies = sampler_frequencies(columns, chosen.gamma, chosen.n_components, seed)
-    model = SamplerRidge(X, targets.values, frequencies, spare).fit(chosen.alpha)
+    model = validator.final_fit(chosen)
     budget.progress(FINAL_SHARE + shares[len(winners) :].sum())
     return Selection(
         n_components=chosen.n_components,
@@ -100,7 +99,7 @@ def search(
         path=_path(climb.trials),
         folds=folds,
         last_gain=gain,
-        is_still_falling=gain > tolerance,
+        is_still_falling=gain > tolerance and not winners[-1].is_exact,
         model=model,
     )
 
@@ -116,7 +115,8 @@ def _bytes(X: Rows, targets: Targets, folds: int, max_components: int) -> float:
     (n, columns), stored = X.shape, 2 * X.data.nbytes if sparse.issparse(X) else X.nbytes
     fold = stored + targets.values.nbytes + 8.0 * (n + min(n, max_components) ** 2)
     weights = 24.0 * max_components * (columns + 10 * targets.outputs)
-    return float(folds * fold + gram_bytes(n, columns, max_components) + weights)
+    leaders = 16.0 * min(n, max_components) ** 2
+    return float(folds * fold + leaders + gram_bytes(n, columns, max_components) + weights)
 
 
 def _path(trials: list[Trial]) -> pd.DataFrame:
@@ -125,4 +125,6 @@ def _path(trials: list[Trial]) -> pd.DataFrame:
         for trial in trials
         for step, scores in trial.scores.items()
     ]
-    return pd.DataFrame(rows).sort_values(["n_components", "gamma", "alpha"], ignore_index=True)
+    choices = ["n_components", "gamma", "alpha"]
+    path = pd.DataFrame(rows).drop_duplicates(choices, keep="last")
+    return path.sort_values(choices, ignore_index=True)
