@@ -20,6 +20,7 @@ build:
   - phase_transition
   - bias_variance
   - kernel_convergence
+  - theory_convergence
   - audit_fig01_1v7
   - audit_fig04_8v9
 
@@ -197,6 +198,43 @@ experiments:
     penalty: 0.01
     runs: 60
 
+  theory_convergence:
+    dataset: mnist
+    classes: [3, 7]
+    n_test: 400
+    ratio: [0.25, 1]
+    penalty: [1e-3, 1]
+    sources: [theory, simulation]
+    runs: 48
+    sweep: {n_train: [48, 96, 192, 384, 768]}
+    plot: {x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
+
   # Two published plots fit other classes than their captions name: see docs/replication.md.
   audit_fig01_1v7: {extends: fig01_kernel_correction, classes: [1, 7]}
   audit_fig04_8v9: {extends: fig04_double_descent, classes: [8, 9], penalty: 1}
+
+  # The same two plots with all 45 pairs of digits. They take minutes, so they are built on request.
+  ranking_fig01:
+    extends: fig01_kernel_correction
+    n_test: 10 # The figure has no test error.
+    sources: [theory]
+    dense: null
+    sweep: &all_pairs
+      classes: [
+        [0, 1], [0, 2], [0, 3], [0, 4], [0, 5], [0, 6], [0, 7], [0, 8], [0, 9],
+        [1, 2], [1, 3], [1, 4], [1, 5], [1, 6], [1, 7], [1, 8], [1, 9],
+        [2, 3], [2, 4], [2, 5], [2, 6], [2, 7], [2, 8], [2, 9],
+        [3, 4], [3, 5], [3, 6], [3, 7], [3, 8], [3, 9],
+        [4, 5], [4, 6], [4, 7], [4, 8], [4, 9],
+        [5, 6], [5, 7], [5, 8], [5, 9],
+        [6, 7], [6, 8], [6, 9],
+        [7, 8], [7, 9],
+        [8, 9]]
+    plot: {lines: n_frequencies, panels: classes}
+
+  ranking_fig04:
+    extends: audit_fig04_8v9
+    sources: [theory]
+    dense: null
+    sweep: *all_pairs
+    plot: {panels: classes}

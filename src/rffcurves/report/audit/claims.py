@@ -1,17 +1,22 @@
 """The paper's claims, measured on our own tables. shipped.yaml says which experiment serves which.
 
-Every experiment here has cos/sin features, so its transition is at N/n = 1/2.
+A bound is never moved to suit a result. Every experiment here has cos/sin features, so its
+transition is at N/n = 1/2. An interval covers the random frequencies, given the data draws.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from math import inf
+from itertools import pairwise
+from math import inf, nan
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.core.quantities import GRID
+from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
+from rffcurves.report.audit.intervals import Array, Estimate, MeanCurve
+from rffcurves.report.audit.spread import each_run, over_runs, predicted
+from rffcurves.store.results import Result
 
 CLAIMS = {
     "agreement": "The theory matches simulation",
@@ -22,112 +27,190 @@ CLAIMS = {
     "spectral_norm": "The Gram matrix does not converge in spectral norm",
 }
 BELOW, AT, ABOVE = 0.45, 0.5, 0.55
+ERRORS = ("train_mse", "test_mse")
+
+SMALL_GAP, LARGE_GAP = 5, 10
+"""In percent. A gap of 5% hardly shows on the paper's plots, and one of 10% does."""
+FALLS = -0.25
+"""The power of n in an error that vanishes. An average of n independent terms has −1/2, and an
+error that stays has 0, so the bound lies halfway."""
+STAYS = -0.1
+"""The power of n in an error that stays: it loses at most a quarter while n grows 16 times."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """A claim stands if each of its values lies within its bounds."""
+    """A claim holds if the whole interval of each of its measures lies within the bounds."""
 
     claim: str
     measure: str
-    value: float
-    low: float = -inf
-    high: float = inf
+    estimate: Estimate
+    least: float = -inf
+    most: float = inf
     unit: str = ""
+    largest: float = nan
+    """For a median over points, the value at the worst of them."""
 
 
-def agreement(curves: pd.DataFrame) -> Iterator[Check]:
-    percent, errors = _gaps(curves, "theory", "train_mse", "test_mse")
-    for gaps, high, unit in ((percent, 5, "%"), (errors, 2, "s.e.")):
-        measure = f"median gap, where the largest is {gaps.max():.3g} {unit}".replace(" %", "%")
-        yield Check("agreement", measure, np.median(gaps), high=high, unit=unit)
+def agreement(result: Result) -> Iterator[Check]:
+    """The gap is small. More runs narrow its interval, and so can only help a true theory."""
+    rows, measure = _simulated(result), "median gap of the train and test MSE"
+    if "n_train" in rows:
+        rows = rows[rows["n_train"] == rows["n_train"].max()]
+        measure += f" at n = {rows['n_train'].max()}"
+    fits = over_runs(result, np.hstack([each_run(result, rows, name) for name in ERRORS]))
+    theory = np.hstack([predicted(result, rows, name, THEORY) for name in ERRORS]).mean(axis=0)
+    gap, largest = _gap(fits, theory), 100 * np.abs(theory / fits.values - 1).max()
+    yield Check("agreement", measure, gap, most=SMALL_GAP, unit="%", largest=largest)
 
 
-def kernel_limit(curves: pd.DataFrame) -> Iterator[Check]:
-    by_ratio = {
-        rows["ratio"].iloc[0]: [
-            np.median(gaps) for gaps in _gaps(rows, "kernel_limit", "train_mse")
-        ]
-        for _, rows in curves.groupby("ratio")
-    }
-    (ratio, (percent, errors)), *others = by_ratio.items()
-    measure = f"median gap of the train MSE at N/n = {ratio:g}"
-    yield Check("kernel_limit", measure, percent, low=10, unit="%")
-    yield Check("kernel_limit", measure, errors, low=3, unit="s.e.")
-    for ratio, (smaller, _) in others:
-        yield Check("kernel_limit", f"the same at N/n = {ratio:g}", smaller, high=percent, unit="%")
-        percent = smaller
+def vanishing_gap(result: Result) -> Iterator[Check]:
+    """Theorems 2 and 3 say that the errors of one single fit tend to the theory's as n grows.
+
+    That distance holds the theory's bias and the fit's own noise, and more runs do not shrink it.
+    """
+    rows = _simulated(result)
+    for name in ERRORS:
+        fits, theory = each_run(result, rows, name), predicted(result, rows, name, THEORY)
+        gaps = fits / np.tile(theory, (len(fits) // len(theory), 1)) - 1
+        measure = f"power of n in the gap of a single fit's {name.replace('_mse', ' MSE')}"
+        yield Check("agreement", measure, _fall(result, rows["n_train"], gaps), most=FALLS)
 
 
-def order_of_delta(curves: pd.DataFrame) -> Iterator[Check]:
+def kernel_limit(result: Result) -> Iterator[Check]:
+    rows = _simulated(result)
+    ratios = sorted(rows["ratio"].unique())
+    curves = each_run(result, rows, "train_mse")
+    limit = predicted(result, rows, "train_mse", KERNEL_LIMIT).mean(axis=0)
+    at = {ratio: (rows["ratio"] == ratio).to_numpy() for ratio in ratios}
+    gap = _gap(over_runs(result, curves[:, at[ratios[0]]]), limit[at[ratios[0]]])
+    measure = f"median gap of the train MSE at N/n = {ratios[0]:g}"
+    yield Check("kernel_limit", measure, gap, least=LARGE_GAP, unit="%")
+
+    def change(before: float, after: float) -> Callable[[Array], Array]:
+        def quotient(fits: Array) -> Array:
+            gaps = np.abs(limit / fits - 1)
+            first, second = (np.median(gaps[..., at[ratio]], axis=-1) for ratio in (before, after))
+            return np.asarray(second / first)
+
+        return quotient
+
+    for before, after in pairwise(ratios):
+        measure = f"that gap at N/n = {after:g} over the one at {before:g}"
+        quotient = over_runs(result, curves).measure(change(before, after))
+        yield Check("kernel_limit", measure, quotient, most=1)
+
+
+def order_of_delta(result: Result) -> Iterator[Check]:
     for ratio, order in ((BELOW, -1), (ABOVE, 0)):
-        power = _power_of_penalty(curves, ratio, "delta_cos")
+        power = _power_of_penalty(result.curves, ratio, "delta_cos")
         measure = f"power of λ in δ_cos as λ → 0, at N/n = {ratio}"
         yield Check("order_of_delta", measure, power, order - 0.1, order + 0.1)
 
 
-def divergence(curves: pd.DataFrame) -> Iterator[Check]:
-    power = _power_of_penalty(curves, AT, "test_mse")
-    yield Check("peak", f"power of λ in the test MSE as λ → 0, at N/n = {AT}", power, high=-0.1)
+def divergence(result: Result) -> Iterator[Check]:
+    power = _power_of_penalty(result.curves, AT, "test_mse")
+    yield Check("peak", f"power of λ in the test MSE as λ → 0, at N/n = {AT}", power, most=-0.1)
 
 
-def peak(curves: pd.DataFrame) -> Iterator[Check]:
-    small, large = curves["penalty"].min(), curves["penalty"].max()
-    errors = _simulated(curves, small, "test_mse")
-    highest = errors.index.to_numpy()[errors.argmax()]
+def peak(result: Result) -> Iterator[Check]:
+    small, large = result.curves["penalty"].min(), result.curves["penalty"].max()
+    ratios, errors = _along_ratio(result, small, "test_mse")
+    highest = errors.measure(lambda values: ratios[values.argmax(axis=-1)])
     yield Check("peak", f"N/n of the largest test MSE, λ = {small:g}", highest, AT, AT)
-    for penalty, low, high in ((small, 2, inf), (large, -inf, 1)):
-        errors = _simulated(curves, penalty, "test_mse")
+
+    def height(values: Array) -> Array:
+        return np.asarray(values[..., ratios == AT].max(-1) / values[..., ratios < AT].min(-1))
+
+    for penalty, least, most in ((small, 2, inf), (large, -inf, 1)):
+        errors = _along_ratio(result, penalty, "test_mse")[1]
         measure = f"test MSE at N/n = {AT} over the least before it, λ = {penalty:g}"
-        yield Check("peak", measure, errors[AT] / errors[errors.index < AT].min(), low, high)
+        yield Check("peak", measure, errors.measure(height), least, most)
 
 
-def interpolation(curves: pd.DataFrame) -> Iterator[Check]:
-    penalty = curves["penalty"].min()
-    errors = _simulated(curves, penalty, "train_mse")
-    for ratio, low, high in ((BELOW, 1e-3, inf), (AT, -inf, 1e-3), (ABOVE, -inf, 1e-6)):
+def interpolation(result: Result) -> Iterator[Check]:
+    rows = _simulated(result)
+    penalty = rows["penalty"].min()
+    for ratio, least, most in ((BELOW, 1e-3, inf), (AT, -inf, 1e-3), (ABOVE, -inf, 1e-6)):
+        row = rows[(rows["penalty"] == penalty) & (rows["ratio"] == ratio)]
+        error = over_runs(result, each_run(result, row, "train_mse")).measure(_last)
         measure = f"train MSE at N/n = {ratio}, λ = {penalty:g}"
-        yield Check("interpolation", measure, errors[ratio], low, high)
+        yield Check("interpolation", measure, error, least, most)
 
 
-def spectral_norm(curves: pd.DataFrame) -> Iterator[Check]:
-    for name, low, high in (("largest_entry", -inf, -0.25), ("spectral_norm", 0, inf)):
-        measure = f"power of n in the {name.replace('_', ' ')} of ΣΣᵀ/N − K"
-        yield Check("spectral_norm", measure, _power(curves["n_train"], curves[name]), low, high)
-    last = curves.iloc[-1]
-    measure = f"error of the mean resolvent at n = {last['n_train']:g}, Theorem 1 over kernel limit"
-    yield Check(
-        "spectral_norm", measure, last["theory_error"] / last["kernel_limit_error"], high=0.5
+def spectral_norm(result: Result) -> Iterator[Check]:
+    """The entries converge and the matrix does not, yet Theorem 1 predicts its resolvent.
+
+    The paper assumes that ‖K‖ is bounded, whereas on images it grows like n. So the matrix's error
+    is taken relative to the kernel in every direction. An error of 1/2 there is far from none.
+    """
+    rows = result.curves.sort_values("n_train")
+    sizes, last = rows["n_train"], f"at n = {rows['n_train'].max()}"
+
+    def check(measure: str, estimate: Estimate, least: float, most: float, unit: str = "") -> Check:
+        return Check("spectral_norm", measure, estimate, least, most, unit)
+
+    entry, relative = (
+        over_runs(result, each_run(result, rows, name))
+        for name in ("largest_entry", "relative_error")
     )
+    entry_power, power = (each.measure(lambda y: _power(sizes, y)) for each in (entry, relative))
+    yield check("power of n in the largest entry of ΣΣᵀ/N − K", entry_power, -inf, FALLS)
+    yield check("power of n in the relative spectral error", power, STAYS, inf)
+    yield check(f"relative spectral error {last}", relative.measure(_last), 0.5, inf)
+
+    traces = each_run(result, rows, "trace")
+    theory, limit = (rows[f"{source}_trace"].to_numpy() for source in (THEORY, KERNEL_LIMIT))
+    fall, mean = _fall(result, sizes, traces / theory - 1), over_runs(result, traces[:, -1:])
+    yield check("power of n in the gap of a single run's tr Q/n from Theorem 1", fall, -inf, FALLS)
+    measure = f"gap of tr Q/n {last} from"
+    yield check(f"{measure} Theorem 1", _gap(mean, theory[-1:]), -inf, SMALL_GAP, "%")
+    yield check(f"{measure} the kernel limit", _gap(mean, limit[-1:]), LARGE_GAP, inf, "%")
 
 
-def _gaps(curves: pd.DataFrame, source: str, *names: str) -> tuple[pd.Series, pd.Series]:
-    """Return the distances from simulation, in percent of it and in its standard errors."""
-    curves = curves[curves["n_frequencies"] > 0].set_index(list(GRID))  # N = 0 is trivially exact.
-    simulated, predicted = (curves[curves["source"] == s] for s in ("simulation", source))
-    gaps = {name: (predicted[name] - simulated[name]).abs() for name in names}
-    percent = pd.concat(100 * gap / simulated[name] for name, gap in gaps.items())
-    return percent, pd.concat(gap / simulated[f"{name}_sem"] for name, gap in gaps.items())
+def _simulated(result: Result) -> pd.DataFrame:
+    """Leave out N = 0, where every source gives the same number."""
+    curves = result.curves
+    return curves[(curves["source"] == SIMULATION) & (curves["n_frequencies"] > 0)]
 
 
-def _simulated(curves: pd.DataFrame, penalty: float, name: str) -> pd.Series:
-    rows = curves[(curves["source"] == "simulation") & (curves["penalty"] == penalty)]
-    return rows.set_index("ratio")[name]
+def _along_ratio(result: Result, penalty: float, name: str) -> tuple[Array, MeanCurve]:
+    rows = _simulated(result)
+    rows = rows[rows["penalty"] == penalty]
+    return rows["ratio"].to_numpy(), over_runs(result, each_run(result, rows, name))
 
 
-def _power_of_penalty(curves: pd.DataFrame, ratio: float, name: str) -> float:
+def _gap(simulated: MeanCurve, prediction: Array) -> Estimate:
+    """The median distance between the two, in percent of the simulated mean."""
+    return simulated.median_gap(prediction, simulated.values).times(100)
+
+
+def _fall(result: Result, sizes: pd.Series, gaps: Array) -> Estimate:
+    """The power of n in the root mean square of `gaps`, which has the shape (runs, points).
+
+    Every n has the same grid, so one line through all the points has the mean of their slopes.
+    """
+    return over_runs(result, gaps**2).measure(lambda squares: _power(sizes, np.sqrt(squares)))
+
+
+def _last(values: Array) -> Array:
+    return values[..., -1]
+
+
+def _power_of_penalty(curves: pd.DataFrame, ratio: float, name: str) -> Estimate:
     rows = curves[(curves["ratio"] == ratio) & (curves["penalty"] > 0)].nsmallest(2, "penalty")
-    return _power(rows["penalty"], rows[name])
+    return Estimate.without_noise(float(_power(rows["penalty"], rows[name].to_numpy())))
 
 
-def _power(x: ArrayLike, y: ArrayLike) -> float:
-    return float(np.polyfit(np.log(x), np.log(y), 1)[0])
+def _power(x: ArrayLike, y: Array) -> Array:
+    """The slope of log y against log x, along the last axis."""
+    return np.asarray(np.polyfit(np.log(x), np.log(y).T, 1)[0])
 
 
-CHECKS: dict[str, Callable[[pd.DataFrame], Iterator[Check]]] = {
+CHECKS: dict[str, Callable[[Result], Iterator[Check]]] = {
     check.__name__: check
     for check in (
-        *(agreement, kernel_limit, order_of_delta, divergence),
+        *(agreement, vanishing_gap, kernel_limit, order_of_delta, divergence),
         *(peak, interpolation, spectral_norm),
     )
 }

@@ -1,52 +1,65 @@
-"""The whole audit of the experiments that were built."""
+"""The whole audit of the experiments that were built: replication.csv and claims.csv."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
 import pandas as pd
 
-from rffcurves.core.setups import data_of
 from rffcurves.report.audit.claims import CHECKS, CLAIMS, Check
-from rffcurves.report.audit.replication import COLUMNS, compare, matched_points
+from rffcurves.report.audit.replication import COLUMNS, compare
 from rffcurves.report.audit.shipped import as_shipped
 from rffcurves.store.results import Result
 
-CLAIM_COLUMNS = ("claim", "experiment", "measure", "value", "unit", "criterion", "holds")
+CLAIM_COLUMNS = (
+    *("claim", "experiment", "measure", "value", "unit", "criterion", "holds"),
+    *("low", "high", "largest", "verdict"),
+)
+HOLDS, UNDECIDED, FAILS = CLAIM_VERDICTS = ("holds", "undecided", "fails")
+"""In the order of `Outcome`."""
 
 
 @dataclass(frozen=True)
 class Findings:
     replication: pd.DataFrame
     claims: pd.DataFrame
-    points: dict[str, pd.DataFrame]
-    """The published points of each experiment that was compared."""
+
+    def of(self, names: Sequence[str]) -> "Findings":
+        """Keep the findings of some experiments."""
+        return Findings(*(t[t["experiment"].isin(names)] for t in (self.replication, self.claims)))
 
 
-def audit(results: list[Result]) -> Findings:
+def audit(results: Iterable[Result]) -> Findings:
     """Experiments of the user's own, and those whose settings were changed, are left out."""
-    compared, checks, points = [], [], {}
+    compared, checks = [], []
     for result in results:
         if entry := as_shipped(result):
-            found = matched_points(
-                result.curves, entry.figure, getattr(data_of(result.setups[0]), "dataset", None)
-            )
-            if not found.empty:
-                points[result.name] = found
-                compared += compare(result.name, entry, found)
-            checks += [(result.name, c) for key in entry.claims for c in CHECKS[key](result.curves)]
+            compared += compare(result, entry)
+            checks += [(result.name, c) for key in entry.claims for c in CHECKS[key](result)]
     checks.sort(key=lambda pair: list(CLAIMS).index(pair[1].claim))
     return Findings(
         pd.DataFrame(compared, columns=list(COLUMNS)),
         pd.DataFrame([_row(*pair) for pair in checks], columns=list(CLAIM_COLUMNS)),
-        points,
     )
 
 
+def read_findings(replication: str, claims: str) -> Findings:
+    return Findings(pd.read_csv(replication), pd.read_csv(claims, converters={"unit": str}))
+
+
+def worst(verdicts: Iterable[str], order: Sequence[str]) -> str:
+    """A panel is as good as its worst series, and a claim as its worst measure."""
+    return max(verdicts, key=order.index)
+
+
 def _row(name: str, check: Check) -> tuple[object, ...]:
-    low, high = check.low, check.high
-    if low == -inf or high == inf:
-        criterion = f"at most {high:.3g}" if low == -inf else f"at least {low:.3g}"
+    least, most, estimate = check.least, check.most, check.estimate
+    if least == -inf or most == inf:
+        criterion = f"at most {most:.3g}" if least == -inf else f"at least {least:.3g}"
     else:
-        criterion = f"exactly {low:g}" if low == high else f"from {low:.3g} to {high:.3g}"
-    holds = bool(low <= check.value <= high)
-    return CLAIMS[check.claim], name, check.measure, check.value, check.unit, criterion, holds
+        criterion = f"exactly {least:g}" if least == most else f"from {least:.3g} to {most:.3g}"
+    verdict = CLAIM_VERDICTS[estimate.against(least, most).value]
+    return (
+        *(CLAIMS[check.claim], name, check.measure, estimate.value, check.unit, criterion),
+        *(verdict == HOLDS, estimate.low, estimate.high, check.largest, verdict),
+    )

@@ -9,6 +9,8 @@ import yaml
 
 from rffcurves.core.setups import Setup, identity
 
+LIAO, BELKIN = "liao", "belkin"
+
 
 class Named(Protocol):
     """An experiment, or its result."""
@@ -26,10 +28,16 @@ class Shipped:
 
     title: str
     caption: str
+    paper: str = LIAO
     figure: int | None = None
     panel: str | None = None
     rereads: str | None = None
     claims: list[str] = field(default_factory=list)
+    time: str | None = None
+
+    @property
+    def is_ranking(self) -> bool:
+        return self.panel == "classes"
 
 
 IDENTITIES = Path(__file__).with_name("identities.json")
@@ -60,4 +68,6 @@ def category(experiment: Named) -> str:
         return "Your experiments"
     if entry.rereads:
         return "Other readings of the paper"
+    if entry.paper == BELKIN:
+        return "Belkin et al.'s double descent"
     return "The paper's figures" if entry.figure else "Our figures"

@@ -1,9 +1,12 @@
 # The experiments of config.yaml. A caption says how to read a figure, and holds no result.
 #
-# figure   its number in the paper, which selects its rows of published_points.csv
-# panel    the column that tells its panels apart there
+# paper    whose figure it is: liao, unless it says belkin
+# figure   its number in that paper, which selects its published points
+# panel    the column that tells its panels apart. With `classes`, the pairs are ranked.
 # rereads  the experiment of which it is another reading
 # claims   the checks in claims.py that use it
+# time     how long it took, if it is built on request, as in "9 minutes on two cores". The gallery
+#          then shows it, with the picture that is kept in docs/gallery/.
 
 fig01_kernel_correction:
   title: "Figure 1: the Gaussian kernel needs a correction"
@@ -105,22 +108,48 @@ fig10_kannada:
 
 belkin_double_descent:
   title: "Belkin et al.'s double descent, predicted"
-  caption: &belkin >-
-    The minimum-norm fit on ten classes and 10,000 images, against the number of frequencies.
+  caption: >-
+    Figure 2 of Belkin, Hsu, Ma and Mandal (2019): the minimum-norm fit to 10,000 images of ten
+    digits, against the number of frequencies N. Their N counts real features, so it is our 2N. Lines
+    are the theory, with nothing fitted to their curves. Dashes are the kernel machine, which the fit
+    tends to as N grows. Markers are real fits, at the sizes where those are cheap. The theory does
+    not predict the train error rate.
+  paper: belkin
+  figure: 2
+  panel: quantity
 
 belkin_simulated:
   title: "Belkin et al.'s double descent, with a real fit at every size"
-  caption: *belkin
+  caption: >-
+    The same setting, with one real fit at each of the 20 sizes that Belkin et al. plot. At 2N = n
+    the theory is infinite, and a real fit is large and differs widely from one run to the next.
+  paper: belkin
+  figure: 2
+  panel: quantity
 
 full_mnist:
   title: All 60,000 images
   caption: >-
-    The test error over the plane of N/n and the penalty, for all of MNIST and its ten classes.
+    The predicted test MSE and test error rate over the plane of N/n and the penalty, for all of
+    MNIST and its ten classes, at Belkin et al.'s bandwidth σ = 5. The table also has real fits at
+    small N. As N grows and the penalty falls, the fit tends to the kernel machine, for which the
+    authors of EigenPro report a test error rate of 1.22% at this bandwidth.
 
 more_data_can_hurt:
   title: More data can hurt
   caption: >-
-    Test error against the number of training rows, at a fixed number of frequencies.
+    Test error against the number of training rows n, with the number of frequencies and the test
+    rows fixed. Under a small penalty the error peaks at n = 2N, so more rows make the fit worse just
+    before that point, and wrong labels raise the peak. The curve at the best penalty for each n
+    shows what is left of it once the penalty is tuned.
+
+theory_convergence:
+  title: The theory against real fits as n grows
+  caption: >-
+    Test and training error against the number of training rows n, with N growing in proportion. The
+    theory is a limit for large n, so the audit uses these runs to measure how fast the gap between
+    it and a single real fit closes.
+  claims: [agreement, vanishing_gap]
 
 phase_diagram:
   title: The phase diagram
@@ -131,7 +160,7 @@ phase_diagram:
 phase_transition:
   title: The phase transition up close
   caption: >-
-    λδ, det Ω⁻¹ and the test error as the penalty falls, with the exact curve at λ = 0. The last
+    λδ, det Ω⁻¹ and the test error as the penalty falls, with the curve at λ = 0 itself. The last
     panel follows the test error at 2N = n.
   claims: [order_of_delta, divergence]
 
@@ -145,9 +174,10 @@ bias_variance:
 kernel_convergence:
   title: The Gram matrix against the kernel
   caption: >-
-    On the left, the Gram matrix minus the Gaussian kernel as n and N grow at a fixed ratio, in two
-    norms. On the right, the mean resolvent against Theorem 1 and against the classical prediction.
-    The Monte Carlo floor is the error that the finite number of runs alone explains.
+    n and N grow at a fixed ratio. On the left is the error of the features' Gram matrix as an
+    estimate of the Gaussian kernel: in its worst entry, and relative to the kernel in its worst
+    direction. On the right is the distance of a single run's tr Q/n, the mean eigenvalue of the
+    resolvent, from Theorem 1 and from the classical prediction.
   claims: [spectral_norm]
 
 audit_fig01_1v7:
@@ -162,4 +192,20 @@ audit_fig04_8v9:
   caption: *double_descent
   figure: 4
   panel: penalty
+  rereads: fig04_double_descent
+
+ranking_fig01:
+  title: Figure 1 with every pair of digits
+  caption: &ranking >-
+    The theory alone, for each of the 45 pairs of digits, which the audit ranks by their deviation
+    from the published theory. The figure draws an even choice of them, and the table has them all.
+  figure: 1
+  panel: classes
+  rereads: fig01_kernel_correction
+
+ranking_fig04:
+  title: Figure 4 at λ = 1 with every pair of digits
+  caption: *ranking
+  figure: 4
+  panel: classes
   rereads: fig04_double_descent

@@ -1,0 +1,93 @@
+"""Intervals for what is measured from a few noisy curves, and what they decide.
+
+The points of one curve err together, since they share a run's frequencies or a draw's rows. So
+whole curves of plausible errors are drawn, from the Student t law that has the covariance of the
+curves at hand, and each measure is worked out again under every one of them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+CONFIDENCE = 0.9
+"""As in the usual test of equivalence, each end of an interval is then wrong 5% of the time."""
+RESAMPLES = 2000
+
+
+class Outcome(Enum):
+    """Where an interval lies against its bounds, from the best case to the worst."""
+
+    INSIDE, ACROSS, OUTSIDE = range(3)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def without_noise(cls, value: float) -> "Estimate":
+        return cls(value, value, value)
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(factor * self.value, factor * self.low, factor * self.high)
+
+    def against(self, least: float, most: float) -> Outcome:
+        """Decide only if the whole interval is on one side. A NaN decides nothing."""
+        if least <= self.low and self.high <= most:
+            return Outcome.INSIDE
+        return Outcome.OUTSIDE if self.high < least or self.low > most else Outcome.ACROSS
+
+
+@dataclass(frozen=True)
+class MeanCurve:
+    values: Array
+    """Shape (points,)."""
+    errors: Array
+    """Shape (RESAMPLES, points): ways in which the values may be off."""
+
+    @classmethod
+    def of(cls, curves: Array, groups: int = 1) -> "MeanCurve":
+        """Average `curves`, of shape (count, points), where curve r is in group r mod `groups`.
+
+        Only the spread within the groups counts as error. Three curves in one group have two
+        degrees of freedom, and so errors with very heavy tails.
+        """
+        grouped = curves.reshape(-1, groups, curves.shape[1])
+        residuals = (grouped - grouped.mean(axis=0)).reshape(curves.shape)
+        rng = np.random.default_rng(0)
+        weights = rng.standard_normal((RESAMPLES, len(curves)))
+        weights /= np.sqrt(len(curves) * rng.chisquare(len(curves) - groups, (RESAMPLES, 1)))
+        return cls(curves.mean(axis=0), weights @ residuals)
+
+    @classmethod
+    def assumed(cls, values: Array, standard_errors: Array) -> "MeanCurve":
+        """For a single curve. All its points are taken to err together, which is the worst case."""
+        return cls(
+            values, np.random.default_rng(0).standard_normal((RESAMPLES, 1)) * standard_errors
+        )
+
+    def measure(self, statistic: Callable[[Array], Array]) -> Estimate:
+        """Estimate a function of positive values, which takes the points on its last axis."""
+        others = statistic(self.values * np.exp(self.errors / self.values))
+        low, high = np.quantile(others, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+        return Estimate(float(statistic(self.values)), float(low), float(high))
+
+    def median_gap(self, reference: Array, scale: Array) -> Estimate:
+        """Estimate the median of |values − reference| / scale.
+
+        Noise inflates such a distance, so resampling it would put the whole interval too high.
+        The true gap at a point lies within the size of the error there from the measured gap, so
+        that size is taken off for the lower end, and added for the upper. On the twenty or more points of
+        a figure's series this errs on the wide side. On a handful it can be somewhat too narrow.
+        """
+        gaps, errors = np.abs(self.values - reference) / scale, np.abs(self.errors) / scale
+        low = np.quantile(np.median(np.maximum(gaps - errors, 0), axis=1), 1 - CONFIDENCE)
+        high = np.quantile(np.median(gaps + errors, axis=1), CONFIDENCE)
+        return Estimate(float(np.median(gaps)), float(low), float(high))

@@ -1,0 +1,64 @@
+"""Results with the settings of a shipped experiment, and values that a test makes up."""
+
+from collections import defaultdict
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+from rffcurves.config.load import load_config
+from rffcurves.core.experiment import Member
+from rffcurves.core.setups import Curves
+from rffcurves.pipeline.tables import curves_tables
+from rffcurves.pipeline.tasks import Task
+from rffcurves.report.audit.published import matched_points
+from rffcurves.store.results import Result, csv_bytes
+
+EXPERIMENTS = load_config().experiments
+PROVENANCE = {"version": "1.2.3", "commit": None, "seed": 0, "data": {"source": "extract"}}
+
+
+def result_of(name, members, tables):
+    return Result(name, tuple(members), tables, csv_bytes(tables["curves"]), PROVENANCE)
+
+
+def made_up(name, columns, **changes):
+    """`columns(at)` gives one run or draw: `at` has source, index, n, ratio, penalty and swept."""
+    members = [Member(replace(m.setup, **changes), m.swept) for m in EXPERIMENTS[name].members]
+    parts = defaultdict(list)
+    for member in members:
+        done = list(_tasks(member.setup, member.swept, columns))
+        for key, table in curves_tables(member.setup, done, with_best=False).items():
+            parts[key].append(table.assign(**member.swept))
+    return result_of(name, members, {k: pd.concat(v, ignore_index=True) for k, v in parts.items()})
+
+
+def _tasks(setup: Curves, swept, columns):
+    for source in setup.sources:
+        simulated = source == "simulation"
+        grid = setup.simulated_grid if simulated else setup.predicted_grid
+        ratio = np.array(grid.n_frequencies)[:, None] / setup.n_train
+        where = {"n": setup.n_train, "ratio": ratio, "penalty": np.array(grid.penalty)}
+        for index in range(setup.runs if simulated else setup.data_draws):
+            at = SimpleNamespace(source=source, index=index, swept=swept, **where)
+            values = {"train_mse": 1.0, "test_mse": 1.0} | columns(at)
+            arrays = {
+                f"{source}/{k}": np.broadcast_to(v, (1, *grid.shape)) for k, v in values.items()
+            }
+            yield Task(0, index, runs=(index,) * simulated), arrays
+
+
+def near_published(name, factor):
+    """Return a result whose values are the published ones times `factor(at)`, where there are any."""
+    names = ("train_mse", "test_mse", "test_error_rate", "train_error_rate", "coef_norm")
+    result = made_up(name, lambda at: dict.fromkeys(names, factor(at)))
+    points = matched_points(result)
+    axes = [key for key in ("source", "classes", "n_frequencies", "penalty") if key in points]
+    theirs = points.set_index([*axes, "quantity"])["value"].unstack().reset_index()
+    for key, table in result.tables.items():
+        rows = table.assign(source="simulation") if key == "runs" else table
+        found = rows[axes].merge(theirs, how="left")
+        for quantity in points["quantity"].unique():
+            table[quantity] *= found[quantity].fillna(0.5).to_numpy()
+    return result_of(name, result.members, result.tables)
