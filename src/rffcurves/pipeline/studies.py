@@ -16,6 +16,10 @@ from rffcurves.numerics.streams import Stream, generator
 from rffcurves.pipeline.resources import study_bytes
 
 DENSITY_POINTS = 201
+FIRST_COLUMNS = (
+    *("largest_entry", "largest_entry_sem", "spectral_norm", "spectral_norm_sem"),
+    *("theory_error", "kernel_limit_error", "monte_carlo_floor"),
+)
 
 
 def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
@@ -67,11 +71,17 @@ def kernel_convergence(setup: KernelConvergence, n: int, pool: Pool) -> Columns:
     seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
     X = pool.inputs(*draw_rows(pool, n, 0, generator(seed, Stream.DATA_DRAW, 0)))[0]
     N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
-    gaps, errors = studies.kernel_convergence(X, N, penalty, gamma, seed, runs)
+    each_run, overall = studies.kernel_convergence(X, N, penalty, gamma, seed, runs)
     curves = {"n_train": [n], "n_frequencies": N, "penalty": penalty, "runs": runs}
-    for name, values in gaps.items():
-        curves |= {name: values.mean(), f"{name}_sem": _sem(values)}
-    return _tables(curves | errors, {"n_train": n, "data_draw": 0, "run": np.arange(runs), **gaps})
+    means: dict[str, Any] = {}
+    for name, values in each_run.items():
+        means |= {name: values.mean(), f"{name}_sem": _sem(values)}
+    for source in ("theory", "kernel_limit"):
+        gaps = each_run["trace"] / overall[f"{source}_trace"] - 1
+        overall[f"{source}_trace_gap"] = float(np.sqrt(np.mean(gaps**2)))
+    # Scripts may read the columns of the first release by position, so those come first.
+    curves |= dict.fromkeys(FIRST_COLUMNS) | means | overall
+    return _tables(curves, {"n_train": n, "data_draw": 0, "run": np.arange(runs), **each_run})
 
 
 def _sem(runs: Array) -> Array:
