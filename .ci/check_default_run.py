@@ -3,24 +3,24 @@
 import re
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rffcurves.config.load import load_config
-from rffcurves.report.docs import write_docs
+from rffcurves.report.audit.findings import CLAIM_VERDICTS, read_findings
+from rffcurves.report.audit.replication import VERDICTS
+from rffcurves.report.docs import SECTION
+from rffcurves.report.render import render, verdicts_of
 from rffcurves.store.results import read_result
 
 
-def verdicts(page: Path) -> list[str]:
+def verdicts(page: str) -> list[str]:
     """Numbers may differ in their last digit between machines. Verdicts may not."""
-    text = page.read_text(encoding="utf-8")
-    return re.findall(r"\| ((?:not )?replicated[^|]*|yes|\*\*no\*\*) \|", text)
+    words = "|".join(VERDICTS + CLAIM_VERDICTS)
+    return re.findall(rf"\| \**({words})\** \|", SECTION.split(page)[0])
 
 
-results = [
-    read_result(Path(sys.argv[1], "results", name, "curves.csv")) for name in load_config({}).build
-]
-with TemporaryDirectory() as folder:
-    write_docs(results, [], folder)
-    found = verdicts(Path(folder, "replication.md"))
-if not found or found != verdicts(Path("docs/replication.md")):
+folder = Path(sys.argv[1], "results")
+results = [read_result(folder / name / "curves.csv") for name in load_config().build]
+findings = read_findings(folder / "replication.csv", folder / "claims.csv")
+found = verdicts(render("replication.md", **verdicts_of(results, findings)))
+if not found or found != verdicts(Path("docs/replication.md").read_text(encoding="utf-8")):
     sys.exit("The default run's verdicts are not those of docs/replication.md. Run: make gallery")

@@ -1,4 +1,4 @@
-"""The audit and the report, on Figure 4's real theory and on tables with known deviations."""
+"""The report and the generated docs, on Figure 4's real theory and on made-up tables."""
 
 import base64
 import re
@@ -9,86 +9,103 @@ import pandas as pd
 import pytest
 
 from experiments import build, define
+from made_up import EXPERIMENTS, made_up, near_published
 from rffcurves.config.load import load_config
 from rffcurves.plots.figure import save_figure
-from rffcurves.report.audit import claims
-from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.replication import least_deviation
+from rffcurves.report import docs
+from rffcurves.report.audit.findings import audit, read_findings
+from rffcurves.report.audit.shipped import SHIPPED
+from rffcurves.report.entries import Entry
 from rffcurves.report.page import write_report
+from rffcurves.report.remarks import inference
+from rffcurves.store.results import write_table
 from runner import SMALL
 
-CONFIG = load_config({})
+FIGURE_4 = "fig04_double_descent"
 
 
 @pytest.fixture(scope="module")
 def figure_4(tmp_path_factory):
-    """The shipped settings, with fewer runs in the table."""
-    name = "fig04_double_descent"
-    result = build(define({"runs": 6}, name), tmp_path_factory.mktemp("audit"))
-    provenance = result.provenance | {"settings": CONFIG.experiments[name].settings}
-    return replace(result, provenance=provenance)
+    """The shipped settings, with fewer runs in the tables."""
+    experiment = define({"runs": 6, "dense": None}, FIGURE_4)
+    result = build(experiment, tmp_path_factory.mktemp("audit"))
+    return replace(result, members=EXPERIMENTS[FIGURE_4].members)
+
+
+def ranked(deviations):
+    """A ranking in which the pairs that are not named deviate by 50%."""
+    return near_published("ranking_fig04", lambda at: 1 + deviations.get(at.swept["classes"], 0.5))
+
+
+@pytest.fixture(scope="module")
+def ranking():
+    return ranked({"8 9": 0.02, "3 7": 0.3})
+
+
+def stored_audit(results, folder):
+    """The pages read the findings from the audit's files."""
+    findings, paths = audit(results), (folder / "replication.csv", folder / "claims.csv")
+    write_table(paths[0], findings.replication)
+    write_table(paths[1], findings.claims)
+    return read_findings(*paths)
 
 
 def report(results, plots, folder):
     figures = [folder / f"{result.name}.png" for result in results]
-    for result, figure in zip(results, figures, strict=True):
-        save_figure(result.curves, result.settings, plots[result.name], [figure])
-    write_report(results, figures, plots, folder / "report.html")
+    for result, plot, figure in zip(results, plots, figures, strict=True):
+        if result.name in SHIPPED:
+            figure.write_bytes(b"A picture.")
+        else:
+            save_figure(result.tables, result.members, plot, [figure])
+    write_report(results, figures, plots, stored_audit(results, folder), folder / "report.html")
     return (folder / "report.html").read_text("utf-8")
 
 
-def test_figure_4_replicates_but_for_one_panel(figure_4):
+def counts(page, row):
+    return re.findall(r">(\d+)<", re.search(f'<tr><td><a href="#{row}">.*', page)[0])
+
+
+def test_figure_4s_real_theory_misses_one_panel(figure_4):
     theory = audit([figure_4]).replication.query("source == 'theory'").set_index("penalty")
     assert theory["points"].tolist() == [28, 29, 29, 29]
-    assert theory.index[theory["verdict"] != "replicated"].tolist() == [1]
-
-
-@pytest.mark.parametrize(("factor", "verdict"), [(1.09, "replicated"), (0.89, "not replicated")])
-def test_deviations_are_relative_to_the_published_points(figure_4, factor, verdict):
-    points = audit([figure_4]).points[figure_4.name]
-    curves = figure_4.curves.copy()
-    curves.loc[points.index, "test_mse"] = factor * points["value"]
-    table = audit([replace(figure_4, curves=curves)]).replication
-    np.testing.assert_allclose(table[["median_deviation", "p90_deviation"]], abs(factor - 1))
-    assert set(table["verdict"]) == {verdict}
-
-
-@pytest.mark.parametrize(("change", "compared"), [({"seed": 5}, True), ({"gamma": 0.6}, False)])
-def test_changed_settings_are_not_compared(figure_4, change, compared):
-    changed = replace(figure_4, provenance={"settings": figure_4.settings | change})
-    findings = audit([changed])
-    assert findings.replication.empty == findings.claims.empty == (not compared)
-
-
-def test_the_claims_fail_on_curves_that_contradict_them(figure_4):
-    real = audit([figure_4]).claims
-    assert real["holds"].all() and real["claim"].nunique() == 3
-    curves = figure_4.curves.copy()
-    simulated = curves["source"] == "simulation"
-    curves.loc[simulated, "test_mse"] = curves.loc[simulated, "train_mse"] = 1 + curves["ratio"]
-    assert (
-        not audit([replace(figure_4, curves=curves)]).claims.groupby("claim")["holds"].all().any()
-    )
-
-
-def test_the_order_of_delta_is_measured():
-    grid = pd.MultiIndex.from_product([[0.45, 0.55], [1e-7, 1e-6]], names=["ratio", "penalty"])
-    curves = grid.to_frame(index=False).assign(delta_cos=[1e7, 1e6, 100, 1])
-    assert [check.value for check in claims.order_of_delta(curves)] == pytest.approx([-1, -2])
-
-
-def test_the_least_deviation_of_scattered_points():
-    assert least_deviation(pd.Series([1.0, 3.0, 100.0])) == pytest.approx(0.5, abs=0.002)
+    assert theory.index[theory["median_deviation"] > 0.1].tolist() == [1]
 
 
 def test_the_report_stands_alone(figure_4, tmp_path):
-    plots = {figure_4.name: CONFIG.experiments[figure_4.name].plot}
-    page = report([figure_4], plots, tmp_path)
-    assert page.index("3 of 4") < page.index("<img") < page.index('id="provenance"')
-    assert "not replicated at λ = 1" in page and page.count("<img") == 2
+    page = report([figure_4], [EXPERIMENTS[FIGURE_4].plot], tmp_path)
+    assert page.index('id="points"') < page.index("<img") < page.index('id="provenance"')
+    assert page.count("<img") == 2 and "δ<sub>s</sub> = tr(K<sub>s</sub>" in page
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith(("data:", "#")) for link in links) and "<script" not in page
+    assert {link[1:] for link in links if link[0] == "#"} <= set(re.findall(r'id="(.*?)"', page))
     assert f"data:text/csv;base64,{base64.b64encode(figure_4.csv).decode()}" in links
+
+
+def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(ranking, tmp_path):
+    def factor(at):
+        return np.where(at.penalty == 1, 1.3, 1) + 0.2 * (at.penalty == 10) * (at.index % 3 - 1)
+
+    results = [near_published(FIGURE_4, factor), near_published("belkin_simulated", lambda at: 2)]
+    results.append(ranking)
+    page = report(results, [EXPERIMENTS[result.name].plot for result in results], tmp_path)
+    assert (counts(page, "points"), counts(page, "belkin")) == (["2", "1", "1"], ["0", "0", "11"])
+    assert page.count("with the published points") == 2 and "<td>45</td>" in page
+
+
+@pytest.mark.parametrize(
+    ("deviations", "words"),
+    [
+        ({"8 9": 0.02, "3 7": 0.3}, "3 v 7 is number 2, at 30.0%. Every other pair is ruled out"),
+        ({"8 9": 0.02, "2 6": 0.07}, "do not single it out: they also leave room for 2 v 6."),
+        ({"8 9": 0.2}, "Every pair is ruled out"),
+    ],
+)
+def test_a_pair_is_inferred_only_if_the_others_are_ruled_out(ranking, deviations, words):
+    table = audit([ranking]).replication
+    values = table["panel"].str.removeprefix("classes=").map(deviations).fillna(0.5)
+    verdicts = np.where(values < 0.1, "replicated", "not replicated")
+    text = inference(Entry.of(ranking, table.assign(median_deviation=values, verdict=verdicts)))
+    assert text.startswith("Of the 45 pairs, 8 v 9 is the closest") and words in text
 
 
 def test_a_users_text_stays_text(tmp_path):
@@ -97,6 +114,43 @@ def test_a_users_text_stays_text(tmp_path):
     table.to_csv(tmp_path / "<b>.csv", index=False)
     own = {"dataset": str(tmp_path / "<b>.csv"), "target": target, "classes": None, "penalty": 1}
     experiment = define(SMALL | own)
-    page = report([build(experiment, tmp_path)], {"mine": experiment.plot}, tmp_path)
+    page = report([build(experiment, tmp_path)], [experiment.plot], tmp_path)
     assert "<script" not in page and "<b>" not in page
     assert "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{ 6 * 7 }}" in page
+
+
+@pytest.fixture
+def refresh(tmp_path, monkeypatch):
+    """Write the docs of a project whose default run is Figure 4, and return one of the pages."""
+
+    def write(results, page="replication.md", **experiments):
+        config = load_config({"build": [FIGURE_4], "experiments": experiments})
+        monkeypatch.setattr(docs, "load_config", lambda: config)
+        docs.write_docs(results, [], stored_audit(results, tmp_path), tmp_path)
+        return (tmp_path / page).read_text("utf-8")
+
+    return write
+
+
+def test_findings_on_request_last_until_their_settings_change(refresh, figure_4, ranking):
+    default = refresh([figure_4])
+    both = refresh([ranking])
+    section = both.removeprefix(default)
+    assert "| λ = 1 |" in default and both.startswith(default)
+    assert "rffcurves reproduce ranking_fig04" in section and "| 1 | 8 v 9 | 2.0% |" in section
+    assert refresh([figure_4]) == refresh([figure_4, ranking]) == both
+    assert refresh([figure_4], ranking_fig04={"n_train": 400}) == default
+
+
+def test_changed_settings_do_not_reach_the_docs(refresh, figure_4, capsys):
+    default = refresh([figure_4])
+    assert refresh([made_up(FIGURE_4, lambda at: {}, n_test=7)]) == default
+    assert "stay as they were" in capsys.readouterr().err
+
+
+def test_the_gallery_shows_what_has_a_time_without_building_it(refresh, figure_4, monkeypatch):
+    for name, time in (("full_mnist", "9 minutes"), ("belkin_simulated", None)):
+        monkeypatch.setitem(SHIPPED, name, replace(SHIPPED[name], time=time))
+    page = refresh([figure_4], "gallery.md")
+    assert re.findall(r"\(gallery/(\w+)\.png\)", page) == [FIGURE_4, "full_mnist"]
+    assert "`rffcurves reproduce full_mnist`, which took 9 minutes." in page

@@ -38,6 +38,8 @@ rule report:
     input:
         **ALL_TABLES,
         figures=expand(rules.plot.output.png, experiment=BUILD),
+        replication=rules.audit.output.replication,
+        claims=rules.audit.output.claims,
         trigger=partial(summary_trigger, "report"),
     output:
         page="results/report.html",
@@ -63,6 +65,8 @@ rule gallery:
     input:
         **ALL_TABLES,
         figures=expand(rules.plot.output.png, experiment=BUILD),
+        replication=rules.audit.output.replication,
+        claims=rules.audit.output.claims,
     log:
         "results/_logs/gallery.log",
     localrule: True

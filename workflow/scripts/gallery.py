@@ -1,9 +1,11 @@
 import use_checkout
 
 from rffcurves.pipeline.job import job
+from rffcurves.report.audit.findings import read_findings
 from rffcurves.report.docs import write_docs
 from rffcurves.store.results import read_result
 
 with job(snakemake):
     results = [read_result(path) for path in snakemake.input.curves]
-    write_docs(results, snakemake.input.figures, "docs")
+    findings = read_findings(snakemake.input.replication, snakemake.input.claims)
+    write_docs(results, snakemake.input.figures, findings, "docs")

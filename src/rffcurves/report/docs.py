@@ -1,17 +1,64 @@
-"""The rule gallery: the pages of the docs that show results."""
+"""The rule gallery: the pages of the docs that show results.
 
+A run rewrites only what it has built. The pages about the default run need all of that run. Each
+experiment that is built on request has its own section of replication.md, which stays until that
+experiment is built again, or until its settings change.
+"""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rffcurves.config.load import Config, load_config
 from rffcurves.core.atomic import atomic_write
-from rffcurves.report.audit.findings import audit
-from rffcurves.report.verdicts import render
+from rffcurves.core.setups import identity
+from rffcurves.report.audit.findings import Findings
+from rffcurves.report.audit.shipped import SHIPPED, as_shipped
+from rffcurves.report.entries import Entry
+from rffcurves.report.render import render, verdicts_of
 from rffcurves.store.results import Result
 
+SECTION = re.compile(r"(?=\n<!-- on request: )")
 
-def write_docs(results: list[Result], figures: list[str], folder: str) -> None:
-    findings = audit(results)
-    files = {f"gallery/{Path(figure).name}": Path(figure).read_bytes() for figure in figures}
-    files |= {page: render(page, results, findings) for page in ("gallery.md", "replication.md")}
+
+def write_docs(
+    results: Sequence[Result], figures: Sequence[str], findings: Findings, folder: str
+) -> None:
+    config = load_config()
+    built = {result.name: result for result in results if as_shipped(result)}
+    shown = [*config.build, *(n for n in SHIPPED if SHIPPED[n].time and n not in config.build)]
+    files = {
+        f"gallery/{path.name}": path.read_bytes()
+        for path in map(Path, figures)
+        if path.stem in shown and path.stem in built
+    }
+    entries = [Entry.of(config.experiments[name], findings.replication) for name in shown]
+    files["gallery.md"] = render("gallery.md", entries=entries).encode()
+
+    page = Path(folder, "replication.md")
+    main, *earlier = SECTION.split(page.read_text(encoding="utf-8") if page.exists() else "")
+    if missing := [name for name in config.build if name not in built]:
+        print(
+            f"Note: the default run's verdicts in {page} stay as they were, since this run did not "
+            f"build {len(missing)} of its experiments as shipped, such as {missing[0]}.",
+            file=sys.stderr,
+        )
+    else:
+        main = render("replication.md", **verdicts_of([built[n] for n in config.build], findings))
+    files[page.name] = "".join([main, *_on_request(config, built, findings, earlier)]).encode()
     for name, content in files.items():
         with atomic_write(Path(folder, name)) as file:
             file.write(content)
+
+
+def _on_request(
+    config: Config, built: dict[str, Result], findings: Findings, earlier: list[str]
+) -> Iterator[str]:
+    for name in (name for name in SHIPPED if name not in config.build):
+        marker = f"\n<!-- on request: {name} {identity(*config.experiments[name].setups)} -->\n"
+        if name not in built:
+            yield from (section for section in earlier if section.startswith(marker))
+        elif SHIPPED[name].panel:
+            verdicts = verdicts_of([built[name]], findings)
+            yield marker + render("on_request.md", record=built[name].provenance, **verdicts)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
+from pathlib import Path
 
 import pandas as pd
 
@@ -43,7 +44,7 @@ def audit(results: Iterable[Result]) -> Findings:
     )
 
 
-def read_findings(replication: str, claims: str) -> Findings:
+def read_findings(replication: str | Path, claims: str | Path) -> Findings:
     return Findings(pd.read_csv(replication), pd.read_csv(claims, converters={"unit": str}))
 
 

@@ -32,6 +32,7 @@ class Shipped:
     figure: int | None = None
     panel: str | None = None
     rereads: str | None = None
+    captioned: str | None = None
     claims: list[str] = field(default_factory=list)
     time: str | None = None
 

@@ -1,12 +1,13 @@
 # The experiments of config.yaml. A caption says how to read a figure, and holds no result.
 #
-# paper    whose figure it is: liao, unless it says belkin
-# figure   its number in that paper, which selects its published points
-# panel    the column that tells its panels apart. With `classes`, the pairs are ranked.
-# rereads  the experiment of which it is another reading
-# claims   the checks in claims.py that use it
-# time     how long it took, if it is built on request, as in "9 minutes on two cores". The gallery
-#          then shows it, with the picture that is kept in docs/gallery/.
+# paper      whose figure it is: liao, unless it says belkin
+# figure     its number in that paper, which selects its published points
+# panel      the column that tells its panels apart. With `classes`, the pairs are ranked.
+# rereads    the experiment of which it is another reading
+# captioned  in a ranking, the pair that the paper's caption names
+# claims     the checks in claims.py that use it
+# time       how long it took, if it is built on request, as in "9 minutes on two cores". The
+#            gallery then shows it, with the picture that is kept in docs/gallery/.
 
 fig01_kernel_correction:
   title: "Figure 1: the Gaussian kernel needs a correction"
@@ -201,6 +202,7 @@ ranking_fig01:
     from the published theory. The figure draws an even choice of them, and the table has them all.
   figure: 1
   panel: classes
+  captioned: 3 v 7
   rereads: fig01_kernel_correction
 
 ranking_fig04:
@@ -208,4 +210,5 @@ ranking_fig04:
   caption: *ranking
   figure: 4
   panel: classes
+  captioned: 3 v 7
   rereads: fig04_double_descent
