@@ -50,7 +50,7 @@ def _tasks(setup: Curves, swept, columns):
 
 
 def near_published(name, factor):
-    """Return a result whose values are the published ones times `factor(at)`, where there are any."""
+    """Return a result with the published values times `factor(at)`, where there are any."""
     names = ("train_mse", "test_mse", "test_error_rate", "train_error_rate", "coef_norm")
     result = made_up(name, lambda at: dict.fromkeys(names, factor(at)))
     points = matched_points(result)

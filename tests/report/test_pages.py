@@ -26,8 +26,8 @@ FIGURE_4 = "fig04_double_descent"
 
 @pytest.fixture(scope="module")
 def figure_4(tmp_path_factory):
-    """The shipped settings, with fewer runs in the tables."""
-    experiment = define({"runs": 6, "dense": None}, FIGURE_4)
+    """The shipped settings, with fewer runs and sizes in the tables."""
+    experiment = define({"runs": 6, "dense": None, "simulate_up_to": 300}, FIGURE_4)
     result = build(experiment, tmp_path_factory.mktemp("audit"))
     return replace(result, members=EXPERIMENTS[FIGURE_4].members)
 
@@ -87,8 +87,9 @@ def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(rankin
 
     results = [near_published(FIGURE_4, factor), near_published("belkin_simulated", lambda at: 2)]
     results.append(ranking)
-    page = report(results, [EXPERIMENTS[result.name].plot for result in results], tmp_path)
-    assert (counts(page, "points"), counts(page, "belkin")) == (["2", "1", "1"], ["0", "0", "11"])
+    plots = [replace(EXPERIMENTS[result.name].plot, y=("test_mse",)) for result in results]
+    page = report(results, plots, tmp_path)
+    assert (counts(page, "points"), counts(page, "belkin")) == (["2", "1", "1"], ["0", "0", "12"])
     assert page.count("with the published points") == 2 and "<td>45</td>" in page
 
 

@@ -48,7 +48,7 @@ def _span(series: pd.DataFrame) -> str:
 def inference(entry: Entry) -> str:
     """Say which classes a ranking points to. It singles a pair out only by ruling out the rest."""
     pairs = entry.ranking.set_index("label")
-    best, named = pairs.index[0], entry.shipped.captioned
+    best, named = pairs.index[0], str(entry.shipped.captioned)
     left = list(pairs.index[pairs["verdict"] != NOT_REPLICATED])
     text = (
         f"Of the {len(pairs)} pairs, {best} is the closest to the published theory, at "

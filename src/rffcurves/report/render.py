@@ -54,7 +54,8 @@ def verdicts_of(results: Sequence[Result], findings: Findings) -> dict[str, Any]
 
 
 def _ranking_of(original: str | None) -> str:
-    return next(name for name, e in SHIPPED.items() if e.is_ranking and e.rereads == original)
+    names: list[str] = [n for n, e in SHIPPED.items() if e.is_ranking and e.rereads == original]
+    return names[0]
 
 
 def _measured(value: float, unit: str = "") -> str:

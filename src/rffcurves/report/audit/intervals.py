@@ -84,8 +84,8 @@ class MeanCurve:
 
         Noise inflates such a distance, so resampling it would put the whole interval too high.
         The true gap at a point lies within the size of the error there from the measured gap, so
-        that size is taken off for the lower end, and added for the upper. On the twenty or more points of
-        a figure's series this errs on the wide side. On a handful it can be somewhat too narrow.
+        that size is taken off for the lower end, and added for the upper. On the twenty or more
+        points of a figure's series this errs on the wide side. On a handful it can be too narrow.
         """
         gaps, errors = np.abs(self.values - reference) / scale, np.abs(self.errors) / scale
         low = np.quantile(np.median(np.maximum(gaps - errors, 0), axis=1), 1 - CONFIDENCE)

@@ -74,4 +74,4 @@ def _belkin() -> pd.DataFrame:
         fits.assign(source=SIMULATION),
         machine.assign(source=KERNEL_LIMIT),
     ]
-    return pd.concat(parts).assign(figure=2, dataset="mnist")
+    return pd.DataFrame(pd.concat(parts)).assign(figure=2, dataset="mnist")
