@@ -72,7 +72,7 @@ class Workload:
     def probes(self) -> int:
         """The iterative method's random vectors. Their error falls like 1/√(rows × probes)."""
         rows = min(self.n_train, self.n_test or self.n_train)
-        return min(max(16, ceil(2 / (max(rows, 500) * self.tolerance**2))), 128)
+        return min(max(8, ceil(6 / (max(rows, 500) * self.tolerance**2))), 128)
 
     @property
     def block_columns(self) -> int:

@@ -9,6 +9,7 @@ from rffcurves.core.costs import Workload
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
 from rffcurves.numerics.theory.solve import theory
@@ -31,12 +32,14 @@ def predict(
     model = samples.resolve(model)
     sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
     points = np.repeat(sizes, len(penalties)), np.tile(penalties, len(sizes))
-    found = {}
-    for source in sources:
-        share = work.prediction_seconds("exact", [source]) / work.prediction_seconds(
-            "exact", sources
-        )
-        found[source] = EXACT[source](samples, *points, model, portion(budget.progress, share))
+    if solver.method == "iterative":
+        found = iterate(samples, points, model, sources, work, seed, budget)
+    else:
+        seconds = {source: work.prediction_seconds(solver.method, [source]) for source in sources}
+        found = {}
+        for source in sources:
+            progress = portion(budget.progress, seconds[source] / sum(seconds.values()))
+            found[source] = EXACT[source](samples, *points, model, progress)
     return {
         source: {name: _on_grid(values, grid) for name, values in found[source].items()}
         for source in sources

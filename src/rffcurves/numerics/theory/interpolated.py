@@ -65,16 +65,16 @@ def interpolate(
         pending, points = pending[left], points[left]
         if len(points) <= FEW_POINTS:
             break
-        anchor = _next_anchor(anchor, points.log_r[tries[pending] == tries[pending].min()])
+        anchor = next_anchor(anchor, points.log_r[tries[pending] == tries[pending].min()], REACH)
     progress(np.count_nonzero(tries == 0) / total)
 
 
-def _next_anchor(anchor: float, log_r: Array) -> float:
+def next_anchor(anchor: float, log_r: Array, reach: float) -> float:
     """Place the next band so that it just reaches the nearest of `log_r`."""
     nearest = log_r[np.abs(log_r - anchor).argmin()]
     side = np.sign(nearest - anchor)
     farthest = side * np.max(side * log_r)
-    return float(nearest + side * min(0.8 * REACH, abs(farthest - nearest) / 2))
+    return float(nearest + side * min(0.8 * reach, abs(farthest - nearest) / 2))
 
 
 @dataclass(frozen=True)

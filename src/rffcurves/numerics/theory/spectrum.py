@@ -55,7 +55,8 @@ class Modes(NamedTuple):
         `squares` has a row for each mode, with the squares of b's coordinate along it.
         """
         inverse = self.inverse(t)
-        return np.asarray(np.array([inverse + t[:, None] * inverse**2, inverse]) @ squares)
+        weights = np.array([inverse + t[:, None] * inverse**2, inverse], dtype=squares.dtype)
+        return np.asarray(weights @ squares)
 
 
 class Covariances(NamedTuple):
@@ -128,7 +129,7 @@ def target_forms(
         return np.asarray(np.einsum("tcoi,tcoi->ct", left, right) / n)
 
     def paired(left: Array, right: Array) -> Array:
-        return np.moveaxis(left @ right.swapaxes(2, 3) / n, 0, -1)
+        return np.asarray(np.moveaxis(left @ right.swapaxes(2, 3), 0, -1) / n)
 
     u_sin = 2 * summed(q, half)
     forms = Forms(f2=summed(duals, duals), u_cos=summed(duals, weighted) - r * u_sin, u_sin=u_sin)

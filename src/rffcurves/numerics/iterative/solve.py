@@ -1,0 +1,234 @@
+"""Growing bases until every point of a grid meets the tolerance.
+
+A basis serves the points whose r is near its r₀. The first is at r₀ = 1, and it also gives the
+kernel limit. Points that lie further off get bases of their own, and so does each test set.
+"""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rffcurves.core.costs import Workload
+from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.model import Model
+from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.numerics.distinct import Distinct, merge_repeats
+from rffcurves.numerics.iterative.basis import Basis, Stage
+from rffcurves.numerics.iterative.estimates import Estimate, estimate_limit, estimate_theory
+from rffcurves.numerics.iterative.forecast import Forecast
+from rffcurves.numerics.iterative.projection import ProjectedSpectrum, ProjectedTest, Projection
+from rffcurves.numerics.iterative.tiles import Tiles
+from rffcurves.numerics.kernel_limit import distinct_shifts
+from rffcurves.numerics.kernels import split_diagonal
+from rffcurves.numerics.samples import Array, Budget, Columns, Progress, Samples, TestSets, take
+from rffcurves.numerics.theory.interpolated import next_anchor
+from rffcurves.numerics.theory.points import Points
+from rffcurves.numerics.theory.results import Results
+from rffcurves.numerics.theory.surrogate import guess
+
+REACH = 1.2
+"""A basis is meant for points within this times √tolerance of it in log r."""
+FIRST_GOAL = 0.6
+"""The costly full estimate is first made when the forecast is under this share of the tolerance."""
+MOST_TRIES = 3
+"""A point that this many bases were meant for is solved by the last, wherever its r has gone."""
+
+
+def iterate(
+    samples: Samples,
+    points: tuple[Array, Array],
+    model: Model,
+    sources: Sequence[str],
+    work: Workload,
+    seed: int,
+    budget: Budget,
+) -> dict[str, Columns]:
+    """Return each source's columns at `points`, an array of N and one of λ.
+
+    Each column has the shape copies of the targets × test sets × points.
+    """
+    train = merge_repeats(samples.X, samples.Y)
+    tiles = Tiles(train, model, budget.memory - work.prediction_bytes("iterative"), budget.threads)
+    tests: list[TestSets | None] = [None]
+    if test := samples.test:
+        tests = [replace(test, scales=(scale,)) for scale in test.scales]
+    searches = []
+    for one in tests:
+        meter = _Meter(budget.progress, 1 / len(tests))
+        search = _Search(replace(samples, test=one), train, points, model, sources, work, meter)
+        search.run(tiles, seed)
+        searches.append(search)
+    for source in sources:
+        _warn(source, np.max([search.errors[source] for search in searches], axis=0), points, work)
+    return {
+        source: {
+            name: np.hstack([search.columns[source][name] for search in searches])
+            for name in searches[0].columns[source]
+        }
+        for source in sources
+    }
+
+
+@dataclass
+class _Meter:
+    """Progress where the total is not known: each piece of work takes a share of what is left."""
+
+    progress: Progress
+    left: float
+
+    def advance(self, share: float) -> None:
+        self.progress(share * self.left)
+        self.left *= 1 - share
+
+
+@dataclass
+class _Band:
+    """One basis, and the theory's points that are not yet solved."""
+
+    basis: Basis
+    pending: Array
+    points: Points
+    tries: Array
+    watched: Array = field(init=False)
+    """The points that this basis must converge for, whatever the forecast says of their r."""
+
+    def __post_init__(self) -> None:
+        self.watched = self.tries >= MOST_TRIES
+
+    def within(self, distance: float) -> Array:
+        return np.asarray(np.abs(self.points.log_r - np.log(self.basis.tiles.r)) <= distance)
+
+
+class _Search:
+    """The predictions on one test set, or on none."""
+
+    def __init__(
+        self,
+        samples: Samples,
+        train: Distinct,
+        points: tuple[Array, Array],
+        model: Model,
+        sources: Sequence[str],
+        work: Workload,
+        meter: _Meter,
+    ):
+        self._samples, self._train, self._work, self._meter = samples, train, work, meter
+        self._gamma, self._reach = model.bandwidth, REACH * np.sqrt(work.tolerance)
+        self._results = Results(samples, train, *points, model)
+        self._solved_at = np.flatnonzero(points[0])
+        self._shifts, self._shift_of = distinct_shifts(len(samples.X), *points, model)
+        self._wants_theory, self._wants_limit = THEORY in sources, KERNEL_LIMIT in sources
+        self.columns = {THEORY: self._results.columns}
+        self.errors = {source: np.zeros(len(points[0])) for source in sources}
+        """The relative error at each point, for the worst copy of the targets."""
+        if samples.test:
+            self._results.columns["test_mse_uncertainty"][:] = 0
+
+    def run(self, tiles: Tiles, seed: int) -> None:
+        if test := self._samples.test:
+            tiles.use_test_rows(next(test.rows()))
+        pending = np.arange(len(self._results.points) if self._wants_theory else 0)
+        points, tries, log_r = self._results.points[pending], np.zeros(len(pending), int), 0.0
+        while len(pending) or self._wants_limit:
+            tiles.move_to(float(np.exp(log_r)))
+            basis = Basis(tiles, self._train.Y, self._work, seed, for_theory=bool(len(pending)))
+            band = _Band(basis, pending, points, tries)
+            self._meter.advance(0.1)
+            left = ~self._converge(band)
+            pending, points, tries = pending[left], band.points[left], tries[left]
+            del basis, band
+            if len(pending):
+                log_r = next_anchor(log_r, points.log_r, self._reach)
+                tries += np.abs(points.log_r - log_r) <= self._reach
+        self._meter.advance(1)
+
+    def _converge(self, band: _Band) -> Array:
+        """Grow the basis until its points are accurate, store them, and return which they are."""
+        basis, forecast = band.basis, Forecast(band.basis)
+        goal, least_size = FIRST_GOAL * self._work.tolerance, 0
+        while True:
+            self._meter.advance(1 - 0.98 ** basis.grow())
+            stage = basis.stage(basis.lanczos.size)
+            forecast.record(stage)
+            if not forecast.is_ready:
+                continue
+            band.points = guess(forecast.modes, band.points)
+            t = band.points.t[band.watched | band.within(1.5 * self._reach)]
+            t = np.append(t, self._shifts if self._wants_limit else [])
+            if not len(t):
+                return np.zeros(len(band.pending), dtype=bool)
+            missing = forecast.missing(t)[0].max()
+            if not basis.lanczos.is_full and (missing > goal or len(stage.values) < least_size):
+                continue
+
+            taken, estimates = self._estimate(band, stage, forecast)
+            self._meter.advance(0.3)
+            shortfall = max((self._shortfall(each) for each in estimates.values()), default=0)
+            if shortfall <= 1 or basis.lanczos.is_full:
+                self._store(band.pending[taken], estimates)
+                return taken
+            # A full estimate is costly, so the next one waits until it is likely to pass.
+            goal = max(missing / min(2 * shortfall, 10), 1e-5)
+            least_size = int(len(stage.values) * (2 if np.isinf(shortfall) else 1.1))
+
+    def _shortfall(self, estimate: Estimate) -> float:
+        """Return the factor by which the shrinking error must still fall. It may be infinite."""
+        room = np.sqrt(np.maximum(self._work.tolerance**2 - estimate.lasting**2, 0))
+        needed = np.divide(estimate.shrinking, room, np.full(room.shape, np.inf), where=room > 0)
+        return float(needed.max(initial=0))
+
+    def _estimate(
+        self, band: _Band, stage: Stage, forecast: Forecast
+    ) -> tuple[Array, dict[str, Estimate]]:
+        """Return which of the band's points it can serve, and the estimates of each source."""
+        basis, taken, estimates = band.basis, np.zeros(len(band.pending), dtype=bool), {}
+        vectors, test = basis.lanczos.basis(), None
+        if sets := self._samples.test:
+            kernels = basis.tiles.to_test(vectors, sine=bool(len(taken)))
+            own = split_diagonal(next(sets.rows()), self._gamma)
+            test = ProjectedTest(sets.targets, own, kernels)
+        earlier = stage if basis.is_complete else basis.stage(forecast.earlier_size)
+        if self._wants_limit:
+            targets = self._samples.targets
+            estimates[KERNEL_LIMIT] = estimate_limit(
+                basis, (earlier, stage), self._shifts, self._train, targets, test, forecast
+            )
+        if not len(taken):
+            return taken, estimates
+
+        sine = basis.tiles.project_sine(vectors)
+        now = Projection(basis, stage, sine, test)
+        before = now if earlier is stage else Projection(basis, earlier, sine, test)
+        del sine
+        first = ProjectedSpectrum(now, float(np.log(now.r)))
+        band.points = guess(first.modes, band.points)
+        taken = band.within(1.25 * self._reach) | (band.tries >= MOST_TRIES)
+        band.watched |= taken
+        if taken.any():
+            estimates[THEORY] = estimate_theory(first, now, before, band.points[taken], forecast)
+        return taken, estimates
+
+    def _store(self, at: Array, estimates: dict[str, Estimate]) -> None:
+        if found := estimates.get(THEORY):
+            self._results.store(at, found.with_uncertainty())
+            self.errors[THEORY][self._solved_at[at]] = found.error.max(axis=(0, 1))
+        if found := estimates.get(KERNEL_LIMIT):
+            self.columns[KERNEL_LIMIT] = take(found.with_uncertainty(), self._shift_of)
+            self.errors[KERNEL_LIMIT] = found.error.max(axis=(0, 1))[self._shift_of]
+            self._wants_limit = False
+
+
+def _warn(source: str, errors: Array, points: tuple[Array, Array], work: Workload) -> None:
+    if missed := np.count_nonzero(errors > work.tolerance):
+        size, penalty = (axis[errors.argmax()] for axis in points)
+        warnings.warn(
+            f"The iterative method missed tolerance={work.tolerance:g} at {missed:,} of the "
+            f"{len(errors):,} points of the {source.replace('_', ' ')}. The worst is at "
+            f"n_frequencies={size:g} and penalty={penalty:g}, where the MSE is uncertain by "
+            f"{errors.max():.1%}{': see test_mse_uncertainty' if work.n_test else ''}. Use larger "
+            'penalties, a larger gamma or a larger tolerance, or else method="exact".',
+            AccuracyWarning,
+            stacklevel=6,
+        )

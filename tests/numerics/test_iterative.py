@@ -1,0 +1,198 @@
+"""The iterative method against the exact one, and its parts against dense matrices."""
+
+import re
+import tracemalloc
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import oracle
+from examples import assert_close, gaussian, images
+from rffcurves import kernel_curves, theory_curves
+from rffcurves.core import costs
+from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.grid import Grid
+from rffcurves.core.model import Model, Solver
+from rffcurves.core.targets import Targets
+from rffcurves.library import arguments
+from rffcurves.numerics import samples
+from rffcurves.numerics.distinct import merge_repeats
+from rffcurves.numerics.iterative import basis, tiles
+from rffcurves.numerics.iterative.lanczos import Lanczos
+from rffcurves.numerics.prediction import predict, workload
+
+pytestmark = pytest.mark.filterwarnings(
+    "error:The iterative method missed", "ignore:The (theory assumes|kernel is nearly)"
+)
+GRID = {"ratio": [0, 0.05, 0.3, 0.49, 0.5, 1, 5], "penalty": [0, 1e-3, 1]}
+BOTH = ["theory", "kernel_limit"]
+both_functions = pytest.mark.parametrize("curves", [theory_curves, kernel_curves])
+
+
+@cache
+def wide_digits():
+    """Ten classes at the bandwidth of Belkin et al., where one basis serves every point."""
+    return images(700, 300, 2.1, classes=tuple(range(10)))
+
+
+def assert_covered(table, exact, share=0.95):
+    finite = np.isfinite(exact["test_mse"])
+    assert list(table) == [*exact, "test_mse_uncertainty"] and not table.isna().any(axis=None)
+    assert (np.isinf(table["test_mse"]) == ~finite).all()
+    gap = (table["test_mse"] - exact["test_mse"])[finite].abs()
+    assert (gap <= 2 * table["test_mse_uncertainty"][finite] + 1e-12).mean() >= share
+
+
+@pytest.mark.parametrize("features", ["cos_sin", "phase"])
+@both_functions
+def test_agrees_with_the_exact_method_from_a_partial_basis(curves, features, monkeypatch):
+    sizes, stage = [], basis.Basis.stage
+    monkeypatch.setattr(basis.Basis, "stage", lambda own, k: sizes.append(k) or stage(own, k))
+    grid = GRID | {"features": features}
+    exact = curves(*wide_digits(), **grid)
+    table = curves(*wide_digits(), **grid, method="iterative", tolerance=0.04)
+    assert max(sizes) < 500
+    assert_covered(table, exact, 0.9)
+    assert (table["test_mse_uncertainty"] <= 0.04 * table["test_mse"]).all()
+    pd.testing.assert_frame_equal(table[list(exact)], exact, rtol=0.08, atol=0.005)
+
+
+@given(
+    n=st.integers(2, 150),
+    n_test=st.integers(1, 40),
+    seed=st.integers(0, 1000),
+    gamma=st.sampled_from([0.2, 1, 30]),
+    features=st.sampled_from(["cos_sin", "phase"]),
+    repeats=st.integers(0, 5),
+    unit=st.sampled_from([1, 1e-50, 1e50]),
+)
+def test_small_problems_are_within_the_tolerance(n, n_test, seed, gamma, features, repeats, unit):
+    X, y, X_test, y_test = gaussian(n + repeats, n_test, seed=seed)
+    X[n:] = X[np.arange(repeats) % n]
+    data = X, unit * y, X_test, unit * y_test
+    grid = {"ratio": [0.2, 2], "penalty": [1e-3, 1], "gamma": gamma, "features": features}
+    for curves in (theory_curves, kernel_curves):
+        table, exact = curves(*data, **grid, method="iterative", seed=seed), curves(*data, **grid)
+        np.testing.assert_allclose(table["test_mse"], exact["test_mse"], rtol=0.04)
+
+
+@both_functions
+def test_with_no_test_set_the_train_mse_meets_the_tolerance(curves):
+    X, y, *_ = images(400, 2, 2.0)
+    table = curves(X, y, **GRID, method="iterative")
+    assert "test_mse_uncertainty" not in table
+    assert_close(table, curves(X, y, **GRID)[["train_mse"]], 0.04)
+
+
+@both_functions
+def test_a_target_of_zeros(curves):
+    X, y, X_test, y_test = gaussian(100, 10)
+    table = curves(X, 0 * y, X_test, y_test, ratio=[0.1, 2], penalty=0.1, method="iterative")
+    assert_close(table, {"test_mse": 1, "train_mse": 0, "coef_norm": 0})
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "cauchy"])
+def test_the_limit_of_other_kernels(kernel):
+    data, grid = gaussian(300, 50), GRID | {"kernel": kernel}
+    assert_covered(kernel_curves(*data, **grid, method="iterative"), kernel_curves(*data, **grid))
+
+
+def test_label_copies_and_test_sets():
+    X, y, *_ = images(200, 2, 2.0)
+    clean, flipped = Targets.from_numbers(y), Targets.from_numbers(np.r_[-y[:30], y[30:]])
+    noise = np.random.default_rng(0).normal(size=X.shape) / 28
+    joint = samples.Samples(X, (clean, flipped), samples.TestSets(X, clean, noise, (0.3, 1, 2)))
+    axes = {"label_noise": (0, 0.15), "noise_variance": (0.09, 1, 4)}
+    grid = Grid(**axes, n_frequencies=(0, 40, 400), penalty=(1e-3, 1))
+    ours, exact = (
+        predict(joint, grid, Model(), BOTH, Solver(method), 0, samples.Budget())
+        for method in ("iterative", "exact")
+    )
+    for source in BOTH:
+        assert {values.shape for values in ours[source].values()} == {grid.shape}
+        np.testing.assert_allclose(ours[source]["test_mse"], exact[source]["test_mse"], rtol=0.04)
+
+
+@both_functions
+def test_too_few_steps_give_a_warning_and_a_large_uncertainty(curves, monkeypatch):
+    monkeypatch.setattr(costs, "MOST_STEPS", 4)
+    data, grid = images(600, 200, 0.5), {"ratio": [0.45, 2], "penalty": 0}
+    with pytest.warns(AccuracyWarning, match="missed tolerance=0.05") as caught:
+        table = curves(*data, **grid, method="iterative", tolerance=0.05)
+    assert caught[0].filename == __file__
+    assert (table["test_mse_uncertainty"] > 0.05 * table["test_mse"]).all()
+    assert_covered(table, curves(*data, **grid), 1)
+
+
+@both_functions
+def test_a_penalty_under_the_rounding_of_float32_is_not_trusted(curves):
+    data, grid = gaussian(200, 50, p=2), {"ratio": 2, "penalty": [1e-10, 0.1]}
+    with pytest.warns(AccuracyWarning, match="at 1 of the 2 points.*penalty=1e-10"):
+        table = curves(*data, **grid, method="iterative")
+    assert list(table["test_mse_uncertainty"] > 0.5 * table["test_mse"]) == [True, False]
+
+
+def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
+    monkeypatch.setattr(tiles, "TILE", 64)
+    joint, solver = arguments.samples(*images(300, 100, 2.0)), Solver("iterative", 0.05)
+    grid = Grid(n_frequencies=(50, 400), penalty=(1e-3,))
+    least = workload(joint, grid, solver).prediction_bytes("iterative")
+
+    def result(seed=0, spare=1e9, threads=1):
+        budget = samples.Budget(least + spare, threads=threads)
+        return predict(joint, grid, Model(), BOTH, solver, seed, budget)["theory"]["test_mse"]
+
+    assert np.array_equal(result(), result(spare=0))
+    assert np.array_equal(result(), result(spare=6 * 4 * 64**2))
+    np.testing.assert_allclose(result(threads=2), result(), rtol=1e-4)
+    assert not np.allclose(result(seed=1), result(), rtol=1e-5)
+
+
+def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
+    data = wide_digits()
+    tracemalloc.start()
+    theory_curves(*data, **GRID, method="iterative", progress=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert re.findall(r"(\d+)%", capsys.readouterr().err)[-1] == "100"
+    work = costs.Workload(700, 300, 784, 21, outputs=10)
+    assert peak < work.prediction_bytes("iterative", keep_tiles=True)
+
+
+@pytest.mark.parametrize("r", [1.0, 0.4])
+@pytest.mark.parametrize("gamma", [0.5, 20])
+def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
+    monkeypatch.setattr(tiles, "TILE", 16)
+    X, y, X_test, _ = gaussian(50, 37, p=4)
+    train = merge_repeats(np.vstack([X, X[:5]]), np.r_[y, y[:5]])
+    made = tiles.Tiles(train, Model(gamma), spare_bytes=4 * 4 * 16**2, threads=2)
+    made.move_to(r)
+    made.use_test_rows(X_test)
+    cos, sin = oracle.split_kernels(X, X, gamma) * np.outer(train.weight, train.weight)
+    cross = oracle.split_kernels(X_test, X, gamma) * train.weight
+    cross[0] += r * cross[1]
+    V, G = (np.random.default_rng(0).normal(size=(n, 3)).astype(np.float32) for n in (50, 37))
+    for ours, expected in (
+        (made.times(V, sine=True), sin @ V),
+        (made.times(V), (cos + r * sin) @ V),
+        (made.project_sine(V.T), V.T @ sin @ V),
+        (made.from_test(G), cross[0].T @ G),
+        (made.to_test(V.T, sine=True), cross @ V),
+    ):
+        np.testing.assert_allclose(ours, expected, atol=2e-5 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("rank", [0, 3, 60])
+def test_the_basis_stays_orthonormal_when_the_krylov_space_runs_out(rank):
+    rng = np.random.default_rng(0)
+    factor = rng.normal(size=(60, rank))
+    K = (factor @ factor.T + np.eye(60)).astype(np.float32)
+    lanczos = Lanczos(K.__matmul__, np.c_[np.zeros(60), rng.normal(size=(60, 6))], 60)
+    while not lanczos.is_full:
+        lanczos.step()
+    np.testing.assert_allclose(lanczos.basis() @ lanczos.basis().T, np.eye(60), atol=1e-5)
+    np.testing.assert_allclose(*map(np.linalg.eigvalsh, (lanczos.matrix(60), K)), rtol=1e-4)
