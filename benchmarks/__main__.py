@@ -10,7 +10,7 @@ import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_info, threadpool_limits
 
 DEFAULT = ("theory", "simulation", "memory", "pipeline")
-ON_REQUEST = ("scale", "advice", "seeds", "reading", "estimators")
+ON_REQUEST = ("scale", "advice", "seeds", "reading", "estimators", "large_fit")
 
 
 def main() -> None:

@@ -85,6 +85,12 @@ def compare(name: str, theirs: Tuned, ours: list[Tuned]) -> None:
     verdict(spread <= 0.03, f"{name}: {SEEDS} seeds within {spread:.1%} of their mean", "3%")
 
 
+def larger_limits() -> None:
+    data = load_table("diamonds")
+    for limit in (2048, 4096):
+        note(f"diamonds, max_components={limit}: {our_search(data, 0, limit)}")
+
+
 def many_rows() -> None:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1_000_000, 20))
@@ -114,4 +120,5 @@ def main() -> None:
     for name in TABLES:
         data = load_table(name)
         compare(name, grid_search(data), [our_search(data, seed) for seed in range(SEEDS)])
+    larger_limits()
     many_rows()

@@ -68,13 +68,13 @@ def _isolated(call: partial[pd.DataFrame], estimate: float) -> Footprint:
 
 def _measure(call: Callable[[], pd.DataFrame]) -> tuple[float, int, int, Array]:
     with threadpool_limits(1):
-        before, start = _status("VmRSS"), time.process_time()
+        before, start = process_bytes("VmRSS"), time.process_time()
         table = call()
-        seconds, peak = time.process_time() - start, _status("VmHWM")
+        seconds, peak = time.process_time() - start, process_bytes("VmHWM")
     return seconds, peak, peak - before, table["test_mse"].to_numpy()
 
 
-def _status(field: str) -> int:
+def process_bytes(field: str) -> int:
     # Not getrusage, whose peak a child inherits from its parent.
     fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return 1024 * int(fields[field].split()[0])

@@ -35,11 +35,15 @@ def gram_bytes(rows: int, columns: int, width: int) -> float:
     return whole * (whole <= CACHE_BYTES) + 4 * block + frequencies + 16.0 * side**2
 
 
-def orthogonal_bytes(rows: int, width: int) -> float:
-    """What an ill-conditioned fit needs on top of `gram_bytes`, if it comes to an SVD."""
-    if width <= rows:
-        return 48.0 * width**2
-    return 48.0 * rows**2 + 40.0 * rows * min(width, row_space_length(rows, width))
+def qr_bytes(rows: int, width: int) -> float:
+    """What an ill-conditioned fit needs on top of `gram_bytes`."""
+    blocks = 40.0 * rows * min(width, row_space_length(rows, width)) if width > rows else 0
+    return 16.0 * min(rows, width) ** 2 + blocks
+
+
+def svd_bytes(size: int) -> float:
+    """What a fit of less than full rank needs on top of that. `size` is its shorter side."""
+    return 32.0 * size**2
 
 
 def row_space_length(rows: int, width: int) -> int:
@@ -87,7 +91,8 @@ class RunCost:
         """What a job should reserve on top, since tiny penalties may need a QR or an SVD."""
         if min(self.grid.penalty) >= 1e-7:
             return 0.0
-        return orthogonal_bytes(self.n_train, self._widths[-1])
+        n, largest = self.n_train, self._widths[-1]
+        return qr_bytes(n, largest) + svd_bytes(min(n, largest))
 
     def seconds(self) -> float:
         n, m, widths = self.n_train, self.n_test, self._widths

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rffcurves.core.errors import InputError
 from rffcurves.core.memory import available_memory
 from rffcurves.core.model import Gamma, Model
-from rffcurves.core.simulation_costs import gram_bytes, orthogonal_bytes
+from rffcurves.core.simulation_costs import gram_bytes, qr_bytes
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (
     new_rows,
@@ -159,7 +159,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
 
         solutions = np.empty((1, targets.shape[1], 0))
         if equations.width:
-            [(safe, solutions)] = equations.solve([equations.width], np.array([penalty]))
+            budget = Budget(available_memory())
+            [(safe, solutions)] = equations.solve([equations.width], np.array([penalty]), budget)
             if not safe.all():
                 raise InputError(
                     f"penalty={penalty:g} is too small for the sums that were kept of the earlier "
@@ -218,7 +219,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         # The rows will not come again, so a penalty that might need a QR gets one from the start.
         factored = not is_always_safe(width, penalty)
         needed = gram_bytes(width, batch[0].shape[1], width)
-        _reserve(needed + factored * orthogonal_bytes(width, width))
+        _reserve(needed + factored * qr_bytes(width, width))
         outputs = batch[1].shape[1]
         return NormalEquations(width, outputs, centred=self.fit_intercept, factored=factored)
 

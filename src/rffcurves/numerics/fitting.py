@@ -19,13 +19,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import blas, qr
 
-from rffcurves.core.simulation_costs import orthogonal_bytes, row_space_length
+from rffcurves.core.simulation_costs import qr_bytes, row_space_length
 from rffcurves.numerics.feature_matrix import ColumnBlock, FeatureMatrix
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import gram_paths
 from rffcurves.numerics.samples import Array, Budget
-from rffcurves.numerics.triangle import triangle_path
+from rffcurves.numerics.triangle import reserve, triangle_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,8 @@ class RidgeProblem:
 
     def _narrow_fits(self, widths: list[int], penalties: Array, share: float) -> Iterator[Fit]:
         unsafe = {}
-        paths = self._sum_rows(widths[-1], share, factored=False).solve(widths, penalties)
+        equations = self._sum_rows(widths[-1], share, factored=False)
+        paths = equations.solve(widths, penalties, self.budget)
         for width, (safe, solutions) in zip(widths, paths, strict=True):
             if safe.any():
                 yield Fit(width, np.flatnonzero(safe), solutions)
@@ -99,10 +100,11 @@ class RidgeProblem:
                 unsafe[width] = np.flatnonzero(~safe)
         if unsafe:
             self.equations = None  # The triangle needs the room.
-            self._require_orthogonal(max(unsafe))
+            del equations, paths
+            left = reserve(self.budget, qr_bytes(self.matrix.rows, max(unsafe)))
             triangle = self._sum_rows(max(unsafe), 0, factored=True)
             for width, at in unsafe.items():
-                yield Fit(width, at, next(triangle.solve([width], penalties[at])).solutions)
+                yield Fit(width, at, next(triangle.solve([width], penalties[at], left)).solutions)
 
     def _sum_rows(self, width: int, share: float, *, factored: bool) -> NormalEquations:
         if self.equations and (self.equations.width, self.equations.factored) == (width, factored):
@@ -135,7 +137,6 @@ class RidgeProblem:
             self.budget.progress(share * (block.stop - block.start) / widths[-1])
         del gram  # The QR factorisations need the room.
         for width, at in unsafe.items():
-            self._require_orthogonal(width, 16.0 * len(at) * targets.shape[1] * width)
             yield Fit(width, at, *self._row_space_solve(width, penalties[at]))
 
     def _row_space_solve(self, width: int, penalties: Array) -> tuple[Array, Array]:
@@ -146,6 +147,8 @@ class RidgeProblem:
         more QR joins their triangles. The blocks are then factorised again, to map β back.
         """
         n, targets = self.matrix.rows, self._prepared(self.targets)
+        weight_bytes = 16.0 * len(penalties) * targets.shape[1] * width
+        left = reserve(self.budget, qr_bytes(n, width) + weight_bytes)
 
         def factors() -> Iterator[tuple[Array, Array]]:
             for block in self.matrix.column_blocks(width, row_space_length(n, width)):
@@ -156,7 +159,7 @@ class RidgeProblem:
         joint_basis, R = qr(np.vstack(triangles), mode="economic", check_finite=False)
         # Reversing both axes makes Rᵀ an upper triangle.
         alphas = self._total_weight * penalties
-        small = triangle_path(R.T[::-1, ::-1], targets[::-1], alphas, width)[..., ::-1]
+        small = triangle_path(R.T[::-1, ::-1], targets[::-1], alphas, width, left)[..., ::-1]
         parts = np.split(combine(small, joint_basis), n * np.arange(1, len(triangles)), axis=-1)
         weights = []
         for part, first, (basis, again) in zip(parts, triangles, kept or factors(), strict=True):
@@ -164,10 +167,6 @@ class RidgeProblem:
                 raise ArithmeticError("This BLAS does not repeat its results. Use OpenBLAS.")
             weights.append(combine(part, basis))
         return np.concatenate(weights, axis=-1), targets.T - combine(small, R.T)
-
-    def _require_orthogonal(self, width: int, more: float = 0) -> None:
-        needed = orthogonal_bytes(self.matrix.rows, width) + more
-        self.budget.require(needed, "A fit with so small a penalty", "A larger one needs less.")
 
     @property
     def _total_weight(self) -> float:

@@ -7,7 +7,7 @@ from scipy.linalg import blas
 
 from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import Path, gram_paths
-from rffcurves.numerics.samples import Array
+from rffcurves.numerics.samples import Array, Budget
 from rffcurves.numerics.triangle import add_rows, triangle_path
 
 
@@ -53,10 +53,11 @@ class NormalEquations:
             self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
         self._products += combine(targets.T, features.T).T
 
-    def solve(self, widths: Sequence[int], penalties: Array) -> Iterator[Path]:
+    def solve(self, widths: Sequence[int], penalties: Array, budget: Budget) -> Iterator[Path]:
         """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n for the first features, for each of the rising `widths`.
 
         n is the total weight of the rows. Unless `factored`, unsafe penalties are left out.
+        `budget` is for an SVD, should one be needed.
         """
         n = self.total_weight
         if not self.factored:
@@ -69,6 +70,7 @@ class NormalEquations:
                     self._matrix[:d, self.width :],
                     n * penalties,
                     max(self.rows, d),
+                    budget,
                 ),
             )
             for d in widths

@@ -1,16 +1,25 @@
 """Ridge solves from the triangle R of a QR factorisation, where a Gram matrix would lose digits."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.linalg import blas, lapack, svd
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.simulation_costs import svd_bytes
 from rffcurves.numerics.ridge import smallest_eigenvalues
-from rffcurves.numerics.samples import Array
+from rffcurves.numerics.samples import Array, Budget
 
 SVD_COST = 16
 """An SVD takes about as long as this many penalties, solved one at a time."""
 LARGEST_SVD = 23_000
 """LAPACK counts an SVD's workspace, about 4 × size², in 32 bits."""
+
+
+def reserve(budget: Budget, needed: float) -> Budget:
+    """Refuse a step that only a small penalty makes necessary, or return what it leaves."""
+    budget.require(needed, "A fit with so small a penalty", "A larger one needs less.")
+    return replace(budget, memory=budget.memory - needed)
 
 
 def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array:
@@ -20,7 +29,9 @@ def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array
     return np.asarray(found[0])
 
 
-def triangle_path(triangle: Array, targets: Array, alphas: Array, longest_side: int) -> Array:
+def triangle_path(
+    triangle: Array, targets: Array, alphas: Array, longest_side: int, budget: Budget
+) -> Array:
     """Minimise ‖triangle · β − targets‖² + α‖β‖². Returns alphas × outputs × size.
 
     α = 0 gives the minimum-norm fit, with the rank cut-off that `numpy.linalg.lstsq` has for a
@@ -35,6 +46,7 @@ def triangle_path(triangle: Array, targets: Array, alphas: Array, longest_side: 
             solutions.append(solution)
         else:
             return np.array(solutions)
+    reserve(budget, svd_bytes(len(triangle)))
     return _svd_path(triangle, targets, alphas, cutoff)
 
 

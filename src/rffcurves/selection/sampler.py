@@ -80,7 +80,7 @@ class SamplerRidge:
         for rows, features in self.frequencies.row_blocks(X, self.dtype):
             equations.add(features, targets[rows])
         penalties = self._penalties(np.array([alpha]), equations.rows)
-        [(safe, weights)] = equations.solve([equations.width], penalties)
+        [(safe, weights)] = equations.solve([equations.width], penalties, self._problem.budget)
         return self._as_fit(weights, equations.intercepts(weights)) if safe.all() else None
 
     def _penalties(self, alphas: Array, rows: int) -> Array:
