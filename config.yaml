@@ -16,6 +16,7 @@ build:
   - fig08_fashion
   - fig09_fashion
   - fig10_fashion
+  - more_data_can_hurt
   - phase_diagram
   - phase_transition
   - bias_variance
@@ -132,6 +133,7 @@ experiments:
     plot:
       x: n_frequencies
       y: [test_error_rate, train_error_rate, test_mse, train_mse, coef_norm]
+      y_scale: linear
 
   # These two take minutes, and the second needs a download, so they are built on request.
   belkin_simulated: {extends: belkin_double_descent, simulate_up_to: null}
@@ -144,22 +146,27 @@ experiments:
     penalty: {log10: [-4, 1], points: 20}
     dense: null
     simulate_up_to: 3000
-    plot: {style: map, x: ratio, y: [test_mse, test_error_rate]}
+    plot: {style: map, x: ratio, y: [test_mse, test_error_rate], best: penalty}
 
   # Ours.
   more_data_can_hurt:
     dataset: mnist
     classes: [3, 7]
     n_test: 500
-    n_frequencies: 200
-    penalty: [1e-6, 0.01, 10]
+    n_frequencies: 100
+    penalty: [1e-6, 1e-3, 3]
     sources: [theory, simulation]
-    runs: 12
+    runs: 15
     dense: penalty
     sweep:
-      n_train: [{log10: [2, 3.1], points: 12}, 280, 350, 375, 390, 400, 410, 425, 450, 560]
+      n_train: # Densest at the transition, n = 200.
+        - {log10: [1.7, 2.1], points: 6}
+        - {linear: [140, 176], points: 4}
+        - {linear: [185, 215], points: 7}
+        - {linear: [226, 262], points: 3}
+        - {log10: [2.46, 2.9], points: 7}
       label_noise: [0, 0.2]
-    plot: {x: n_train, lines: label_noise, panels: penalty, y: test_mse, best: penalty}
+    plot: {x: n_train, lines: penalty, panels: label_noise, y: test_mse, best: penalty}
 
   phase_diagram:
     dataset: mnist

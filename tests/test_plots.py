@@ -1,64 +1,345 @@
+"""The workflow's figures show the values of their tables, legibly."""
+
+import warnings
+from dataclasses import replace
 from itertools import combinations
 
+import matplotlib as mpl
 import numpy as np
+import pandas as pd
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from matplotlib import font_manager
+from matplotlib.contour import ContourSet
+from numpy.testing import assert_allclose
 
+from drawings import drawn, legend, line, markers, marks
 from experiments import build, define
+from rffcurves import load_images, theory_curves
 from rffcurves.config.load import load_config
-from rffcurves.plots.figure import draw_figure
+from rffcurves.core.setups import Curves
+from rffcurves.plots.figure import save_figure
 from rffcurves.plots.style import print_style
 from runner import SMALL
 
 CONFIG = load_config({})
+TEN_CLASSES = {"n_train": 100, "n_test": 100, "method": "exact"}
 SMALLER = {
-    "curves": {"n_train": 40, "runs": 9},
     "marchenko_pastur": {"dimension": 20, "n_train": 200},
     "resolvent": {"dimension": 20, "n_train": [200, 40], "runs": 3},
     "kernel_convergence": {"n_train": [16, 32], "runs": 4},
+    "belkin_double_descent": TEN_CLASSES
+    | {"n_frequencies": [2, 5, 10, 45, 50, 55, 300], "simulate_up_to": 10},
+    "more_data_can_hurt": {
+        **{"n_frequencies": 20, "n_test": 50, "runs": 3},
+        "sweep": {"n_train": [10, 30, 40, 50, 100], "label_noise": [0, 0.2]},
+    },
+    "full_mnist": TEN_CLASSES
+    | {"ratio": {"log10": [-2, 0.5], "points": 12}, "simulate_up_to": 20}
+    | {"penalty": {"log10": [-4, 1], "points": 6}},
 }
 WIDE = {
     "n_frequencies": {"linear": [0, 140], "points": 15},
     "penalty": {"log10": [-4, 1], "points": 14},
 }
+
+
+def smaller(name):
+    setup = CONFIG.experiments[name].setups[0]
+    usual = {"n_train": 40, "runs": 9} if isinstance(setup, Curves) else SMALLER[setup.kind]
+    return {"extends": name} | SMALLER.get(name, usual)
+
+
 CASES = {
-    **{n: {"extends": n} | SMALLER[CONFIG.experiments[n].kind] for n in CONFIG.build},
+    **{
+        name: smaller(name)
+        for name in (*CONFIG.build, *sorted(SMALLER.keys() & CONFIG.experiments.keys()))
+        if not name.startswith("audit")
+    },
     "one_point": SMALL | {"n_frequencies": 20, "penalty": 0, "runs": 1, "data_draws": 1},
     "zeros": SMALL | {"n_frequencies": [0, 10, 30, 300], "penalty": [0, 1]},
     "map": SMALL | WIDE,
-    "many_panels": SMALL | WIDE | {"plot": {"x": "penalty"}},
+    "map_of_one_fit": SMALL | WIDE | {"simulate_up_to": 10},
+    "many_panels": SMALL | WIDE | {"plot": {"x": "penalty", "y": "test_mse"}},
+    "many_lines": SMALL
+    | {"penalty": {"log10": [-4, 1], "points": 12}}
+    | {"plot": {"x": "ratio", "lines": "penalty", "best": "penalty"}},
     "laplacian": SMALL | {"kernel": "laplacian", "gamma": 0.05, "features": "phase"},
+    "narrow": SMALL | {"plot": {"y": "test_mse", "size": [3.3, 4], "title": "a long title " * 12}},
 }
 
 
-def drawn(definition, folder):
-    experiment = define(definition)
-    result = build(experiment, folder)
-    with print_style():
-        figure = draw_figure(result.curves, result.settings, experiment.plot)
-        FigureCanvasAgg(figure).draw()
-    return figure, result.curves
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """Return a function from a definition to its result and its plot. Each is built once."""
+    folder, results = tmp_path_factory.mktemp("plots"), {}
+
+    def make(definition):
+        if (key := repr(definition)) not in results:
+            experiment = define(definition, f"mine{len(results)}")
+            results[key] = build(experiment, folder), experiment.plot
+        return results[key]
+
+    return make
 
 
-@pytest.mark.filterwarnings("error")
+def rows_of(table, source, **where):
+    return table.query(
+        " and ".join([f"source == {source!r}", *map("{0[0]} == {0[1]!r}".format, where.items())])
+    )
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_nothing_is_clipped_or_overlaps(name, tmp_path):
-    figure, _ = drawn(CASES[name], tmp_path)
-    (legend,) = figure.legends
+def test_nothing_is_clipped_or_overlaps(name, made):
+    result, plot = made(CASES[name])
+    with warnings.catch_warnings(action="error"):
+        figure = drawn(result, plot)
     assert any(axes.get_xlabel() for axes in figure.axes) and figure.axes[0].get_ylabel()
     with print_style():
-        boxes = [part.get_tightbbox().padded(-1) for part in (*figure.axes, legend, *figure.texts)]
+        parts = *figure.axes, *figure.legends, *figure.texts
+        boxes = [part.get_tightbbox().padded(-1) for part in parts]
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
-def test_a_panel_shows_its_rows_of_the_table(tmp_path):
-    figure, curves = drawn(SMALL | {"plot": {"x": "penalty", "y": "test_mse"}}, tmp_path)
-    axes, rows = figure.axes[1], curves[curves["n_frequencies"] == 30].set_index("source")
+def test_a_panel_shows_its_rows_of_the_table(made):
+    result, plot = made(SMALL | {"plot": {"x": "penalty", "y": "test_mse"}})
+    figure = drawn(result, plot)
+    assert figure.get_suptitle() == "MNIST 3 v 7, n = 60, γ = 0.5"
+    axes = figure.axes[1]
     assert axes.get_title() == "N = 30"
-    lines = {line.get_label(): line.get_ydata() for line in axes.lines}
-    np.testing.assert_allclose(lines["theory"], rows.loc["theory", "test_mse"])
-    np.testing.assert_allclose(lines["kernel limit"], rows.loc["kernel_limit", "test_mse"])
-    bars = np.array(axes.containers[0][2][0].get_segments())[:, :, 1]
-    np.testing.assert_allclose(bars.mean(axis=1), rows.loc["simulation", "test_mse"])
-    np.testing.assert_allclose(np.ptp(bars, axis=1), 4 * rows.loc["simulation", "test_mse_sem"])
+    for source in ("theory", "kernel_limit"):
+        rows = rows_of(result.curves, source, n_frequencies=30)
+        assert_allclose(line(axes, f"test_mse {source}"), rows[["penalty", "test_mse"]].T)
+    fits = rows_of(result.curves, "simulation", n_frequencies=30)
+    expected = fits["penalty"], fits["test_mse"], 2 * fits["test_mse_sem"]
+    assert_allclose(markers(axes, "test_mse simulation"), expected)
+
+
+def test_a_dense_line_is_right_between_the_simulated_sizes(made):
+    sizes = {"n_frequencies": [6, 30, 90], "penalty": 1e-7, "data_draws": 1, "dense": "ratio"}
+    axes = drawn(*made(SMALL | sizes | {"plot": {"x": "ratio", "y": "test_mse"}})).axes[0]
+    data = load_images("mnist", classes=[3, 7], n_train=60, n_test=40)
+    between = theory_curves(*data, ratio=[0.27, 0.45, 0.47, 0.53, 0.9], penalty=1e-7)
+    read = np.interp(between["ratio"], *line(axes, "test_mse theory"))
+    assert_allclose(read, between["test_mse"], rtol=0.02)
+    assert len(markers(axes, "test_mse simulation")[0]) == 3
+
+
+def test_a_compressed_axis_has_no_corner_and_a_peak_has_its_error(made):
+    result, plot = made(CASES["fig04_double_descent"])
+    axes = drawn(result, plot).axes[0]
+    below, knee, above, last = axes.xaxis.get_transform().transform([0.999, 1, 1.001, 5])
+    assert above - knee == pytest.approx(knee - below, rel=0.01) and last < 3 * knee
+    fits = rows_of(result.curves, "simulation", penalty=1e-7)
+    peak = fits.loc[fits["test_mse"].idxmax()]
+    note = next(text.get_text() for text in axes.texts if "±" in text.get_text())
+    height, error = (float(word.replace(",", "")) for word in note.split()[1::2])
+    assert_allclose([height, error], [peak["test_mse"], 2 * peak["test_mse_sem"]], rtol=0.05)
+
+
+def test_crowded_markers_do_not_hide_the_theory(made):
+    axes = drawn(*made(CASES["fig05_noise"])).axes[0]
+    test, train = (container[0] for container in axes.containers)
+    theory = next(each for each in axes.lines if each.get_label() == "_train_mse theory train")
+    assert test.get_zorder() < theory.get_zorder()
+    start, step = train.get_markevery()
+    assert 3 <= len(train.get_xdata()[start::step]) <= 8
+
+
+def test_a_sweep_of_n_marks_the_transition_and_adds_the_best_penalty(made):
+    result, plot = made(CASES["more_data_can_hurt"])
+    figure = drawn(result, plot)
+    assert figure.get_suptitle() == "MNIST 3 v 7, N = 20, γ = 0.5"
+    for axes, noise in zip(figure.axes, (0, 0.2), strict=True):
+        assert axes.get_title() == f"label noise = {noise}" and marks(axes) == [40]
+        assert axes.get_ylim() == figure.axes[0].get_ylim()
+        fixed = rows_of(result.curves, "theory", label_noise=noise, penalty=1e-6)
+        assert_allclose(line(axes, "test_mse theory λ = 10⁻⁶"), fixed[["n_train", "test_mse"]].T)
+        least = rows_of(result.tables["dense"], "theory", label_noise=noise).groupby("n_train")
+        assert_allclose(line(axes, "test_mse theory best λ")[1], least["test_mse"].min())
+
+
+@pytest.mark.parametrize("named", ["ratio", "n_frequencies"])
+def test_ratios_that_were_rounded_along_n_stay_one_line_each(made, named):
+    keys = {"n_frequencies": None, "ratio": [0.1, 0.12, 2], "penalty": 0.1, "dense": "ratio"}
+    sweep = {"sweep": {"n_train": [11, 23, 47]}, "plot": {"x": "n_train", "lines": named}}
+    result, plot = made(SMALL | keys | sweep)
+    axes = drawn(result, plot).axes[0]
+    theory = rows_of(result.curves, "theory").set_index(["n_train", "n_frequencies"])["test_mse"]
+    for ratio in keys["ratio"]:
+        expected = [theory[n, round(ratio * n)] for n in (11, 23, 47)]
+        assert_allclose(line(axes, f"test_mse theory N/n = {ratio}"), [(11, 23, 47), expected])
+    assert marks(axes) == []
+
+
+def test_each_line_gets_its_own_transition(made):
+    sweep = {"sweep": {"features": ["cos_sin", "phase"]}, "penalty": 0.1}
+    figure = drawn(*made(SMALL | sweep | {"plot": {"x": "n_frequencies", "lines": "features"}}))
+    assert marks(figure.axes[0]) == [30, 60]
+    assert {"phase features", "2N = n", "N = n"} <= set(legend(figure))
+    assert "features" not in figure.get_suptitle()
+
+
+def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
+    result, plot = made(CASES["belkin_double_descent"])
+    rates, errors, norms = drawn(result, plot).axes
+    assert [text.get_text() for text in errors.texts + norms.texts] == ["peak ∞"] * 2
+    sizes, values = line(errors, "test_mse theory test")
+    assert np.isnan(values[sizes == 50]).all() and np.nanmax(values) > 5 * errors.get_ylim()[1]
+    assert values[abs(sizes - 50) > 10].max() < errors.get_ylim()[1]
+    level = rows_of(result.curves, "kernel_limit")["test_error_rate"].iloc[-1]
+    assert_allclose(line(rates, "test_error_rate kernel_limit test")[1], level)
+
+    high = 2 * errors.get_ylim()[1]
+    published = pd.DataFrame(
+        {"n_frequencies": [45, 50, 300], "value": [high, 1e6, 0.4], "quantity": "test_mse"}
+    ).assign(source=["simulation", "simulation", "kernel_limit"], penalty=0)
+    errors = drawn(result, plot, published).axes[1]
+    points = {each.get_label(): each.get_xydata().tolist() for each in errors.lines}
+    assert points["published kernel limit"] == [[300, 0.4]]
+    assert points["published simulation"][0] == [45, high] and high < errors.get_ylim()[1] < 1e3
+
+
+def assert_map_shows(axes, rows, x, name):
+    """Each inner point of the grid must lie in the band of colour that holds its value."""
+    (filled,) = [each for each in axes.collections if isinstance(each, ContourSet)]
+    edges = [-np.inf] * (filled.extend in ("min", "both")) + [*filled.levels, np.inf]
+    rows = rows[(rows[x] > 0) & (rows["penalty"] > 0)]
+    for column in (x, "penalty"):
+        rows = rows[rows[column].between(rows[column].min(), rows[column].max(), "neither")]
+    points = rows[[x, "penalty"]].to_numpy()
+    # A band is made of outlines and holes, so a point is in it if it is in an odd number of them.
+    inside = [
+        sum((mpl.path.Path(ring).contains_points(points) for ring in rings), np.zeros(len(points)))
+        % 2
+        for rings in filled.allsegs
+    ]
+    expected = np.searchsorted(edges, rows[name]) - 1
+    assert len(set(expected)) > 5 and (np.argmax(inside, axis=0) == expected).mean() > 0.98
+
+
+def test_a_map_shows_each_source_on_one_scale(made):
+    result, plot = made(CASES["map"])
+    figure = drawn(result, plot)
+    for axes, source in zip(figure.axes, ("theory", "simulation", "kernel_limit"), strict=False):
+        assert axes.get_title() == source.replace("_", " ")
+        assert_map_shows(axes, rows_of(result.curves, source), "n_frequencies", "test_mse")
+        assert_allclose(axes.collections[0].levels, figure.axes[0].collections[0].levels)
+    assert [axes.get_ylabel() for axes in figure.axes[-2:]] == ["test MSE", "train MSE"]
+
+
+@pytest.mark.parametrize("case", ["map", "zeros"])
+def test_the_scale_of_the_target_does_not_matter(made, case):
+    result, plot = made(CASES[case])
+    tiny = result.curves.copy()
+    tiny[tiny.filter(regex="^(train|test)_(mse|bias|variance)").columns] *= 1e-16
+    usual, scaled = drawn(result, plot), drawn(replace(result, tables={"curves": tiny}), plot)
+    # The last axes is a colour bar or a panel of the train MSE.
+    assert scaled.axes[-1].get_yscale() == usual.axes[-1].get_yscale() != "linear"
+    assert_allclose(scaled.axes[-1].get_ylim(), 1e-16 * np.array(usual.axes[-1].get_ylim()))
+
+
+def test_fits_at_the_smaller_sizes_are_held_against_the_map(made):
+    result, plot = made(CASES["full_mnist"])
+    on_map, _, beside = drawn(result, plot).axes[:3]
+    fits = rows_of(result.curves, "simulation").set_index(["ratio", "penalty"])["test_mse"]
+    theory = rows_of(result.curves, "theory").set_index(["ratio", "penalty"])["test_mse"][
+        fits.index
+    ]
+    dots = on_map.collections[1]
+    shown = fits[list(map(tuple, dots.get_offsets()))].clip(dots.norm.vmin, dots.norm.vmax)
+    assert_allclose(dots.get_array(), shown)
+    assert dots.norm.vmax == on_map.collections[0].norm.vmax
+    assert_allclose(beside.lines[0].get_data(), [theory, fits])
+    assert beside.get_title() == f"median gap {(fits / theory - 1).abs().median():.1%}"
+
+
+def test_the_phase_diagram_shows_the_theory_and_its_best_penalty(made):
+    result, plot = made(CASES["phase_diagram"])
+    left, right, *bars = drawn(result, plot).axes
+    assert_map_shows(left, result.curves, "ratio", "test_mse")
+    assert_map_shows(right, result.curves, "ratio", "det_omega_inv")
+    assert [bar.get_ylabel() for bar in bars] == ["test MSE", "det Ω⁻¹"]
+    best, transition = left.lines
+    assert transition.get_xydata().tolist() == [[0.5, 0], [0.5, 1]]
+    plane = result.curves.pivot(index="ratio", columns="penalty", values="test_mse")
+    known = np.isfinite(best.get_ydata())
+    assert known.sum() > 50
+    assert_allclose(best.get_ydata()[known], plane.idxmin(axis=1)[known], rtol=0.11)
+
+
+def test_the_phase_transition_shows_each_penalty_and_the_peaks(made):
+    result, plot = made(CASES["phase_transition"])
+    *sweeps, growth = drawn(result, plot).axes
+    rows = rows_of(result.curves, "theory", penalty=1e-3)
+    for axes, name in zip(sweeps, ("penalty_delta_cos", "det_omega_inv", "test_mse"), strict=True):
+        (found,) = [each for each in axes.lines if each.get_label() == "λ = 10⁻³"]
+        assert_allclose(found.get_xydata(), rows[["ratio", name]])
+    peaks = result.curves.query("ratio == 0.5 and penalty > 0")
+    assert_allclose(
+        growth.collections[0].get_offsets().T, [1 / peaks["penalty"], peaks["test_mse"]]
+    )
+
+
+def test_a_title_and_a_size_are_taken_as_given(made):
+    result, plot = made(SMALL)
+    figure = drawn(result, replace(plot, title="$5 or $^6", size=(5, 6)))
+    assert figure.get_suptitle() == r"\$5 or \$^6" and figure.get_size_inches().tolist() == [5, 6]
+    assert not drawn(result, replace(plot, title="")).texts
+
+
+def test_only_a_matplotlibrc_in_the_working_folder_changes_a_figure(made, tmp_path, monkeypatch):
+    result, plot = made(SMALL | {"penalty": 0.1, "plot": {"y": "test_mse"}})
+    monkeypatch.chdir(tmp_path)
+
+    def saved():
+        save_figure(result.tables, result.members, plot, ["figure.pdf"])
+        return (tmp_path / "figure.pdf").read_bytes()
+
+    usual = saved()
+    with mpl.rc_context({"font.family": "monospace", "axes.facecolor": "red"}):
+        assert saved() == usual
+    (tmp_path / "matplotlibrc").write_text(
+        "backend: pdf\nfont.family: serif\nfont.size: 12\naxes.grid: False\nfigure.figsize: 4, 3\n"
+        "axes.prop_cycle: cycler(color=['navy', 'crimson'])\n"
+    )
+    assert b"DejaVuSerif" in saved() and b"DejaVuSerif" not in usual
+    figure = drawn(result, plot)
+    (axes,) = figure.axes
+    assert figure.get_size_inches().tolist() == [4, 3] and axes.xaxis.label.get_size() == 12
+    assert not axes.get_xgridlines()[0].get_visible()
+    assert mpl.colors.same_color(axes.containers[0][0].get_color(), "navy")
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
+    with pytest.warns(UserWarning, match="text.usetex is ignored"):
+        assert saved() == usual
+
+
+def write_font(path, letters):
+    pen, builder = TTGlyphPen(None), FontBuilder(1000)
+    pen.moveTo((0, 0)), pen.lineTo((400, 700)), pen.lineTo((800, 0)), pen.closePath()
+    glyphs = dict.fromkeys((".notdef", "wedge"), pen.glyph())
+    builder.setupGlyphOrder(list(glyphs))
+    builder.setupCharacterMap(dict.fromkeys(map(ord, letters), "wedge"))
+    builder.setupGlyf(glyphs)
+    builder.setupHorizontalMetrics(dict.fromkeys(glyphs, (900, 0)))
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": "Wedges", "styleName": "Regular", "psName": "Wedges"})
+    builder.setupOS2(), builder.setupPost(), builder.save(path)
+
+
+def test_chinese_takes_an_installed_font_or_gets_one_warning(made, tmp_path, monkeypatch):
+    result, plot = made(SMALL | {"penalty": 0.1, "plot": {"y": "test_mse"}})
+    arguments = result.tables, result.members, replace(plot, title="价格"), [tmp_path / "a.pdf"]
+    monkeypatch.setattr(
+        font_manager, "findSystemFonts", lambda: list(map(str, tmp_path.glob("*.ttf")))
+    )
+    (tmp_path / "broken.ttf").write_text("no font")
+    with pytest.warns(UserWarning, match="letters 价格.*Install a font") as caught:
+        save_figure(*arguments)
+    assert len(caught) == 1
+    write_font(tmp_path / "wedges.ttf", "价格")
+    with warnings.catch_warnings(action="error"):
+        save_figure(*arguments)
+    assert b"Wedges" in (tmp_path / "a.pdf").read_bytes()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         theory_curves,
     )
     from rffcurves.library.images import load_images
+    from rffcurves.library.plotting import plot_curves
     from rffcurves.library.ridge import RFFRidge
     from rffcurves.library.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
 
@@ -29,6 +30,7 @@ __all__ = [
     "corrected_kernel",
     "kernel_curves",
     "load_images",
+    "plot_curves",
     "read_table",
     "simulated_curves",
     "theory_curves",
@@ -43,6 +45,7 @@ _HOMES = {
     "RFFRidgeClassifierCV": "library.ridge_cv",
     "advise": "advice.advisor",
     "load_images": "library.images",
+    "plot_curves": "library.plotting",
     "read_table": "data.tables",
 }
 

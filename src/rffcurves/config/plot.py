@@ -42,7 +42,13 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     if lines in panels:
         raise ConfigError("plot.panels", "is the same axis as plot.lines. Change one of them.")
 
-    shown = {_axis(name): name for name in (*plot.panels, plot.lines or "", plot.x)}
+    if plot.best and plot.style == "lines" and not lines and "penalty" not in (x, *panels):
+        # On one pair of axes, the best curve can be held against those of the fixed penalties.
+        lines = "penalty" if len(values["penalty"]) <= MOST_LINES else None
+
+    # Along a sweep of n, a line or a panel holds the sizes fixed in the way that they were given.
+    chosen = [plot.x] if "n_train" in varying else [*plot.panels, plot.lines or "", plot.x]
+    shown = {_axis(name): name for name in chosen}
     shown.setdefault("n_frequencies", "ratio" if ratios else "n_frequencies")
     others = [name for name in dict.fromkeys([*panels, *varying]) if name not in (x, lines)]
     positive = {name: sum(value > 0 for value in values[name]) for name in varying if name in AXES}

@@ -1,28 +1,113 @@
-"""An experiment's settings in words, for titles and captions."""
+"""An experiment's settings in words, for titles, legends and captions.
+
+The words for a key or a column come from its declaration.
+"""
 
 from collections.abc import Sequence
+from math import inf
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.quantities import SIMULATION
-from rffcurves.core.setups import Curves, File, Images, MarchenkoPastur, Resolvent, Setup, data_of
+from rffcurves.core.grid import GRID_COLUMNS, RATIO
+from rffcurves.core.keys import own_keys
+from rffcurves.core.model import Model
+from rffcurves.core.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.setups import (
+    PARTS,
+    Curves,
+    File,
+    Images,
+    MarchenkoPastur,
+    Resolvent,
+    Setup,
+    data_of,
+    settings_of,
+)
+
+KEYS = {"ratio": RATIO} | {
+    name: each.key
+    for holder in (Curves, Images, File, *PARTS.values())
+    for name, each in own_keys(holder).items()
+}
+"""The settings that can be a column of a table of curves."""
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def classes_title(classes: Sequence[int]) -> str:
+def number(value: float) -> str:
+    """Write a number for a label: 250, 0.5, 10⁻⁷ or 3.2×10⁻⁴."""
+    if value == inf:
+        return "∞"
+    if value == 0 or 0.01 <= abs(value) < 1e5:
+        return f"{value:,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
+    mantissa, exponent = f"{value:.1e}".split("e")
+    power = power_of_ten(int(exponent))
+    return power if mantissa == "1.0" else f"{mantissa.removesuffix('.0')}×{power}"
+
+
+def power_of_ten(exponent: int) -> str:
+    return {0: "1", 1: "10"}.get(exponent, "10" + str(exponent).translate(SUPERSCRIPTS))
+
+
+def label(column: str) -> str:
+    """Name a column for a plot's axis: "penalty λ"."""
+    declared = QUANTITIES.get(column) or KEYS.get(column)
+    return (declared and declared.label) or column.replace("_", " ")
+
+
+def assignment(key: str, value: Any) -> str:
+    """Write a key with one of its values, as a table holds it: "N = 250", or "3 v 7"."""
+    if key == "dataset":
+        return DATASETS[value].title if value in DATASETS else Path(str(value)).name
+    if key == "classes":
+        return classes_title(str(value).split())
+    if key in ("kernel", "features"):
+        return f"{str(value).capitalize() if key == 'kernel' else value} {key}"
+    symbol = (key in KEYS and KEYS[key].symbol) or label(key)
+    if key.startswith("n_") and isinstance(value, Real):
+        return f"{symbol} = {float(value):,.7g}"
+    return f"{symbol} = {number(float(value)) if isinstance(value, Real) else value}"
+
+
+def classes_title(classes: Sequence[int | str]) -> str:
     if len(classes) == 10:
         return "ten classes"
     return (" v " if len(classes) == 2 else ", ").join(map(str, classes))
 
 
-def data_title(setup: Setup) -> str:
+def data_title(*setups: Setup) -> str:
+    """Name the data, without the parts in which the setups differ."""
+    parts = zip(*map(_data_words, setups), strict=False)
+    shared = "".join(each[0] for each in parts if len(set(each)) == 1)
+    return shared.removeprefix(" in ").strip(", ")
+
+
+def _data_words(setup: Setup) -> tuple[str, ...]:
     if isinstance(setup, MarchenkoPastur | Resolvent):
-        return f"Gaussian data, p = {setup.dimension:,}"
+        return (f"Gaussian data, p = {setup.dimension:,}",)
     data = setup.data
     if isinstance(data, File):
-        return f"{data.target} in {Path(data.dataset).name}"
+        return data.target, f" in {Path(data.dataset).name}"
     split = " (test split)" * (data.split == "test")
     comma = "," * (len(data.classes) > 2)
-    return f"{DATASETS[data.dataset].title}{split}{comma} {classes_title(data.classes)}"
+    return DATASETS[data.dataset].title, split, f"{comma} {classes_title(data.classes)}"
+
+
+def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
+    """List the settings that hold for a whole figure. `ratios` stand for N, if they are given."""
+    each = [settings_of(setup) for setup in setups]
+    if ratios:
+        each = [settings | {"n_frequencies": None, "ratio": list(ratios)} for settings in each]
+    usual = {"kernel": Model.kernel, "features": Model.features, "label_noise": 0}
+    sizes = ("n_train", *GRID_COLUMNS) if isinstance(setups[0], Curves) else ()
+    words = [data_title(*setups)]
+    for key in (*sizes, *own_keys(Model)):
+        found = [settings.get(key) for settings in each]
+        values = {value for one in found for value in (one if isinstance(one, list) else [one])}
+        if len(values) == 1 and (value := values.pop()) not in (None, usual.get(key)):
+            words.append(assignment(key, value))
+    return ", ".join(filter(None, words))
 
 
 def summary(setups: Sequence[Setup]) -> str:

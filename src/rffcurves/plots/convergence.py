@@ -1,5 +1,6 @@
 """The figure of an experiment of kind `kernel_convergence`."""
 
+import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
@@ -20,7 +21,7 @@ def kernel_convergence(curves: pd.DataFrame, setup: KernelConvergence) -> Figure
         axes.plot(n, curves[name], label=label, color=colour, marker=marker, markersize=3.4)
     left.set(title="The Gram matrix against the kernel", ylabel="error of ΣΣᵀ/N")
     right.set_title(f"tr Q/n against its predictions, λ = {number(setup.penalty[0])}")
-    right.set_ylabel("relative gap of one run (root mean square)")
+    right.set_ylabel("relative gap of one run\n(root mean square)")
     for axes in (left, right):
         axes.set(xscale="log", yscale="log")
         axes.set_xlabel(f"training samples n, with N = {number(setup.ratio[0])}n")
@@ -28,6 +29,6 @@ def kernel_convergence(curves: pd.DataFrame, setup: KernelConvergence) -> Figure
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_locator(NullLocator())
         log_ticks(axes.yaxis)
-        axes.grid()
+        axes.grid(mpl.rcParams["axes.grid"])
     one_legend(figure, figure.axes)
     return figure

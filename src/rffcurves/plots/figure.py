@@ -1,25 +1,22 @@
-"""An experiment's figure, from its table, its settings and its completed `plot`."""
+"""An experiment's figure, from its tables, its members and its completed `plot`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rffcurves.core.describe import data_title
+from rffcurves.core.describe import figure_title
 from rffcurves.core.errors import InputError
 from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.model import WIDTHS
-from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, settings_of
+from rffcurves.core.setups import Curves, KernelConvergence, MarchenkoPastur, Study
 from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
+from rffcurves.plots.rows import Tables, rows_to_draw
 from rffcurves.plots.studies import marchenko_pastur, resolvent
-from rffcurves.plots.style import assignment, literal, print_style, save
-
-Tables = Mapping[str, pd.DataFrame]
+from rffcurves.plots.style import print_style, save, set_title
+from rffcurves.plots.text import fonts_for
 
 
 def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str]) -> None:
@@ -28,41 +25,32 @@ def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Itera
 
 
 def draw_figure(
-    tables: Tables, members: Sequence[Member], keys: Plot, published: pd.DataFrame | None = None
+    tables: Tables, members: Sequence[Member], plot: Plot, published: pd.DataFrame | None = None
 ) -> Figure:
-    """Call this inside `print_style`. `published` points are laid over a figure of lines."""
-    curves, settings = tables["curves"], settings_of(members[0].setup)
-    plot = {name: value for name, value in asdict(keys).items() if value is not None}
-    title = [literal(data_title(members[0].setup))]
-    setup = members[0].setup
-    if isinstance(setup, MarchenkoPastur):
-        figure = marchenko_pastur(curves, setup)
-    elif isinstance(setup, Resolvent):
-        figure = resolvent(curves, setup)
-    elif isinstance(setup, KernelConvergence):
-        figure = kernel_convergence(curves, setup)
-    else:
-        for name in plot["y"]:
-            if name not in curves:
-                raise InputError(
-                    f"plot.y: {name} needs a target of two classes. Plot test_mse instead."
-                )
-        width, remark = WIDTHS[settings["features"]], ""
-        if plot["style"] == "lines":
-            figure, remark = lines(curves, plot, settings["n_train"], width, published)
-        elif plot["style"] == "map":
-            figure = maps(curves, plot, settings["n_train"], width)
+    """Call this inside `print_style`.
+
+    `published` points are laid over a figure of lines. They have the grid's columns, with
+    `source`, `quantity` and `value`.
+    """
+    setups, remark = [member.setup for member in members], ""
+    title = figure_title(setups, plot.ratios) if plot.title is None else plot.title
+    with fonts_for([title, *(value for member in members for value in member.swept.values())]):
+        if not isinstance(setups[0], Curves):
+            figure = _study(tables["curves"], setups[0])
+        elif absent := [name for name in plot.y if name not in tables["curves"]]:
+            raise InputError(f"plot.y: {absent[0]} needs a target of classes. Plot test_mse.")
+        elif plot.style == "lines":
+            figure, remark = lines(rows_to_draw(tables, members, plot), plot, published)
         else:
-            styles = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
-            figure = styles[plot["style"]](curves, width)
-        title += [f"n = {settings['n_train']:,}", *_fixed(settings), remark]
-    figure.suptitle(", ".join(filter(None, title)))
+            draw = {each.__name__: each for each in (phase_diagram, phase_transition)}
+            figure = draw.get(plot.style, maps)(rows_to_draw(tables, members, plot), plot)
+        set_title(figure, f"{title}, {remark}" if remark and plot.title is None else title)
     return figure
 
 
-def _fixed(settings: dict[str, Any]) -> list[str]:
-    """Name the axes that have one value, and a model that is not the paper's."""
-    axes = ("n_frequencies", "penalty", "noise_variance")
-    words = [assignment(key, settings[key][0]) for key in axes if len(settings.get(key, ())) == 1]
-    words += [f"{settings['kernel'].capitalize()} kernel"] * (settings["kernel"] != "gaussian")
-    return words + ["phase features"] * (settings["features"] == "phase")
+def _study(curves: pd.DataFrame, setup: Study) -> Figure:
+    if isinstance(setup, KernelConvergence):
+        return kernel_convergence(curves, setup)
+    if isinstance(setup, MarchenkoPastur):
+        return marchenko_pastur(curves, setup)
+    return resolvent(curves, setup)

@@ -1,138 +1,159 @@
-"""Curves against one axis of the grid, with a panel for each value of the others."""
+"""Curves against one axis, with a line or a panel for each value of the others."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rffcurves.core.experiment import MOST_PANELS
-from rffcurves.plots.scales import set_x_scale
-from rffcurves.plots.series import LOOKS, SOURCES, ZERO, draw_published, draw_series
-from rffcurves.plots.style import (
-    LABELS,
-    assignment,
-    log_ticks,
-    mark,
-    mark_transition,
-    number,
-    one_legend,
-    panels,
+from rffcurves.core.experiment import MOST_PANELS, Plot
+from rffcurves.core.quantities import SOURCES, THEORY
+from rffcurves.plots.panel import (
+    Curve,
+    add_keys,
+    choose_colours,
+    divergence,
+    draw_panel,
+    source_title,
+    split,
+    unit_of,
+    value_title,
+    values_of,
+    y_label,
 )
+from rffcurves.plots.rows import select
+from rffcurves.plots.series import SPARSE, draw_published
+from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels
+from rffcurves.plots.text import wrapped
 
-Plot = dict[str, Any]
-UNITS = {
-    "mean squared error": ("train_mse", "test_mse", "test_bias_squared", "test_variance"),
-    "δ": ("delta_cos", "delta_sin"),
-    "λδ": ("penalty_delta_cos", "penalty_delta_sin"),
-}
-"""Quantities of one unit share a panel, unless each of them has all three sources."""
-COLUMNS = 4
+NARROWEST = 1.6
+"""Inches that a panel takes at least, with its ticks."""
 
 
-def lines(
-    curves: pd.DataFrame, plot: Plot, n: int, width: int, published: pd.DataFrame | None
-) -> tuple[Figure, str]:
+def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tuple[Figure, str]:
     """Return the figure, and a remark for its title if it leaves panels out."""
-    x: str = plot["x"]
-    keys: list[str] = plot["panels"]
-    every = list(product(*(curves[key].unique() for key in keys)))
+    every = [
+        dict(zip(plot.panels, values, strict=True))
+        for values in product(*(values_of(rows[key]) for key in plot.panels))
+    ]
+    if len(plot.panels) > 1:
+        found = set(rows[list(plot.panels)].itertuples(index=False, name=None))
+        every = [where for where in every if tuple(where.values()) in found]
     picks = np.linspace(0, len(every) - 1, min(len(every), MOST_PANELS)).round().astype(int)
-    units: dict[str, list[str]] = {}
-    crowded = curves["source"].nunique() == len(SOURCES)
-    for name in plot["y"]:
-        shared = [unit for unit in UNITS if name in UNITS[unit] and not crowded]
-        units.setdefault(shared[0] if shared else name, []).append(name)
-    # Quantities need looks of their own only if some of them share a panel.
-    apart = len(units) == len(plot["y"])
-    looks = {} if apart else {name: at for at, name in enumerate(plot["y"])}
+    units = _units(rows, plot)
+    figure, blocks = _layout(len(units), len(picks), plot)
+    cells = [
+        (axes, names, every[pick])
+        for names, block in zip(units, blocks, strict=True)
+        for axes, pick in zip(block, picks, strict=True)
+    ]
+    curves = [list(split(select(rows, at), plot.x, names, plot.lines)) for _, names, at in cells]
+    together = [curve for own in curves for curve in own]
+    colours = choose_colours(together)
+    add_keys(figure.axes[0], together, colours)
 
-    lines_per_unit = -(-len(picks) // COLUMNS)
-    columns = -(-len(picks) // lines_per_unit)
-    height = 1.85 if columns > 2 else 2.3
-    figure, grid = panels(len(units) * lines_per_unit, columns, height)
-    transition = n / width if x == "n_frequencies" else 1 / width
-    for (unit, names), block in zip(units.items(), np.split(grid, len(units)), strict=True):
-        used = block.ravel()[: len(picks)]
-        for axes, pick in zip(used, picks, strict=True):
-            where = dict(zip(keys, every[pick], strict=True))
-            rows = _select(curves, where)
-            positive = any(rows[name].max() > ZERO for name in names)
-            axes.set_yscale(plot["y_scale"] if positive else "linear")
-            remark = set_x_scale(axes, plot["x_scale"], curves[x].unique(), 2 * transition)
-            _draw_panel(axes, rows, x, names, looks)
-            if published is not None:
-                _overlay(axes, _select(published, where), x, names)
-            if x in ("ratio", "n_frequencies") and rows[x].min() <= transition <= rows[x].max():
-                mark_transition(axes, transition, width)
-            if x == "noise_variance" and rows[x].min() <= rows["penalty"].max() <= rows[x].max():
-                mark(axes, rows["penalty"].max(), "σ² = λ")
-            axes.set_title(", ".join(assignment(key, value) for key, value in where.items()))
-            _finish_y(axes, rows, plot, names, looks)
-        for axes in block[:, 0]:
-            axes.set_ylabel(unit if len(names) > 1 else LABELS[names[0]])
-        for axes in block.ravel()[len(picks) :]:
-            axes.remove()
-    for axes in grid.ravel()[: len(grid.ravel()) - block.size + len(picks)][-columns:]:
-        axes.set_xlabel(LABELS[x] + remark)
+    columns = figure.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
+    room = figure.get_figwidth() / columns
+    for at, ((axes, names, where), own) in enumerate(zip(cells, curves, strict=True)):
+        x_label = draw_panel(
+            axes,
+            own,
+            colours,
+            x=plot.x,
+            x_scale=plot.x_scale,
+            y_scale=plot.y_scale,
+            y_limits=plot.y_limits,
+            ticks=4 if room < 3 else 6,
+        )
+        title = ", ".join(value_title(key, value) for key, value in where.items())
+        axes.set_title(wrapped(title, mpl.rcParams["axes.titlesize"], room - 0.5))
+        axes.grid(mpl.rcParams["axes.grid"])
+        if len(picks) == 1 or axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            axes.set_ylabel(y_label(names))
+        if at >= len(cells) - min(columns, len(cells) if len(picks) == 1 else len(picks)):
+            axes.set_xlabel(wrapped(x_label, mpl.rcParams["axes.labelsize"], room - 0.2))
+        if published is not None:
+            _overlay(axes, select(published, where), plot, names, own)
+        elif at == 0 and room > 2:
+            _name_descents(axes, own, plot.x)
+    if plot.lines:
+        for block in blocks:
+            _share_log_scale(block)
     one_legend(figure, figure.axes)
     return figure, f"{len(picks)} of {len(every)} panels" * (len(picks) < len(every))
 
 
-def _select(table: pd.DataFrame, where: dict[str, float]) -> pd.DataFrame:
-    for key, value in where.items():
-        table = table[np.isclose(table[key], value, rtol=1e-11, atol=0)]
-    return table
+def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
+    """Group the quantities that share a panel: those of one unit, unless that would crowd it."""
+    crowded = plot.lines or (plot.panels and rows["source"].nunique() == len(SOURCES))
+    units: dict[str, list[str]] = {}
+    for name in plot.y:
+        units.setdefault(name if crowded else unit_of(name), []).append(name)
+    return list(units.values())
 
 
-def _draw_panel(
-    axes: Axes, rows: pd.DataFrame, x: str, names: list[str], looks: dict[str, int]
+def _layout(units: int, count: int, plot: Plot) -> tuple[Figure, list[Sequence[Axes]]]:
+    """Return `count` axes for each unit. Each unit starts a row, unless it has only one."""
+    width = (chosen_size(plot.size) or (WIDTH,))[0]
+    blocks, each = (1, units) if count == 1 else (units, count)
+    most = max(1, int(width / (NARROWEST if count > 1 else 1.3 * NARROWEST)))
+    rows = -(-each // most)
+    columns = -(-each // rows)
+    height = 1.85 if columns > 3 or blocks * rows > 2 else 2.3
+    figure, grid = panels(blocks * rows, columns, height, plot.size)
+    cells: Any = grid.reshape(blocks, -1)
+    for axes in cells[:, each:].ravel():
+        axes.remove()
+    return figure, list(cells[:, :each].reshape(units, count))
+
+
+def _share_log_scale(block: Sequence[Axes]) -> None:
+    """Let the heights of the same line be compared from panel to panel."""
+    if all(axes.get_yscale() == "log" for axes in block):
+        lows, highs = zip(*(axes.get_ylim() for axes in block), strict=True)
+        for axes in block:
+            axes.set_ylim(min(lows), max(highs))
+
+
+def _overlay(
+    axes: Axes, published: pd.DataFrame, plot: Plot, names: list[str], curves: Sequence[Curve]
 ) -> None:
-    alone = rows["source"].nunique() == 1
-    for name, source in product(names, SOURCES):
-        series, index = rows[rows["source"] == source], looks.get(name)
-        if series[name].notna().any():
-            parts = [LABELS[name]] * (index is not None)
-            parts += [SOURCES[source]] * (not alone or not parts or source != "theory")
-            draw_series(axes, series, x, name, source, index or 0, ", ".join(parts))
-    axes.grid()
-
-
-def _overlay(axes: Axes, published: pd.DataFrame, x: str, names: list[str]) -> None:
     published = published[published["quantity"].isin(names)]
     if published.empty:
         axes.text(0.5, 0.03, "no published points", transform=axes.transAxes, ha="center")
     for source, rows in published.groupby("source"):
-        draw_published(axes, rows, x, str(source), f"published {SOURCES[str(source)]}")
+        draw_published(axes, rows, plot.x, str(source), f"published {source_title(str(source))}")
+    if curves and not plot.y_limits and (at := divergence(curves[0], plot.x)):
+        # The top was set from our curves. Only a point at the transition itself may lie above it.
+        highest = published.loc[~np.isclose(published[plot.x], at), "value"].max()
+        if 1.06 * highest > axes.get_ylim()[1]:
+            axes.set_ylim(top=1.15 * highest)
 
 
-def _finish_y(
-    axes: Axes, rows: pd.DataFrame, plot: Plot, names: list[str], looks: dict[str, int]
-) -> None:
-    """Set the limits and ticks, and label what leaves the panel at its top."""
-    low, high = plot.get("y_limits", axes.get_ylim())
-    if axes.get_yscale() == "log":
-        axes.set_ylim(low, high)
-        log_ticks(axes.yaxis)
-    elif "y_limits" in plot:
-        axes.set_ylim(low, high + 0.03 * (high - low))  # Room for a marker at the limit.
-    peaks = [
-        (source, name, series.iloc[int(series[name].argmax())])
-        for name, source in product(names, SOURCES)
-        if (series := rows[rows["source"] == source])[name].max() > axes.get_ylim()[1]
-    ]
-    for line, (source, name, peak) in enumerate(peaks):
-        at = (axes.transData + axes.transAxes.inverted()).transform((peak[plot["x"]], high))[0]
-        axes.annotate(  # In the top corner that is further from the peak.
-            f"peak {number(peak[name])}",
-            (1 if at < 0.7 else 0, 1),
-            (-2 if at < 0.7 else 3, -3 - 8.5 * line),
-            xycoords="axes fraction",
+def _name_descents(axes: Axes, curves: Sequence[Curve], x: str) -> None:
+    """Name the two descents of a test error with no penalty, if it really has both."""
+    tests = [c for c in curves if c.source == THEORY and c.quantity.startswith("test_")]
+    if len(tests) != 1 or x == "n_train" or not (at := divergence(tests[0], x)):
+        return
+    error = tests[0].rows.set_index(x)[tests[0].quantity]
+    before, after = error[error.index < at], error[error.index > at]
+    if min(len(before), len(after)) <= SPARSE or not after.iloc[-1] < before.min():
+        return
+    valley, top = before.min(), axes.get_ylim()[1]
+    if before.iloc[0] < 1.2 * valley or before.iloc[0] > top:
+        return
+    first = before[before < (2 * before.iloc[0] + valley) / 3]
+    second = after[after < (top + valley) / 2]
+    for words, part in (("first\ndescent", first), ("second\ndescent", second)):
+        axes.annotate(
+            words,
+            (part.index[0], part.iloc[0]),
+            (5, 1),
             textcoords="offset points",
-            ha="right" if at < 0.7 else "left",
-            va="top",
-            fontsize=7,
-            color=LOOKS[source][looks.get(name, 0)]["color"],
-        )
+            fontsize="small",
+            style="italic",
+        ).set_in_layout(False)

@@ -5,19 +5,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
-from rffcurves.plots.series import SOURCES, ZERO
-from rffcurves.plots.style import (
-    LABELS,
-    log_ticks,
-    mark_transition,
-    one_legend,
-    panels,
-)
+from rffcurves.core.describe import label
+from rffcurves.core.experiment import Plot
+from rffcurves.core.grid import GRID_COLUMNS
+from rffcurves.core.quantities import SIMULATION, SOURCES
+from rffcurves.plots.panel import is_rate, landmark, percent, source_title
+from rffcurves.plots.scales import log_ticks, rounding_floor
+from rffcurves.plots.series import look
+from rffcurves.plots.style import GREY, mark, one_legend, panels
 
 LEVELS = 40
+COLOURS = "magma"
+MARK = "#A6A6A6"
+"""A grey that shows on both ends of the colours."""
+DOTS = 5, 7
+"""The most real fits that are laid on a map, along x and along y."""
+Span = tuple[float, float]
 
 
 def draw_plane(
@@ -27,65 +36,160 @@ def draw_plane(
     x: str,
     y: str,
     value: str,
-    colours: str = "magma",
-    span: tuple[float, float] | None = None,
+    colours: str = COLOURS,
+    span: Span | None = None,
     linear: bool = False,
-) -> None:
+) -> Colorbar:
     """Fill log-log axes with contours of `value`, and add a colour bar.
 
     `span` is the range of the colours. By default it leaves out the top 1%, the tip of the peak.
     `linear` colours run from 0 to 1 instead.
     """
-    plane = table[(table[x] > 0) & (table[y] > 0)].pivot(index=y, columns=x, values=value)
-    values = plane.to_numpy()
-    low, high = (0, 1) if linear else span or _span(values)
-    high = max(high, 1.01 * low)
-    below, above = bool(values.min() < low), bool(values.max() > high)
+    table = _positive(table, x, y)
+    span = (0, 1) if linear else span or _span(table, value)
+    filled = _fill(axes, table, x, y, value, colours, (Normalize if linear else LogNorm)(*span))
+    return _colour_bar(axes, filled)
+
+
+def _positive(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    return table[(table[x] > 0) & (table[y] > 0)]
+
+
+def _span(table: pd.DataFrame, name: str) -> Span:
+    values = table[name].to_numpy()
+    usable = values[np.isfinite(values) & (values > rounding_floor(table, name))]
+    low, high = np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1)
+    return low, max(high, 1.01 * low)
+
+
+def _fill(
+    axes: Axes, table: pd.DataFrame, x: str, y: str, value: str, colours: str, norm: Any
+) -> ScalarMappable:
+    plane = table.pivot(index=y, columns=x, values=value)
+    values, low = plane.to_numpy(), norm.vmin
+    norm.vmax = high = max(norm.vmax, 1.01 * low)
+    below, above = bool((values < low).any()), bool((values > high).any())
     filled = axes.contourf(
         plane.columns,
         plane.index,
         np.clip(values, low / 2, high * 2),
-        levels=(np.linspace if linear else np.geomspace)(low, high, LEVELS + 1),
-        norm=(Normalize if linear else LogNorm)(low, high),
+        levels=(np.geomspace if isinstance(norm, LogNorm) else np.linspace)(low, high, LEVELS + 1),
+        norm=norm,
         cmap=colours,
         extend=("neither", "min", "max", "both")[below + 2 * above],
     )
+    filled.set(edgecolor="face", linewidth=0.5)  # No hairlines between the bands in a PDF.
     axes.set(xscale="log", yscale="log")
     axes.spines[:].set_visible(False)
-    bar = axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=28)
-    bar.ax.spines[:].set_visible(False)
-    for bands in (filled, *bar.ax.collections):
-        bands.set(edgecolor="face", linewidth=0.5)  # No hairlines between them in a PDF.
     log_ticks(axes.xaxis, 6)
     log_ticks(axes.yaxis, 9)
-    if linear:
-        bar.set_ticks([0, 0.2, 0.4, 0.6, 0.8, 1])
-    else:
+    return filled
+
+
+def _colour_bar(axes: Axes, filled: Any) -> Colorbar:
+    bar = axes.figure.colorbar(filled, ax=axes, pad=0.02, aspect=28)
+    bar.ax.spines[:].set_visible(False)
+    for bands in bar.ax.collections:
+        bands.set(edgecolor="face", linewidth=0.5)
+    if isinstance(filled.norm, LogNorm):
         log_ticks(bar.ax.yaxis, 6)
+    else:
+        bar.set_ticks([0, 0.2, 0.4, 0.6, 0.8, 1])
+    return bar
 
 
-def maps(curves: pd.DataFrame, plot: dict[str, Any], n: int, width: int) -> Figure:
-    """A map of two axes for each quantity and source, on one colour scale for each quantity."""
-    x, y = sorted([plot["x"], *plot["panels"]], key=list(LABELS).index)
-    sources = [source for source in SOURCES if (curves["source"] == source).any()]
-    figure, grid = panels(len(plot["y"]), len(sources), 2.1)
-    for name, row in zip(plot["y"], grid, strict=True):
-        span = _span(curves.loc[(curves[x] > 0) & (curves[y] > 0), name].to_numpy())
+def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
+    """A map of two axes for each quantity and source, on one colour scale for each quantity.
+
+    A simulation of the smaller N alone is laid on the first map as dots, and gets a panel that
+    holds every fit against that map.
+    """
+    x, y = sorted([plot.x, *plot.panels], key=GRID_COLUMNS.index)
+    rows = _positive(rows, x, y)
+    parts = {source: part for source in SOURCES if len(part := rows[rows["source"] == source])}
+    fits = parts.get(SIMULATION, rows[:0])
+    is_partial = len(fits) > 0 and fits["n_frequencies"].max() < rows["n_frequencies"].max()
+    sources = sorted(parts, key=lambda source: is_partial and source == SIMULATION)
+    widths = [1.5 if is_partial and source == sources[0] else 1 for source in sources]
+    figure, grid = panels(len(plot.y), len(sources), 2.1, plot.size, width_ratios=widths)
+    for name, row in zip(plot.y, grid, strict=True):
+        norm = LogNorm(*_span(rows, name))
+        drawn: list[tuple[Axes, str, ScalarMappable]] = []
         for source, axes in zip(sources, row, strict=True):
-            rows = curves[curves["source"] == source]
-            if rows[name].isna().all():
+            part = parts[source].dropna(subset=name)
+            if source == SIMULATION and is_partial and drawn and len(part):
+                _lay_dots(drawn[0][0], part, x, y, name, norm)
+                _compare(axes, part, parts[drawn[0][1]], [x, y], name)
+            elif min(part[x].nunique(), part[y].nunique()) > 1:
+                drawn.append((axes, source, _fill(axes, part, x, y, name, COLOURS, norm)))
+                axes.set(title=source_title(source), xlabel=label(x))
+                axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+                if found := landmark(part, x):
+                    mark(axes, *found, MARK)
+                if plot.best and len(drawn) == 1 and y == "penalty":
+                    draw_best_penalty(axes, part, x)
+            else:
                 axes.remove()
-                continue
-            draw_plane(axes, rows, x=x, y=y, value=name, span=span)
-            axes.set(title=f"{LABELS[name]}, {SOURCES[source]}", xlabel=LABELS[x], ylabel=LABELS[y])
-            if x in ("n_frequencies", "ratio"):
-                axes.set_xlim(axes.get_xlim())
-                mark_transition(axes, (n if x == "n_frequencies" else 1) / width, width)
+        if drawn:
+            drawn[0][0].set_ylabel(label(y))
+            for axes, *_ in drawn[1:]:
+                axes.tick_params(labelleft=False)
+            bar = _colour_bar(drawn[-1][0], drawn[0][2])
+            bar.set_label(label(name))
+            if is_rate(name):
+                bar.ax.yaxis.set_major_formatter(percent)
     one_legend(figure, figure.axes)
     return figure
 
 
-def _span(values: Any) -> tuple[float, float]:
-    usable = values[np.isfinite(values) & (values > ZERO)]
-    low, high = np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1)
-    return low, high
+def _lay_dots(axes: Axes, fits: pd.DataFrame, x: str, y: str, name: str, norm: LogNorm) -> None:
+    """Fill rings with the colours of real fits. Where they agree with the map, they look empty."""
+    for column, most in zip((x, y), DOTS, strict=True):
+        values = np.unique(fits[column])
+        # The middle of each of a few equal parts, which keeps the rings off the edges.
+        picks = ((np.arange(most) + 0.5) * len(values) / most).astype(int)
+        fits = fits[fits[column].isin(values[picks])]
+    ring: dict[str, Any] = {"s": 30, "linewidths": 0.6, "zorder": 3}
+    colours = np.clip(fits[name], norm.vmin, norm.vmax)
+    axes.scatter(fits[x], fits[y], c=colours, norm=norm, cmap=COLOURS, edgecolors="white", **ring)
+    words = "real fits, filled with their colour"
+    axes.scatter([], [], facecolors="none", edgecolors=GREY, label=words, **ring)
+
+
+def _compare(
+    axes: Axes, fits: pd.DataFrame, predicted: pd.DataFrame, keys: list[str], name: str
+) -> None:
+    pairs = predicted.merge(fits, on=keys, suffixes=("", "_fit"))
+    pairs = pairs[pairs[name] > rounding_floor(predicted, name)]
+    source = source_title(predicted["source"].iloc[0])
+    gap = (pairs[f"{name}_fit"] / pairs[name] - 1).abs().median()
+    dots: dict[str, Any] = look(SIMULATION) | {"markersize": 2}
+    axes.plot(pairs[name], pairs[f"{name}_fit"], **dots)
+    ends = pairs[name].min(), pairs[name].max()
+    axes.plot(ends, ends, color=look("theory")["color"], linewidth=0.8)
+    axes.set(title=f"median gap {gap:.1%}", xlabel=source, ylabel=f"{len(pairs):,} real fits")
+    if len(pairs):
+        axes.set(xscale="log", yscale="log")
+        for axis in (axes.xaxis, axes.yaxis):
+            log_ticks(axis, 4)
+            if is_rate(name):
+                axis.set_major_formatter(percent)
+
+
+def draw_best_penalty(axes: Axes, rows: pd.DataFrame, x: str) -> None:
+    best = rows.sort_values("penalty").groupby(x)[["penalty", "test_mse"]].apply(_best_penalty)
+    # Along an edge of the grid the best λ is unknown, so the line only runs up to it.
+    inside = best.between(1.001 * rows["penalty"].min(), 0.999 * rows["penalty"].max())
+    best = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
+    outline = [withStroke(linewidth=2.4, foreground="#1b1035")]
+    axes.plot(best, color="#7FE3F5", path_effects=outline, label="λ of least test MSE")
+
+
+def _best_penalty(rows: pd.DataFrame) -> float:
+    """The λ of least test MSE, between grid points by a parabola through the nearest three."""
+    x, y = np.log(rows["penalty"].to_numpy()), rows["test_mse"].to_numpy()
+    at = int(y.argmin())
+    if at in (0, len(y) - 1):
+        return float(np.exp(x[at]))
+    a, b, _ = np.polyfit(x[at - 1 : at + 2] - x[at], y[at - 1 : at + 2] - y[at], 2)
+    return float(np.exp(x[at] - (b / (2 * a) if a > 0 else 0)))

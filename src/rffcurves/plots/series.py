@@ -1,67 +1,87 @@
-"""Drawing one source's values of one quantity. The paper's colours are kept."""
+"""Drawing one source's values of one quantity.
 
+The shape says where values come from: the theory is a line, the kernel limit is dashes, and the
+simulation is markers. That leaves the colour free to tell curves apart.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 
-from rffcurves.plots.style import BLUE, GREEN, RED
+from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
+from rffcurves.plots.scales import rounding_floor
 
-SOURCES = {"simulation": "simulation", "theory": "theory", "kernel_limit": "kernel limit"}
-# A source has a family of colours, and a quantity has a shape too, so that grey print works.
-LOOKS: dict[str, list[dict[str, Any]]] = {
-    "simulation": [
-        {"color": colour, "marker": marker}
-        for colour, marker in ((BLUE, "o"), (GREEN, "^"), ("#332288", "s"), ("#56B4E9", "D"))
-    ],
-    "theory": [
-        {"color": RED},
-        {"color": "#882255", "linestyle": (0, (5, 1, 1, 1))},
-        {"color": "#E69F00"},
-        {"color": "#CC79A7", "linestyle": (0, (1, 1))},
-    ],
-    "kernel_limit": [
-        {"color": colour, "linestyle": (0, dashes), "linewidth": 1}
-        for colour, dashes in (
-            *(("black", (4, 2)), ("#888888", (2, 2))),
-            *(("black", (7, 2)), ("#888888", (1, 2))),
-        )
-    ],
-}
-MOST_MARKERS = 40
-ZERO = 1e-12
-"""Errors under this are rounding, and have no place on a log axis."""
+Look = dict[str, Any]
+"""The keywords of `Axes.plot`."""
+MARKERS = "o^sDvPX<>ph*"
+CROWDED = 40
+"""More markers than this merge into a band, so they are drawn pale and under the lines."""
+SPARSE = 8
+"""A line with up to this many points shows them, since it says nothing about what lies between."""
+BARS = " ± 2 s.e."
 
 
-def draw_series(
-    axes: Axes, rows: pd.DataFrame, x: str, y: str, source: str, index: int, label: str
-) -> None:
-    """`index` counts the figure's quantities. Simulated points get bars of two standard errors."""
-    values = rows[y].to_numpy(dtype=float)
-    shown = np.isfinite(values) & (values > ZERO if axes.get_yscale() == "log" else True)
-    values, look = np.where(shown, values, np.nan), LOOKS[source][index]
-    if source != "simulation":
-        lone: dict[str, Any] = {"marker": "_", "markersize": 14} if shown.sum() == 1 else {}
-        axes.plot(rows[x], values, label=label, zorder=2, **look, **lone)
+def cycle() -> Sequence[Any]:
+    """Return the colours of the current style."""
+    colours: Sequence[Any] = mpl.rcParams["axes.prop_cycle"].by_key().get("color", ["black"])
+    return colours
+
+
+def look(source: str, colour: Any = None, index: int = 0) -> Look:
+    """Return how to draw a source. Without a colour it takes its own, as in the paper.
+
+    Each `index` has its own marker, so that a figure can be read in grey.
+    """
+    if colour is None:
+        own = {SIMULATION: "C0", KERNEL_LIMIT: mpl.rcParams["text.color"]}
+        colour = to_rgb(own.get(source, "C1"))
+    width = mpl.rcParams["lines.linewidth"]
+    if source == SIMULATION:
+        return {
+            **{"color": colour, "linestyle": "none", "marker": MARKERS[index % len(MARKERS)]},
+            **{"markersize": 0.8 * mpl.rcParams["lines.markersize"], "markerfacecolor": "none"},
+            "markeredgewidth": 0.6 * width,
+        }
+    if source == KERNEL_LIMIT:
+        return {"color": colour, "linestyle": (0, (4, 2)), "linewidth": 0.75 * width}
+    return {"color": colour}
+
+
+def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, label: str) -> None:
+    """Draw a line, or markers with bars of two standard errors if `style` has a marker."""
+    values = rows[y].to_numpy(float)
+    shown = np.isfinite(values)
+    if axes.get_yscale() == "log":
+        shown &= values > rounding_floor(rows, y)
+    at, values = rows[x].to_numpy(float), np.where(shown, values, np.nan)
+    if "marker" not in style:
+        # A point between two gaps would not be seen either.
+        alone = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
+        if len(at) <= SPARSE or alone.any():
+            style = style | {"marker": ".", "markevery": list(alone | (len(at) <= SPARSE))}
+        axes.plot(at, values, label=label, **style)
         return
-    errors = 2 * rows[f"{y}_sem"]
-    axes.errorbar(
-        rows[x],
-        values,
-        errors if errors.notna().any() else None,
-        label=label + " ± 2 s.e." * bool(errors.notna().any()),
-        linestyle="none",
-        markersize=3.4 if len(rows) <= MOST_MARKERS else 2.2,
-        markerfacecolor="none",
-        markeredgewidth=0.8 if len(rows) <= MOST_MARKERS else 0.6,
-        elinewidth=0.7,
-        zorder=3,
-        **look,
-    )
+    errors = 2 * rows[f"{y}_sem"].to_numpy(float) if has_bars(rows, y) else None
+    style = style | {"zorder": 3, "elinewidth": style["markeredgewidth"]}
+    if len(at) > CROWDED and np.allclose(values, values[0], rtol=1e-9, atol=0):
+        # A few markers say all there is to say of a value that does not depend on x.
+        style |= dict.fromkeys(("markevery", "errorevery"), (len(at) // 12, len(at) // 6))
+    elif len(at) > CROWDED:
+        style |= {"color": tuple(0.6 * np.array(to_rgb(style["color"])) + 0.4), "zorder": 1.8}
+    axes.errorbar(at, values, errors, label=label, **style)
+
+
+def has_bars(rows: pd.DataFrame, y: str) -> bool:
+    return f"{y}_sem" in rows and bool(rows[f"{y}_sem"].notna().any())
 
 
 def draw_published(axes: Axes, rows: pd.DataFrame, x: str, source: str, label: str) -> None:
-    marker = {"simulation": "x", "theory": "+", "kernel_limit": "1"}[source]
-    look: dict[str, Any] = {"marker": marker, "markersize": 4.2, "markeredgewidth": 0.6}
-    axes.plot(rows[x], rows["value"], color="black", linestyle="", label=label, zorder=4, **look)
+    marker = {SIMULATION: "x", THEORY: "+", KERNEL_LIMIT: "1"}[source]
+    style: Look = {"marker": marker, "markeredgewidth": 0.6, "color": "black", "linestyle": ""}
+    size = 7 if source == KERNEL_LIMIT and len(rows) <= SPARSE else 4.2
+    axes.plot(rows[x], rows["value"], label=label, zorder=4, markersize=size, **style)

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rffcurves.core.describe import label, number
+from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.core.setups import MarchenkoPastur, Resolvent
-from rffcurves.plots.series import LOOKS, draw_series
-from rffcurves.plots.style import BLUE, LABELS, number, one_legend, panels
+from rffcurves.plots.series import BARS, draw_values, look
+from rffcurves.plots.style import one_legend, panels
 
 
 def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
@@ -28,10 +31,11 @@ def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
     for axes, rows in shown:
         bars, law = (rows[rows["source"] == source] for source in ("simulation", "theory"))
         step = np.ptp(rows["eigenvalue"]) if len(bars) == 1 else bars["eigenvalue"].diff().mean()
-        look = {"color": BLUE, "alpha": 0.45, "edgecolor": "white", "linewidth": 0.4}
-        axes.bar(bars["eigenvalue"], bars["density"], step, label="sample eigenvalues", **look)
-        draw_series(axes, law, "eigenvalue", "density", "theory", 0, "Marchenko–Pastur law")
-        axes.axvline(1, label="population eigenvalue", **LOOKS["kernel_limit"][0])
+        pale = look(SIMULATION)["color"]
+        fill = {"color": pale, "alpha": 0.45, "edgecolor": "white", "linewidth": 0.4}
+        axes.bar(bars["eigenvalue"], bars["density"], step, label="sample eigenvalues", **fill)
+        draw_values(axes, law, "eigenvalue", "density", look(THEORY), "Marchenko–Pastur law")
+        axes.axvline(1, label="population eigenvalue", **look(KERNEL_LIMIT))
         axes.set(xlabel="eigenvalue of XᵀX/n", ylabel="density")
         axes.set_ylim(0, 1.15 * bars["density"].max())
     one_legend(figure, figure.axes)
@@ -41,14 +45,14 @@ def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
 def resolvent(curves: pd.DataFrame, setup: Resolvent) -> Figure:
     figure, shown = _by_size(curves, setup.dimension)
     for axes, rows in shown:
-        for source, look, label in (
-            ("simulation", "simulation", "simulation"),
-            ("theory", "theory", "theory"),
-            ("classical", "kernel_limit", "classical, 1/(1 + λ)"),
+        for source, like, words in (
+            (SIMULATION, SIMULATION, SIMULATION + BARS),
+            (THEORY, THEORY, THEORY),
+            ("classical", KERNEL_LIMIT, "classical, 1/(1 + λ)"),
         ):
             series = rows[rows["source"] == source]
-            draw_series(axes, series, "penalty", "quadratic_form", look, 0, label)
-        axes.set(xlabel=LABELS["penalty"], ylabel="aᵀQa")
-        axes.grid()
+            draw_values(axes, series, "penalty", "quadratic_form", look(like), words)
+        axes.set(xlabel=label("penalty"), ylabel="aᵀQa")
+        axes.grid(mpl.rcParams["axes.grid"])
     one_legend(figure, figure.axes)
     return figure

@@ -1,0 +1,281 @@
+"""One pair of axes with its curves. The workflow's figures and `plot_curves` both draw with this.
+
+A table here has a column `source`. If it has `width`, the number of features that a frequency
+gives, then the phase transition at width · N = n is marked.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.font_manager import FontProperties
+from matplotlib.ticker import PercentFormatter
+
+from rffcurves.core.describe import assignment, label, number
+from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
+from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale, share_of_x
+from rffcurves.plots.series import BARS, Look, cycle, draw_values, has_bars, look
+from rffcurves.plots.style import GREY, mark
+from rffcurves.plots.text import literal
+
+BEST = "best"
+"""The value of `penalty` in the rows that are at the best penalty for each x."""
+NEAR = 0.15
+"""Within this share of the transition, a curve that diverges there may leave its panel."""
+MOST_NOTES = 6
+Colours = Mapping[str, Any]
+"""The colour of each group of curves."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    rows: pd.DataFrame
+    """Sorted along x."""
+    quantity: str
+    source: str
+    group: str
+    """What its colour stands for, as the legend says it. It is empty if that is the source."""
+    name: str
+    """What the legend calls its source."""
+
+
+def value_title(key: str, value: Any) -> str:
+    return literal("best λ" if (key, value) == ("penalty", BEST) else assignment(key, value))
+
+
+def values_of(column: "pd.Series[Any]") -> list[Any]:
+    """Return the distinct values: numbers rising, and then text in the order of the table."""
+    return sorted(column.dropna().unique(), key=lambda v: np.inf if isinstance(v, str) else v)
+
+
+def split(rows: pd.DataFrame, x: str, names: Sequence[str], lines: str | None) -> Iterator[Curve]:
+    """Yield a curve for each value of `lines`, each quantity and each source that has it."""
+    parts = [("", rows)]
+    if lines:
+        parts = [(value_title(lines, v), rows[rows[lines] == v]) for v in values_of(rows[lines])]
+    unpenalised = "penalty" in rows and (rows["penalty"] == 0).all()
+    for title, part in parts:
+        by_source = dict(list(part.sort_values(x, kind="stable").groupby("source")))
+        for name, short in zip(names, _short_labels(names), strict=True):
+            for source in dict.fromkeys([*SOURCES, *map(str, by_source)]):
+                if source in by_source and by_source[source][name].notna().any():
+                    words = source_title(source)
+                    if source == KERNEL_LIMIT and unpenalised:
+                        words = "kernel machine (N = ∞)"
+                    group = ", ".join(filter(None, (title, short)))
+                    yield Curve(by_source[source], name, source, group, words)
+
+
+def source_title(source: str) -> str:
+    return literal(source.replace("_", " "))
+
+
+def _short_labels(names: Sequence[str]) -> list[str]:
+    """Return what tells the quantities of a panel apart: "test" and "train", for two MSEs."""
+    if len(names) == 1:
+        return [""]
+    labels = [_label(name).split() for name in names]
+    while min(map(len, labels)) > 1 and len({words[-1] for words in labels}) == 1:
+        labels = [words[:-1] for words in labels]
+    return [" ".join(words) for words in labels]
+
+
+def _label(column: str) -> str:
+    return label(column) if column in QUANTITIES else literal(label(column))
+
+
+def unit_of(name: str) -> str:
+    return (name in QUANTITIES and QUANTITIES[name].unit) or _label(name)
+
+
+def y_label(names: Sequence[str]) -> str:
+    units = dict.fromkeys(map(unit_of, names))
+    return _label(names[0]) if len(names) == 1 else ", ".join(units)
+
+
+def choose_colours(curves: Sequence[Curve], taken: Sequence[Any] = ()) -> Colours:
+    """Give each group a colour of the style that is not `taken`, or if they run out, of a ramp."""
+    groups = list(dict.fromkeys(curve.group for curve in curves))
+    free = [colour for colour in cycle() if to_rgb(colour) not in map(to_rgb, taken)]
+    own = [look(curve.source)["color"] for curve in curves]
+    if groups == [""] and not set(own) & set(map(to_rgb, taken)):
+        return {"": None}
+    best = [group for group in groups if group == value_title("penalty", BEST)]
+    others = sorted((group for group in groups if group not in best), key=lambda group: not group)
+    if len(others) > len(free):
+        free = list(map(tuple, mpl.colormaps["viridis"](np.linspace(0, 0.92, len(others)))))
+    return dict(zip(others, free, strict=False)) | dict.fromkeys(best, mpl.rcParams["text.color"])
+
+
+def _look(curve: Curve, colours: Colours) -> Look:
+    index = list(colours).index(curve.group) if curve.group else 0
+    return look(curve.source, colours[curve.group], index)
+
+
+def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
+    """Give `axes` the entries of a legend for `curves`: one for each colour and each source."""
+    entries: dict[str, Look] = {}
+    barred = {c.name for c in curves if c.source == SIMULATION and has_bars(c.rows, c.quantity)}
+    names = {curve.name for curve in curves}
+    mixed = len({(curve.group, curve.name) for curve in curves}) > len(colours)
+    for group in filter(None, colours):
+        own = [curve for curve in curves if curve.group == group]
+        style, words = _look(own[0], colours), group
+        if fits := [curve for curve in own if curve.source == SIMULATION]:
+            joined = "-" if len({curve.name for curve in own}) > 1 else "none"
+            style = _look(fits[0], colours) | {"linestyle": joined}
+            words += BARS * (not mixed and fits[0].name in barred)
+        entries[words] = style
+    if mixed or "" in colours or (len(names) == 1 and curves[0].source == KERNEL_LIMIT):
+        for curve in curves:
+            colour = colours[""] if list(colours) == [""] else GREY
+            entries[curve.name + BARS * (curve.name in barred)] = look(curve.source, colour)
+    for words, style in entries.items():
+        axes.plot([], [], label=words, **style)
+
+
+def draw_panel(
+    axes: Axes,
+    curves: Sequence[Curve],
+    colours: Colours,
+    *,
+    x: str,
+    x_scale: str,
+    y_scale: str,
+    y_limits: Sequence[float] | None = None,
+    ticks: int = 4,
+) -> str:
+    """Draw the curves, the marks along x and the notes on peaks. Return the label of the x axis."""
+    if not curves:
+        axes.text(0.5, 0.5, "no values", transform=axes.transAxes, ha="center", color=GREY)
+        return _label(x)
+    if y_scale == "log" and any(_is_positive(curve) for curve in curves):
+        axes.set_yscale("log")
+        log_ticks(axes.yaxis)
+    values = np.unique(np.concatenate([curve.rows[x].to_numpy(float) for curve in curves]))
+    knee = 2 * (landmark(curves[0].rows, x) or (0.5,))[0]
+    remark = set_x_scale(axes, x_scale, values, knee, ticks)
+    predicted = {(c.quantity, c.group) for c in curves if c.source == THEORY}
+    for curve in curves:
+        style = _look(curve, colours)
+        if (curve.quantity, curve.group) not in predicted and curve.source == SIMULATION:
+            style |= {"linestyle": "-", "linewidth": style["markeredgewidth"] / 2}
+        words = " ".join(filter(None, (curve.quantity, curve.source, curve.group)))
+        draw_values(axes, curve.rows, x, curve.quantity, style, f"_{words}")
+
+    _mark_landmarks(axes, curves, colours, x, (values[0], values[-1]))
+    _set_y_limits(axes, curves, x, y_limits)
+    if all(is_rate(curve.quantity) for curve in curves):
+        is_log = axes.get_yscale() == "log"
+        axes.yaxis.set_major_formatter(percent if is_log else PercentFormatter(1))
+    _note_peaks(axes, curves, colours, x)
+    return _label(x) + remark
+
+
+def is_rate(name: str) -> bool:
+    return name in QUANTITIES and QUANTITIES[name].needs_classes
+
+
+def percent(value: float, _: object = None) -> str:
+    return f"{100 * value:.3g}%"
+
+
+def _is_positive(curve: Curve) -> bool:
+    values = curve.rows[curve.quantity]
+    return bool(values.between(rounding_floor(curve.rows, curve.quantity), np.inf, "neither").any())
+
+
+def landmark(rows: pd.DataFrame, x: str) -> tuple[float, str] | None:
+    """Return the place along x where the behaviour of these rows changes, and its name."""
+    if x == "noise_variance" and "penalty" in rows:
+        places, words = pd.to_numeric(rows["penalty"], errors="coerce").to_numpy(), "σ² = λ"
+    elif x in ("n_frequencies", "ratio", "n_train") and {"width", "ratio"} <= set(rows):
+        rows = rows[rows["ratio"] > 0]
+        # Features per training row grow with N and with N/n, and fall with n.
+        share = (rows["width"] * rows["ratio"]).to_numpy(float)
+        places = rows[x].to_numpy(float) * (share if x == "n_train" else 1 / share)
+        words = "2N = n" if (rows["width"] == 2).all() else "N = n"
+    else:
+        return None
+    if not len(places) or not np.allclose(places, places[0], rtol=1e-9, atol=0):
+        return None
+    return float(f"{places[0]:.9g}"), words
+
+
+def divergence(curve: Curve, x: str) -> float | None:
+    """Return the transition, if the curve has no penalty and so is infinite or erratic there."""
+    found = landmark(curve.rows, x)
+    if not found or x == "noise_variance" or "penalty" not in curve.rows:
+        return None
+    return found[0] if (curve.rows["penalty"] == 0).all() else None
+
+
+def _mark_landmarks(
+    axes: Axes, curves: Sequence[Curve], colours: Colours, x: str, ends: tuple[float, float]
+) -> None:
+    """Draw one grey line, or if the curves differ in its place, one in the colour of each."""
+    owners = {found: curve for curve in curves if (found := landmark(curve.rows, x))}
+    for (at, words), curve in owners.items():
+        if ends[0] <= at <= ends[1]:
+            mark(axes, at, "_mark", (len(owners) > 1 and colours[curve.group]) or GREY)
+            if words not in axes.get_legend_handles_labels()[1]:
+                mark(axes, np.nan, words)
+
+
+def _set_y_limits(
+    axes: Axes, curves: Sequence[Curve], x: str, limits: Sequence[float] | None
+) -> None:
+    is_log = axes.get_yscale() == "log"
+    if limits:
+        low, high = limits
+        axes.set_ylim(low, high + (0 if is_log else 0.03 * (high - low)))  # Room for a marker.
+        return
+    if is_log or not any(divergence(curve, x) for curve in curves):
+        return
+    # The height of an infinite peak is an accident of the grid, and would flatten all the rest.
+    far = pd.concat(
+        curve.rows.loc[(curve.rows[x] / at - 1).abs() > NEAR, curve.quantity]
+        if (at := divergence(curve, x))
+        else curve.rows[curve.quantity]
+        for curve in curves
+    )
+    if (top := far[np.isfinite(far)].max()) > 0 and 1.25 * top < axes.get_ylim()[1]:
+        axes.set_ylim(-0.03 * top, 1.15 * top)
+
+
+def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours, x: str) -> None:
+    """Write the height of each curve that leaves the panel at its top, beside where it does."""
+    top = axes.get_ylim()[1]
+    tall = [curve for curve in curves if curve.rows[curve.quantity].max() > top][:MOST_NOTES]
+    if not tall:
+        return
+    high = pd.concat(c.rows.loc[c.rows[c.quantity] > top, x] for c in tall)
+    first, last = share_of_x(axes, high.min()), share_of_x(axes, high.max())
+    on_right = 1 - last > first
+    start = min(last, 0.45) if on_right else max(first, 0.55)
+    step = 1.25 * FontProperties(size="small").get_size_in_points()
+    for line, curve in enumerate(tall):
+        peak = curve.rows.iloc[int(curve.rows[curve.quantity].argmax())]
+        write = percent if is_rate(curve.quantity) else number
+        words = f"peak {write(peak[curve.quantity])}"
+        if curve.source == SIMULATION and has_bars(curve.rows, curve.quantity):
+            error = 2 * peak[f"{curve.quantity}_sem"]
+            words += f" ± {write(float(f'{error:.2g}'))}"
+        if curve.group and curve.source == SIMULATION:
+            words = f"fits: {words}"
+        axes.annotate(
+            words,
+            (start, 1),
+            (8 if on_right else -8, -2 - step * line),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            ha="left" if on_right else "right",
+            va="top",
+            fontsize="small",
+            color=_look(curve, colours)["color"],
+        ).set_in_layout(False)
