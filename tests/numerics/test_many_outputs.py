@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import blas, lapack
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.grid import Grid
@@ -14,7 +16,7 @@ from rffcurves.core.model import Model
 from rffcurves.core.simulation_costs import RunCost
 from rffcurves.core.targets import Targets
 from rffcurves.numerics import samples as arrays
-from rffcurves.numerics import triangle
+from rffcurves.numerics import threads, triangle
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.samples import Budget, Samples
 from rffcurves.numerics.simulation import simulate
@@ -128,6 +130,28 @@ def test_an_svd_past_32_bit_sizes_is_refused(monkeypatch):
     samples = make_samples(60, 5, 2, columns=1)
     with pytest.raises(InputError, match="SVD of size 40, and the limit is 39"):
         simulate(samples, make_grid(samples, [20], [0]), Model(), 0, 0, Budget(), keep=False)
+
+
+def test_large_gram_matrices_are_made_on_one_thread(monkeypatch):
+    seen = []
+
+    def watch(module, name):
+        routine = getattr(module, name)
+
+        def watched(*arguments, **options):
+            pools = ThreadpoolController().select(user_api="blas").info()
+            seen.append((name, max(pool["num_threads"] for pool in pools)))
+            return routine(*arguments, **options)
+
+        monkeypatch.setattr(module, name, watched)
+
+    watch(blas, "dsyrk")
+    watch(lapack, "dpotrf")
+    monkeypatch.setattr(threads, "LARGEST_THREADED", 15)
+    samples = make_samples(30, 5, 2)
+    with threadpool_limits(2):
+        simulate(samples, make_grid(samples, [10, 20], [1]), Model(), 0, 0, Budget(), keep=False)
+    assert seen == [("dsyrk", 1), ("dpotrf", 1)] * 2
 
 
 def test_the_budget_is_kept():

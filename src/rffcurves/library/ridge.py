@@ -130,7 +130,10 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
             [fit] = problem.fits([width], np.array([penalty]))
             self._store(*problem.coefficients(fit))
         else:
-            self._store(np.empty((1, outputs, 0)), problem.means(targets)[None])
+            problem.equations = NormalEquations(0, outputs, centred=self.fit_intercept)
+            problem.equations.add(np.empty((n, 0)), targets, weights)
+            none = np.empty((1, outputs, 0))
+            self._store(none, problem.equations.intercepts(none))
         self._frequencies, self.gamma_ = frequencies, model.bandwidth
         summary = problem.equations or (rows.copy(), targets.copy(), weights)
         self._seen = _Seen(self._fixed_settings(), summary)

@@ -158,9 +158,14 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
 class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[misc]
     """`RFFRidgeCV` on coded labels. It predicts the class with the largest output.
 
-    The parameters are those of `RFFRidgeCV`, and the fitted model is `RBFSampler` followed by
-    `RidgeClassifier`. The search compares the validation MSE, which is far less noisy than the
-    error rate. For it, two classes are coded as ±1, and more as one-hot rows of 0 and 1.
+    The fitted model is `RBFSampler` followed by `RidgeClassifier`. The search compares the
+    validation MSE, which is far less noisy than the error rate. For it, two classes are coded as
+    ±1, and more as one-hot rows of 0 and 1.
+
+    Parameters
+    ----------
+    max_components, gamma, tolerance, random_state
+        As for `RFFRidgeCV`.
 
     Attributes
     ----------

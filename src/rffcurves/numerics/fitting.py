@@ -25,6 +25,7 @@ from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import gram_paths
 from rffcurves.numerics.samples import Array, Budget
+from rffcurves.numerics.threads import safe_threads
 from rffcurves.numerics.triangle import reserve, triangle_path
 
 
@@ -83,10 +84,10 @@ class RidgeProblem:
         """Return the latest fit's weights (penalties × outputs × d) and its intercepts."""
         if self.equations:
             return fit.solutions, self.equations.intercepts(fit.solutions)
-        parts, intercepts = [], self.means(self.targets)
+        parts, intercepts = [], self._means(self.targets)
         for block in self.matrix.column_blocks(fit.width):
             parts.append(self.block_weights(fit, block))
-            intercepts = intercepts - parts[-1] @ self.means(block.features)
+            intercepts = intercepts - parts[-1] @ self._means(block.features)
         return np.concatenate(parts, axis=-1), intercepts
 
     def _narrow_fits(self, widths: list[int], penalties: Array, share: float) -> Iterator[Fit]:
@@ -125,7 +126,8 @@ class RidgeProblem:
             inside = [d for d in widths if block.start < d < block.stop]
             for start, stop in pairwise([block.start, *inside, block.stop]):
                 added = features[:, start - block.start : stop - block.start]
-                gram = blas.dsyrk(1, added.T, 1, gram, trans=1, lower=1, overwrite_c=1)
+                with safe_threads(n):
+                    gram = blas.dsyrk(1, added.T, 1, gram, trans=1, lower=1, overwrite_c=1)
                 if stop not in wanted:
                     continue
                 [(safe, duals)] = gram_paths(gram, targets, [n], penalties, self._total_weight)
@@ -172,7 +174,7 @@ class RidgeProblem:
     def _total_weight(self) -> float:
         return float(self.matrix.rows if self.weights is None else self.weights.sum())
 
-    def means(self, columns: Array) -> Array:
+    def _means(self, columns: Array) -> Array:
         """Return what centring takes from columns over all the rows: 0 with no intercept."""
         if not self.centred:
             return np.zeros(columns.shape[1])
@@ -181,5 +183,5 @@ class RidgeProblem:
     def _prepared(self, columns: Array) -> Array:
         """Centre and weight columns over all the rows, so that plain ridge regression fits them."""
         if self.centred:
-            columns = columns - self.means(columns)
+            columns = columns - self._means(columns)
         return columns if self.weights is None else columns * np.sqrt(self.weights)[:, None]

@@ -8,6 +8,7 @@ from scipy.linalg import blas
 from rffcurves.numerics.precision import combine
 from rffcurves.numerics.ridge import Path, gram_paths
 from rffcurves.numerics.samples import Array, Budget
+from rffcurves.numerics.threads import safe_threads
 from rffcurves.numerics.triangle import add_rows, triangle_path
 
 
@@ -47,10 +48,11 @@ class NormalEquations:
             rows[:, : self.width], rows[:, self.width :] = features, targets
             self._matrix = add_rows(self._matrix, rows)
             return
-        if features.dtype == np.float32:
-            self._matrix += blas.ssyrk(1, features.T, lower=1)
-        else:
-            self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
+        with safe_threads(self.width):
+            if features.dtype == np.float32:
+                self._matrix += blas.ssyrk(1, features.T, lower=1)
+            else:
+                self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
         self._products += combine(targets.T, features.T).T
 
     def solve(self, widths: Sequence[int], penalties: Array, budget: Budget) -> Iterator[Path]:

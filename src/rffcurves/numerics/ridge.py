@@ -13,6 +13,7 @@ from scipy.linalg import blas, eigvalsh_tridiagonal, lapack
 
 from rffcurves.core.simulation_costs import BATCH_BYTES, TRIDIAGONAL_COST
 from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.threads import safe_threads
 
 
 class Path(NamedTuple):
@@ -110,7 +111,8 @@ def _leading_factor(gram: Array, sizes: Array, alpha: float) -> Array:
     while len(sizes):
         factor = np.array(gram[: sizes[-1], : sizes[-1]], order="F")
         factor[np.diag_indices_from(factor)] += alpha
-        factor, failed_at = lapack.dpotrf(factor, lower=1, overwrite_a=1, clean=0)
+        with safe_threads(len(factor)):
+            factor, failed_at = lapack.dpotrf(factor, lower=1, overwrite_a=1, clean=0)
         if not failed_at:
             return np.asarray(factor)
         del factor
