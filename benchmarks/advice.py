@@ -1,9 +1,11 @@
-"""The table of gaps in docs/advise.md.
+"""The two tables in docs/advise.md.
 
 For each of scikit-learn's small data sets, it sets the advice's predicted error beside the mean of
-ten real fits: on the default split, and at worst over several splits.
+ten real fits. For each public table in RFFCURVES_TABLES_DIR, it sets the advice beside Nystroem.
 """
 
+import os
+from pathlib import Path
 from time import process_time
 
 from numpy.typing import ArrayLike
@@ -11,7 +13,19 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 
 from rffcurves import Advice, advise
 
-SPLITS = 5
+TARGETS = {
+    "penguins.csv": "species",
+    "auto-mpg.data": "1",
+    "abalone.csv": "9",
+    "winequality-white.csv": "quality",
+    "magic04.data": "11",
+    "letter-recognition.data": "1",
+    "housing.csv": "median_house_value",
+    "adult.data": "15",
+    "CASP.csv": "y",
+    "diamonds.csv": "price",
+}
+SETTINGS = ["Data", "Size", "`n_components`", "`alpha`", "`gamma`"]
 
 
 def data_sets() -> dict[str, tuple[ArrayLike, ArrayLike]]:
@@ -19,39 +33,45 @@ def data_sets() -> dict[str, tuple[ArrayLike, ArrayLike]]:
     pair = (digits == 3) | (digits == 8)
     return {
         "digits, 3 v 8": (images[pair], digits[pair] == 8),
-        "digits, odd v even": (images, digits % 2),
-        "digits, as a number": (images, digits),
+        "digits, ten classes": (images, digits.astype(str)),
         "diabetes": load_diabetes(return_X_y=True),
         "breast cancer": load_breast_cancer(return_X_y=True),
     }
 
 
-def gap(advice: Advice) -> float:
-    return advice.predicted_mse / advice.simulated_mse - 1
+def gap(advice: Advice) -> list[str]:
+    predicted, real = advice.predicted_mse, advice.simulated_mse
+    return [f"{predicted:.4g}", f"{real:.4g}", f"{predicted / real - 1:+.1%}"]
 
 
-def row(name: str, X: ArrayLike, y: ArrayLike) -> list[str]:
-    start = process_time()
-    first = advise(X, y)
-    seconds = process_time() - start
-    gaps = [gap(first), *(gap(advise(X, y, seed=seed)) for seed in range(1, SPLITS))]
-    return [
-        name,
-        f"{first.rows:,} × {first.n_features_in}",
-        f"{first.n_components:,}",
-        f"{first.alpha:g}",
-        f"{first.gamma:g}",
-        f"{first.predicted_mse:.4g}",
-        f"{first.simulated_mse:.4g}",
-        f"{gaps[0]:+.1%}",
-        f"{max(gaps, key=abs):+.1%}",
-        f"{seconds:.1f}",
-    ]
+def errors(advice: Advice) -> list[str]:
+    if advice.task == "classification":
+        return [f"{advice.simulated_error_rate:.1%}", f"{advice.nystroem_error_rate:.1%}"]
+    return [f"{advice.simulated_mse:.4g}", f"{advice.nystroem_mse:.4g}"]
+
+
+def print_header(names: list[str]) -> None:
+    names = [*SETTINGS, *names, "CPU seconds"]
+    print(f"\n| {' | '.join(names)} |\n|---|{'---:|' * (len(names) - 1)}")
+
+
+def print_row(name: str, advice: Advice, figures: list[str], start: float) -> None:
+    cells = [name, f"{advice.rows:,} × {advice.n_features_in}", f"{advice.n_components:,}"]
+    cells += [f"{advice.alpha:g}", f"{advice.gamma:g}", *figures, f"{process_time() - start:.0f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:
-    header = ["Data", "Size", "`n_components`", "`alpha`", "`gamma`", "Predicted", "Real fits"]
-    header += ["Gap", f"Worst of {SPLITS} splits", "CPU seconds"]
-    print(f"| {' | '.join(header)} |\n|---|{'---:|' * (len(header) - 1)}")
+    print_header(["Predicted", "Real fits", "Gap"])
     for name, (X, y) in data_sets().items():
-        print(f"| {' | '.join(row(name, X, y))} |", flush=True)
+        start = process_time()
+        advice = advise(X, y)
+        print_row(name, advice, gap(advice), start)
+    if not (folder := os.environ.get("RFFCURVES_TABLES_DIR")):
+        print("\nSet RFFCURVES_TABLES_DIR for the table of public data.")
+        return
+    print_header(["Error", "Nystroem's"])
+    for name, target in TARGETS.items():
+        start = process_time()
+        advice = advise(Path(folder, name), target=target)
+        print_row(name, advice, errors(advice), start)

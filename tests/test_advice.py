@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rffcurves import Advice, advise, theory_curves
 from rffcurves.advice.limit import ALPHAS
+from rffcurves.advice.split import Score
 from rffcurves.core.errors import InputError
 
 rng = np.random.default_rng(0)
@@ -145,7 +149,7 @@ def test_unequal_text_classes():
 
 def test_a_rare_class_reaches_the_validation_part_and_is_flagged():
     rare = X[:, 0] >= np.sort(X[:, 0])[-4]
-    assert warned(advise(X, rare, gamma=0.05), "rarer class has only 1 of the 40")
+    assert warned(advise(X, rare, gamma=0.05), "rarest class has only 1 of the 40")
 
 
 def test_the_theory_fails_on_one_column_and_real_fits_find_a_remedy():
@@ -167,10 +171,10 @@ def test_two_columns():
 
 @pytest.mark.parametrize("ratio", [0.85, 0.95, 1.09, 1.11])
 def test_a_gap_over_a_tenth_is_flagged(ratio, monkeypatch):
-    def outputs(split, gamma, choice):
-        return split.validation.y + np.sqrt(ratio * choice.mse)
+    def real_fits(split, gamma, choice, *_):
+        return Score(ratio * choice.mse, None)
 
-    monkeypatch.setattr("rffcurves.advice.recipe.real_outputs", outputs)
+    monkeypatch.setattr("rffcurves.advice.by_theory.real_fits", real_fits)
     assert warned(advise(X, y, gamma=0.02), "differ by more than 10%") == (abs(ratio - 1) > 0.1)
 
 
@@ -187,15 +191,78 @@ def test_an_exact_fit_does_not_call_for_endless_features():
     assert "negligible" in str(advice)
 
 
-def test_a_long_table_is_subsampled_by_the_seed(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.split.MAX_ROWS", 100)
-    first, again, other = (advise(X, y, gamma=0.02, seed=seed) for seed in (1, 1, 2))
-    assert first.to_dict() == again.to_dict()
-    assert first.baseline_mse != other.baseline_mse
-    assert first.rows == 100
-    assert warned(first, "100 of the 160 rows, so the advice is for 75 training rows")
-    runs = [pasted(first, X, y, seed)["mse"] for seed in range(10)]
-    assert np.mean(runs) == pytest.approx(first.simulated_mse)
+def test_nystroem_is_scikit_learns_at_the_same_size(prepared):
+    X_train, y_train, X_valid, y_valid = prepared
+    advice = advise(X, y, tolerance=0.6)
+    errors = []
+    for seed in range(10):
+        features = Nystroem(gamma=advice.gamma, n_components=advice.n_components, random_state=seed)
+        model = make_pipeline(features, Ridge(alpha=advice.nystroem_alpha)).fit(X_train, y_train)
+        errors.append(np.mean((model.predict(X_valid) - y_valid) ** 2))
+    assert advice.nystroem_mse == pytest.approx(np.mean(errors))
+    assert not advice.exact_is_better
+
+
+def test_exact_kernel_ridge_is_recommended_over_more_features_than_rows():
+    advice = advise(X, y, tolerance=0.01)
+    assert advice.n_components > advice.training_rows
+    assert "Exact kernel ridge is the better tool" in str(advice)
+
+
+def test_gamma_scale_is_scikit_learns(prepared):
+    advice = advise(X, y, gamma="scale")
+    assert advice.gamma == pytest.approx(1 / (12 * prepared[0].var()))
+    assert not advice.gamma_picked
+
+
+def test_the_pasted_model_is_trained_on_all_the_rows(advice):
+    model = pasted(advice, X, y)["model"]
+    assert model[0].n_samples_seen_ == len(X)
+    assert np.array_equal(model.predict(X), advice.pipeline().fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize(
+    ("names", "task"),
+    [
+        (np.array(["low", "Mid", "high"]), None),
+        (np.array([7, 3, 5], dtype=object), "classification"),
+        (np.array([0.5, 1, 1.5]), "classification"),
+    ],
+)
+def test_three_classes(names, task):
+    labels = names[np.digitize(X[:, 0] + X[:, -1] / 4, [-0.5, 0.5])]
+    advice = advise(X[:, :8], labels, task=task, tolerance=0.2)
+    rates = [pasted(advice, X[:, :8], labels, seed)["error_rate"] for seed in range(10)]
+    assert advice.simulated_error_rate == pytest.approx(np.mean(rates))
+    assert advice.simulated_error_rate < advice.baseline_error_rate - 0.2
+    assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
+    frame = pd.DataFrame(X[:, :3], index=np.arange(160)[::-1], columns=["a", "b", "c"]).assign(
+        c=np.where(X[:, 2] > 1, np.nan, X[:, 2]),
+        town=np.where(X[:, 3] > 1, None, np.where(X[:, 3] > 0, "Ayr", "Ely")),
+        floor=pd.Categorical(np.arange(160) % 3),
+        lift=X[:, 4] > 0,
+        name=[f"flat {row}a" for row in range(160)],
+        sold=pd.date_range("2020", periods=160),
+    )
+    frame = frame if named else frame.set_axis(range(10, 18), axis=1)
+    target = np.where(np.arange(160) < 4, np.nan, y + 20 * (X[:, 3] > 0))
+    advice = advise(frame, target, tolerance=0.2)
+    assert (advice.rows, advice.n_features_in) == (156, 10)
+    for words in ("4 rows with no target", "free text", "dates", "median", "0/1 column"):
+        assert words in " ".join(advice.notes)
+    runs = [pasted(advice, frame, target, seed) for seed in range(10)]
+    assert np.mean([run["mse"] for run in runs]) == pytest.approx(advice.simulated_mse)
+    model = advice.pipeline().fit(frame[4:], target[4:])
+    assert np.array_equal(model.predict(frame[4:]), runs[0]["model"].predict(runs[0]["inputs"]))
+
+
+def test_a_column_that_gives_the_target_away_is_flagged():
+    frame = pd.DataFrame(X).add_prefix("x").assign(tax=y / 5)
+    assert warned(advise(frame, y, gamma=0.02, tolerance=0.5), "worked out from 'tax' alone")
 
 
 def test_advice_stops_at_what_can_be_checked(monkeypatch):
@@ -218,14 +285,18 @@ def test_the_smallest_table_gets_rough_advice():
         ((X, 0 * y), {}, "Choose a target that varies"),
         ((X, y == y.max()), {}, "Add rows with its rarer values"),
         ((0 * X, y), {}, "Every feature is constant"),
-        ((X * 1e-200, y), {}, "Feature 1 of 12 varies by less"),
+        ((X * 1e-200, y), {}, "Column 0 varies by less"),
         ((X, y * 1e-200), {}, "smaller units"),
         ((X * 1e200, y), {}, "keep the others under"),
         ((X, y[1:]), {}, "one value for each"),
-        ((pd.DataFrame(X).assign(town="Ayr"), y), {}, "Column 'town'"),
-        ((pd.DataFrame(X).assign(age=np.nan), y), {}, "Column 'age' of X holds nan"),
-        ((X, list("abcd") * 40), {}, "two labels, but it has 4"),
-        ((X, ["a", None] * 80), {}, "missing label at index 1"),
+        ((X[:, 0], y), {}, "reshape"),
+        ((np.where(X > 2, np.inf, X), y), {}, "holds inf"),
+        ((pd.DataFrame({"age": [*range(159), "old"]}), y), {}, r"'old' \(row 159, column 'age'"),
+        ((pd.DataFrame({"t": pd.array(["u", None] * 80, "string")}), y), {}, "astype"),
+        ((X, ["a", 1] * 80), {}, "mix of text and numbers"),
+        ((X, ["a", "b"] * 80), {"task": "regression"}, "y is text"),
+        ((X, y), {"task": "classification"}, "too many for classes"),
+        ((X, y), {"task": "ranking"}, "regression or classification"),
         ((pd.DataFrame(X),), {"target": "price"}, "pass the targets themselves"),
         (("data.csv",), {}, "name the column"),
         ((X, y), {"delimiter": ";"}, "for files only"),

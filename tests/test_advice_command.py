@@ -70,6 +70,15 @@ def test_awkward_names_and_flags_reach_the_pasted_lines(advice, capsys, tmp_path
     assert from_file["mse"] == pytest.approx(from_arrays["mse"])
 
 
+def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):
+    table = frame.assign(price=np.digitize(frame["price"], [85, 115]), town=["Ayr", "Ely"] * 50)
+    table.to_csv("houses.csv", index=False)
+    result = as_json(capsys, *HOUSES, "--task", "classification", "--gamma", "scale")
+    assert (result["task"], result["n_features_in"]) == ("classification", 12)
+    exec(result["code"], names := {})
+    assert names["model"].score(names["inputs"], table["price"]) > 0.7
+
+
 def test_a_real_process_with_an_ascii_console():
     frame.assign(price=np.where(frame["price"] > 100, "élevé", "bas")).to_csv("houses.csv")
     source = str(Path(rffcurves.__file__).parents[1])
@@ -109,7 +118,8 @@ def test_the_diagram_never_replaces_the_data(capsys):
     ("flags", "words"),
     [
         (["--gamma", "-1"], "gamma must be a positive number"),
-        (["--gamma", "scale"], "Leave it out"),
+        (["--gamma", "auto"], "Leave it out"),
+        (["--task", "ranking"], "regression or classification"),
         (["--tolerance", "5%"], "For 5%, give 0.05"),
         (["--tolerance", "0"], "tolerance must be at least"),
         (["--seed", "-1"], "seed must"),

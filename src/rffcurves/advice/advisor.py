@@ -6,23 +6,26 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
 
-from rffcurves.advice import cautions, recipe
-from rffcurves.advice.limit import ALPHAS, best_limit
-from rffcurves.advice.plane import PRECISION, choose, coarse_sizes, predict_plane
+from rffcurves.advice import by_theory, cautions
+from rffcurves.advice.by_search import by_search
+from rffcurves.advice.findings import Findings
+from rffcurves.advice.limit import ALPHAS
+from rffcurves.advice.plane import PRECISION
+from rffcurves.advice.recipe import Recipe, lines_to_paste
 from rffcurves.advice.result import Advice
 from rffcurves.advice.source import Source, from_arrays, from_file
-from rffcurves.advice.split import split_rows
-from rffcurves.core.costs import Workload
 from rffcurves.core.errors import InputError
-from rffcurves.core.memory import require_memory
+from rffcurves.core.model import Gamma
+from rffcurves.data.tables.target import check_task
 from rffcurves.library import arguments
+from rffcurves.selection import search
 
-NEGLIGIBLE = 1e-6
-"""This share of the error of guessing the mean is always good enough. Without it, a target that is
-fitted exactly would call for endless features."""
+THEORY_ROWS = 2000
+"""The theory's work grows with the cube of the rows, so a longer table goes to the search."""
 
 
 def advise(
@@ -30,28 +33,59 @@ def advise(
     y: ArrayLike | None = None,
     *,
     target: str | None = None,
-    gamma: float | None = None,
-    tolerance: float = 0.05,
+    task: str | None = None,
+    gamma: Gamma | None = None,
+    tolerance: float | None = None,
     seed: int = 0,
+    progress: bool = False,
     drop: Sequence[str] = (),
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     header_row: int | None = None,
 ) -> Advice:
-    """Find `n_components` and `alpha` for scikit-learn's `RBFSampler` + `Ridge` on these data.
+    """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 
-    Args:
-        X, y: Rows and their targets, which are numbers or two labels. Or `X` is the path of a CSV,
-            TSV or NPZ file, and `y` is left out.
-        target: The file's column to predict.
-        gamma: The bandwidth on standardised columns. By default the best of a few is picked.
-        tolerance: The share by which the error may exceed that of infinitely many features.
-        seed: Fixes the validation part, and the subsample of a long table.
-        drop, delimiter, decimal, encoding, header_row: How to read the file, as in `read_table`.
+    Up to 2,000 rows the theory predicts the error of every setting. On a longer table a search
+    measures real fits.
+
+    Parameters
+    ----------
+    X : array or DataFrame of shape (rows, columns), or path
+        A DataFrame may have text columns and missing values. A path is read by `read_table`.
+    y : array of shape (rows,), optional
+        Numbers or labels. Leave it out for a file.
+    target : str, optional
+        The file's column to predict.
+    task : {"regression", "classification"}, optional
+        By default text is classes, and numbers are quantities.
+    gamma : float or "scale", optional
+        The bandwidth on the prepared columns. By default it is picked.
+    tolerance : float, optional
+        The share by which the error may exceed the best within reach, in return for fewer
+        features. The default is 0.05 for the theory, and 0.01 for the search.
+    seed : int, default=0
+        Draws the validation rows, and the features of the search.
+    progress : bool, default=False
+        Whether to show a progress bar.
+    drop, delimiter, decimal, encoding, header_row
+        How to read the file, as in `read_table`.
+
+    Returns
+    -------
+    Advice
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> advice = advise(X, y)
+    >>> advice.pipeline().fit(X, y).score(X, y) > 0.4
+    True
     """
     seed = arguments.integer("seed", seed, 0)
     _check_settings(gamma, tolerance, seed)
+    check_task(task)
     options = {
         "drop": [drop] if isinstance(drop, str) else [str(name) for name in drop] or None,
         "delimiter": delimiter,
@@ -60,17 +94,30 @@ def advise(
         "header_row": header_row,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    source = _source(X, y, target, given)
-    return _advise(source, None if gamma is None else float(gamma), float(tolerance), seed)
+    source = _source(X, y, target, task, given)
+    is_short = len(source.y) <= THEORY_ROWS
+    if tolerance is None:
+        tolerance = by_theory.TOLERANCE if is_short else search.TOLERANCE
+    gamma = gamma if gamma is None or isinstance(gamma, str) else float(gamma)
+    method, find = ("theory", by_theory.by_theory) if is_short else ("search", by_search)
+    layout = "{l_bar}{bar}| {elapsed}"
+    with tqdm(desc=method, total=1, disable=not progress, bar_format=layout, leave=False) as bar:
+        # Rounding must not carry the sum of the shares past the total.
+        found = find(
+            source, gamma, float(tolerance), seed, lambda share: bar.update(min(share, 1 - bar.n))
+        )
+    return _advice(source, found, method, gamma is None, float(tolerance))
 
 
 def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
-    if gamma is not None and not (isinstance(gamma, Real) and 1e-12 <= float(gamma) <= 1e12):
+    is_word = gamma is None or (isinstance(gamma, str) and gamma == "scale")
+    if not is_word and not (isinstance(gamma, Real) and 1e-12 <= float(gamma) <= 1e12):
         raise InputError(
-            f"gamma must be a positive number, from 1e-12 to 1e12, not {gamma!r}. "
+            f"gamma must be a positive number, from 1e-12 to 1e12, or 'scale', not {gamma!r}. "
             "Leave it out to have one picked."
         )
-    if not (isinstance(tolerance, Real) and PRECISION <= float(tolerance) < 1):
+    is_share = isinstance(tolerance, Real) and PRECISION <= float(tolerance) < 1
+    if tolerance is not None and not is_share:
         raise InputError(
             f"tolerance must be at least {PRECISION:g} and under 1, not {tolerance!r}. "
             "For 5%, give 0.05."
@@ -79,11 +126,13 @@ def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
         raise InputError(f"seed must be under 2**32, not {seed}.")
 
 
-def _source(X: Any, y: ArrayLike | None, target: str | None, options: dict[str, Any]) -> Source:
+def _source(
+    X: Any, y: ArrayLike | None, target: str | None, task: str | None, options: dict[str, Any]
+) -> Source:
     if isinstance(X, str | os.PathLike):
         if target is None or y is not None:
             raise InputError("For a file, name the column to predict: advise(path, target=NAME).")
-        return from_file(Path(X), target, options)
+        return from_file(Path(X), target, task, options)
     if y is None or isinstance(y, str) or target is not None:
         raise InputError(
             "For arrays, pass the targets themselves: advise(X, y), or for a DataFrame "
@@ -91,57 +140,57 @@ def _source(X: Any, y: ArrayLike | None, target: str | None, options: dict[str, 
         )
     if options:
         raise InputError(f"{next(iter(options))} is for files only. Leave it out for arrays.")
-    return from_arrays(X, y)
+    return from_arrays(X, y, task)
 
 
-def _advise(source: Source, gamma: float | None, tolerance: float, seed: int) -> Advice:
-    split = split_rows(source.X, source.y, seed)
-    held, square, sizes = split.validation, split.unit**2, coarse_sizes(split)
-    work = Workload(len(split.y), len(held.y), split.X.shape[1], len(sizes) * len(ALPHAS))
-    require_memory(2 * work.theory_bytes(), "This advice")
-
-    limit = best_limit(split, gamma, seed)
-    plane = predict_plane(split, limit.gamma, sizes, ALPHAS)
-    goal = max((1 + tolerance) * limit.mse, NEGLIGIBLE * split.baseline)
-    warnings = list(cautions.about_data(source, split))
-    guess = np.zeros(len(held.y))
-    if limit.beats_mean and goal < split.baseline:
-        choice = choose(split, limit.gamma, plane, goal)
-        outputs = recipe.real_outputs(split, limit.gamma, choice)
-        predicted, simulated = choice.mse, split.mse(outputs)
-        remedy = None
-        if simulated > predicted and recipe.disagree(predicted, simulated):
-            remedy = recipe.remedy(split, limit.gamma, plane, choice._replace(mse=simulated))
-        warnings += cautions.about_search(limit, plane, choice, goal)
-        warnings += cautions.about_check(split, limit, predicted, simulated, remedy)
-    else:
-        choice, outputs, predicted, simulated = None, guess, split.baseline, split.baseline
-        warnings.append(cautions.about_no_gain(limit, tolerance, gamma is not None))
-
-    size, avoid = choice.n_components if choice else 0, plane.range_to_avoid()
-    landmarks = (split.distinct_rows, size, *filter(None, avoid or ()), 20)
+def _advice(
+    source: Source, found: Findings, method: str, gamma_picked: bool, tolerance: float
+) -> Advice:
+    """Put the findings in the user's units, with the notes, the warnings and the lines to paste."""
+    square, split, nystroem = source.unit**2, found.split, found.nystroem
+    task = "classification" if source.classes else "regression"
+    recipe = Recipe.of(found.n_components, found.alpha, found.gamma, task, method)
+    notes = list(source.notes)
+    if constant := split.X.shape[1] - split.varying_columns:
+        notes.append(f"Left {constant} column(s) unscaled, being constant in the training part.")
     return Advice(
-        n_components=size,
-        alpha=choice.alpha if choice else None,
-        gamma=limit.gamma,
-        gamma_picked=gamma is None,
+        method=method,
+        task=task,
+        n_components=found.n_components,
+        alpha=found.alpha,
+        gamma=found.gamma,
+        gamma_picked=gamma_picked,
         tolerance=tolerance,
-        within_tolerance=predicted <= goal,
-        predicted_mse=predicted * square,
-        simulated_mse=simulated * square,
-        kernel_mse=limit.mse * square,
-        kernel_alpha=limit.alpha,
-        baseline_mse=split.baseline * square,
-        simulated_error_rate=split.error_rate(outputs),
-        baseline_error_rate=split.error_rate(guess),
-        avoid=avoid,
+        within_tolerance=found.within_tolerance,
+        predicted_mse=found.predicted_mse * square,
+        simulated_mse=found.real.mse * square,
+        simulated_error_rate=found.real.error_rate,
+        nystroem_mse=nystroem.score.mse * square if nystroem else None,
+        nystroem_error_rate=nystroem.score.error_rate if nystroem else None,
+        nystroem_alpha=nystroem.alpha if nystroem else None,
+        kernel_mse=found.exact.score.mse * square,
+        kernel_error_rate=found.exact.score.error_rate,
+        kernel_alpha=found.exact.alpha,
+        kernel_rows=found.exact_rows,
+        exact_is_better=found.exact_is_better,
+        baseline_mse=found.baseline.mse * square,
+        baseline_error_rate=found.baseline.error_rate,
+        avoid=found.avoid,
         avoid_alpha=float(ALPHAS[0]),
         rows=split.rows,
-        training_rows=len(split.y),
+        training_rows=len(split.X),
         distinct_training_rows=split.distinct_rows,
+        validated_rows=found.validated_rows,
         n_features_in=split.X.shape[1],
-        code=recipe.lines_to_paste(source, split, seed, limit.gamma, choice),
-        notes=(*source.notes, *split.notes),
-        warnings=tuple(warnings),
-        plane=plane.table(split.unit, largest=5 * max(landmarks)),
+        code=lines_to_paste(source, recipe, found.check),
+        notes=tuple(notes),
+        warnings=(*cautions.about_data(source, split), *found.warnings),
+        plane=found.plane.assign(predicted_mse=found.plane["predicted_mse"] * square),
+        _columns=None if source.is_plain else _layout(source.frame),
     )
+
+
+def _layout(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the names of the columns and which are numbers, with none of the user's values."""
+    numbers = frame.select_dtypes("number").columns
+    return pd.DataFrame(columns=frame.columns, dtype=object).astype(dict.fromkeys(numbers, float))

@@ -6,47 +6,61 @@ import numpy as np
 
 from rffcurves.advice.limit import ALPHAS, Limit
 from rffcurves.advice.plane import ENDLESS, Choice, Plane
-from rffcurves.advice.recipe import FITS, LARGEST_GAP, disagree
 from rffcurves.advice.source import Source
 from rffcurves.advice.split import Split
+from rffcurves.data.tables.leaks import giveaways
+from rffcurves.selection.search import Selection
 
 FEW_ROWS = 50
 FEW_OF_A_CLASS = 10
-FEW_CLASSES = 12
+LARGEST_GAP = 0.1
+"""The theory and real fits disagree if they are further apart than this share."""
+MUCH_MEMORY = 4e9
+
+
+def disagree(predicted: float, measured: float) -> bool:
+    return abs(predicted - measured) > LARGEST_GAP * min(predicted, measured)
 
 
 def about_data(source: Source, split: Split) -> Iterator[str]:
-    held = split.validation
-    if split.rows < len(source.y):
-        yield (
-            f"Used a seeded subsample of {split.rows:,} of the {len(source.y):,} rows, so the "
-            f"advice is for {len(split.y):,} training rows. With more rows, the best settings "
-            "change and the N to avoid grows in proportion."
-        )
-    if len(held.y) < FEW_ROWS:
-        yield f"Only {len(held.y)} rows validate, so the advice is rough. More rows would help."
-    if split.threshold is not None:
-        above = int(np.count_nonzero(held.y > split.threshold))
-        if (rarer := min(above, len(held.y) - above)) < FEW_OF_A_CLASS:
+    yield from giveaways(source.frame, source.targets, source.is_file)
+    held = split.held
+    if len(held) < FEW_ROWS:
+        yield f"Only {len(held)} rows validate, so the advice is rough. More rows would help."
+    if held.classes:
+        rarest = np.bincount(held.class_index, minlength=len(held.classes)).min()
+        if rarest < FEW_OF_A_CLASS:
             yield (
-                f"The rarer class has only {rarer} of the {len(held.y)} validation rows, so the "
-                "advice is rough. More rows of that class would help."
+                f"The rarest class has only {rarest} of the {len(held):,} validation rows, so the "
+                "advice is rough for it. More rows of that class would help."
             )
-    trained = {row.tobytes() for row in split.X}
-    if repeats := sum(row.tobytes() in trained for row in held.X):
+    trained = {hash(row.tobytes()) for row in split.X}
+    repeats = sum(hash(row.tobytes()) in trained for row in split.X_held)
+    if repeats > len(held) / 100:
         yield (
-            f"{repeats} of the {len(held.y)} validation rows have the features of a training "
+            f"{repeats:,} of the {len(held):,} validation rows have the features of a training "
             "row. If they are copies, the errors are optimistic: remove the copies."
         )
-    values = np.unique(source.y)
-    if 2 < len(values) <= FEW_CLASSES and (values == values.round()).all():
+
+
+def about_search(found: Selection, rows: int) -> Iterator[str]:
+    size = found.n_components
+    estimator = "RFFRidgeClassifierCV" if "validation_error_rate" in found.scores else "RFFRidgeCV"
+    if found.is_still_falling:
         yield (
-            f"The target's {len(values)} whole values were taken as quantities. If they name "
-            "classes, keep the rows of two, or merge them into two."
+            f"The error is still falling: the last doubling of the features lowered it by "
+            f"{found.last_gain:.1%}. To go on, put rffcurves.{estimator}(max_components="
+            f"{4 * size}) in place of the pipeline's last two steps."
+        )
+    if (needed := 16.0 * rows * size) > MUCH_MEMORY:
+        yield (
+            f"scikit-learn holds all the features at once, so the lines to paste need about "
+            f"{needed / 1e9:,.0f} GB. rffcurves.{estimator}(max_components={size}, gamma="
+            f"{found.gamma!r}), in place of the last two steps, needs far less."
         )
 
 
-def about_search(limit: Limit, plane: Plane, choice: Choice, goal: float) -> Iterator[str]:
+def about_plane(limit: Limit, plane: Plane, choice: Choice, goal: float) -> Iterator[str]:
     if choice.mse > goal:
         needed = plane.first_within(goal)
         count = f"about {int(float(f'{needed:.2g}')):,}" if needed else f"over {ENDLESS:,}"
@@ -69,12 +83,12 @@ def about_search(limit: Limit, plane: Plane, choice: Choice, goal: float) -> Ite
 
 
 def about_check(
-    split: Split, limit: Limit, predicted: float, simulated: float, remedy: Choice | None
+    limit: Limit, predicted: float, simulated: float, remedy: Choice | None, unit: float
 ) -> Iterator[str]:
     """`remedy` is a larger model, with its error in real fits."""
     if not disagree(predicted, simulated):
         return
-    square, cure = split.unit**2, ""
+    square, cure = unit**2, ""
     if remedy:
         cure = (
             f" With n_components={remedy.n_components} and alpha={remedy.alpha!r} they reach "
@@ -83,17 +97,17 @@ def about_check(
     elif simulated > predicted:
         cure = f" To do better, {_exact(limit)}."
     yield (
-        f"The predicted error, {predicted * square:.4g}, and the mean of {FITS} real fits, "
+        f"The predicted error, {predicted * square:.4g}, and the mean of ten real fits, "
         f"{simulated * square:.4g}, differ by more than {LARGEST_GAP:.0%}. The theory assumes many "
         f"rows, columns and features, so trust the real fits.{cure}"
     )
 
 
-def about_no_gain(limit: Limit, tolerance: float, gamma_given: bool) -> str:
-    margin = f"the tolerance of {100 * tolerance:g}%" if limit.beats_mean else "luck explains"
+def about_no_gain(beats_mean: bool, tolerance: float, given_gamma: float | None) -> str:
+    margin = f"the tolerance of {100 * tolerance:g}%" if beats_mean else "luck explains"
     cure = (
-        f"gamma={limit.gamma:g} may be the cause: leave it out to have one picked."
-        if gamma_given
+        f"gamma={given_gamma:g} may be the cause: leave it out to have one picked."
+        if given_gamma
         else "More rows, or columns that say more about the target, may help."
     )
     return f"Nothing beats guessing the mean by more than {margin}. {cure}"

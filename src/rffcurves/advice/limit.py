@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
-from rffcurves.advice.split import Split
+from rffcurves.advice.split import Score, Split
+from rffcurves.numerics.kernel_ridge import KernelRidge
 from rffcurves.numerics.kernels import kernel_matrix
-from rffcurves.numerics.samples import Array
+from rffcurves.numerics.samples import Array, Progress, chunks
 
 # Rounded, so that what is printed is what was evaluated. The floor keeps the kernel of one or two
 # features, which is singular to rounding, safe to invert.
 ALPHAS = np.array([float(f"{alpha:.2g}") for alpha in np.logspace(-6, 4, 101)])
-# gamma times the number of varying columns. scikit-learn's gamma="scale" is 1.
 GAMMA_FACTORS = (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
+"""The gammas to try, times the number of columns that vary."""
 SHUFFLES = 1999
 SIGNIFICANCE = 0.01
 
@@ -22,44 +22,51 @@ SIGNIFICANCE = 0.01
 class Limit:
     gamma: float
     alpha: float
-    mse: float
+    score: Score
     gammas: tuple[float, ...]
     """Every gamma that was tried."""
     beats_mean: bool
-    """Whether `mse` is under the error of guessing the mean, by more than luck explains."""
+    """Whether the error is under that of guessing the mean, by more than luck explains."""
 
 
-def best_limit(split: Split, gamma: float | None, seed: int) -> Limit:
+def best_limit(split: Split, gamma: float | None, seed: int, progress: Progress) -> Limit:
     """Find the best α at `gamma`, or the best pair if `gamma` is None."""
     choices = [float(f"{factor / split.varying_columns:.2g}") for factor in GAMMA_FACTORS]
-    outputs = {}
+    outputs, baseline = {}, split.baseline.mse
     for choice in choices if gamma is None else [gamma]:
         outputs[choice] = _outputs(split, choice)
-        if np.mean(outputs[choice] ** 2, axis=1).max() < 1e-4 * split.baseline:
+        progress(1 / len(choices))
+        if np.sum(outputs[choice] ** 2, axis=2).mean(axis=1).max() < 1e-4 * baseline:
             break  # The kernel is too narrow to reach the validation rows, and only gets narrower.
-    gammas, stacked = tuple(outputs), np.vstack(list(outputs.values()))
-    errors = split.validation.errors(stacked)["test_mse"]
-    at_gamma, at_alpha = divmod(int(errors.argmin()), len(ALPHAS))
-    mse = float(errors.min())
-    beats_mean = mse < split.baseline and _luck(stacked, split.validation.y, seed) <= SIGNIFICANCE
-    return Limit(gammas[at_gamma], float(ALPHAS[at_alpha]), mse, gammas, beats_mean)
+    progress(1 - len(outputs) / len(choices))
+    gammas, stacked = tuple(outputs), np.concatenate(list(outputs.values()))
+    best = int(split.held.mse(stacked + split.offset).argmin())
+    at_gamma, at_alpha = divmod(best, len(ALPHAS))
+    score = split.score(stacked[best])
+    beats_mean = score.mse < baseline and _luck(stacked, split.Y_held, seed) <= SIGNIFICANCE
+    return Limit(gammas[at_gamma], float(ALPHAS[at_alpha]), score, gammas, beats_mean)
 
 
 def _outputs(split: Split, gamma: float) -> Array:
-    """Return the validation outputs, a row for each α."""
-    K = kernel_matrix(split.X, split.X, "gaussian", gamma)
-    K[K < 1e-30] = 0  # Subnormal numbers would slow the decomposition many times over.
-    eigenvalues, U = eigh(K.T, driver="evd", overwrite_a=True, check_finite=False)
-    duals = (split.y @ U / (eigenvalues + ALPHAS[:, None])) @ U.T
-    return np.asarray(duals @ kernel_matrix(split.X, split.validation.X, "gaussian", gamma))
+    """Return the validation outputs, as alphas × rows × outputs."""
+    ridge = KernelRidge.fit(kernel_matrix(split.X, split.X, "gaussian", gamma), split.Y)
+    cross = kernel_matrix(split.X_held, split.X, "gaussian", gamma)
+    return np.asarray((ridge.duals(ALPHAS) @ (cross @ ridge.vectors).T).swapaxes(1, 2))
 
 
-def _luck(outputs: Array, y: Array, seed: int) -> float:
+def _luck(outputs: Array, Y: Array, seed: int) -> float:
     """Return how often the best of `outputs` does as well on shuffled targets.
 
     The best of many settings nearly always beats the mean a little, even on pure noise. Choosing
     anew for each shuffle allows for that.
     """
-    shuffled = np.random.default_rng(seed).permuted(np.tile(y, (SHUFFLES, 1)), axis=1)
-    scores = np.min(np.sum(outputs**2, axis=1) - 2 * np.vstack([y, shuffled]) @ outputs.T, axis=1)
+    rows, flat = np.arange(len(Y)), outputs.reshape(len(outputs), -1)
+    shuffled = np.random.default_rng(seed).permuted(np.tile(rows, (SHUFFLES, 1)), axis=1)
+    orders, squares = np.vstack([rows, shuffled]), np.sum(flat**2, axis=1)
+    scores = np.concatenate(
+        [
+            np.min(squares - 2 * Y[orders[part]].reshape(-1, Y.size) @ flat.T, axis=1)
+            for part in chunks(len(orders), 200)
+        ]
+    )
     return float(np.mean(scores <= scores[0] + 1e-12 * abs(scores[0])))

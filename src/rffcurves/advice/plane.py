@@ -70,19 +70,19 @@ class Plane:
                 return int(below.max(initial=0)) + 1, int(above[0]) - 1 if len(above) else None
         return None
 
-    def table(self, unit: float, largest: int) -> pd.DataFrame:
-        """Return a row for each point up to N = `largest`, in the target's units."""
+    def table(self, largest: int) -> pd.DataFrame:
+        """Return a row for each point up to N = `largest`."""
         sizes, alphas = np.meshgrid(self.sizes, self.alphas, indexing="ij")
-        columns = {"n_components": sizes, "alpha": alphas, "predicted_mse": self.mse * unit**2}
+        columns = {"n_components": sizes, "alpha": alphas, "predicted_mse": self.mse}
         return pd.DataFrame({name: values[sizes <= largest] for name, values in columns.items()})
 
 
 def predict_plane(split: Split, gamma: float, sizes: Array, alphas: Array) -> Plane:
     """One call costs several eigendecompositions, however few its points."""
     N = np.repeat(sizes, len(alphas)).astype(float)
-    penalty = np.tile(alphas, len(sizes)) * N / (2 * len(split.y))
-    test = TestSets(split.validation.X, Targets(split.validation.y[:, None]))
-    samples = Samples(split.X, (Targets(split.y[:, None]),), test)
+    penalty = np.tile(alphas, len(sizes)) * N / (2 * len(split.X))
+    test = TestSets(split.X_held, Targets(split.Y_held))
+    samples = Samples(split.X, (Targets(split.Y),), test)
     model = Model(gamma, features="phase")
     # On few distinct rows the direct solver has fewer flops, but Python's cost at every point.
     columns = theory(samples, N, penalty, model, solver="interpolated", tolerance=PRECISION)

@@ -1,104 +1,135 @@
-"""The advised model in scikit-learn: as lines to paste, and as real fits that check the theory."""
+"""The advised model in scikit-learn, as a pipeline and as the lines that build the same one."""
 
-import numpy as np
+from pprint import pformat
+from typing import Any, NamedTuple
+
+import pandas as pd
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_approximation import RBFSampler
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from rffcurves.advice.plane import Choice, Plane, largest_size
 from rffcurves.advice.source import Source
-from rffcurves.advice.split import Split
-from rffcurves.core.memory import require_memory
-from rffcurves.numerics.samples import Array
+from rffcurves.data.tables.coding import MOST_CATEGORIES, preprocessor
 
-FITS = 10
-LARGEST_GAP = 0.1
+_MODULES = {
+    "compose": ("ColumnTransformer", "TransformedTargetRegressor"),
+    "dummy": ("DummyClassifier", "DummyRegressor"),
+    "impute": ("SimpleImputer",),
+    "kernel_approximation": ("RBFSampler",),
+    "linear_model": ("Ridge", "RidgeClassifier"),
+    "model_selection": ("train_test_split",),
+    "pipeline": ("make_pipeline",),
+    "preprocessing": ("OneHotEncoder", "StandardScaler"),
+}
 
-_LINES = """\
-{imports}
+_PREPARING = f"""\
+impute = SimpleImputer(strategy="median", keep_empty_features=True)
+encode = OneHotEncoder(
+    handle_unknown="infrequent_if_exist", max_categories={MOST_CATEGORIES}, sparse_output=False
+)
+prepare = ColumnTransformer(
+    [("numbers", make_pipeline(impute, StandardScaler()), numbers), ("text", encode, text)]
+)"""
 
-{loading}
+_CENTRED_RIDGE = """\
+TransformedTargetRegressor(
+        Ridge(alpha={!r}, fit_intercept=False), transformer=StandardScaler(with_std=False)
+    )"""
+
+_CHECKING = """\
 X_train, X_valid, y_train, y_valid = train_test_split(
-    inputs, targets, train_size={n_train}, test_size={n_validation}, random_state={seed}{stratify}
+    inputs, targets, test_size={rows}, random_state={seed}{stratify}
 )
-{fitting}
-mse = ((prediction - y_valid) ** 2).mean()
-{scoring}"""
-
-_SPLIT_IMPORT = "from sklearn.model_selection import train_test_split"
-
-_IMPORTS = """\
-from sklearn.kernel_approximation import RBFSampler
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler"""
-
-_FITTING = """\
-model = make_pipeline(
-    StandardScaler(),
-    RBFSampler(gamma={gamma!r}, n_components={n_components}, random_state=0),
-    Ridge(alpha={alpha!r}, fit_intercept=False),
-)
-offset = y_train.mean()
-model.fit(X_train, y_train - offset)
-prediction = model.predict(X_valid) + offset"""
-
-_TWO_CLASSES = """\
+prediction = model.fit(X_train, y_train).predict(X_valid)"""
+_MSE = "mse = ((prediction - y_valid) ** 2).mean()"
+_TWO_NUMBERS = """\
 halfway = (targets.min() + targets.max()) / 2
 error_rate = ((prediction > halfway) != (y_valid > halfway)).mean()
 print("MSE", mse, "misclassified", error_rate)"""
+_CLASSES = """\
+error_rate = (prediction != y_valid).mean()
+print("misclassified", error_rate)"""
 
 
-def lines_to_paste(
-    source: Source, split: Split, seed: int, gamma: float, choice: Choice | None
-) -> str:
-    """With no `choice`, the lines guess the mean."""
-    fitting = "prediction = y_train.mean()"
-    if choice:
-        fitting = _FITTING.format(gamma=gamma, **choice._asdict())
-    return _LINES.format(
-        imports="\n".join([*source.imports, _IMPORTS if choice else _SPLIT_IMPORT]),
-        loading="\n".join(source.lines),
-        n_train=len(split.y),
-        n_validation=len(split.validation.y),
-        seed=seed,
-        stratify=", stratify=targets" if split.stratified else "",
-        fitting=fitting,
-        scoring='print("MSE", mse)' if split.threshold is None else _TWO_CLASSES,
-    )
+class Recipe(NamedTuple):
+    """With no `alpha`, the model guesses the mean or the commonest class."""
+
+    n_components: int
+    alpha: float | None
+    gamma: float
+    task: str
+    has_intercept: bool
+
+    @classmethod
+    def of(cls, size: int, alpha: float | None, gamma: float, task: str, method: str) -> "Recipe":
+        """The theory is of a regression with no intercept, on a target less its mean."""
+        return cls(size, alpha, gamma, task, method == "search" or task == "classification")
 
 
-def real_outputs(split: Split, gamma: float, choice: Choice) -> Array:
-    """Return the validation outputs of those lines, a row for each random_state from 0."""
-    size, n = choice.n_components, len(split.y)
-    require_memory(8.0 * (2 * size * (n + split.X.shape[1]) + 3 * n * n), "Checking the advice")
-    outputs = []
-    for random_state in range(FITS):
-        sampler = RBFSampler(gamma=gamma, n_components=size, random_state=random_state)
-        model = make_pipeline(sampler, Ridge(alpha=choice.alpha, fit_intercept=False, copy_X=False))
-        outputs.append(model.fit(split.X, split.y).predict(split.validation.X))
-    return np.array(outputs)
+def preparation(columns: pd.DataFrame | None) -> Any:
+    """Standardise the numbers. With `columns`, also fill in their gaps and code their text.
 
-
-def disagree(predicted: float, simulated: float) -> bool:
-    return abs(predicted - simulated) > LARGEST_GAP * min(predicted, simulated)
-
-
-def remedy(split: Split, gamma: float, plane: Plane, failed: Choice) -> Choice | None:
-    """Return a larger model that does better in real fits, with their error, if there is one.
-
-    The theory errs most for few features, so these are multiplied until it is borne out. The
-    ceiling keeps all the trials together cheaper than one check at the largest size.
+    The 0/1 columns are not standardised, which would put the rows of a rare category far from all
+    the others.
     """
-    best = failed
-    for factor in (4, 16, 64):
-        if factor * failed.n_components > largest_size(split) / 4:
-            break
-        trial = plane.best_at(int(plane.sizes[plane.sizes <= factor * failed.n_components][-1]))
-        simulated = split.mse(real_outputs(split, gamma, trial))
-        if simulated < best.mse:
-            best = trial._replace(mse=simulated)
-        if not disagree(trial.mse, simulated):
-            break
-    return None if best is failed else best
+    if columns is None:
+        return StandardScaler()
+    coder = preprocessor(columns)
+    numbers = make_pipeline(coder.transformers[0][1], StandardScaler())
+    return coder.set_params(numbers=numbers, verbose_feature_names_out=True)
+
+
+def pipeline(recipe: Recipe, columns: pd.DataFrame | None) -> Pipeline:
+    size, alpha, gamma, task, has_intercept = recipe
+    if alpha is None:
+        guess = DummyClassifier() if task == "classification" else DummyRegressor()
+        return make_pipeline(preparation(columns), guess)
+    ridge = RidgeClassifier(alpha=alpha) if task == "classification" else Ridge(alpha=alpha)
+    if not has_intercept:
+        ridge = TransformedTargetRegressor(
+            Ridge(alpha=alpha, fit_intercept=False), transformer=StandardScaler(with_std=False)
+        )
+    sampler = RBFSampler(gamma=gamma, n_components=size, random_state=0)
+    return make_pipeline(preparation(columns), sampler, ridge)
+
+
+def lines_to_paste(source: Source, recipe: Recipe, check: str = "") -> str:
+    """Return Python that loads the data, builds the pipeline, and trains it on all the rows."""
+    lines, steps = list(source.lines), ["StandardScaler()"]
+    if not source.is_plain:
+        (_, _, numbers), (_, _, text) = preprocessor(source.frame).transformers
+        lines += [_assignment("numbers", numbers), _assignment("text", text), _PREPARING]
+        steps = ["prepare"]
+    size, alpha, gamma, task, has_intercept = recipe
+    if alpha is None:
+        steps.append("DummyClassifier()" if task == "classification" else "DummyRegressor()")
+    else:
+        ridge = f"{'RidgeClassifier' if task == 'classification' else 'Ridge'}(alpha={alpha!r})"
+        steps.append(f"RBFSampler(gamma={gamma!r}, n_components={size}, random_state=0)")
+        steps.append(ridge if has_intercept else _CENTRED_RIDGE.format(alpha))
+    lines += ["model = make_pipeline(", *(f"    {step}," for step in steps), ")"]
+    lines += [*filter(None, [check]), "model.fit(inputs, targets)  # Train on all the rows."]
+    body = "\n".join(lines)
+    used = {module: [n for n in names if f"{n}(" in body] for module, names in _MODULES.items()}
+    imports = [
+        f"from sklearn.{at} import {', '.join(names)}" for at, names in used.items() if names
+    ]
+    return "\n".join([*source.imports, *imports, "", body])
+
+
+def checking_lines(source: Source, seed: int, is_stratified: bool) -> str:
+    """Return Python that measures the model on the quarter of the rows that was held out."""
+    stratify = ", stratify=targets" * is_stratified
+    splitting = _CHECKING.format(rows=len(source.y) // 4, seed=seed, stratify=stratify)
+    if source.classes:
+        return f"{splitting}\n{_CLASSES}"
+    scoring = _TWO_NUMBERS if source.targets.classes else 'print("MSE", mse)'
+    return f"{splitting}\n{_MSE}\n{scoring}"
+
+
+def _assignment(name: str, columns: list[Any]) -> str:
+    listed = pformat(columns, width=85 - len(name), compact=True)
+    return f"{name} = " + listed.replace("\n", "\n" + " " * (len(name) + 3))

@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field, fields
 from os.path import expanduser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from rffcurves.advice.wording import describe
 from rffcurves.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,15 +45,37 @@ class Advice:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     plane: pd.DataFrame = field(repr=False)
+    # Pickles from the first release lack the fields below, and so get these defaults.
+    method: str = "theory"
+    task: str = "regression"
+    validated_rows: int | None = None
+    nystroem_mse: float | None = None
+    nystroem_error_rate: float | None = None
+    nystroem_alpha: float | None = None
+    kernel_error_rate: float | None = None
+    kernel_rows: int | None = None
+    exact_is_better: bool = False
+    _columns: pd.DataFrame | None = field(default=None, repr=False)
+    """An empty frame with the columns to code, unless the features are plain numbers."""
 
     def __str__(self) -> str:
         return describe(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return every field but `plane`, ready for JSON."""
-        return {
-            each.name: getattr(self, each.name) for each in fields(self) if each.name != "plane"
-        }
+        names = [each.name for each in fields(self) if each.name not in ("plane", "_columns")]
+        return {name: getattr(self, name) for name in names}
+
+    def pipeline(self) -> "Pipeline":
+        """Return the advised scikit-learn pipeline, unfitted, with its preprocessing.
+
+        It is the `model` of the lines to paste. Fit it on the `X` and `y` that `advise` was given,
+        or for a file on `read_table(...).frame`.
+        """
+        from rffcurves.advice.recipe import Recipe, pipeline  # scikit-learn is slow to import.
+
+        recipe = Recipe.of(self.n_components, self.alpha, self.gamma, self.task, self.method)
+        return pipeline(recipe, self._columns)
 
     def save_diagram(self, path: str | Path) -> None:
         """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file."""

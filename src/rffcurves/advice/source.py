@@ -1,74 +1,228 @@
 """The user's data, from arrays or a file, with the lines of Python that load it again."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.targets import Array, Targets
 from rffcurves.data.tables import read_table
+from rffcurves.data.tables.cells import Column
+from rffcurves.data.tables.coding import describe_coding
+from rffcurves.data.tables.target import as_classes, note_possible_classes
 from rffcurves.library import arguments
-from rffcurves.numerics.samples import Array
+
+MIN_ROWS = 20
 
 
 @dataclass(frozen=True)
 class Source:
-    X: Array
+    frame: pd.DataFrame
+    """The features: floats and text, with NaN for a missing value."""
+    is_plain: bool
+    """Whether the features, as the user has them, are all numbers with none missing or left out."""
     y: Array
+    """The numbers or labels on which scikit-learn is fitted."""
+    classes: Targets | None
+    """The coded labels of a classification."""
+    task: str | None
     notes: tuple[str, ...]
+    is_file: bool
     imports: tuple[str, ...]
     lines: tuple[str, ...]
-    """Python that sets `inputs` and `targets` to `X` and `y`."""
+    """Python that sets `inputs` and `targets` to the features and `y`."""
+
+    def __post_init__(self) -> None:
+        if len(self.y) < MIN_ROWS:
+            raise InputError(
+                f"Advice needs at least {MIN_ROWS} rows, to train on some and validate on the "
+                f"others, but there are {len(self.y)}. Add more rows."
+            )
+        if (
+            not self.classes
+            and np.ptp(arguments.numbers("The target", self.y)) < arguments.SMALLEST
+        ):
+            raise InputError(
+                f"The target varies by less than {arguments.SMALLEST:g}. Use smaller units for it."
+                if np.ptp(self.y)
+                else f"The target is {self.y[0]:g} in every row. Choose a target that varies."
+            )
+        for name, column in self.frame.select_dtypes("number").items():
+            span = np.ptp(arguments.numbers(f"Column {name!r}", column.fillna(column.max())))
+            if 0 < span < arguments.SMALLEST:
+                raise InputError(
+                    f"Column {name!r} varies by less than {arguments.SMALLEST:g}. Use smaller "
+                    "units for it, or drop it."
+                )
+
+    @property
+    def unit(self) -> float:
+        """One unit of `targets`, in the user's own units."""
+        return 1.0 if self.classes else float(np.ptp(self.y)) / 2
+
+    @cached_property
+    def targets(self) -> Targets:
+        """What is fitted. Numbers are mapped to the range ±1, so that no square overflows.
+
+        Two numbers then become classes, so that they get an error rate too, unless the task is
+        regression.
+        """
+        if self.classes:
+            return self.classes
+        values = (self.y - self.y.min()) / self.unit - 1
+        return Targets(values[:, None]) if self.task else Targets.from_numbers(values)
 
 
-def from_file(path: Path, target: str, options: dict[str, Any]) -> Source:
+def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]) -> Source:
+    options = options | ({"task": task} if task else {})
     table = read_table(path, target, **options)
-    X, y = arguments.rows("The table", table.X), arguments.numbers("The target", table.y)
+    is_plain = not describe_coding(table.frame)
+    y, expression = table.y, "table.y"
+    if table.labels:
+        y, suffix = _as_labels(np.array(table.labels)[table.targets.class_index])
+        expression = f"np.array(table.labels)[table.targets.class_index]{suffix}"
     path = Path(expanduser(path)).absolute()  # noqa: PTH111 - as `read_table` does.
     keywords = "".join(f", {name}={value!r}" for name, value in options.items())
-    lines = (
-        f"table = read_table({str(path)!r}, {str(target)!r}{keywords})",
-        "inputs, targets = table.X, table.y",
+    return Source(
+        frame=table.frame,
+        is_plain=is_plain,
+        y=y,
+        classes=table.targets if table.labels else None,
+        task=task,
+        notes=table.notes,
+        is_file=True,
+        imports=(*["import numpy as np"] * bool(table.labels), "from rffcurves import read_table"),
+        lines=(
+            f"table = read_table({str(path)!r}, {str(target)!r}{keywords})",
+            f"inputs, targets = table.{'X' if is_plain else 'frame'}, {expression}",
+        ),
     )
-    return Source(X, y, table.notes, ("from rffcurves import read_table",), lines)
 
 
-def from_arrays(X: ArrayLike, y: ArrayLike) -> Source:
+def from_arrays(X: Any, y: Any, task: str | None) -> Source:
+    notes: list[str] = []
+    given, inputs = _as_frame(X)
+    y, is_label = _target(y, len(given), task)
+    targets = "np.ravel(y)" if is_label else "np.asarray(y, dtype=float).ravel()"
+    lines = []
+    if not (known := pd.notna(y)).all():
+        notes.append(f"Dropped the {np.count_nonzero(~known):,} rows with no target.")
+        lines = ["known = pd.notna(targets)", "inputs, targets = inputs[known], targets[known]"]
+        given, y = given[known], y[known]
+    frame = _features(given, notes)
+    notes += (coding := describe_coding(frame))
+    if is_plain := not coding and frame.shape == given.shape:
+        inputs = "np.asarray(X, dtype=float)"
+    classes = None
+    if is_label:
+        classes = as_classes("y", y.tolist(), notes)
+        # scikit-learn takes an array of objects for classes only if they are all text.
+        if y.dtype == object and infer_dtype(y) != "string":
+            y, lines = np.array(y.tolist()), [*lines, "targets = np.array(targets.tolist())"]
+        y, suffix = _as_labels(y)
+        lines += [f"targets = targets{suffix}"] * bool(suffix)
+    elif task is None:
+        note_possible_classes("y", y, notes, 'task="classification"')
+    lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
+    imports = ["import numpy as np", *["import pandas as pd"] * ("pd." in "".join(lines))]
+    return Source(frame, is_plain, y, classes, task, (*notes,), False, (*imports,), (*lines,))
+
+
+def _as_labels(y: Array) -> tuple[Array, str]:
+    """scikit-learn refuses fractions as classes. Return them as text, and the code that does so."""
+    if y.dtype.kind == "f" and (y != y.round()).any():
+        return y.astype(str), ".astype(str)"
+    return y, ""
+
+
+def _as_frame(X: Any) -> tuple[pd.DataFrame, str]:
+    """Return `X` as a frame, and the code that does so. Columns without names get positions."""
     if isinstance(X, pd.DataFrame):
-        for name, column in X.items():
-            arguments.numbers(f"Column {name!r} of X", column)  # Only for the name in the message.
-    inputs = arguments.rows("X", X)
-    notes: tuple[str, ...] = ()
-    expression = "np.asarray(y, dtype=float).ravel()"
-    if labels := _text_labels(y):
-        notes = (f"Coded the target as -1 for {labels[0]!r} and +1 for {labels[1]!r}.",)
-        expression = f"np.where(np.ravel(y) == {labels[1]!r}, 1.0, -1.0)"
-        y = np.where(np.asarray(y) == labels[1], 1.0, -1.0)
-    lines = (
-        "inputs = np.asarray(X, dtype=float)  # X and y as given to advise",
-        f"targets = {expression}",
-    )
-    targets = arguments.targets("y", y, "X", len(inputs))
-    return Source(inputs, targets, notes, ("import numpy as np",), lines)
+        if X.columns.is_unique and infer_dtype(X.columns) == "string":
+            return X, "X"
+        return X.set_axis(range(X.shape[1]), axis=1), "X.set_axis(range(X.shape[1]), axis=1)"
+    try:
+        array = np.asarray(X)
+    except ValueError:  # The rows differ in length.
+        array = np.empty(0)
+    if array.ndim != 2 or array.dtype.kind in "cmM" or np.ma.is_masked(X):
+        arguments.rows("X", X)  # It refuses, and says why.
+    return pd.DataFrame(X), "pd.DataFrame(X)"
 
 
-def _text_labels(y: ArrayLike) -> list[str]:
-    """Return the two labels of a text target, or none if it is not text."""
-    cells = np.asarray(y, dtype=object).ravel()
-    if not any(isinstance(cell, str) for cell in cells):
-        return []
-    for index, cell in enumerate(cells):
-        if not isinstance(cell, str):
-            problem = "a missing label" if pd.isna(cell) is True else "a mix of text and numbers"
-            raise InputError(f"y has {problem} at index {index}. Mend it, or remove that row.")
-    labels = sorted({str(cell) for cell in cells})
-    if len(labels) != 2:
+def _target(y: Any, rows: int, task: str | None) -> tuple[Array, bool]:
+    """Return a vector with NaN or None where the target is missing, and whether it holds labels."""
+    cells = np.asarray(y, dtype=object)
+    if cells.shape not in ((rows,), (rows, 1)):
         raise InputError(
-            f"y is text, so it must have two labels, but it has {len(labels)} (the first is "
-            f"{labels[0]!r}). Keep the rows of two classes, or convert y to numbers."
+            f"y must have one value for each of the {rows} rows of X, but its shape is "
+            f"{cells.shape}. For classes, pass their labels."
         )
-    return labels
+    known = pd.notna(cells.ravel())
+    if not known.any():
+        raise InputError("y has no values. Pass the targets, with one for each row of X.")
+    is_text = np.array([isinstance(cell, str) for cell in cells.ravel()])
+    if is_text.any() and (odd := known & ~is_text).any():
+        raise InputError(f"y has a mix of text and numbers, as at index {odd.argmax()}. Mend it.")
+    if is_text.any() and task == "regression":
+        raise InputError(
+            "y is text, but the task is regression. Convert it with pandas.to_numeric."
+        )
+    is_categorical = "category" in map(str, np.ravel(getattr(y, "dtypes", ())))
+    if is_text.any() or task == "classification" or (is_categorical and task is None):
+        return np.ravel(y), True
+    numbers = arguments.numbers("y", np.where(known, cells.ravel(), 0))
+    return np.where(known, numbers, np.nan), False
+
+
+def _features(given: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Return the useful columns. No cell is rewritten: the pipeline will get them as they are."""
+    kept: dict[Any, pd.Series[Any]] = {}
+    for name, column in given.reset_index(drop=True).items():
+        if column.dtype.kind == "c":
+            raise InputError(f"Column {name!r} of X holds complex numbers. Pass real ones.")
+        if column.isna().all():
+            notes.append(f"Skipped column {name!r}, which is empty.")
+        elif is_numeric_dtype(column):
+            kept[name] = column.astype(float)
+        else:
+            cells = column.dropna().astype(str).to_numpy(object)
+            text = Column(str(name), cells, column.dropna().index.tolist(), "row")
+            if text.kind == "numbers" and column.dtype != "category":
+                kept[name] = _as_numbers(column, text)
+            elif text.kind in ("dates", "names or free text", "empty"):
+                notes.append(
+                    f"Left out {name!r}, which holds {text.kind}, such as {cells[0]!r:.40}."
+                )
+            else:
+                kept[name] = _as_categories(column)
+    if not kept:
+        raise InputError(" ".join(["X has no column of numbers or categories.", *notes[:6]]))
+    return pd.DataFrame(kept)
+
+
+def _as_numbers(column: "pd.Series[Any]", text: Column) -> "pd.Series[Any]":
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if len(stray := column[numbers.isna() & column.notna()]):
+        cell = str(stray.iloc[0])
+        raise InputError(
+            f"{cell[:40]!r} ({text.place(cell)}) is not a plain number, unlike most of its column. "
+            "Mend it, or replace it with NaN."
+        )
+    return numbers
+
+
+def _as_categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    cells = np.asarray(column, dtype=object)
+    if infer_dtype(cells).startswith("mixed") or any(cell is pd.NA for cell in cells):
+        raise InputError(
+            f"Column {column.name!r} of X mixes text with pandas.NA or other values, which "
+            f"scikit-learn cannot code. Pass X.astype({{{column.name!r}: str}})."
+        )
+    return column

@@ -1,105 +1,104 @@
-"""Holding out a validation part, and standardising on the rest."""
+"""Holding out validation rows, and preparing all rows by what the training rows show."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import StandardScaler
 
+from rffcurves.advice.recipe import preparation
+from rffcurves.advice.source import Source
 from rffcurves.core.errors import InputError
 from rffcurves.core.memory import require_memory
-from rffcurves.library.arguments import SMALLEST
+from rffcurves.core.targets import Array, Targets
 from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.numerics.samples import Array, HeldOut
-
-MIN_ROWS = 20
-MAX_ROWS = 2000
-"""The work grows with the cube of the rows. A longer table is subsampled to this many."""
+from rffcurves.selection.folds import Fold
 
 
 @dataclass(frozen=True)
 class Split:
-    """Standardised rows, and targets less the training mean, in units of `unit`."""
+    """Prepared rows, and targets less their mean over the training rows."""
 
     X: Array
-    y: Array
-    validation: HeldOut
-    unit: float
-    threshold: float | None
-    """Halfway between two classes, on the scale of `y`. None for any other target."""
-    stratified: bool
-    varying_columns: int
-    distinct_rows: int
+    Y: Array
+    X_held: Array
+    held: Targets
+    """The validation targets, from which the mean is not taken."""
+    offset: Array
+
+    @classmethod
+    def of(cls, X: Array, targets: Targets, fold: Fold) -> "Split":
+        Y = targets.values[fold.train]
+        offset = Y.mean(axis=0)
+        return cls(X[fold.train], Y - offset, X[fold.validation], targets[fold.validation], offset)
 
     @property
     def rows(self) -> int:
-        return len(self.y) + len(self.validation.y)
+        return len(self.X) + len(self.X_held)
 
     @property
-    def baseline(self) -> float:
-        """The validation error of guessing the training mean."""
-        return float(np.mean(self.validation.y**2))
+    def Y_held(self) -> Array:
+        return np.asarray(self.held.values - self.offset)
+
+    @cached_property
+    def distinct_rows(self) -> int:
+        return len(merge_repeats(self.X, self.Y[:, 0]).X)
+
+    @cached_property
+    def varying_columns(self) -> int:
+        return int(np.count_nonzero(np.ptp(self.X, axis=0)))
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        if constant := self.X.shape[1] - self.varying_columns:
-            return (f"Left {constant} column(s) unscaled, being constant in the training part.",)
-        return ()
+    def baseline(self) -> "Score":
+        """The errors of guessing the training mean."""
+        return self.score(np.zeros(self.held.values.shape))
 
-    def mse(self, outputs: Array) -> float:
-        return float(np.mean((outputs - self.validation.y) ** 2))
-
-    def error_rate(self, outputs: Array) -> float | None:
-        """The share of validation rows on the wrong side of `threshold`, if there is one."""
-        if self.threshold is None:
-            return None
-        return float(np.mean((outputs > self.threshold) != (self.validation.y > self.threshold)))
+    def score(self, outputs: Array) -> "Score":
+        """Score outputs that lack the offset. Any axes before rows × outputs are averaged over."""
+        outputs = outputs + self.offset
+        rate = float(self.held.error_rate(outputs).mean()) if self.held.classes else None
+        return Score(float(self.held.mse(outputs).mean()), rate)
 
 
-def split_rows(X: Array, y: Array, seed: int) -> Split:
-    if len(y) < MIN_ROWS:
-        raise InputError(
-            f"Advice needs at least {MIN_ROWS} rows, to train on some and validate on the others, "
-            f"but there are {len(y)}. Add more rows."
-        )
-    values, counts = np.unique(y, return_counts=True)
-    if len(values) == 1:
-        raise InputError(f"The target is {y[0]:g} in every row. Choose a target that varies.")
-    if np.ptp(values) < SMALLEST:
-        raise InputError(f"The target varies by less than {SMALLEST:g}. Use smaller units for it.")
-    spans = np.ptp(X, axis=0)
-    if (faint := (spans > 0) & (spans < SMALLEST)).any():
-        raise InputError(
-            f"Feature {faint.argmax() + 1} of {len(spans)} varies by less than {SMALLEST:g}. "
-            "Use smaller units for it, or drop it."
-        )
+@dataclass(frozen=True)
+class Score:
+    mse: float
+    error_rate: float | None
 
-    rows = min(len(y), MAX_ROWS)
-    require_memory(32.0 * rows * X.shape[1], "This advice")
-    stratified = len(values) == 2 and bool(counts.min() > 1)
-    sizes = {"train_size": rows - rows // 4, "test_size": rows // 4}
-    X, X_held, y, y_held = train_test_split(
-        X, y, **sizes, random_state=seed, stratify=y if stratified else None
+    @classmethod
+    def mean(cls, scores: list["Score"]) -> "Score":
+        rates = [score.error_rate for score in scores if score.error_rate is not None]
+        mse = float(np.mean([score.mse for score in scores]))
+        return cls(mse, float(np.mean(rates)) if rates else None)
+
+
+def is_stratified(source: Source) -> bool:
+    """Whether there are classes, and enough rows to give each its share of both parts."""
+    counts = np.bincount(source.targets.class_index) if source.targets.classes else np.zeros(1)
+    return bool(counts.min() > 1 and len(counts) <= len(source.y) // 4)
+
+
+def quarter(source: Source, seed: int) -> Fold:
+    """Hold out a quarter of the rows, just as the lines to paste do."""
+    rows, stratify = len(source.y), source.y if is_stratified(source) else None
+    parts = train_test_split(
+        np.arange(rows), test_size=rows // 4, random_state=seed, stratify=stratify
     )
-    if not np.ptp(y) or not np.ptp(y_held):
-        raise InputError(
-            f"The target is constant in the {'validation' if np.ptp(y) else 'training'} part. "
-            "Add rows with its rarer values, or remove some with its commonest."
-        )
-    scaler = StandardScaler().fit(X)
-    X, X_held = scaler.transform(X), scaler.transform(X_held)
-    if not (varying := int(np.count_nonzero(X.std(axis=0) > 0.5))):
+    return Fold(*parts)
+
+
+def prepared_rows(source: Source, fold: Fold) -> Array:
+    """Return all the rows, coded and standardised by the training rows of `fold`."""
+    for name, rows in zip(("training", "validation"), fold, strict=True):
+        if not np.ptp(source.targets.values[rows], axis=0).any():
+            raise InputError(
+                f"The target is constant in the {name} part. Add rows with its rarer values, or "
+                "remove some with its commonest."
+            )
+    frame = source.frame
+    require_memory(32.0 * frame.size, "This advice")
+    columns = None if source.is_plain else frame
+    X = np.asarray(preparation(columns).fit(frame.iloc[fold.train]).transform(frame), dtype=float)
+    if not np.ptp(X[fold.train], axis=0).any():
         raise InputError("Every feature is constant in the training part. Add one that varies.")
-
-    # Targets within ±½ keep every square in range, and are never taken for ±1 labels.
-    offset, unit = y.mean(), 2 * float(np.ptp(values))
-    return Split(
-        X=X,
-        y=(y - offset) / unit,
-        validation=HeldOut(X_held, (y_held - offset) / unit),
-        unit=unit,
-        threshold=float(values.mean() - offset) / unit if len(values) == 2 else None,
-        stratified=stratified,
-        varying_columns=varying,
-        distinct_rows=len(merge_repeats(X, y).X),
-    )
+    return np.ascontiguousarray(X)

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rffcurves.advice.result import Advice
 
+CLEAR_GAIN = 0.01
+"""Nystroem is recommended if it lowers the error by more than this share."""
+
 
 def describe(advice: "Advice") -> str:
     remarks = [f"Note: {note}" for note in advice.notes]
@@ -30,43 +33,99 @@ def _paragraphs(texts: Iterable[str]) -> str:
 
 def _verdict(advice: "Advice") -> Iterator[str]:
     if not advice.n_components:
-        yield "Guess the mean: random features are of no clear use on these data."
+        guess = "the commonest class" if _classifies(advice) else "the mean"
+        yield f"Guess {guess}: random features are of no clear use on these data."
         return
     yield (
         f"Use n_components={advice.n_components}, alpha={advice.alpha!r} "
         f"and gamma={advice.gamma!r}."
     )
-    goal = f"within {100 * advice.tolerance:g}% of exact kernel ridge"
-    if not advice.within_tolerance:
-        yield f"These are the most features that can be checked. They do not come {goal}."
-    elif advice.predicted_mse > (1 + advice.tolerance) * advice.kernel_mse:
-        yield "These are the fewest features predicted to leave a negligible error."
-    else:
-        yield f"These are the fewest features predicted to come {goal}."
+    yield _reason(advice)
+    yield from _alternatives(advice)
     if advice.warnings:
         yield f"But read the warning{'s' * (len(advice.warnings) > 1)} below."
 
 
+def _alternatives(advice: "Advice") -> Iterator[str]:
+    to_beat = advice.simulated_mse
+    if advice.exact_is_better:
+        to_beat = advice.kernel_mse
+        coding = "code the classes as 0/1 columns, and " * _classifies(advice)
+        yield (
+            f"Exact kernel ridge is the better tool here: on {advice.kernel_rows:,} rows it is as "
+            "accurate or more, and about as cheap or cheaper. To use it, put "
+            f"KernelRidge(kernel='rbf', gamma={advice.gamma!r}, alpha={advice.kernel_alpha!r}) in "
+            f"place of the last two steps, and {coding}subtract the target's mean."
+        )
+    if advice.nystroem_mse and advice.nystroem_mse < (1 - CLEAR_GAIN) * to_beat:
+        gain = min(1 - advice.nystroem_mse / advice.simulated_mse, 0.99)
+        yield (
+            f"Nystroem errs {gain:.0%} less at the same size. To use it, put it in place of "
+            f"RBFSampler, and set alpha={advice.nystroem_alpha!r}."
+        )
+
+
+def _classifies(advice: "Advice") -> bool:
+    return advice.task == "classification"
+
+
+def _reason(advice: "Advice") -> str:
+    within = f"within {100 * advice.tolerance:g}% of"
+    if advice.method == "search":
+        if not advice.within_tolerance:
+            return "These are the most features that were tried, and they did best."
+        return f"These are the fewest features that came {within} the best that was measured."
+    goal = f"{within} exact kernel ridge"
+    if not advice.within_tolerance:
+        return f"These are the most features that can be checked. They do not come {goal}."
+    if advice.predicted_mse > (1 + advice.tolerance) * advice.kernel_mse:
+        return "These are the fewest features predicted to leave a negligible error."
+    return f"These are the fewest features predicted to come {goal}."
+
+
 def _errors(advice: "Advice") -> Iterator[str]:
     def row(name: str, mse: float, rate: float | None = None) -> str:
-        return f"  {name:36}{mse:>10.4g}" + ("" if rate is None else f"{rate:>16.1%}")
+        return f"  {name:46}{mse:>10.4g}" + ("" if rate is None else f"{rate:>16.1%}")
 
     has_rates = advice.baseline_error_rate is not None
-    yield f"{'Validation error':38}{'MSE':>10}" + (f"{'misclassified':>16}" if has_rates else "")
+    yield f"{'Validation error':48}{'MSE':>10}" + (f"{'misclassified':>16}" if has_rates else "")
     if advice.n_components:
-        yield row("predicted", advice.predicted_mse)
-        yield row("mean of ten real fits", advice.simulated_mse, advice.simulated_error_rate)
-    yield row(f"exact kernel ridge, alpha={advice.kernel_alpha:g}", advice.kernel_mse)
-    yield row("guessing the mean", advice.baseline_mse, advice.baseline_error_rate)
+        real = advice.simulated_mse, advice.simulated_error_rate
+        if advice.method == "search":
+            yield row("the advice, measured", *real)
+        else:
+            yield row("the advice, predicted", advice.predicted_mse)
+            yield row("the advice, mean of ten real fits", *real)
+    if advice.nystroem_mse is not None:
+        name = f"Nystroem at the same size, alpha={advice.nystroem_alpha:g}"
+        yield row(name, advice.nystroem_mse, advice.nystroem_error_rate)
+    is_part = advice.kernel_rows not in (None, advice.training_rows)
+    part = f" on {advice.kernel_rows:,} rows" if is_part else ""
+    name = f"exact kernel ridge{part}, alpha={advice.kernel_alpha:g}"
+    yield row(name, advice.kernel_mse, advice.kernel_error_rate)
+    guess = "the commonest class" if _classifies(advice) else "the mean"
+    yield row(f"guessing {guess}", advice.baseline_mse, advice.baseline_error_rate)
 
 
 def _background(advice: "Advice") -> Iterator[str]:
-    columns = f"{advice.n_features_in:,} standardised column" + "s" * (advice.n_features_in > 1)
+    columns = f"{advice.n_features_in:,} prepared column" + "s" * (advice.n_features_in > 1)
     held = advice.rows - advice.training_rows
-    yield f"Trained on {advice.training_rows:,} rows of {columns}, and validated on {held:,}."
-    how = "picked: exact kernel ridge validated best there" if advice.gamma_picked else "given"
+    turns = round((advice.validated_rows or held) / held)
+    yield (
+        f"Trained on {advice.training_rows:,} rows of {columns}, and validated on {held:,}"
+        f"{f', {turns} times in turn' * (turns > 1)}. The lines to paste train on all "
+        f"{advice.rows:,}."
+    )
+    if advice.method == "search":
+        yield (
+            "The table is too long for the theory, so a search measured real fits at "
+            f"{len(advice.plane):,} settings. The diagram shows what it measured."
+        )
+    judge = "those fits" if advice.method == "search" else "exact kernel ridge"
+    how = f"picked: {judge} validated best there" if advice.gamma_picked else "given"
     yield f"gamma={advice.gamma!r} was {how}."
-    yield " ".join(_danger(advice))
+    if advice.method == "theory":
+        yield " ".join(_danger(advice))
 
 
 def _danger(advice: "Advice") -> Iterator[str]:

@@ -24,9 +24,7 @@ def main(argv: list[str]) -> int:
 
     from rffcurves.advice.advisor import advise  # Slow to import, and --help does without it.
 
-    if sys.stderr.isatty():
-        print("Working. A long table can take a minute.", file=sys.stderr)
-    advice = advise(file, **options)
+    advice = advise(file, **options, progress=sys.stderr.isatty())
     try:
         if diagram:
             advice.save_diagram(diagram)
@@ -72,7 +70,7 @@ def _show(advice: Advice, saved: str | None, as_json: bool) -> None:
             for remark in remarks:
                 print(f"{kind}: {remark}", file=sys.stderr)
     else:
-        text = f"Saved the phase diagram as {saved}.\n\n{advice}" if saved else str(advice)
+        text = f"Saved the diagram as {saved}.\n\n{advice}" if saved else str(advice)
         # Escapes keep a name that the console cannot show valid in the lines to paste.
         encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding))
@@ -81,26 +79,38 @@ def _show(advice: Advice, saved: str | None, as_json: bool) -> None:
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="rffcurves advise",
-        description="Find n_components and alpha for scikit-learn's RBFSampler + Ridge on your "
-        "data, and check them with real fits.",
+        description="Find n_components, alpha and gamma for scikit-learn's RBFSampler + Ridge "
+        "on your data, and check them with real fits.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="a CSV, TSV or NPZ file, with a row for each sample")
-    add("--target", required=True, metavar="COLUMN", help="what to predict: numbers or two labels")
-    add("--gamma", type=_number, help="the bandwidth on standardised columns (default: picked)")
+    add("file", metavar="FILE", help="a CSV, TSV, Excel or NPZ file, with a row for each sample")
+    add(
+        "--target",
+        required=True,
+        metavar="COLUMN",
+        help="what to predict; without a header, the columns are 1, 2, ...",
+    )
+    add(
+        "--task",
+        help="regression or classification (default: classification if the target is text)",
+    )
+    add(
+        "--gamma",
+        type=_number,
+        help="the bandwidth on the prepared columns, or 'scale' (default: picked)",
+    )
     add(
         "--tolerance",
         type=_number,
-        default=0.05,
-        help="the share by which the error may exceed that of infinitely many features "
-        "(default: 0.05)",
+        help="the share by which the error may exceed the best within reach "
+        "(default: 0.05 up to 2,000 rows, and 0.01 above)",
     )
-    add("--seed", type=int, default=0, help="fixes the split and any subsample (default: 0)")
+    add("--seed", type=int, default=0, help="draws the validation rows (default: 0)")
     add(
         "--diagram",
         metavar="PATH",
-        help="a .png, .pdf or .svg for the phase diagram (default, for NAME.csv: NAME_advice.png "
+        help="a .png, .pdf or .svg for the diagram (default, for NAME.csv: NAME_advice.png "
         "in the current folder, numbered if that name is taken)",
     )
     add("--json", action="store_true", help="print one JSON object instead of text")
@@ -109,6 +119,6 @@ def _parser() -> ArgumentParser:
     add("--drop", action="append", default=[], metavar="COLUMN", help="leave it out; repeatable")
     add("--delimiter", metavar="CHARACTER", help="one character, or 'tab'")
     add("--decimal", metavar="MARK", help="'.' or ','")
-    add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
+    add("--encoding", metavar="NAME", help="such as cp1251 or cp932")
     add("--header-row", type=int, metavar="LINE", help="the line of column names, or 0 for none")
     return parser

@@ -1,9 +1,11 @@
-"""The phase diagram of a user's data, with the advice marked on it."""
+"""What the theory predicted or the search measured on a user's data, with the advice marked."""
 
 from math import floor, log10
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -11,6 +13,7 @@ from matplotlib.patheffects import withStroke
 from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.style import BLUE, GREEN, GREY, RED, log_ticks, number, one_legend, panels
 
+PURPLE = "#CC79A7"
 HEADROOM = 4
 """The colours end at this many times the error of guessing the mean."""
 STAR: dict[str, Any] = {
@@ -26,11 +29,70 @@ STAR: dict[str, Any] = {
 
 
 def advice_diagram(plane: pd.DataFrame, advice: dict[str, Any]) -> Figure:
-    """Draw `Advice.plane`, and two paths across it. `advice` is `Advice.to_dict()`."""
+    """Draw `Advice.plane`. `advice` is `Advice.to_dict()`."""
+    draw = _search_diagram if advice["method"] == "search" else _phase_diagram
+    return draw(*_in_short_numbers(plane, advice))
+
+
+def _search_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> Figure:
+    """Draw the measured error against each of the three settings."""
+    figure, (axes,) = panels(1, 3, 2.6)
+    figure.suptitle(f"RBFSampler + Ridge: real fits on {advice['training_rows']:,} training rows")
+    by_size, by_gamma, by_alpha = axes
+    best = plane.groupby(["n_components", "gamma"])["predicted_mse"].min()
+    path = best.groupby("n_components").min()
+    by_size.plot(path, color=BLUE, linewidth=1)
+    shades = colormaps["Blues"](np.linspace(0.4, 1, len(path)))
+    for size, error, shade in zip(path.index.tolist(), path, shades, strict=True):
+        style: dict[str, Any] = {"color": shade, "marker": "o", "markersize": 3}
+        by_size.plot(size, error, **style)
+        by_gamma.plot(best.loc[size], label=f"{size:,} features", **style)
+        gamma = advice["gamma"] if size == advice["n_components"] else best.loc[size].idxmin()
+        trial = plane[(plane["n_components"] == size) & (plane["gamma"] == gamma)]
+        by_alpha.plot(trial["alpha"], trial["predicted_mse"], **style)
+
+    shown = [*path, *filter(None, [advice["nystroem_mse"]])]
+    shown += filter(None, [advice["nystroem_mse"]])
+    low, high = min(*shown, advice["kernel_mse"]), max(shown)
+    # The worst settings are cut off, so that the differences among the good ones can be seen.
+    top = high * max((high / low) ** 0.4, 1.1)
+    rows = f"exact kernel ridge on {advice['kernel_rows']:,} rows"
+    for name, colour, dashes, label in (
+        ("kernel_mse", GREEN, "--", rows),
+        ("baseline_mse", GREY, "-.", "guessing the mean"),
+    ):
+        if advice[name] < top:
+            by_size.axhline(
+                advice[name], color=colour, linestyle=dashes, linewidth=0.9, label=label
+            )
+    titles = ("At the best gamma and alpha", "At the best alpha", "At the best gamma")
+    for panel, name, title in zip(axes, ("n_components", "gamma", "alpha"), titles, strict=True):
+        if advice["n_components"]:
+            panel.plot(advice[name], advice["simulated_mse"], label="the advice", **STAR)
+        panel.set(xscale="log", yscale="log", xlabel=name, title=title)
+        panel.set_ylim(max(low / (top / low) ** 0.06, 1e-300), top)
+        log_ticks(panel.xaxis, 5)
+        log_ticks(panel.yaxis, 6)
+        panel.tick_params(labelleft=panel is by_size)
+        panel.grid()
+    _mark_nystroem(by_size, advice)
+    by_size.set_xticks(path.index, [f"{size:,}" for size in path.index])
+    by_size.set(ylabel=f"validation MSE{unit}")
+    one_legend(figure, [by_gamma, by_size])
+    return figure
+
+
+def _mark_nystroem(axes: Axes, advice: dict[str, Any]) -> None:
+    if advice["nystroem_mse"] is not None:
+        point = advice["n_components"], advice["nystroem_mse"]
+        axes.plot(*point, "D", color=PURPLE, markersize=4, zorder=6, label="Nystroem")
+
+
+def _phase_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> Figure:
+    """Draw the predicted error over sizes and penalties, and two paths across it."""
     figure, ((left, right),) = panels(1, 2, 3.3, width_ratios=[1.15, 1])
     rows, gamma = advice["training_rows"], number(advice["gamma"])
     figure.suptitle(f"RBFSampler + Ridge on {rows:,} training rows, at gamma = {gamma}")
-    plane, advice, unit = _in_short_numbers(plane, advice)
     errors = plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
     _map(left, plane, errors, advice)
     _paths(right, errors, advice)
@@ -53,10 +115,12 @@ def _in_short_numbers(
     plane: pd.DataFrame, advice: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, Any], str]:
     """Take a power of ten out of extreme errors, and return the words that say so."""
-    if 0.01 <= advice["baseline_mse"] < 1e5:
+    typical = advice["simulated_mse" if advice["method"] == "search" else "baseline_mse"]
+    if 0.01 <= typical < 1e5 or not typical:
         return plane, advice, ""
-    unit = 10.0 ** floor(log10(advice["baseline_mse"]))
-    scaled = {name: value / unit for name, value in advice.items() if name.endswith("_mse")}
+    unit = 10.0 ** floor(log10(typical))
+    errors = [name for name in advice if name.endswith("_mse") and advice[name] is not None]
+    scaled = {name: advice[name] / unit for name in errors}
     plane = plane.assign(predicted_mse=plane["predicted_mse"] / unit)
     return plane, advice | scaled, f", in units of {number(unit)}"
 
@@ -81,6 +145,7 @@ def _paths(axes: Axes, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
         axes.axhline(advice[name], color=colour, linestyle=dashes, linewidth=0.9, label=label)
     axes.set(xscale="log", yscale="log")
     shown = [best.min(), unpenalised.max(), advice["simulated_mse"], advice["baseline_mse"]]
+    shown += filter(None, [advice["nystroem_mse"]])
     low, high = min(*shown, advice["kernel_mse"]), max(shown)
     margin = max((high / low) ** 0.06, 1.05)
     axes.set_ylim(low / margin, high * margin)
@@ -95,7 +160,8 @@ def _mark_advice(left: Axes, right: Axes, advice: dict[str, Any]) -> None:
     label = f"advice: {size:,} at alpha = {number(advice['alpha'])}"
     left.plot(size, advice["alpha"], **STAR)
     right.plot(size, advice["predicted_mse"], label=label, **STAR)
-    right.plot(size, advice["simulated_mse"], "k.", markersize=5, zorder=6, label="ten real fits")
+    right.plot(size, advice["simulated_mse"], "k.", markersize=4, zorder=7, label="ten real fits")
+    _mark_nystroem(right, advice)
 
 
 def _mark_range(left: Axes, right: Axes, advice: dict[str, Any], edge: int) -> None:

@@ -9,7 +9,7 @@ from rffcurves.core.targets import Targets
 from rffcurves.data.tables.words import flag, listing
 
 
-def giveaways(frame: pd.DataFrame, targets: Targets) -> list[str]:
+def giveaways(frame: pd.DataFrame, targets: Targets, from_file: bool = True) -> list[str]:
     """Warn of the columns that fix the target: one by itself, or a weighted sum of several."""
     rows = np.unique(np.linspace(0, len(frame) - 1, 5000).astype(int))
     frame, targets = frame.iloc[rows], targets[rows]
@@ -22,13 +22,13 @@ def giveaways(frame: pd.DataFrame, targets: Targets) -> list[str]:
         found += filter(None, [_terms(numbers.astype(float), y)])
     return [
         f"The target can be worked out from {listing(names)} alone. If that is not known when "
-        f"you predict, the errors are far too low: leave it out, with {_dropping(names)}."
+        f"you predict, the errors are far too low: leave it out{_flags(names) * from_file}."
         for names in found[:6]
     ]
 
 
-def _dropping(names: list[Any]) -> str:
-    return " and ".join(flag("drop", name) for name in names[:6])
+def _flags(names: list[Any]) -> str:
+    return ", with " + " and ".join(flag("drop", name) for name in names[:6])
 
 
 def _fixes(column: "pd.Series[Any]", y: "pd.Series[Any]", has_classes: bool) -> bool:

@@ -191,7 +191,9 @@ def _table(found: Found, decimal: str | None, task: str | None, notes: list[str]
     else:
         targets = Targets(y[known].to_numpy(np.float64, copy=True)[:, None])
         if task is None:
-            note_possible_classes(target.name, targets.values, notes)
+            note_possible_classes(
+                target.name, targets.values, notes, flag("task", "classification")
+            )
 
     uncoded, names = None, [column.name for column in features]
     if len(values) == len(features) and not any(

@@ -59,11 +59,11 @@ def as_classes(name: str, labels: list[Any], notes: list[str]) -> Targets:
     return targets
 
 
-def note_possible_classes(name: str, y: Any, notes: list[str]) -> None:
+def note_possible_classes(name: str, y: Any, notes: list[str], option: str) -> None:
     """Say so if the numbers, which are taken as quantities, look like codes for classes."""
     values = np.unique(y)
     if 1 < len(values) <= min(100, len(y) / 5) and np.all(np.diff(values) == 1):
         notes.append(
             f"Took {name!r}, with the {len(values)} values {values[0]:g} to {values[-1]:g}, as a "
-            f"quantity. If they stand for classes, pass {flag('task', 'classification')}."
+            f"quantity. If they stand for classes, pass {option}."
         )
