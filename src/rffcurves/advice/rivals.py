@@ -13,9 +13,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from rffcurves.advice.split import Score, Split
 from rffcurves.numerics.samples import Array, chunks
-from rffcurves.selection.trials import TIE, alpha_at, step_above
+from rffcurves.selection.trials import alpha_at, step_above
 
 SMALLEST_ALPHA = 1e-9
+TIE = 1e-3
+"""Errors that are closer than this share count as equal."""
 Fit = Callable[[float], Score]
 """Gives the validation errors at an α."""
 
