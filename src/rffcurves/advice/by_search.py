@@ -14,8 +14,9 @@ LONG = 25_000
 """A table with more rows gets at most half of `MAX_COMPONENTS`, to keep the wait short."""
 EXACT_ROWS = 4000
 """Exact kernel ridge gets at most this many rows, since its work grows with their cube."""
-LUCK = 0.005
-"""On pure noise, the search can beat guessing the mean by up to about this share."""
+LUCK = 10
+"""On m validation rows of noise, a fit that is z standard errors lucky gains a share z²/m over
+guessing the mean. This is z², for a z of about 3."""
 
 
 def by_search(
@@ -45,7 +46,8 @@ def by_search(
     exact = Rival(*rivals.best_alpha(fits, found.alpha))
     fits.clear()  # Their kernels make room for the next ones.
     progress(0.1)
-    beats_mean = real.mse < (1 - LUCK) * baseline.mse
+    validated = sum(len(split.held) for split in splits)
+    beats_mean = real.mse < (1 - LUCK / validated) * baseline.mse
     if is_useful := beats_mean and (1 + tolerance) * real.mse < baseline.mse:
         fits += [rivals.nystroem(split, found.gamma, found.n_components, seed) for split in splits]
         progress(0.15)
@@ -56,7 +58,7 @@ def by_search(
         warnings = [cautions.about_no_gain(beats_mean, tolerance, given)]
     return Findings(
         split=splits[0],
-        validated_rows=sum(len(split.held) for split in splits),
+        validated_rows=validated,
         n_components=found.n_components if is_useful else 0,
         alpha=found.alpha if is_useful else None,
         gamma=found.gamma,

@@ -1,17 +1,17 @@
-"""The advice in words. Plain ASCII, so that any console shows it."""
+"""The advice in words. Plain ASCII, so that any console shows it.
+
+Each `advice` is an `Advice`. That class prints itself through this module, so it is not imported.
+"""
 
 from collections.abc import Iterable, Iterator
 from textwrap import fill
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from rffcurves.advice.result import Advice
+from typing import Any
 
 CLEAR_GAIN = 0.01
 """Nystroem is recommended if it lowers the error by more than this share."""
 
 
-def describe(advice: "Advice") -> str:
+def describe(advice: Any) -> str:
     remarks = [f"Note: {note}" for note in advice.notes]
     remarks += [f"Warning: {warning}" for warning in advice.warnings]
     blocks = [
@@ -31,7 +31,7 @@ def _paragraphs(texts: Iterable[str]) -> str:
     )
 
 
-def _verdict(advice: "Advice") -> Iterator[str]:
+def _verdict(advice: Any) -> Iterator[str]:
     if not advice.n_components:
         guess = "the commonest class" if _classifies(advice) else "the mean"
         yield f"Guess {guess}: random features are of no clear use on these data."
@@ -46,7 +46,7 @@ def _verdict(advice: "Advice") -> Iterator[str]:
         yield f"But read the warning{'s' * (len(advice.warnings) > 1)} below."
 
 
-def _alternatives(advice: "Advice") -> Iterator[str]:
+def _alternatives(advice: Any) -> Iterator[str]:
     to_beat = advice.simulated_mse
     if advice.exact_is_better:
         to_beat = advice.kernel_mse
@@ -65,11 +65,11 @@ def _alternatives(advice: "Advice") -> Iterator[str]:
         )
 
 
-def _classifies(advice: "Advice") -> bool:
+def _classifies(advice: Any) -> bool:
     return advice.task == "classification"
 
 
-def _reason(advice: "Advice") -> str:
+def _reason(advice: Any) -> str:
     within = f"within {100 * advice.tolerance:g}% of"
     if advice.method == "search":
         if not advice.within_tolerance:
@@ -83,7 +83,7 @@ def _reason(advice: "Advice") -> str:
     return f"These are the fewest features predicted to come {goal}."
 
 
-def _errors(advice: "Advice") -> Iterator[str]:
+def _errors(advice: Any) -> Iterator[str]:
     def row(name: str, mse: float, rate: float | None = None) -> str:
         return f"  {name:46}{mse:>10.4g}" + ("" if rate is None else f"{rate:>16.1%}")
 
@@ -107,7 +107,7 @@ def _errors(advice: "Advice") -> Iterator[str]:
     yield row(f"guessing {guess}", advice.baseline_mse, advice.baseline_error_rate)
 
 
-def _background(advice: "Advice") -> Iterator[str]:
+def _background(advice: Any) -> Iterator[str]:
     columns = f"{advice.n_features_in:,} prepared column" + "s" * (advice.n_features_in > 1)
     held = advice.rows - advice.training_rows
     turns = round((advice.validated_rows or held) / held)
@@ -128,7 +128,7 @@ def _background(advice: "Advice") -> Iterator[str]:
         yield " ".join(_danger(advice))
 
 
-def _danger(advice: "Advice") -> Iterator[str]:
+def _danger(advice: Any) -> Iterator[str]:
     small = f"At a small alpha ({advice.avoid_alpha:g}),"
     if advice.avoid is None:
         yield f"{small} no n_components doubles the error."
