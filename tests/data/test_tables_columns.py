@@ -45,6 +45,10 @@ def test_the_preprocessor_learns_from_the_training_rows_alone(read):
     assert fitted.transform(frame[3:]).tolist() == [[100, 0, 0], [2, 0, 0]]
 
 
+def test_a_category_may_share_its_name_with_a_column(read):
+    assert read("t_u,t,y\n1,u,1\n2,u,2\n3,v,3\n").feature_names == ("t_u", "t_u", "t_v")
+
+
 def test_rare_categories_share_a_column(read):
     table = read({"t": [f"kind {row % 80}x" for row in range(200)], "y": A})
     assert table.X.shape[1] == MOST_CATEGORIES
@@ -53,7 +57,14 @@ def test_rare_categories_share_a_column(read):
 
 @pytest.mark.parametrize(
     "cells",
-    [["#FF0000", "#00FF00", "red"], ["#ml", "#ai", "#ml"], ["0", "1", "2", "3+"], ["1st", "2nd"]],
+    [
+        ["#FF0000", "#00FF00", "red"],
+        ["#ml", "#ai", "#ml"],
+        ["0", "1", "2", "3+"],
+        ["1st", "2nd"],
+        ["4WD", "4WD", "FWD"],
+        ["0", "0", "0", "a", "b"],
+    ],
 )
 def test_categories_that_look_like_something_else(read, cells):
     table = read({"t": cells * 6, "y": A[: 6 * len(cells)]})

@@ -110,6 +110,7 @@ SAVED = {
     "decomposed accent": (CLEAN.replace("â", "a\u0302"), None),
     "crlf": (CLEAN.replace("\n", "\r\n"), None),
     "cr": (CLEAN.replace("\n", "\r"), None),
+    "cr, with lf in a cell": (CLEAN.replace("\n", "\r").replace("size", '"size\n"'), None),
     "sep line": ("sep=;\n" + GERMAN, "line 1"),
     "title": ("Houses, by price\n\n" + CLEAN, "line 1, above the header on line 3"),
     "title that is the target": ("Price,,\n,,\n" + CLEAN, "line 1"),

@@ -66,7 +66,7 @@ def _alternatives(advice: Any) -> Iterator[str]:
 
 
 def _classifies(advice: Any) -> bool:
-    return advice.task == "classification"
+    return bool(advice.task == "classification")
 
 
 def _reason(advice: Any) -> str:
@@ -74,6 +74,8 @@ def _reason(advice: Any) -> str:
     if advice.method == "search":
         if not advice.within_tolerance:
             return "These are the most features that were tried, and they did best."
+        if advice.simulated_mse < 1e-5 * advice.baseline_mse:
+            return "These features leave a negligible error."
         return f"These are the fewest features that came {within} the best that was measured."
     goal = f"{within} exact kernel ridge"
     if not advice.within_tolerance:

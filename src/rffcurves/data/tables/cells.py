@@ -120,11 +120,14 @@ class Column:
         if mostly([cell for cell in counts if _plain(cell).lower() in _TRUTH]):
             return "truth values"
         units = {unit for _, unit in self.numerals.values()}
-        numbers = [cell for cell in self.numerals if len(units) == 1 or is_value(cell)]
+        # Letters after a number are a unit in "5 kg", but not in the category "4WD" beside "FWD".
+        has_unit = len(units) == 1 and len(self.numerals) >= min(len(counts), 12)
+        numbers = [cell for cell in self.numerals if has_unit or is_value(cell)]
         words = sorted(counts.keys() - set(numbers))
         coded = [word for word in words if re.search(r"\d", word)]
         # Neither a scale such as 0, 1, 2, 3+ nor a list of ticket numbers holds stray words.
-        is_scale = len(counts) <= 12 and coded == words and all(counts[w] >= 5 for w in words)
+        recur = len(counts) <= 12 and all(counts[word] >= 5 for word in words)
+        is_scale = recur and (coded == words or len(words) > len(numbers))
         is_serial = len(coded) >= max(20, len(counts) / 10) and not units - {""}
         if mostly(numbers) and not (words and (is_scale or is_serial)):
             return "numbers"

@@ -45,20 +45,26 @@ def archive_members(path: Path) -> list[str]:
     return [name for name in names if name[-1] != "/" and PurePosixPath(name).name[0] != "."]
 
 
+def is_workbook(path: Path) -> bool:
+    is_old_excel = _signature(path).startswith(b"\xd0\xcf\x11\xe0")
+    return is_old_excel or bool({"[Content_Types].xml", "mimetype"} & {*archive_members(path)})
+
+
 def read_text(
     path: Path, target: str, encoding: str | None, notes: list[str], start_only: bool
 ) -> tuple[str, bool]:
     """Return the text, or with `start_only` its first megabytes, and whether that is all of it."""
-    members, signature = archive_members(path), _signature(path)
-    if signature.startswith(b"\xd0\xcf\x11\xe0") or {"[Content_Types].xml", "mimetype"} & {
-        *members
-    }:
+    if is_workbook(path):
         return _sheet_as_text(path, target, notes), True
+    members, signature = archive_members(path), _signature(path)
     raw = bytearray()
     with ExitStack() as stack:
         if members:
             archive = stack.enter_context(ZipFile(path))
-            file = stack.enter_context(archive.open(_only_table(members, notes)))
+            try:
+                file = stack.enter_context(archive.open(_only_table(members, notes)))
+            except RuntimeError:
+                raise InputError("The archive is locked or oddly packed. Unpack it.") from None
         else:
             opener: Any = gzip if signature.startswith(b"\x1f\x8b") else io
             file = stack.enter_context(opener.open(path, "rb"))
@@ -73,6 +79,8 @@ def read_text(
 
 
 def _signature(path: Path) -> bytes:
+    if not path.is_file():
+        return b""  # A pipe can be read only once.
     with path.open("rb") as file:
         return file.read(8)
 

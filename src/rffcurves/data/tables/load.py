@@ -12,7 +12,7 @@ from rffcurves.core.errors import InputError
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import resolve_names
-from rffcurves.data.tables.files import archive_members, read_text
+from rffcurves.data.tables.files import archive_members, is_workbook, read_text
 from rffcurves.data.tables.layout import find_table
 from rffcurves.data.tables.npz import npz_columns
 from rffcurves.data.tables.rows import parse, split_lines, split_rows
@@ -54,7 +54,7 @@ def load_columns(
     text, is_whole = read_text(path, target, encoding, notes, start_only)
     lines = split_lines(text)
     del text
-    splitting, delimiter = split_rows(lines, delimiter, notes)
+    splitting, delimiter = split_rows(lines, "," if is_workbook(path) else delimiter, notes)
     rows = []
     # The start of a file ends in the middle of a row, and perhaps inside quotes.
     with suppress(*() if is_whole else [InputError]):

@@ -206,7 +206,8 @@ def _table(found: Found, decimal: str | None, task: str | None, notes: list[str]
         uncoded = pd.DataFrame(columns)[names][known].reset_index(drop=True)
         notes += describe_coding(uncoded)
         coder = preprocessor(uncoded).fit(uncoded)
-        names = list(coder.get_feature_names_out())
+        names = [name for name in names if name in values]
+        names += list(coder["text"].get_feature_names_out()) if texts else []
         require_room(16 * len(uncoded) * len(names))
         X = np.ascontiguousarray(coder.transform(uncoded), dtype=np.float64)
     coded = targets.values if targets.outputs > 1 else targets.values[:, 0]

@@ -39,9 +39,11 @@ class Row(NamedTuple):
 
 def split_lines(text: str) -> list[str]:
     """Split at any line end. A zero byte would end a cell early, so it is made visible."""
-    lines = text.replace("\0", "\ufffd").split("\n" if "\n" in text else "\r")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.replace("\0", "\ufffd").split("\n")
     # DOS programs end a file with Ctrl-Z.
-    while lines and not lines[-1].strip("\r\x1a\ufffd"):
+    while lines and not lines[-1].strip("\x1a\ufffd"):
         lines.pop()
     return lines
 
@@ -60,13 +62,13 @@ def split_rows(
                 f"{flag('delimiter', ';')}, or the word tab."
             )
     lines[0], first = lines[0].lstrip("\ufeff"), 1
-    if hint := _EXCEL_HINT.fullmatch(lines[0].rstrip("\r")):
+    if hint := _EXCEL_HINT.fullmatch(lines[0]):
         notes.append(f"Skipped line 1, which tells Excel that the delimiter is {hint[1]!r}.")
         delimiter, lines[:1], first = delimiter or hint[1], [], 2
     # Excel saves a file in this way after it has opened it with the wrong delimiter.
     if all(_QUOTED_LINE.fullmatch(line) for line in _sample(lines)):
         notes.append("Removed the quotes around each whole line.")
-        lines[:] = [re.sub(r'^"|"\r*$|"(")', r"\1", line) for line in lines]
+        lines[:] = [re.sub(r'^"|"$|"(")', r"\1", line) for line in lines]
     found, quote = _dialect(_sample(lines), delimiter)
     if delimiter is None and found not in ",\t":
         notes.append(f"Split the columns at {found!r}.")
@@ -75,7 +77,7 @@ def split_rows(
 
 def _sample(lines: list[str]) -> list[str]:
     """Return a few lines, with as few of a title and of comments as can be."""
-    filled = [line.rstrip("\r") for line in lines[:1000] if line.strip()]
+    filled = [line for line in lines[:1000] if line.strip()]
     filled = [line for line in filled if not line.startswith("#")] or filled
     start = next((at for at, line in enumerate(filled[1:]) if re.search(r"\d", line)), 0)
     return filled[start : start + 1] + filled[start + 1 :][-20:]
@@ -106,14 +108,14 @@ def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator
 
     def take() -> Iterator[str]:
         while lines:
-            line = lines.pop().rstrip("\r").replace("\r", " ")
+            line = lines.pop()
             taken.append((" ".join(line.split()) if delimiter == " " else line) + "\n")
             yield taken[-1]
 
     reader = csv.reader(take(), **options)
     while lines:
         if delimiter != " " and quote not in lines[-1]:
-            yield Row(number, lines.pop().rstrip("\r").replace(delimiter, GAP))
+            yield Row(number, lines.pop().replace(delimiter, GAP))
             number += 1
             continue
         try:
