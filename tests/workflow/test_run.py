@@ -121,7 +121,7 @@ def test_a_config_as_people_save_it(built, tmp_path):
         "build: small\nexperiments:\n  small:\n    extends: fig04_double_descent\n"
         "    dataset: MNIST  # é\n    n_train: '60'\n    n_test: 40\n    squared_norm: 1.0\n"
         "    n_frequencies: [10, 30, 90]\n    penalty: [1e-7, 1E-2, '1']\n"
-        "    sources: [kernel_limit, theory, simulation]\n"
+        "    sources: [kernel_limit, theory, simulation]\n    dense: ~\n"
     )
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     snakemake(tmp_path, "--config", "experiments={small: {runs: 4, data_draws: 2}}")
