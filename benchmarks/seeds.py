@@ -61,7 +61,12 @@ def _side_by_side(
 
 def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
     """Run the workflow's jobs without Snakemake. A job's file is named by its settings and code."""
-    graph = Graph(replace(load_config({"seed": seed}), build=tuple(names)))
+    shipped = load_config({"seed": seed}).experiments
+    # The audit does not read the dense lines, so they are left out.
+    without_lines = {
+        name: {"dense": None} for name in names if shipped[name].setups[0].kind == "curves"
+    }
+    graph = Graph(load_config({"seed": seed, "build": list(names), "experiments": without_lines}))
     results = []
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
@@ -73,7 +78,7 @@ def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
                 run_job(step.order, step.inputs, step.path)
             curves = f"seed-{seed}/{name}/curves.csv"
             aggregate(graph.table_order(name), [step.path for step in steps], curves)
-            results.append(read_result(curves))
+            results.append(replace(read_result(curves), members=shipped[name].members))
     return results
 
 
