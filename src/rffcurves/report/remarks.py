@@ -59,11 +59,7 @@ def inference(entry: Entry) -> str:
         return f"{text} Every pair is ruled out, so other classes do not explain the plot."
     if left == [best]:
         return f"{text} Every other pair is ruled out, so we infer that the plot shows {best}."
-    others = [pair for pair in left if pair != best]
-    return (
-        f"{text} So {best} is our best guess, but the points do not single it out: they also leave "
-        f"room for {', '.join(others)}."
-    )
+    return f"{text} That does not single a pair out, since none of {', '.join(left)} is ruled out."
 
 
 def scatter(entry: Entry, result: Result) -> Iterator[str]:
@@ -82,5 +78,5 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
                 "to be matched. The training error does not depend on σ², yet they run from "
                 f"{number(values.min())} to {number(values.max())}, so no value comes closer to "
                 f"them than {percent(floor)}. Ours is {number(mean)}, with a standard error of "
-                f"{percent(sem / mean)}."
+                f"{percent(sem / mean)}, but no number of runs could replicate this panel."
             )

@@ -1,5 +1,6 @@
 """Filling the templates of the report and the docs."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from math import isnan
@@ -70,6 +71,11 @@ def _criterion(check: Any) -> str:
     return " ".join(words).replace("-", "−") + str(check.unit)
 
 
+def _with_powers(text: str) -> str:
+    """Write the 1e-07 of a table's text as 10⁻⁷."""
+    return re.sub(r"\de-\d+", lambda found: number(float(found[0])), text)
+
+
 def _counts(table: pd.DataFrame) -> list[int]:
     return remarks.tally(table["verdict"], VERDICTS)
 
@@ -85,7 +91,7 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        **{"percent": remarks.percent, "inference": remarks.inference},
+        **{"percent": remarks.percent, "inference": remarks.inference, "powers": _with_powers},
         **{"measured": _measured, "criterion": _criterion, "counts": _counts},
     }
     environment.globals |= {

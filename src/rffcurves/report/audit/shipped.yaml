@@ -38,7 +38,8 @@ fig04_double_descent:
   title: "Figure 4: double descent"
   caption: &double_descent >-
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
-    peak that leaves its panel has its height in the corner. The shaded part of the axis is compressed.
+    peak that leaves its panel has its height written beside it, with two standard errors for the
+    simulation. The axis is linear up to N/n = 1, and logarithmic above.
   figure: 4
   panel: penalty
   claims: [agreement, peak, interpolation]
