@@ -6,6 +6,7 @@ data_source: auto # auto: data_dir if set, else the shipped extract, else a down
 data_dir: null # a folder with mnist/, fashion-mnist/ and kannada-mnist/
 
 build:
+  - belkin_double_descent
   - fig01_kernel_correction
   - fig02_delta_vs_penalty
   - fig03_delta_vs_ratio

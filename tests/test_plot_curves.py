@@ -79,10 +79,11 @@ def test_a_second_call_adds_to_the_axes():
     assert not mpl.colors.same_color(first.get_color(), again.get_color())
 
 
-def test_a_zero_is_not_lost_on_a_log_axis():
+def test_without_a_penalty_zeros_are_shown_and_the_divergence_is_not_bridged():
     unpenalised = theory_curves(*DATA, ratio=[0.1, 0.4, 2], penalty=0)
     ax = plot_curves(unpenalised, y="train_mse")
-    assert_allclose(line(ax, "train_mse theory")[1], unpenalised["train_mse"])
+    expected = np.insert(unpenalised["train_mse"].to_numpy(), 2, np.nan)
+    assert_allclose(line(ax, "train_mse theory"), [[0.1, 0.4, 0.5, 2], expected])
 
 
 def test_the_users_settings_rule_and_stay():

@@ -85,9 +85,9 @@ def made(tmp_path_factory):
 
 
 def rows_of(table, source, **where):
-    return table.query(
-        " and ".join([f"source == {source!r}", *map("{0[0]} == {0[1]!r}".format, where.items())])
-    )
+    for column, value in {"source": source, **where}.items():
+        table = table[table[column] == value]
+    return table
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -191,6 +191,7 @@ def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     assert values[abs(sizes - 50) > 10].max() < errors.get_ylim()[1]
     level = rows_of(result.curves, "kernel_limit")["test_error_rate"].iloc[-1]
     assert_allclose(line(rates, "test_error_rate kernel_limit test")[1], level)
+    assert "kernel machine (N = ∞)" in legend(rates.figure)
 
     high = 2 * errors.get_ylim()[1]
     published = pd.DataFrame(
@@ -200,6 +201,19 @@ def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     points = {each.get_label(): each.get_xydata().tolist() for each in errors.lines}
     assert points["published kernel limit"] == [[300, 0.4]]
     assert points["published simulation"][0] == [45, high] and high < errors.get_ylim()[1] < 1e3
+
+
+def test_two_descents_are_named_only_if_they_are_there(made):
+    result, plot = made(CASES["belkin_double_descent"])
+
+    def notes(tables):
+        return [
+            each.get_text() for each in drawn(replace(result, tables=tables), plot).axes[0].texts
+        ]
+
+    assert notes(result.tables)[-2:] == ["first\ndescent", "second\ndescent"]
+    rising = result.tables["dense"].assign(test_error_rate=lambda rows: rows["ratio"] / 10)
+    assert not any("descent" in note for note in notes({**result.tables, "dense": rising}))
 
 
 def assert_map_shows(axes, rows, x, name):
@@ -314,6 +328,9 @@ def test_only_a_matplotlibrc_in_the_working_folder_changes_a_figure(made, tmp_pa
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\n")
     with pytest.warns(UserWarning, match="text.usetex is ignored"):
         assert saved() == usual
+    (tmp_path / "matplotlibrc").write_text("font.family: serif\nfont.serif: cmr10\n")
+    with pytest.warns(UserWarning, match="would falsify the numbers"):
+        assert b"STIXGeneral" in saved()
 
 
 def write_font(path, letters):

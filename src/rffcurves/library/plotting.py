@@ -114,9 +114,9 @@ def _draw(ax: Axes, curves: list[Curve], x: str, names: list[str]) -> None:
     x_label = draw_panel(ax, curves, colours, x=x, y_limits=None, ticks=6, **scales)
     ax.set(xlabel=x_label, ylabel=y_label(names))
     ax.legend()
-    for text in (ax.xaxis.label, ax.yaxis.label):
-        text.set_fontfamily(mpl.rcParams["font.family"])
+    # The axes may have been made with fonts that cannot show the labels.
     for text in (*ax.xaxis.findobj(Text), *ax.yaxis.findobj(Text)):
+        text.set_fontfamily(mpl.rcParams["font.family"])
         text.set_usetex(False)
 
 

@@ -148,12 +148,6 @@ def _name_descents(axes: Axes, curves: Sequence[Curve], x: str) -> None:
         return
     first = before[before < (2 * before.iloc[0] + valley) / 3]
     second = after[after < (top + valley) / 2]
+    look: dict[str, Any] = {"textcoords": "offset points", "fontsize": "small", "style": "italic"}
     for words, part in (("first\ndescent", first), ("second\ndescent", second)):
-        axes.annotate(
-            words,
-            (part.index[0], part.iloc[0]),
-            (5, 1),
-            textcoords="offset points",
-            fontsize="small",
-            style="italic",
-        ).set_in_layout(False)
+        axes.annotate(words, (part.index[0], part.iloc[0]), (5, 1), **look).set_in_layout(False)

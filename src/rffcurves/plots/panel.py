@@ -14,7 +14,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.font_manager import FontProperties
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from rffcurves.core.describe import assignment, label, number
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
@@ -58,17 +58,13 @@ def split(rows: pd.DataFrame, x: str, names: Sequence[str], lines: str | None) -
     parts = [("", rows)]
     if lines:
         parts = [(value_title(lines, v), rows[rows[lines] == v]) for v in values_of(rows[lines])]
-    unpenalised = "penalty" in rows and (rows["penalty"] == 0).all()
     for title, part in parts:
         by_source = dict(list(part.sort_values(x, kind="stable").groupby("source")))
         for name, short in zip(names, _short_labels(names), strict=True):
             for source in dict.fromkeys([*SOURCES, *map(str, by_source)]):
                 if source in by_source and by_source[source][name].notna().any():
-                    words = source_title(source)
-                    if source == KERNEL_LIMIT and unpenalised:
-                        words = "kernel machine (N = ∞)"
                     group = ", ".join(filter(None, (title, short)))
-                    yield Curve(by_source[source], name, source, group, words)
+                    yield Curve(by_source[source], name, source, group, source_title(source))
 
 
 def source_title(source: str) -> str:
@@ -134,7 +130,10 @@ def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
     if mixed or "" in colours or (len(names) == 1 and curves[0].source == KERNEL_LIMIT):
         for curve in curves:
             colour = colours[""] if list(colours) == [""] else GREY
-            entries[curve.name + BARS * (curve.name in barred)] = look(curve.source, colour)
+            words = curve.name + BARS * (curve.name in barred)
+            if words == source_title(KERNEL_LIMIT) and all(map(_is_unpenalised, curves)):
+                words = "kernel machine (N = ∞)"  # With no penalty, it is the same at every N.
+            entries[words] = look(curve.source, colour)
     for words, style in entries.items():
         axes.plot([], [], label=words, **style)
 
@@ -157,6 +156,8 @@ def draw_panel(
     if y_scale == "log" and any(_is_positive(curve) for curve in curves):
         axes.set_yscale("log")
         log_ticks(axes.yaxis)
+    elif axes.get_yscale() == "linear":
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     values = np.unique(np.concatenate([curve.rows[x].to_numpy(float) for curve in curves]))
     knee = 2 * (landmark(curves[0].rows, x) or (0.5,))[0]
     remark = set_x_scale(axes, x_scale, values, knee, ticks)
@@ -166,13 +167,12 @@ def draw_panel(
         if (curve.quantity, curve.group) not in predicted and curve.source == SIMULATION:
             style |= {"linestyle": "-", "linewidth": style["markeredgewidth"] / 2}
         words = " ".join(filter(None, (curve.quantity, curve.source, curve.group)))
-        draw_values(axes, curve.rows, x, curve.quantity, style, f"_{words}")
+        draw_values(axes, _with_gap(curve, x), x, curve.quantity, style, f"_{words}")
 
     _mark_landmarks(axes, curves, colours, x, (values[0], values[-1]))
     _set_y_limits(axes, curves, x, y_limits)
     if all(is_rate(curve.quantity) for curve in curves):
-        is_log = axes.get_yscale() == "log"
-        axes.yaxis.set_major_formatter(percent if is_log else PercentFormatter(1))
+        axes.yaxis.set_major_formatter(percent)
     _note_peaks(axes, curves, colours, x)
     return _label(x) + remark
 
@@ -210,9 +210,20 @@ def landmark(rows: pd.DataFrame, x: str) -> tuple[float, str] | None:
 def divergence(curve: Curve, x: str) -> float | None:
     """Return the transition, if the curve has no penalty and so is infinite or erratic there."""
     found = landmark(curve.rows, x)
-    if not found or x == "noise_variance" or "penalty" not in curve.rows:
-        return None
-    return found[0] if (curve.rows["penalty"] == 0).all() else None
+    return found[0] if found and x != "noise_variance" and _is_unpenalised(curve) else None
+
+
+def _with_gap(curve: Curve, x: str) -> pd.DataFrame:
+    """Return its rows, so that the theory's line does not bridge a divergence between two."""
+    rows, at = curve.rows, divergence(curve, x)
+    if curve.source != THEORY or not at or np.isclose(rows[x], at).any():
+        return rows
+    parts = rows[rows[x] < at], pd.DataFrame({x: [at]}), rows[rows[x] > at]
+    return pd.concat(parts) if all(map(len, parts)) else rows
+
+
+def _is_unpenalised(curve: Curve) -> bool:
+    return "penalty" in curve.rows and bool((curve.rows["penalty"] == 0).all())
 
 
 def _mark_landmarks(

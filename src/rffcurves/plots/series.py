@@ -22,7 +22,7 @@ MARKERS = "o^sDvPX<>ph*"
 CROWDED = 40
 """More markers than this merge into a band, so they are drawn pale and under the lines."""
 SPARSE = 8
-"""A line with up to this many points shows them, since it says nothing about what lies between."""
+"""A solid line of up to this many points shows them, as it says nothing of what lies between."""
 BARS = " ± 2 s.e."
 
 
@@ -61,9 +61,10 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
     at, values = rows[x].to_numpy(float), np.where(shown, values, np.nan)
     if "marker" not in style:
         # A point between two gaps would not be seen either.
-        alone = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
-        if len(at) <= SPARSE or alone.any():
-            style = style | {"marker": ".", "markevery": list(alone | (len(at) <= SPARSE))}
+        dotted = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
+        dotted |= shown & (len(at) <= SPARSE and "linestyle" not in style)
+        if dotted.any():
+            style = style | {"marker": ".", "markevery": list(dotted)}
         axes.plot(at, values, label=label, **style)
         return
     errors = 2 * rows[f"{y}_sem"].to_numpy(float) if has_bars(rows, y) else None
@@ -81,7 +82,8 @@ def has_bars(rows: pd.DataFrame, y: str) -> bool:
 
 
 def draw_published(axes: Axes, rows: pd.DataFrame, x: str, source: str, label: str) -> None:
-    marker = {SIMULATION: "x", THEORY: "+", KERNEL_LIMIT: "1"}[source]
-    style: Look = {"marker": marker, "markeredgewidth": 0.6, "color": "black", "linestyle": ""}
-    size = 7 if source == KERNEL_LIMIT and len(rows) <= SPARSE else 4.2
-    axes.plot(rows[x], rows["value"], label=label, zorder=4, markersize=size, **style)
+    style: Look = {"color": "black", "linestyle": "", "markeredgewidth": 0.6, "markersize": 4.2}
+    style["marker"] = {SIMULATION: "x", THEORY: "+", KERNEL_LIMIT: "1"}[source]
+    if source == KERNEL_LIMIT and len(rows) <= SPARSE:  # It may share its x with a real fit.
+        style |= {"marker": "s", "markersize": 6, "markerfacecolor": "none"}
+    axes.plot(rows[x], rows["value"], label=label, zorder=4, **style)

@@ -19,7 +19,7 @@ from rffcurves.core.atomic import atomic_write
 from rffcurves.core.describe import assignment as assignment
 from rffcurves.core.describe import number as number
 from rffcurves.plots.scales import log_ticks as log_ticks
-from rffcurves.plots.text import fonts_for, inches, literal, wrapped
+from rffcurves.plots.text import TIMES, fonts_for, inches, literal, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
@@ -35,6 +35,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.titlesize": "medium",
     "figure.titlesize": "medium",
     "figure.labelsize": "medium",
+    "figure.constrained_layout.wspace": 0.04,
     "xtick.labelsize": "small",
     "ytick.labelsize": "small",
     "legend.fontsize": "small",
@@ -42,6 +43,7 @@ SETTINGS: dict[Any, Any] = {
     "legend.handlelength": 2.4,
     "legend.columnspacing": 1.4,
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.titley": 1.0,  # Otherwise each drawing measures every tick label to place the title.
     "axes.axisbelow": True,
     "axes.grid": True,
     "axes.linewidth": 0.6,
@@ -71,8 +73,8 @@ def print_style() -> Iterator[None]:
     own.pop("backend", None)
     if own.pop("text.usetex", False):
         warnings.warn(
-            "matplotlibrc: text.usetex is ignored, because LaTeX cannot read the labels. For its "
-            "look, set font.family: cmr10 and mathtext.fontset: cm.",
+            "matplotlibrc: text.usetex is ignored, because LaTeX cannot read the labels. For a "
+            f"similar look, set font.family: {TIMES} and mathtext.fontset: stix.",
             stacklevel=3,
         )
     with (

@@ -4,6 +4,7 @@ import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import matplotlib as mpl
 from matplotlib import font_manager
@@ -13,6 +14,8 @@ from matplotlib.textpath import text_to_path
 
 BUNDLED = "DejaVu Sans"
 """Matplotlib's own font, which has the Greek letters and superscripts of our labels."""
+TIMES = "STIXGeneral"
+"""Another of its own, with serifs."""
 NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
@@ -31,6 +34,7 @@ def inches(text: str, size: float | str) -> float:
 def wrapped(text: str, size: float | str, width: float) -> str:
     """Break `text` into lines of at most `width` inches, and keep each "n = 500" on one line."""
     whole, letters = text.replace(" = ", f"{NO_BREAK}={NO_BREAK}"), len(text)
+    width = max(width, 0.3)
     while letters > 1 and (found := inches(text, size)) > width:
         letters = max(1, min(letters - 1, int(letters * (width / found) ** 0.25)))
         text = "\n".join(textwrap.fill(line, letters) for line in whole.split("\n"))
@@ -40,10 +44,12 @@ def wrapped(text: str, size: float | str, width: float) -> str:
 @contextmanager
 def fonts_for(texts: Iterable[object]) -> Iterator[None]:
     """Give the text that is made inside this further fonts, for the letters that its own lacks."""
-    families = list(dict.fromkeys([*mpl.rcParams["font.family"], BUNDLED]))
+    families = [_readable(name) for name in mpl.rcParams["font.family"]]
+    paths = [_path(name) for name in (*families, BUNDLED)]
+    families += [BUNDLED] * (paths[-1] not in paths[:-1])
     missing = {letter for text in texts for letter in str(text) if letter.isprintable()}
-    for family in families:
-        missing -= _letters_in(font_manager.findfont(FontProperties(family=[family])), missing)
+    for path in paths:
+        missing -= _letters_in(path, missing)
     # Matplotlib's own list of fonts is cached, so it lacks those that were installed since.
     for path in sorted(font_manager.findSystemFonts()) if missing else ():
         with suppress(OSError, RuntimeError):  # Matplotlib cannot use every font.
@@ -63,6 +69,21 @@ def fonts_for(texts: Iterable[object]) -> Iterator[None]:
         )
     with mpl.rc_context({"font.family": families}):
         yield
+
+
+def _path(family: str) -> str:
+    return font_manager.findfont(FontProperties(family=[family]))
+
+
+def _readable(family: str) -> str:
+    if Path(_path(family)).name not in ("cmr10.ttf", "cmss10.ttf"):
+        return family
+    warnings.warn(
+        "Matplotlib's Computer Modern fonts have other letters in the place of ± and ², which "
+        f"would falsify the numbers, so {TIMES} is used. Set font.family to any other font.",
+        stacklevel=2,
+    )
+    return TIMES
 
 
 def _letters_in(path: str, letters: set[str]) -> set[str]:
