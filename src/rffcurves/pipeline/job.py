@@ -6,6 +6,7 @@ import resource
 import shlex
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,6 +38,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     The job's log keeps what it used, and any failure. Only a bug gets a traceback.
     """
     gc.freeze()  # The imports stay, so scanning them for garbage is time lost.
+    warnings.formatwarning = _one_line
     message = ""
     try:
         order = snakemake.params.get("order", {})
@@ -57,3 +59,8 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
         Path(snakemake.log[0]).write_text(message + used, encoding="utf-8")
     if message:
         sys.exit(message.rstrip())
+
+
+def _one_line(message: object, *where: object, **line: object) -> str:
+    """Write a warning in the form that `rffcurves reproduce` passes on."""
+    return f"Warning: {message}\n"
