@@ -82,7 +82,7 @@ def test_it_warns_while_the_error_is_still_falling(monkeypatch):
     monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
     advice = advise(X, np.sin(X[:, 0]) + X[:, 1] ** 2)
     assert not advice.within_tolerance
-    assert "RFFRidgeCV(max_components=128)" in advice.warnings[-1]
+    assert "RFFRidgeCV(max_components=64)" in advice.warnings[-1]
 
 
 def test_exact_kernel_ridge_on_part_of_the_rows_says_so(monkeypatch):

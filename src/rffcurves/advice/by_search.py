@@ -27,6 +27,9 @@ def by_search(
     X = prepared_rows(source, folds[0])
     given = scale_gamma(X[folds[0].train]) if isinstance(gamma, str) else gamma
     largest = MAX_COMPONENTS if len(X) <= LONG else MAX_COMPONENTS // 2
+    # With more features than rows, exact kernel ridge would be both cheaper and better.
+    while largest > len(folds[0].train):
+        largest //= 2
     require_memory(len(folds) * (X.nbytes + 24.0 * largest**2) + 8.0 * 2**26, "This advice")
     found = search(
         X,

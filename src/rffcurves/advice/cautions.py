@@ -50,7 +50,7 @@ def about_search(found: Selection, rows: int) -> Iterator[str]:
         yield (
             f"The error is still falling: the last doubling of the features lowered it by "
             f"{found.last_gain:.1%}. To go on, put rffcurves.{estimator}(max_components="
-            f"{4 * size}) in place of the pipeline's last two steps."
+            f"{2 * size}) in place of the pipeline's last two steps."
         )
     if (needed := 16.0 * rows * size) > MUCH_MEMORY:
         yield (
