@@ -98,41 +98,6 @@ def scale_gamma(X: Array) -> float:
     return 1 / spread
 
 
-@dataclass(frozen=True)
-class HeldOut:
-    """Test sets that share their targets: the rows `X + scale * noise`, for each of `scales`."""
-
-    X: Array
-    y: Array
-    noise: Array | None = None
-    scales: tuple[float, ...] = (0.0,)
-
-    @property
-    def has_labels(self) -> bool:
-        return bool(np.all(np.abs(self.y) == 1))
-
-    def rows(self) -> Iterator[Array]:
-        for scale in self.scales:
-            yield self.X if self.noise is None else self.X + scale * self.noise
-
-    def products(self, other: Array) -> Iterator[Array]:
-        """Yield `rows @ other.T` for each test set, from two products in all."""
-        clean = self.X @ other.T
-        if self.noise is None:
-            yield clean
-            return
-        noisy = self.noise @ other.T
-        for scale in self.scales:
-            yield clean + scale * noisy
-
-    def errors(self, outputs: Array) -> Columns:
-        """Score outputs whose last axis runs over the test rows. An output of 0 is half wrong."""
-        columns = {"test_mse": np.mean((outputs - self.y) ** 2, axis=-1)}
-        if self.has_labels:
-            columns["test_error_rate"] = np.mean(1 - np.sign(outputs) * self.y, axis=-1) / 2
-        return columns
-
-
 def chunks(count: int, size: int) -> Iterator[slice]:
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
