@@ -10,7 +10,17 @@ import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_info, threadpool_limits
 
 DEFAULT = ("theory", "simulation", "memory", "pipeline")
-ON_REQUEST = ("scale", "advice", "seeds", "reading", "estimators", "large_fit")
+ON_REQUEST = (
+    "scale",
+    "advice",
+    "seeds",
+    "reading",
+    "estimators",
+    "large_fit",
+    "iterative",
+    "uncertainty",
+    "validity",
+)
 
 
 def main() -> None:

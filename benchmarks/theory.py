@@ -10,7 +10,7 @@ from benchmarks.plain_theory import MAX_STEPS, PlainTheory
 from benchmarks.timing import race
 from benchmarks.verdicts import note, require_equal, verdict
 from benchmarks.workloads import Data, figure_4, mnist, plane
-from rffcurves import theory_curves
+from rffcurves import load_images, theory_curves
 from rffcurves.numerics.kernels import kernel_matrix
 
 POINTS = [(1, 100), (250, 1e-3), (500, 1e-7), (1000, 1), (10_000, 1e-7), (100_000, 100)]
@@ -19,6 +19,7 @@ POINTS = [(1, 100), (250, 1e-3), (500, 1e-7), (1000, 1), (10_000, 1e-7), (100_00
 def main() -> None:
     data = mnist(1000, 1000)
     _grid(data)
+    _outputs(data)
     _points(data)
     _figure_4(mnist(500, 500, 1.568))
 
@@ -46,6 +47,21 @@ def _grid(data: Data) -> None:
         f"Newton, on {len(points)} of its points: {each / eigh.seconds:.1f} eigh a point, so "
         f"{each * len(ours.result) / ours.seconds:,.0f} times slower; largest gap {gap:.0e}"
     )
+
+
+def _outputs(data: Data) -> None:
+    """Time ten outputs beside one. Targets that are not ±1 or one-hot have no error rate."""
+    ten = Data(*load_images("mnist", classes="all", n_train=len(data.X)))
+    grid = plane(len(data.X), 100)
+    one, many, with_rate = race(
+        lambda: theory_curves(ten.X, ten.y[:, 0] / 2, ten.X_test, ten.y_test[:, 0] / 2, **grid),
+        lambda: theory_curves(ten.X, ten.y / 2, ten.X_test, ten.y_test / 2, **grid),
+        lambda: theory_curves(*ten, **grid),
+        rounds=2,
+    )
+    cost = many.seconds / one.seconds
+    verdict(cost <= 2, f"ten outputs: {many.seconds:.2f} s, {cost:.2f} times one output", "2 times")
+    note(f"with the error rate of ten classes: {with_rate.seconds:.2f} s")
 
 
 def _points(data: Data) -> None:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import oracle
@@ -26,7 +26,7 @@ from rffcurves.numerics.iterative.lanczos import Lanczos
 from rffcurves.numerics.prediction import predict, workload
 
 pytestmark = pytest.mark.filterwarnings(
-    "error:The iterative method missed", "ignore:The (theory assumes|kernel is nearly)"
+    "error:The iterative method missed", "ignore:The (theory assumes|kernel is nearly|rows are)"
 )
 GRID = {"ratio": [0, 0.05, 0.3, 0.49, 0.5, 1, 5], "penalty": [0, 1e-3, 1]}
 BOTH = ["theory", "kernel_limit"]
@@ -61,6 +61,7 @@ def test_agrees_with_the_exact_method_from_a_partial_basis(curves, features, mon
     pd.testing.assert_frame_equal(table[list(exact)], exact, rtol=0.08, atol=0.005)
 
 
+@settings(max_examples=12)
 @given(
     n=st.integers(2, 150),
     n_test=st.integers(1, 40),

@@ -21,8 +21,8 @@ MOST_EXACT_ROWS = 32_766
 SLOW_SECONDS = 300
 TILE = 1024
 """The side of the square pieces in which the iterative method handles a kernel matrix."""
-MOST_STEPS = 60
-MOST_COLUMNS = 10_000
+MOST_STEPS = 100
+MOST_COLUMNS = 8000
 """The iterative method gives up when its basis has taken this many steps, or has this size."""
 
 
@@ -72,7 +72,7 @@ class Workload:
     def probes(self) -> int:
         """The iterative method's random vectors. Their error falls like 1/√(rows × probes)."""
         rows = min(self.n_train, self.n_test or self.n_train)
-        return min(max(8, ceil(6 / (max(rows, 500) * self.tolerance**2))), 128)
+        return min(max(8, ceil(8 / (max(rows, 500) * self.tolerance**2))), 128)
 
     @property
     def block_columns(self) -> int:
@@ -91,17 +91,17 @@ class Workload:
 
     def _iterative_bytes(self) -> float:
         n, m, k = self.n_train, self.n_test, self.basis_columns
-        rows = 4.0 * (n + 3 * m) * (self.dimension + 2)
-        vectors = 4.0 * k * (n + 5 * m) + 4.0 * n * (10 * self.block_columns + 1000)
+        rows = 4.0 * (n + m * (1 if self.test_sets == 1 else 3)) * (self.dimension + 2)
+        vectors = 4.0 * k * (n + 5 * m) + 40.0 * n * self.block_columns
         tables = 4 * 100 * (m + k) * (4.0 * self._targets + 16)
-        return rows + vectors + 8.0 * 7 * k * k + tables + SCRATCH_BYTES + 3 * self._result_bytes
+        return rows + vectors + 60.0 * k * k + tables + SCRATCH_BYTES + 3 * self._result_bytes
 
     def _iterative_seconds(self) -> float:
-        """For a typical 35 steps. Products in float32 run at twice the usual rate."""
+        """The steps grow like √n. Products in float32 run at twice the usual rate."""
         n, m = self.n_train, self.n_test
-        k = min(n, 35 * self.block_columns)
-        kernels = 5.0 * n * (n + 2 * m) * (self.dimension + 100) + 4.0 * n * (n + m) * k
-        small = 6.0 * k * k * ((EIGH + 4) * k + 2 * m) + 2e3 * m * self.points * sqrt(self.outputs)
+        k = min(self.basis_columns, 0.35 * sqrt(n) * self.block_columns)
+        kernels = 2.0 * n * (n + 2 * m) * (self.dimension + 400) + 4.0 * n * (n + m) * k
+        small = 5.0 * k * k * ((EIGH + 4) * k + m) + 2e3 * m * self.points * sqrt(self.outputs)
         return self.test_sets * (kernels / 2 + 4.0 * n * k * k + small) / FLOPS
 
     @property

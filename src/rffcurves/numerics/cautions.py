@@ -53,12 +53,13 @@ def _outside_the_theory(samples: Samples) -> list[str]:
         found.append(
             f"The target is not centred: its mean is {offset**0.5:.2g} times its standard "
             "deviation, and the model has no intercept. The theory can then miss real fits by "
-            "100% or more. Subtract the mean training target from all targets."
+            "20% or more, above all on few columns. Subtract the mean training target from all "
+            "targets."
         )
     if (columns := np.count_nonzero(np.ptp(X, axis=0))) < FEW_COLUMNS:
         found.append(
             f"The theory assumes many columns, and these rows vary in only {columns}. At small "
-            "penalties it can then miss real fits by 20% or more. Check it against a simulation."
+            "penalties it can then miss real fits by 10% or more. Check it against a simulation."
         )
     return found
 

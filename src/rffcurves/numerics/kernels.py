@@ -6,6 +6,7 @@ from scipy.linalg import eigh, lapack
 from rffcurves.core.costs import MOST_EXACT_ROWS
 from rffcurves.core.errors import InputError
 from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.threads import safe_threads
 
 # Past this exponent, ‖x‖² + ‖x′‖² − 2x·x′ loses digits that the kernel needs.
 LARGE_EXPONENT = 1e3
@@ -24,7 +25,8 @@ def split_kernel(
 
     `products` is `A @ B.T`, if the caller has it. It is overwritten.
     """
-    g = A @ B.T if products is None else products
+    with safe_threads(min(len(A), len(B))):
+        g = A @ B.T if products is None else products
     g *= 2 * gamma
     half_a, half_b = gamma * squared_norms(A), gamma * squared_norms(B)
     exact = max(half_a.max(), half_b.max()) > LARGE_EXPONENT
@@ -75,7 +77,8 @@ def shifted_cholesky(K: Array, shift: float) -> Array | None:
     """
     M = np.array(K, order="F")
     M[np.diag_indices_from(M)] += shift
-    factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
+    with safe_threads(len(M)):
+        factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
     return None if failed else np.asarray(factor)
 
 

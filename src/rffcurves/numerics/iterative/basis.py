@@ -32,10 +32,8 @@ class Basis:
     """Starts from the targets and Z. For the theory it adds K_sin Z and K̂₀ᵀG."""
 
     def __init__(self, tiles: Tiles, Y: Array, work: Workload, seed: int, *, for_theory: bool):
-        rng = generator(seed, Stream.PROBES, 0)
-        Z, self.G = (
-            rng.choice(np.float32([-1, 1]), (rows, work.probes)) for rows in (tiles.n, work.n_test)
-        )
+        rng, signs = generator(seed, Stream.PROBES, 0), np.array([-1, 1], np.float32)
+        Z, self.G = (rng.choice(signs, (rows, work.probes)) for rows in (tiles.n, work.n_test))
         blocks = [Y.reshape(tiles.n, -1), Z]
         if for_theory:
             blocks.append(tiles.times(Z, sine=True))

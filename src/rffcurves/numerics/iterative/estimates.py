@@ -6,6 +6,7 @@ The error is that of the test MSE, or of the train MSE if there is no test set.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import Distinct
@@ -14,7 +15,7 @@ from rffcurves.numerics.iterative.forecast import Forecast
 from rffcurves.numerics.iterative.projection import ProjectedSpectrum, ProjectedTest, Projection
 from rffcurves.numerics.kernel_limit import scores, train_columns
 from rffcurves.numerics.kernel_ridge import KernelRidge
-from rffcurves.numerics.samples import Array, Columns, chunks, join
+from rffcurves.numerics.samples import Array, Columns, chunks, join, take
 from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.error_rate import error_rate_for
 from rffcurves.numerics.theory.interpolated import CHUNK
@@ -48,6 +49,9 @@ class Estimate(NamedTuple):
     def error(self) -> Array:
         return np.asarray(np.minimum(np.hypot(self.shrinking, self.lasting), WORST))
 
+    def at(self, points: Array) -> "Estimate":
+        return Estimate(take(self.columns, points), *(part[..., points] for part in self[1:]))
+
     def with_uncertainty(self) -> Columns:
         if "test_mse" not in self.columns:
             return self.columns
@@ -60,12 +64,12 @@ def estimate_theory(
     earlier: Projection,
     points: Points,
     forecast: Forecast,
-) -> Estimate:
+) -> tuple[Points, Estimate]:
     """Solve `points`, which hold a guess. `first` is the spectrum of `now` at r₀."""
     table, variants = _tables(first, now, points)
     solved, converged = newton(table.traces, points, NEWTON_TOLERANCE)
     usable = converged & table.covers(solved)
-    solved.log_r[~usable], solved.t[~usable] = points.log_r[~usable], points.t[~usable]
+    solved.log_r[~converged], solved.t[~converged] = points.log_r[~converged], points.t[~converged]
     columns = _columns(table, solved, rate=True)
     name = "test_mse" if now.test else "train_mse"
     value = columns[name]
@@ -77,10 +81,13 @@ def estimate_theory(
         again = _columns(other, newton(other.traces, solved, NEWTON_TOLERANCE)[0], rate=False)
         with np.errstate(all="ignore"):
             gaps = [np.where(again[n] == columns[n], 0, again[n] - columns[n]) for n in names]
-            return np.clip(np.nan_to_num(np.array(gaps) / scale, nan=WORST), -WORST, WORST)
+            shares = np.nan_to_num(np.array(gaps) / scale, nan=WORST)
+        return np.asarray(np.clip(shares, -WORST, WORST))
 
-    # The jackknife's standard error over the probes.
+    # The jackknife's standard error over the probes. From so few it is itself uncertain, so it is
+    # widened until twice it spans Student's 98% interval.
     probing = np.sqrt(len(variants) - 1) * np.std([change(v, (name,))[0] for v in variants], axis=0)
+    probing *= stdtrit(len(variants) - 1, 0.99) / 2
     share, multiple = forecast.missing(solved.t)
     shrinking = np.broadcast_to(share, value.shape)
     if earlier is not now:
@@ -94,7 +101,7 @@ def estimate_theory(
     failed = ~usable | np.isnan(value)
     scale = np.where(failed, np.maximum(scale, mean_square), scale * finite)
     errors = (np.where(failed, WORST, part * finite) for part in (shrinking, lasting))
-    return Estimate(_without_nan(columns), scale, *errors)
+    return solved, Estimate(_without_nan(columns), scale, *errors)
 
 
 def _tables(first: ProjectedSpectrum, now: Projection, points: Points) -> tuple[Table, list[Table]]:

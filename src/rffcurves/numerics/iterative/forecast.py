@@ -14,6 +14,8 @@ from rffcurves.numerics.theory.spectrum import Modes
 
 LEAST_ERROR = 2e-5
 """What float32 and the tables cost even on a well-conditioned kernel."""
+IN_MSE = 0.5
+"""An MSE is off by about this times the share of the forms that is missing."""
 SLOWEST = 0.95
 """The largest ratio that the series is given."""
 
@@ -52,9 +54,9 @@ class Forecast:
         return self._records[0].size
 
     def missing(self, t: Array) -> tuple[Array, Array]:
-        """Return what is still missing from the forms at each t, for the worst of them.
+        """Return what is still missing at each t, by the worst of the forms.
 
-        It comes twice: as a share of the form, and as a multiple of its rise since `earlier_size`.
+        It comes twice: as a share of the MSE, and as a multiple of the change since `earlier_size`.
         """
         if self._basis.is_complete:
             return np.zeros(len(t)), np.zeros(len(t))
@@ -70,9 +72,11 @@ class Forecast:
         # Rises near the rounding of the products say nothing about the rate.
         floor = 1e-5 * last + np.finfo(float).tiny
         before, now = np.abs(second - first) + floor, np.abs(last - second)
-        ratio = np.minimum(now / before, SLOWEST)
+        # The two rises span different numbers of vectors, so compare them for each vector.
+        a, b = np.diff([each.size for each in self._records])
+        ratio = np.minimum((now * a / (before * b)) ** (2 * b / (a + b)), SLOWEST)
         tail = now * ratio / (1 - ratio)
-        return np.array([tail / (last + floor), tail / (before + now)]).max(axis=1)
+        return np.asarray(np.max([IN_MSE * tail / (last + floor), tail / (before + now)], axis=1))
 
     def rounding(self, t: Array) -> Array:
         """Return the relative error that float32 may cause at each t.

@@ -96,18 +96,13 @@ class ProjectedSpectrum:
             return Node(self._log_r, modes.sums(t), forms)
 
         B = test.kernels[0] + self._step * test.kernels[1]
-        head = B @ projection.P.astype(np.float32) @ self._along_P.astype(np.float32)
+        squares = self._mean_squares(B)
         B = B @ U.astype(np.float32)
         size = np.abs(duals).max() + np.finfo(float).tiny  # Brings them into float32's range.
-        mean = np.tensordot((duals / size).astype(np.float32), B, axes=(3, 1)) * size
+        mean = np.tensordot((duals / size).astype(np.float32), B, axes=(3, 1))
+        mean = mean * size
         bias = bias_squared(mean, test.targets)[:, None]
 
-        # The basis misses most of each row's b outside P, but it holds the rows' sums over G.
-        tail = np.subtract(B, head, out=head)
-        probed = (projection.basis.G.T @ tail).astype(float) ** 2 / len(B)
-        B, tail = np.square(B, out=B), np.square(tail, out=tail)
-        squares = B.mean(axis=0, dtype=float) - tail.mean(axis=0, dtype=float) + probed
-        del head, tail
         own = test.own[0] + self._r * test.own[1]
         by_probe = np.moveaxis(own.mean() - modes.explained(t, squares.T), -1, 0)
         self.variants = [
@@ -116,11 +111,24 @@ class ProjectedSpectrum:
         ]
         averages, rows = by_probe.mean(axis=0), []
         if has_classes:
-            each = np.maximum(own - modes.explained(t, B.T), np.finfo(float).tiny)
+            each = np.maximum(own - modes.explained(t, np.square(B, out=B).T), np.finfo(float).tiny)
             each *= (averages / each.mean(axis=2))[..., None]
             rows.append(Rows(mean.astype(np.float32), *each))
         by_set = Averages(bias, *averages[:, None])
         return Node(self._log_r, modes.sums(t), forms, by_set, tuple(rows), covariances)
+
+    def _mean_squares(self, B: Array) -> Array:
+        """Estimate the mean over test rows of (bᵀu)² for each eigenvector u, once for each probe.
+
+        The part of b in P is known for every row. The basis misses most of the rest, but it holds
+        the sums of the rows over G, so all terms that involve the rest come from those sums.
+        """
+        P, G = self._projection.P, self._projection.basis.G
+        in_P = (B @ P.astype(np.float32)).astype(float)
+        exact = np.einsum("ij,ij->j", in_P.T @ in_P @ self._along_P, self._along_P)
+        summed = (G.T @ B).astype(float)
+        whole, head = summed @ self._U, summed @ P @ self._along_P
+        return np.asarray((exact + (whole - head) * (whole + head)) / len(B))
 
 
 def _without_each(by_probe: Array) -> Array:

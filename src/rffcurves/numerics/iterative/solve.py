@@ -6,7 +6,7 @@ kernel limit. Points that lie further off get bases of their own, and so does ea
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,7 +32,9 @@ REACH = 1.2
 """A basis is meant for points within this times √tolerance of it in log r."""
 FIRST_GOAL = 0.6
 """The costly full estimate is first made when the forecast is under this share of the tolerance."""
-MOST_TRIES = 3
+ROUGH_GOAL = 0.2
+"""Once the forecast is under this, a point's r is known well enough to choose its next basis."""
+MOST_TRIES = 6
 """A point that this many bases were meant for is solved by the last, wherever its r has gone."""
 
 
@@ -83,19 +85,15 @@ class _Meter:
         self.left *= 1 - share
 
 
-@dataclass
 class _Band:
     """One basis, and the theory's points that are not yet solved."""
 
-    basis: Basis
-    pending: Array
-    points: Points
-    tries: Array
-    watched: Array = field(init=False)
-    """The points that this basis must converge for, whatever the forecast says of their r."""
-
-    def __post_init__(self) -> None:
-        self.watched = self.tries >= MOST_TRIES
+    def __init__(self, basis: Basis, points: Points, meant: Array, last_chance: Array):
+        self.basis, self.points, self.last_chance = basis, points, last_chance
+        self.meant = meant
+        """The points for which this r₀ was chosen. The basis must at least find their r."""
+        self.watched = last_chance.copy()
+        """The points that it must converge for, whatever the forecast says of their r."""
 
     def within(self, distance: float) -> Array:
         return np.asarray(np.abs(self.points.log_r - np.log(self.basis.tiles.r)) <= distance)
@@ -134,18 +132,22 @@ class _Search:
         while len(pending) or self._wants_limit:
             tiles.move_to(float(np.exp(log_r)))
             basis = Basis(tiles, self._train.Y, self._work, seed, for_theory=bool(len(pending)))
-            band = _Band(basis, pending, points, tries)
+            meant = np.abs(points.log_r - log_r) <= self._reach
+            tries += meant
+            band = _Band(basis, points, meant, tries >= MOST_TRIES)
             self._meter.advance(0.1)
-            left = ~self._converge(band)
-            pending, points, tries = pending[left], band.points[left], tries[left]
+            taken, estimates = self._converge(band)
+            self._store(pending[taken], estimates)
+            # This basis knows little of the other points, so they keep their earlier guess.
+            points.log_r[meant], points.t[meant] = band.points.log_r[meant], band.points.t[meant]
+            pending, points, tries = pending[~taken], points[~taken], tries[~taken]
             del basis, band
             if len(pending):
                 log_r = next_anchor(log_r, points.log_r, self._reach)
-                tries += np.abs(points.log_r - log_r) <= self._reach
         self._meter.advance(1)
 
-    def _converge(self, band: _Band) -> Array:
-        """Grow the basis until its points are accurate, store them, and return which they are."""
+    def _converge(self, band: _Band) -> tuple[Array, dict[str, Estimate]]:
+        """Grow the basis until its points are accurate. Return which they are, and the results."""
         basis, forecast = band.basis, Forecast(band.basis)
         goal, least_size = FIRST_GOAL * self._work.tolerance, 0
         while True:
@@ -157,18 +159,19 @@ class _Search:
             band.points = guess(forecast.modes, band.points)
             t = band.points.t[band.watched | band.within(1.5 * self._reach)]
             t = np.append(t, self._shifts if self._wants_limit else [])
-            if not len(t):
-                return np.zeros(len(band.pending), dtype=bool)
-            missing = forecast.missing(t)[0].max()
-            if not basis.lanczos.is_full and (missing > goal or len(stage.values) < least_size):
+            missing = forecast.missing(t)[0].max(initial=0)
+            rough = forecast.missing(band.points.t[band.meant])[0].max(initial=0)
+            is_early = missing > goal or rough > ROUGH_GOAL or len(stage.values) < least_size
+            if is_early and not basis.lanczos.is_full:
                 continue
+            if not len(t):
+                return np.zeros(len(band.points), dtype=bool), {}
 
             taken, estimates = self._estimate(band, stage, forecast)
             self._meter.advance(0.3)
             shortfall = max((self._shortfall(each) for each in estimates.values()), default=0)
             if shortfall <= 1 or basis.lanczos.is_full:
-                self._store(band.pending[taken], estimates)
-                return taken
+                return taken, estimates
             # A full estimate is costly, so the next one waits until it is likely to pass.
             goal = max(missing / min(2 * shortfall, 10), 1e-5)
             least_size = int(len(stage.values) * (2 if np.isinf(shortfall) else 1.1))
@@ -183,7 +186,7 @@ class _Search:
         self, band: _Band, stage: Stage, forecast: Forecast
     ) -> tuple[Array, dict[str, Estimate]]:
         """Return which of the band's points it can serve, and the estimates of each source."""
-        basis, taken, estimates = band.basis, np.zeros(len(band.pending), dtype=bool), {}
+        basis, taken, estimates = band.basis, np.zeros(len(band.points), dtype=bool), {}
         vectors, test = basis.lanczos.basis(), None
         if sets := self._samples.test:
             kernels = basis.tiles.to_test(vectors, sine=bool(len(taken)))
@@ -204,10 +207,14 @@ class _Search:
         del sine
         first = ProjectedSpectrum(now, float(np.log(now.r)))
         band.points = guess(first.modes, band.points)
-        taken = band.within(1.25 * self._reach) | (band.tries >= MOST_TRIES)
+        near = band.within(1.25 * self._reach) | band.last_chance
+        if near.any():
+            solved, estimate = estimate_theory(first, now, before, band.points[near], forecast)
+            band.points.log_r[near], band.points.t[near] = solved.log_r, solved.t
+            taken = near & band.within(1.25 * self._reach) | band.last_chance
+            estimates[THEORY] = estimate.at(taken[near])
         band.watched |= taken
-        if taken.any():
-            estimates[THEORY] = estimate_theory(first, now, before, band.points[taken], forecast)
+        band.meant |= near
         return taken, estimates
 
     def _store(self, at: Array, estimates: dict[str, Estimate]) -> None:

@@ -17,6 +17,7 @@ from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.kernels import split_diagonal, split_kernel, squared_norms
 from rffcurves.numerics.samples import Array, TestSets
 from rffcurves.numerics.theory.error_rate import error_rate_for
+from rffcurves.numerics.threads import safe_threads
 
 Moments = tuple[Array, Array]
 """An array that is linear in a test row's kernels and one that is quadratic. Rows come last."""
@@ -32,7 +33,8 @@ class CrossKernels:
         self.targets, self.error_rate = test.targets, error_rate_for(test.targets)
         self.own = [split_diagonal(rows, gamma) for rows in test.rows()]
         """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
-        self._clean = test.X @ train.X.T
+        with safe_threads(min(len(test.X), len(train.X))):  # The two can be the same array.
+            self._clean = test.X @ train.X.T
         self._noisy = None if test.noise is None else test.noise @ train.X.T
         if test.noise is not None:
             mixed = 2 * np.einsum("ij,ij->i", test.X, test.noise)

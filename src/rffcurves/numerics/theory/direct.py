@@ -18,6 +18,7 @@ from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.spectrum import Modes, bias_squared, quadratic_forms
 from rffcurves.numerics.theory.surrogate import guess
+from rffcurves.numerics.threads import safe_threads
 
 TINY_RATIO = 1e-7
 """Under this N/n, recovering K_cos from M loses too many digits."""
@@ -45,7 +46,8 @@ class DirectPoint:
 
     def _cholesky(self, point: Points) -> Array:
         M = self._problem.matrix(np.exp(point.log_r[0]), point.t[0])
-        factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
+        with safe_threads(len(M)):
+            factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
         if failed:
             raise singular_error(point.penalty[0])
         return np.asarray(factor)
@@ -58,7 +60,8 @@ class DirectPoint:
     def _evaluate(self, point: Points) -> Traces:
         problem, r, t = self._problem, np.exp(point.log_r[0]), point.t[0]
         factor = self._cholesky(point)
-        lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+        with safe_threads(problem.n):
+            lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
         inverse = lower + lower.T
         np.fill_diagonal(inverse, lower.diagonal())
         del factor, lower

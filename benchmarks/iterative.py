@@ -1,0 +1,140 @@
+"""The iterative method on ten-class MNIST: beside the exact one, and up to all 60,000 images.
+
+It needs the full image sets and 12 GB of memory, and takes about an hour and a half on two cores.
+"""
+
+import os
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from benchmarks.footprint import process_bytes
+from benchmarks.timing import race
+from benchmarks.verdicts import note, verdict
+from benchmarks.workloads import Data
+from rffcurves import load_images, theory_curves
+from rffcurves.core.costs import Workload
+from rffcurves.core.model import Model
+from rffcurves.numerics.distinct import merge_repeats
+from rffcurves.numerics.iterative.tiles import Tiles
+
+GAMMA = 0.02
+N_TEST = 10_000
+NEAR = np.geomspace(0.002, 0.3, 10)
+RATIOS = np.sort(np.r_[np.geomspace(0.01, 3, 80), 0.5 * (1 - NEAR), 0.5 * (1 + NEAR)])
+"""100 values of N/n, of which 20 close in on the transition."""
+FROM_ZERO, POSITIVE = np.r_[0, np.geomspace(1e-6, 10, 19)], np.geomspace(1e-4, 10, 20)
+SIZES = (10_000, 20_000, 60_000)
+
+
+class Run(NamedTuple):
+    table: pd.DataFrame
+    cpu: float
+    wall: float
+    peak: int
+    """Resident bytes of the whole process, with Python and the data."""
+
+    def __str__(self) -> str:
+        text = f"{self.wall:,.0f} s ({self.cpu:,.0f} CPU s), {self.peak / 1e9:.1f} GB"
+        if "test_mse_uncertainty" in self.table:
+            shares = self.table["test_mse_uncertainty"] / self.table["test_mse"]
+            text += f", uncertainty up to {shares.max():.1%}"
+        return text
+
+
+def main() -> None:
+    if "RFFCURVES_DATA_DIR" not in os.environ:
+        raise SystemExit("This needs all of MNIST. Set RFFCURVES_DATA_DIR: see docs/data.md.")
+    products()
+    side_by_side(*(isolated(SIZES[0], FROM_ZERO, method) for method in ("iterative", "exact")))
+    all_images()
+
+
+def products() -> None:
+    """Time the products with the kernel beside one large square product in float32."""
+    data, rng = _mnist(8192), np.random.default_rng(0)
+    n, dimension = data.X.shape
+    tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA), np.inf, threads=1)
+    width = Workload(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
+    square, block, basis = (
+        rng.random(shape, np.float32) for shape in ((3000, 3000), (n, width), (1000, n))
+    )
+    flops = {
+        f"a step of {width} columns, from kept tiles": 2 * n * n * width,
+        "the projection of K_sin, with the making of its tiles": (
+            n * (n + 1024) * (len(basis) + dimension) + 2 * n * len(basis) ** 2
+        ),
+    }
+    peak, *ours = race(
+        lambda: square @ square,
+        lambda: tiles.times(block),
+        lambda: tiles.project_sine(basis),
+        rounds=3,
+    )
+    best = 2 * len(square) ** 3 / peak.seconds
+    note(f"the BLAS's peak in float32: {best / 1e9:.0f} GFLOP/s on one core")
+    for (name, count), timed in zip(flops.items(), ours, strict=True):
+        note(f"{name}: {count / timed.seconds / best:.0%} of it")
+
+
+def side_by_side(ours: Run, exact: Run) -> None:
+    note(f"exact: {exact}")
+    speed = exact.cpu / ours.cpu
+    text = f"iterative: {ours}, {speed:.0f} times the exact method's speed"
+    verdict(speed >= 30 and ours.peak < 2e9, text, "30 times, under 2 GB")
+    gaps = (ours.table - exact.table).abs()
+    covered = (gaps["test_mse"] <= 2 * ours.table["test_mse_uncertainty"]).mean()
+    verdict(covered >= 0.95, f"within twice the uncertainty at {covered:.1%} of the points", "95%")
+    for name in ("test_mse", "train_mse", "coef_norm", "test_error_rate"):
+        note(f"{name}: largest gap {(gaps[name] / exact.table[name]).max():.2%} of the exact value")
+
+
+def all_images() -> None:
+    runs = [isolated(n, POSITIVE, threads=2, cap=12e9) for n in SIZES]
+    for n, run in zip(SIZES[:-1], runs, strict=False):
+        note(f"n = {n:,}: {run}")
+    verdict(runs[-1].wall <= 600, f"all of MNIST on two cores, in 12 GB: {runs[-1]}", "10 minutes")
+    power = np.log(runs[-1].cpu / runs[0].cpu) / np.log(SIZES[-1] / SIZES[0])
+    verdict(power <= 2.3, f"time grows like n^{power:.2f}", "n^2.3")
+    capped = isolated(SIZES[-1], POSITIVE, threads=2, cap=4e9)
+    verdict(capped.table.equals(runs[-1].table), f"under 4 GB: {capped}", "the same table")
+
+
+def isolated(
+    n: int, penalties: np.ndarray, method: str = "iterative", threads: int = 1, cap: float = 0
+) -> Run:
+    """Run one grid in a process of its own. `cap` limits its address space, in bytes."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measure, n, penalties, method, threads, cap).result()
+
+
+def _measure(n: int, penalties: np.ndarray, method: str, threads: int, cap: float) -> Run:
+    if cap:
+        resource.setrlimit(resource.RLIMIT_AS, (int(cap), int(cap)))
+    data = _mnist(n)
+    with threadpool_limits(threads):
+        cpu, wall = time.process_time(), time.perf_counter()
+        table = theory_curves(*data, ratio=RATIOS, penalty=penalties, gamma=GAMMA, method=method)
+        return Run(
+            table, time.process_time() - cpu, time.perf_counter() - wall, process_bytes("VmHWM")
+        )
+
+
+def _mnist(n: int) -> Data:
+    """The setting of Belkin et al. (2019), with n training images."""
+    rows = load_images(
+        "mnist",
+        classes="all",
+        n_train=n,
+        n_test=N_TEST,
+        test_split="test",
+        divide_by=255,
+        data_dir=os.environ["RFFCURVES_DATA_DIR"],
+    )
+    return Data(*rows)
