@@ -121,7 +121,7 @@ def test_label_copies_and_test_sets():
 @both_functions
 def test_too_few_steps_give_a_warning_and_a_large_uncertainty(curves, monkeypatch):
     monkeypatch.setattr(costs, "MOST_STEPS", 4)
-    data, grid = images(600, 200, 0.5), {"ratio": [0.45, 2], "penalty": 0}
+    data, grid = images(600, 200, 0.1), {"ratio": [0.45, 2], "penalty": 0}
     with pytest.warns(AccuracyWarning, match="missed tolerance=0.05") as caught:
         table = curves(*data, **grid, method="iterative", tolerance=0.05)
     assert caught[0].filename == __file__

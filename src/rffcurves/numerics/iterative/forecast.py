@@ -63,6 +63,9 @@ class Forecast:
         distinct, where = np.unique(t, return_inverse=True)
         parts = [self._missing(distinct[part]) for part in chunks(len(distinct), 512)]
         share, multiple = np.hstack([np.empty((2, 0)), *parts])[:, where]
+        if n_test := len(self._basis.G):
+            # The outputs are off by the root of that share, with signs that cancel over the rows.
+            share = np.hypot(share, 2 * np.sqrt(share / n_test))
         return share, multiple
 
     def _missing(self, t: Array) -> Array:
