@@ -97,7 +97,7 @@ def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(rankin
     ("deviations", "words"),
     [
         ({"8 9": 0.02, "3 7": 0.3}, "3 v 7 is number 2, at 30.0%. Every other pair is ruled out"),
-        ({"8 9": 0.02, "2 6": 0.07}, "does not single a pair out, since none of 8 v 9, 2 v 6 is"),
+        ({"8 9": 0.02, "2 6": 0.07}, "replicates with 8 v 9, 2 v 6. So these data draws do not"),
         ({"8 9": 0.2}, "Every pair is ruled out"),
     ],
 )

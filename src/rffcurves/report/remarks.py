@@ -12,6 +12,7 @@ from rffcurves.report.audit.replication import (
     NOT_REPLICATED,
     REPLICATED,
     TOLERANCE,
+    UNDECIDED,
     VERDICTS,
     least_deviation,
 )
@@ -59,7 +60,11 @@ def inference(entry: Entry) -> str:
         return f"{text} Every pair is ruled out, so other classes do not explain the plot."
     if left == [best]:
         return f"{text} Every other pair is ruled out, so we infer that the plot shows {best}."
-    return f"{text} That does not single a pair out, since none of {', '.join(left)} is ruled out."
+    passed = ", ".join(pairs.index[pairs["verdict"] == REPLICATED])
+    undecided = ", ".join(pairs.index[pairs["verdict"] == UNDECIDED])
+    text += f" The plot replicates with {passed or 'no pair for certain'}."
+    text += f" It is undecided for {undecided}." if undecided else ""
+    return f"{text} So these data draws do not single out one pair."
 
 
 def scatter(entry: Entry, result: Result) -> Iterator[str]:

@@ -112,10 +112,10 @@ belkin_double_descent:
   title: "Belkin et al.'s double descent, predicted"
   caption: >-
     Figure 2 of Belkin, Hsu, Ma and Mandal (2019): the minimum-norm fit to 10,000 images of ten
-    digits, against the number of frequencies N. Their N counts real features, so it is our 2N. Lines
-    are the theory, with nothing fitted to their curves. Dashes are the kernel machine, which the fit
-    tends to as N grows. Markers are real fits, at the sizes where those are cheap. The theory does
-    not predict the train error rate.
+    digits, against the number of frequencies N. Their N counts real features, so it is our 2N.
+    Thick lines are the theory, with nothing fitted to their curves. Dashes are the kernel machine,
+    which the fit tends to as N grows. Markers are real fits, at the sizes where those are cheap.
+    The theory does not predict the train error rate.
   paper: belkin
   figure: 2
   panel: quantity
@@ -141,9 +141,9 @@ more_data_can_hurt:
   title: More data can hurt
   caption: >-
     Test error against the number of training rows n, with the number of frequencies and the test
-    rows fixed. Under a small penalty the error peaks at n = 2N, so more rows make the fit worse just
-    before that point, and wrong labels raise the peak. The curve at the best penalty for each n
-    shows what is left of it once the penalty is tuned.
+    rows fixed. Under a small penalty the error peaks at n = 2N, so more rows make the fit worse
+    just before that point, and wrong labels raise the peak. The curve at the best penalty for each
+    n shows what is left of it once the penalty is tuned.
 
 theory_convergence:
   title: The theory against real fits as n grows
