@@ -1,8 +1,8 @@
 """The rule gallery: the pages of the docs that show results.
 
-A run rewrites only what it has built. The pages about the default run need all of that run. Each
-experiment that is built on request has its own section of replication.md, which stays until that
-experiment is built again, or until its settings change.
+A run rewrites only the pictures and the verdicts that it has built. The default run's verdicts need
+all of that run. Each experiment that is built on request has its own section of replication.md,
+which stays until that experiment is built again, or until its settings change.
 """
 
 import re
