@@ -70,14 +70,13 @@ def _classifies(advice: Any) -> bool:
 
 
 def _reason(advice: Any) -> str:
-    within = f"within {100 * advice.tolerance:g}% of"
     if advice.method == "search":
         if not advice.within_tolerance:
             return "These are the most features that were tried, and they did best."
         if advice.simulated_mse < 1e-5 * advice.baseline_mse:
             return "These features leave a negligible error."
-        return f"These are the fewest features that came {within} the best that was measured."
-    goal = f"{within} exact kernel ridge"
+        return f"More features gained no more than about {100 * advice.tolerance:g}%."
+    goal = f"within {100 * advice.tolerance:g}% of exact kernel ridge"
     if not advice.within_tolerance:
         return f"These are the most features that can be checked. They do not come {goal}."
     if advice.predicted_mse > (1 + advice.tolerance) * advice.kernel_mse:
@@ -115,9 +114,10 @@ def _background(advice: Any) -> Iterator[str]:
     turns = round((advice.validated_rows or held) / held)
     yield (
         f"Trained on {advice.training_rows:,} rows of {columns}, and validated on {held:,}"
-        f"{f', {turns} times in turn' * (turns > 1)}. The lines to paste train on all "
-        f"{advice.rows:,}."
+        f"{f', {turns} times in turn' * (turns > 1)}."
     )
+    if advice.validated_rows:  # The lines in a pickle from the first release do not.
+        yield f"The lines to paste train on all {advice.rows:,} rows."
     if advice.method == "search":
         yield (
             "The table is too long for the theory, so a search measured real fits at "
