@@ -22,7 +22,7 @@ def read(tmp_path):
         text = content if isinstance(content, str) else pd.DataFrame(content).to_csv(index=False)
         path.write_text(text, encoding="utf-8")
         table = read_table(path, target, **options)
-        assert check_columns(path, target, **options) >= table.X.shape[1]
+        assert check_columns(path, target, **options)[0] >= table.X.shape[1]
         return table
 
     return read
@@ -149,8 +149,8 @@ def test_checking_columns_reads_only_the_start(tmp_path, encoding):
     text = "größe,t,y\n" + f'1.5,"{"é" * 50}\n{"€" * 50}",2\n' * 30_000
     # The end is cut off, so that reading all of it would fail.
     (path := tmp_path / "long.csv.gz").write_bytes(gzip.compress(text.encode(encoding), 1)[:-20])
-    assert check_columns(path, "y") == 1 + MOST_CATEGORIES
-    assert check_columns(path, "größe", drop=["t"]) == 1
+    assert check_columns(path, "y") == (1 + MOST_CATEGORIES, 1)
+    assert check_columns(path, "größe", drop=["t"]) == (1, 1)
     with pytest.raises(InputError, match="Did you mean 'größe'"):
         check_columns(path, "y", drop=["gröse"])
     with pytest.raises(InputError, match="cut short"):

@@ -76,7 +76,7 @@ def test_takes_the_training_arrays_and_flattens_images(tmp_path, names):
     path, target = tmp_path / "data.npz", names.split()[1]
     np.savez(path, **dict(zip(names.split(), [images, Y, images + 1, Y], strict=True)))
     assert read_table(path, target).X.tolist() == images.reshape(3, 4).tolist()
-    assert check_columns(path, target) == 4
+    assert check_columns(path, target) == (4, 1)
 
 
 def test_a_name_with_test_in_it_is_a_feature(read):

@@ -91,6 +91,8 @@ SAVED = {
     "bom": (CLEAN.encode("utf-8-sig"), None),
     "utf-16": (CLEAN.encode("utf-16"), "utf-16"),
     "utf-16-be": (("\ufeff" + CLEAN).encode("utf-16-be"), "utf-16"),
+    "utf-16-le, unmarked": (CLEAN.encode("utf-16-le"), "utf-16-le"),
+    "utf-16-be, unmarked": (CLEAN.encode("utf-16-be"), "utf-16-be"),
     "gzip": (gzip.compress(GERMAN.encode("cp1252")), "cp1252"),
     "zip": (zipped({"README.txt": "", "__MACOSX/._a.csv": "", "in/a.csv": CLEAN}), "'in/a.csv'"),
     "workbook": (workbook(Data=CLEAN), None),
@@ -146,7 +148,7 @@ def test_gives_the_clean_table_and_says_what_it_did(read, content, note):
 
 @pytest.mark.parametrize(
     ("names", "encoding"),
-    [("цена,возраст", "cp1251"), ("価格,年齢", "cp932"), ("â,b", "utf-16-le")],
+    [("цена,возраст", "cp1251"), ("価格,年齢", "cp932")],
 )
 def test_other_encodings_need_the_option_and_the_user_is_told(read, names, encoding):
     content = f"{names},price\n{BODY}".encode(encoding)
@@ -264,3 +266,8 @@ def test_round_trip(tmp_path_factory, rows, marks, encoding, end, quoting, title
     assert table.X.tolist() == [*map(list, rows), [0.5, -2.0]]
     assert table.y.tolist() == y.tolist()
     assert table.feature_names == ("größe", "width, cm")
+
+
+def test_a_refusal_says_how_the_text_was_decoded(read):
+    with pytest.raises(InputError, match="--encoding"):
+        read(f"年齢,価格\n{BODY}".encode("cp932"), "価格")

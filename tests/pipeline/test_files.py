@@ -73,3 +73,11 @@ def test_a_file_name_is_no_formula_in_a_spreadsheet(table, tmp_path):
     built(table, tmp_path, dataset="=1+1.csv")
     combine(["results/mine/curves.csv"], "all.csv")
     assert set(pd.read_csv("all.csv")["dataset"]) == {"./=1+1.csv"}
+
+
+def test_a_job_asks_for_more_memory_with_more_classes(table):
+    def needs(classes):
+        table.assign(y=np.resize([f"c{at}" for at in range(classes)], 120)).to_csv("own.csv")
+        return steps(define(OWN))[1][0].needs.size
+
+    assert needs(12) > 1.02 * needs(2)

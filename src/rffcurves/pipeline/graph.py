@@ -198,7 +198,7 @@ def _measure(data: Data) -> Width:
         return Width(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
     from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
 
-    return Width(check_columns(data.path, data.target, **asdict(data.reading)))
+    return Width(*check_columns(data.path, data.target, **asdict(data.reading)))
 
 
 def cores(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards], int]:

@@ -86,7 +86,8 @@ def _task_bytes(setup: Setup, task: Task, width: Width) -> float:
     draw = 16.0 * width.columns * sum(setup.rows_needed)
     if task.runs:
         cost = _run_cost(setup, task, width)
-        return draw + cost.bytes() + cost.spare_bytes()
+        # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
+        return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
     work, how = workload(setup, task, width), (setup.solver.method, setup.predictions)
     with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
     return max(draw + work.prediction_bytes(*how), with_kernel)

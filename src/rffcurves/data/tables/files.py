@@ -18,13 +18,14 @@ from rffcurves.data.tables.words import flag, folded, listing, require_room
 START = 2**21
 """This many bytes are enough to check a file's columns."""
 
-# With nearly no sample to judge, the library takes the first of these that decodes the whole file.
-# Given more, it misreads some UTF-8 tables that are full of symbols, such as prices in pounds.
+# The library lists the encodings that decode the whole file and whose start looks like text. Its own
+# ranking takes a table full of symbols, such as prices in pounds, for Chinese, so we give the order.
+_USUAL_FIRST = ("utf_8", "cp1252")
 _DECODING: dict[str, Any] = {
-    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "cp_isolation": [*_USUAL_FIRST, "utf_16", "utf_16_le", "utf_16_be", "utf_32"],
     "steps": 1,
-    "chunk_size": 1,
-    "threshold": 9,
+    "chunk_size": 16,
+    "threshold": 2,
 }
 _OTHER_FORMATS = {
     b"\x93NUMPY": "a single NumPy array. Save it with numpy.savez(path, X=X, y=y)",
@@ -97,9 +98,10 @@ def _decode(raw: bytearray, encoding: str | None, notes: list[str]) -> str:
     for signature, advice in _OTHER_FORMATS.items():
         if raw.startswith(signature):
             raise InputError(f"This file is {advice}.")
-    cure = f"pass {flag('encoding', 'NAME')}, such as cp1251, cp932 or utf-16-le"
+    cure = f"pass {flag('encoding', 'NAME')}, such as cp1251 or cp932"
     try:
-        match = None if encoding else from_bytes(raw, **_DECODING).best()
+        matches = () if encoding else from_bytes(raw, **_DECODING)
+        match = min(matches, key=lambda m: [m.encoding != x for x in _USUAL_FIRST], default=None)
         text = raw.decode(encoding) if encoding else str(match)
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding: {cure}.") from None

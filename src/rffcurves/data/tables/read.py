@@ -123,7 +123,7 @@ def read_table(
     (('area', 'town_Oslo', 'town_Rome'), [900.0, 750.0, 1200.0])
     """
     notes: list[str] = []
-    with _naming(path):
+    with _naming(path, notes):
         check_task(task)
         found = load_columns(
             path, target, notes, False, drop, delimiter, decimal, encoding, header_row
@@ -131,14 +131,18 @@ def read_table(
         return _table(found, decimal, task, notes)
 
 
-def check_columns(path: str | Path, target: str, *, task: str | None = None, **options: Any) -> int:
-    """Refuse a missing target or dropped column, and bound the number of columns after coding.
+def check_columns(
+    path: str | Path, target: str, *, task: str | None = None, **options: Any
+) -> tuple[int, int]:
+    """Refuse a missing target or dropped column, and return how many columns and outputs to expect.
 
-    It takes the arguments of `read_table`, and reads only the start of a large file.
+    It takes the arguments of `read_table`, and reads only the start of a large file. So the columns
+    after coding are an upper bound, and the outputs may lack classes that come later.
     """
-    with _naming(path):
+    notes: list[str] = []
+    with _naming(path, notes):
         check_task(task)
-        found = load_columns(path, target, [], True, **options)
+        found = load_columns(path, target, notes, True, **options)
 
     def coded(column: Column) -> int:
         if column.is_parsed and column.kind == "numbers":
@@ -147,18 +151,24 @@ def check_columns(path: str | Path, target: str, *, task: str | None = None, **o
             return MOST_CATEGORIES
         return min(len(column.counts) + 1, MOST_CATEGORIES) if column.kind == "categories" else 1
 
-    return sum(coded(column) for column in found.columns.values() if column.name != found.target)
+    goal = next(column for column in found.columns.values() if column.name == found.target)
+    is_classes = task == "classification" or goal.kind == "categories"
+    classes = len(pd.unique(goal.cells)) if is_classes else 1
+    columns = sum(coded(column) for column in found.columns.values() if column is not goal)
+    return columns, classes if classes > 2 else 1
 
 
 @contextmanager
-def _naming(path: str | Path) -> Iterator[None]:
+def _naming(path: str | Path, notes: list[str]) -> Iterator[None]:
     """Turn each failure into a message that starts with the path."""
     try:
         yield
     except MemoryError:
         raise TooLargeError(f"{path}: {TOO_LARGE}") from None
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        # Text that was decoded wrongly fails in any number of ways, so say how it was decoded.
+        decoding = [note for note in notes if flag("encoding", "NAME") in note]
+        raise InputError(" ".join([f"{path}: {error}", *decoding])) from None
     except IsADirectoryError:
         raise InputError(f"{path}: This is a folder. Name a file in it.") from None
     except CalamineError as error:
