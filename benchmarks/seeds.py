@@ -54,7 +54,7 @@ def _side_by_side(
     for key, rows in groups:
         flipped = {verdicts[0], verdicts[-1]} <= set(rows["verdict"])
         flips += flipped
-        cells = (f"{x:9.3g} {marks[v]}" for x, v in zip(rows[value], rows["verdict"], strict=True))
+        cells = (f"{x:10.3g} {marks[v]}" for x, v in zip(rows[value], rows["verdict"], strict=True))
         note(f"{''.join(cells)}  {'FLIPS ' * flipped}{', '.join(map(str, key))}")
     verdict(not flips, f"{flips} of {groups.ngroups} {what} flip between seeds", "none")
 

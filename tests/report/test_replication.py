@@ -16,7 +16,7 @@ FIGURE_4, BELKIN = "fig04_double_descent", "belkin_simulated"
     ("factor", "spread", "verdict"),
     [
         *((1.09, 0, "replicated"), (0.89, 0, "not replicated")),
-        *((1.05, 0.02, "replicated"), (1.2, 0.05, "not replicated")),
+        *((1.04, 0.02, "replicated"), (1.3, 0.05, "not replicated")),
         *((1.09, 0.02, "undecided"), (1.12, 0.02, "undecided"), (1, 0.08, "undecided")),
     ],
 )
@@ -28,7 +28,7 @@ def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):
     np.testing.assert_allclose(deviations, abs(factor - 1), atol=1e-12)
     students_t = 2.92  # Two degrees of freedom.
     width = table["deviation_high"] - table["median_deviation"]
-    np.testing.assert_allclose(width, students_t * spread / 3**0.5, rtol=0.1, atol=1e-12)
+    np.testing.assert_allclose(width, students_t * spread * (2 / 3) ** 0.5, rtol=0.1, atol=1e-12)
     assert set(table["verdict"]) == {verdict}
 
 

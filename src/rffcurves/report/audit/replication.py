@@ -1,5 +1,6 @@
 """Our curves against the published points, one series at a time."""
 
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -30,7 +31,8 @@ def compare(result: Result, entry: Shipped) -> list[dict[str, object]]:
     for (panel, quantity, source), series in by_series:
         theirs = series["value"].to_numpy()
         ours = over_draws(result, result.curves.loc[series.index], str(quantity), str(source))
-        deviation = ours.median_gap(theirs, theirs)
+        # Their curve came from random rows too. We take it to be as uncertain as ours.
+        deviation = replace(ours, errors=np.sqrt(2) * ours.errors).median_gap(theirs, theirs)
         outcome = deviation.against(-inf, TOLERANCE)
         is_axis = entry.panel in AXES
         rows.append(
