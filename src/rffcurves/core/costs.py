@@ -94,7 +94,7 @@ class Workload:
         rows = 4.0 * (n + m * (1 if self.test_sets == 1 else 3)) * (self.dimension + 2)
         vectors = 4.0 * k * (n + 5 * m) + 40.0 * n * self.block_columns
         tables = 4 * 100 * (m + k) * (4.0 * self._targets + 16)
-        return rows + vectors + 60.0 * k * k + tables + SCRATCH_BYTES + 3 * self._result_bytes
+        return rows + vectors + 64.0 * k * k + tables + SCRATCH_BYTES + 3 * self._result_bytes
 
     def _iterative_seconds(self) -> float:
         """The steps grow like √n. Products in float32 run at twice the usual rate."""

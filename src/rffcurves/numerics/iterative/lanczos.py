@@ -8,6 +8,8 @@ from scipy.linalg import qr
 from rffcurves.numerics.samples import Array
 
 MOST_PASSES = 5
+LARGE_STEPS = 5
+"""The first steps meet the largest eigenvalues. In float32, their rounding swamps the least."""
 
 
 class Lanczos:
@@ -20,7 +22,7 @@ class Lanczos:
     def __init__(self, times: Callable[[Array], Array], start: Array, most_columns: int):
         self._times, self.n = times, len(start)
         self._basis = np.empty((most_columns, self.n), np.float32)
-        self._matrix = np.zeros((most_columns, most_columns), np.float32)
+        self._matrix = np.zeros((most_columns, most_columns))
         self._leaks: dict[int, Array] = {}
         self.size = 0
         """k. Any earlier size gives a smaller basis, made of the first vectors."""
@@ -38,8 +40,8 @@ class Lanczos:
         return self._basis[: self.size]
 
     def matrix(self, size: int) -> Array:
-        """Return a new ΦᵀKΦ in float64."""
-        upper = np.triu(self._matrix[:size, :size]).astype(float)
+        """Return a new ΦᵀKΦ."""
+        upper = np.triu(self._matrix[:size, :size])
         return np.asarray(upper + np.triu(upper, 1).T)
 
     def start(self, size: int) -> Array:
@@ -57,8 +59,9 @@ class Lanczos:
         new = slice(self.size, self.size + block.shape[1])
         self._basis[new], self.size = block.T, new.stop
         product = self._times(np.ascontiguousarray(block))
-        self._matrix[: self.size, new] = coefficients = self.basis() @ product
-        self._next = product - self.basis().T @ coefficients
+        precision = float if len(self._leaks) < LARGE_STEPS else np.float32
+        self._matrix[: self.size, new] = coefficients = self.basis() @ product.astype(precision)
+        self._next = product - self.basis().T @ coefficients.astype(np.float32)
         self._leaks[self.size] = self._next.T.astype(float) @ self._next
 
     def _orthonormal(self, block: Array) -> Array:
