@@ -10,8 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
+from rffcurves.core.describe import number
 from rffcurves.plots.maps import draw_plane
-from rffcurves.plots.style import BLUE, GREEN, GREY, RED, log_ticks, number, one_legend, panels
+from rffcurves.plots.scales import log_ticks
+from rffcurves.plots.style import BLUE, GREEN, GREY, RED, one_legend, panels
 
 PURPLE = "#CC79A7"
 HEADROOM = 4

@@ -5,8 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
 
+from rffcurves.core.describe import number
 from rffcurves.core.setups import KernelConvergence
-from rffcurves.plots.style import BLUE, GREEN, RED, log_ticks, number, one_legend, panels
+from rffcurves.plots.scales import log_ticks
+from rffcurves.plots.style import BLUE, GREEN, RED, one_legend, panels
 
 
 def kernel_convergence(curves: pd.DataFrame, setup: KernelConvergence) -> Figure:

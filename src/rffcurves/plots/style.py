@@ -16,9 +16,6 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from rffcurves.core.atomic import atomic_write
-from rffcurves.core.describe import assignment as assignment
-from rffcurves.core.describe import number as number
-from rffcurves.plots.scales import log_ticks as log_ticks
 from rffcurves.plots.text import TIMES, fonts_for, inches, literal, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rffcurves.core.describe import classes_title, data_title, summary
+from rffcurves.core.describe import assignment, classes_title, data_title, summary
 from rffcurves.core.quantities import QUANTITIES
-from rffcurves.plots.style import assignment
 from rffcurves.report.audit.findings import worst
 from rffcurves.report.audit.replication import VERDICTS
 from rffcurves.report.audit.shipped import Named, Shipped, as_shipped, caption, category

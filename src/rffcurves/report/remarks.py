@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
+from rffcurves.core.describe import assignment, number
 from rffcurves.core.quantities import SIMULATION
-from rffcurves.plots.style import assignment, number
 from rffcurves.report.audit.findings import worst
 from rffcurves.report.audit.published import matched_points
 from rffcurves.report.audit.replication import (

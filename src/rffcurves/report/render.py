@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
+from rffcurves.core.describe import number
 from rffcurves.core.locations import PACKAGE
-from rffcurves.plots.style import number
 from rffcurves.report import remarks
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, Findings, worst
 from rffcurves.report.audit.intervals import CONFIDENCE

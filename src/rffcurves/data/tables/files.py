@@ -18,8 +18,8 @@ from rffcurves.data.tables.words import flag, folded, listing, require_room
 START = 2**21
 """This many bytes are enough to check a file's columns."""
 
-# The library lists the encodings that decode the whole file and whose start looks like text. Its own
-# ranking takes a table full of symbols, such as prices in pounds, for Chinese, so we give the order.
+# The library lists the encodings that decode the whole file and whose start looks like text. Its
+# ranking takes a table full of symbols, such as prices in pounds, for Chinese, so we rank them.
 _USUAL_FIRST = ("utf_8", "cp1252")
 _DECODING: dict[str, Any] = {
     "cp_isolation": [*_USUAL_FIRST, "utf_16", "utf_16_le", "utf_16_be", "utf_32"],
