@@ -28,6 +28,9 @@ STREAMS = {
     "DATA_DRAW": 12376168,
     "NOISE": 248394997,
     "GAUSSIAN_DATA": 25182242,
+    "OUTPUT_DRAWS": 410674710,
+    "PROBES": 501732829,
+    "LABEL_NOISE": 584235223,
 }
 ERRORS = {
     ("gaussian", "cos_sin"): 0.6617124341,
@@ -138,8 +141,8 @@ def test_the_kernel_limit_is_kernel_ridge(kernel, features):
 
 
 def test_the_random_streams_never_change():
-    """Stored results depend on these. They are the outputs of the first release."""
-    assert {name: generator(7, Stream[name], 2).integers(10**9) for name in STREAMS} == STREAMS
+    """Stored results depend on these. Each is the output of the release that added it."""
+    assert {each.name: generator(7, each, 2).integers(10**9) for each in Stream} == STREAMS
     for (kernel, features), expected in ERRORS.items():
         grid = {"n_frequencies": 9, "penalty": 0.1, "kernel": kernel, "features": features}
         table = simulated_curves(*images(20, 10), **grid, runs=2, seed=7)

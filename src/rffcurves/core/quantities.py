@@ -72,7 +72,3 @@ QUANTITIES = {
         (THEORY, KERNEL_LIMIT),
     ),
 }
-GRID = ("n_frequencies", "ratio", "penalty", "noise_variance")
-ERRORS = ("train_mse", "test_mse", "test_error_rate")
-DECOMPOSITION = ("test_bias_squared", "test_variance")
-THEORY_ONLY = ("delta_cos", "delta_sin", "det_omega_inv", *DECOMPOSITION)

@@ -10,6 +10,7 @@ from rffcurves.numerics.ridge import shifted_solves
 from rffcurves.numerics.samples import Array, Columns, chunks
 from rffcurves.numerics.streams import Stream, generator
 from rffcurves.numerics.theory.solve import corrected_matrix
+from rffcurves.numerics.threads import safe_threads
 
 BLOCK = 1024
 
@@ -20,7 +21,8 @@ def sample_covariance(n: int, p: int, seed: int, run: int) -> Array:
     C = np.zeros((p, p), order="F")
     for part in chunks(n, BLOCK):
         X = rng.standard_normal((part.stop - part.start, p))
-        C = blas.dsyrk(1 / n, X.T, beta=1, c=C, lower=1, overwrite_c=1)
+        with safe_threads(p):
+            C = blas.dsyrk(1 / n, X.T, beta=1, c=C, lower=1, overwrite_c=1)
     return C
 
 
@@ -84,7 +86,8 @@ def kernel_convergence(
         gram = np.zeros_like(K)
         for block in draw_frequencies(Model(gamma), X.shape[1], counts, seed, run):
             features = block.features(X).T
-            gram = blas.dsyrk(1 / n, features, beta=1, c=gram, trans=1, lower=1, overwrite_c=1)
+            with safe_threads(n):
+                gram = blas.dsyrk(1 / n, features, beta=1, c=gram, trans=1, lower=1, overwrite_c=1)
         Q = _resolvent(gram, penalty)
         halves[run % 2] += Q
         gram /= c
