@@ -217,7 +217,7 @@ experiments:
     sweep: {n_train: [48, 96, 192, 384, 768]}
     plot: {x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
 
-  # Two published plots fit other classes than their captions name: see docs/replication.md.
+  # Two published plots fit other classes better than their captions': see docs/replication.md.
   audit_fig01_1v7: {extends: fig01_kernel_correction, classes: [1, 7]}
   audit_fig04_8v9: {extends: fig04_double_descent, classes: [8, 9], penalty: 1}
 

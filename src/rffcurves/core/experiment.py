@@ -60,8 +60,8 @@ class Plot:
         str,
         Key(
             Choice(("log", "linear", "compressed")),
-            "`log`, `linear`, or `compressed`, which is linear and squeezed above twice the "
-            "transition. By default it suits the values.",
+            "`log`, `linear`, or `compressed`, which is linear up to twice the transition and "
+            "logarithmic above. By default it suits the values.",
         ),
     ] = ""
     y_scale: Annotated[str, Key(Choice(("log", "linear")), "`log` or `linear`.")] = "log"

@@ -21,9 +21,8 @@ ORDER = (
 def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[str, pd.DataFrame]:
     """Return the tables that apply, by name. docs/outputs.md describes them."""
     means, draws = [], []
-    runs = pd.DataFrame(
-        columns=["data_draw", "run", *_points(setup, setup.grid), "train_mse", "test_mse"]
-    )
+    simulated = [name for name, each in QUANTITIES.items() if SIMULATION in each.sources]
+    runs = pd.DataFrame(columns=["data_draw", "run", *_points(setup, setup.grid), *simulated])
     for source, columns in _gather(setup, done).items():
         grid = setup.simulated_grid if source == SIMULATION else setup.predicted_grid
         points, more = _points(setup, grid), {}
