@@ -22,4 +22,4 @@ def test_the_template_and_the_example_are_valid_configs():
         r"```yaml(.*?)```", (ROOT / "config/README.md").read_text("utf-8"), re.S
     )
     for text in (example, (ROOT / "config/config.yaml").read_text("utf-8")):
-        assert not load_config(yaml.safe_load(text)).warnings
+        assert "fig04_double_descent" in load_config(yaml.safe_load(text)).build

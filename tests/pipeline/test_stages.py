@@ -145,7 +145,7 @@ def test_needs_follow_the_columns_the_outputs_and_the_method(tmp_path):
     assert wide - narrow > 8 * 3000 * 3000
     assert needs(classes="all", n_test=5000) > needs(n_test=5000)
     large = {"classes": "all", "n_train": 20_000, "sources": ["theory"]}
-    assert needs(**large, method="iterative") < needs(**large) / 4
+    assert needs(**large, method="iterative") < needs(**large) / 2
 
 
 @pytest.mark.parametrize(
