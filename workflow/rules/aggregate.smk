@@ -1,8 +1,3 @@
-def table_trigger(wildcards):
-    outputs = expand(rules.aggregate.output, **wildcards)
-    return trigger(outputs[-1], graph.table_order(wildcards.experiment), outputs)
-
-
 rule aggregate:
     """Average an experiment's parts into its tables, and record their provenance."""
     input:

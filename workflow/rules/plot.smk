@@ -1,8 +1,3 @@
-def figure_trigger(wildcards):
-    outputs = expand(rules.plot.output, **wildcards)
-    return trigger(outputs[-1], graph.figure_order(wildcards.experiment), outputs)
-
-
 rule plot:
     input:
         curves=rules.aggregate.output.curves,

@@ -39,6 +39,16 @@ def trigger(receipt, order, outputs):
     return local(TRIGGER) if is_stale else ancient(local(TRIGGER))
 
 
+def table_trigger(wildcards):
+    outputs = expand(rules.aggregate.output, **wildcards)
+    return trigger(outputs[-1], graph.table_order(wildcards.experiment), outputs)
+
+
+def figure_trigger(wildcards):
+    outputs = expand(rules.plot.output, **wildcards)
+    return trigger(outputs[-1], graph.figure_order(wildcards.experiment), outputs)
+
+
 def summary_trigger(stage, wildcards):
     outputs = getattr(rules, stage).output
     return trigger(outputs.receipt, graph.summary_order(stage), outputs)

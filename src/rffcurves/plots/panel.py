@@ -277,7 +277,7 @@ def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours, x: str) -
         if curve.source == SIMULATION and has_bars(curve.rows, curve.quantity):
             error = 2 * peak[f"{curve.quantity}_sem"]
             words += f" ± {write(float(f'{error:.2g}'))}"
-        if curve.group and curve.source == SIMULATION:
+        if curve.source == SIMULATION and (curve.group or "±" not in words):
             words = f"fits: {words}"
         axes.annotate(
             words,
