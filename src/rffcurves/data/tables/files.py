@@ -23,6 +23,7 @@ START = 2**21
 _USUAL_FIRST = ("utf_8", "cp1252")
 _DECODING: dict[str, Any] = {
     "cp_isolation": [*_USUAL_FIRST, "utf_16", "utf_16_le", "utf_16_be", "utf_32"],
+    "preemptive_behaviour": False,
     "steps": 1,
     "chunk_size": 16,
     "threshold": 2,
