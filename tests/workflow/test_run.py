@@ -140,12 +140,10 @@ def test_snakemakes_own_report(copy):
     assert "Your experiments" in page and "An experiment of your own." in page
 
 
-def test_the_gallery_takes_the_pictures_of_shipped_experiments_only(copy):
-    name = "fig06_marchenko_pastur"
-    snakemake(copy, "gallery", "--config", f"build=small,{name}")
-    assert f"(gallery/{name}.png)" in (copy / "docs/gallery.md").read_text("utf-8")
-    (picture,) = copy.glob("docs/gallery/*")
-    assert picture.read_bytes() == outputs(copy)[f"figures/{name}.png"]
+def test_the_gallery(copy):
+    snakemake(copy, "gallery")
+    assert "(gallery/small.png)" in (copy / "docs/gallery.md").read_text("utf-8")
+    assert (copy / "docs/gallery/small.png").read_bytes() == outputs(copy)["figures/small.png"]
 
 
 @pytest.mark.parametrize("source", ["data_dir", "download"])

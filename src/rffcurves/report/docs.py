@@ -28,12 +28,14 @@ def write_docs(
     config = load_config()
     built = {result.name: result for result in results if as_shipped(result)}
     shown = [*config.build, *(n for n in SHIPPED if SHIPPED[n].time and n not in config.build)]
+    own = {result.name: result for result in results if result.name not in SHIPPED}
     files = {
         f"gallery/{path.name}": path.read_bytes()
         for path in map(Path, figures)
-        if path.stem in shown and path.stem in built
+        if path.stem in own or (path.stem in shown and path.stem in built)
     }
     entries = [Entry.of(config.experiments[name], findings.replication) for name in shown]
+    entries += [Entry.of(own[name], findings.replication) for name in own if name not in shown]
     files["gallery.md"] = render("gallery.md", entries=entries).encode()
 
     page = Path(folder, "replication.md")
