@@ -2,9 +2,10 @@
 # your changes in another and pass it with --configfile.
 
 seed: 0
-data_source: auto # auto: data_dir if set, else the shipped extract, else a download
-data_dir: null # a folder with mnist/, fashion-mnist/ and kannada-mnist/
+data_source: auto # Read images from data_dir if set, else the shipped ones, else download them.
+data_dir: null # A folder with your copy of mnist/, fashion-mnist/ or kannada-mnist/.
 
+# The experiments that a run builds. The others are built on request: rffcurves reproduce NAME
 build:
   - belkin_double_descent
   - fig01_kernel_correction
@@ -27,8 +28,8 @@ build:
   - audit_fig04_8v9
 
 experiments:
-  # The paper's. It does not state its scaling: squared_norm was fitted to its plotted points,
-  # and 0.784 and 1.568 are p/n.
+  # The paper's figures. The paper does not say how it scales the images, so we fitted squared_norm
+  # to its plotted points. The values 0.784 and 1.568 are the 784 pixels divided by n_train.
   fig01_kernel_correction:
     dataset: mnist
     classes: [3, 7]
@@ -110,12 +111,13 @@ experiments:
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
 
-  # These need a download, so they are built on request.
+  # The Kannada-MNIST halves of Figures 8 to 10 need a download, so they are built on request.
   fig08_kannada: {extends: fig08_fashion, dataset: kannada-mnist}
   fig09_kannada: {extends: fig09_fashion, dataset: kannada-mnist}
   fig10_kannada: {extends: fig10_fashion, dataset: kannada-mnist}
 
-  # Figure 2 of Belkin et al. (2019): their settings, with nothing fitted. Their N is our 2N.
+  # Figure 2 of Belkin et al. (2019), with their settings and nothing fitted. They count features,
+  # and each of our frequencies gives two, so their N is our 2N.
   belkin_double_descent:
     dataset: mnist
     classes: all
@@ -149,7 +151,7 @@ experiments:
     simulate_up_to: 3000
     plot: {style: map, x: ratio, y: [test_mse, test_error_rate], best: penalty}
 
-  # Ours.
+  # Our own experiments, which go beyond the paper's figures.
   more_data_can_hurt:
     dataset: mnist
     classes: [3, 7]
@@ -160,7 +162,7 @@ experiments:
     runs: 15
     dense: penalty
     sweep:
-      n_train: # Densest at the transition, n = 200.
+      n_train: # The values are closest together at n = 2N = 200, where the error peaks.
         - {log10: [1.7, 2.1], points: 6}
         - {linear: [140, 176], points: 4}
         - {linear: [185, 215], points: 7}
@@ -217,7 +219,8 @@ experiments:
     sweep: {n_train: [48, 96, 192, 384, 768]}
     plot: {x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
 
-  # Two published plots fit other classes better than their captions': see docs/replication.md.
+  # Two of the paper's plots fit these classes better than those that their captions name.
+  # See docs/replication.md.
   audit_fig01_1v7: {extends: fig01_kernel_correction, classes: [1, 7]}
   audit_fig04_8v9: {extends: fig04_double_descent, classes: [8, 9], penalty: 1}
 
