@@ -108,6 +108,19 @@ def test_the_combined_table_tells_experiments_apart(tmp_path):
     np.testing.assert_allclose(table["test_mse"], pd.concat(r.curves["test_mse"] for r in results))
 
 
+@pytest.mark.parametrize(
+    ("key", "values"), [("gamma", [10**-1.5, 0.1]), ("runs", [2, 4]), ("drop", [[], ["x0"]])]
+)
+def test_every_row_of_a_sweep_keeps_its_swept_value(key, values, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(100, 4))
+    pd.DataFrame(rows).add_prefix("x").to_csv(path := tmp_path / "own.csv", index=False)
+    own = SMALL | {"dataset": str(path), "target": "x3", "classes": None, "penalty": 1}
+    result = build(define(own | {"sweep": {key: values}, "plot": {"lines": key}}), tmp_path)
+    assert list(result.curves.groupby(key).size()) == [9, 9]
+    combine([tmp_path / "results/mine/curves.csv"], tmp_path / "all.csv")
+    assert len(pd.read_csv(tmp_path / "all.csv")) == 18
+
+
 def test_the_standard_error_leaves_out_the_spread_between_data_draws():
     by_draw = np.array([[1, 2, 3], [101, 103, 105.0]])
     assert pooled_sem(by_draw.T.ravel(), draws=2) == pytest.approx(np.sqrt((1 + 4) / 2 / 6))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from rffcurves.core.keys import Key
 from rffcurves.core.quantities import QUANTITIES
 from rffcurves.core.setups import Curves, Setup
-from rffcurves.core.values import Choice, ListOf, Whole, number, positive, text
+from rffcurves.core.values import Choice, ListOf, Whole, number, positive, text, tidy
 
 MOST_PANELS = 12
 MOST_LINES = 12
@@ -91,9 +91,14 @@ def suitable_scale(values: Sequence[float]) -> str:
 
 
 def swept_cell(key: str, value: Any) -> Any:
-    """Write a setting as a cell of a table: a number, or text that no spreadsheet will run."""
+    """Write a setting as a cell of a table: a number, or text that no spreadsheet will run.
+
+    The cell must come back from a CSV file unchanged, because rows are later picked out by it.
+    """
+    if isinstance(value, float):
+        return tidy(value)
     if isinstance(value, list | tuple):
-        value = " ".join(map(str, value))
+        value = " ".join(map(str, value)) or "(none)"
     if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")):
         return f"./{value}" if key == "dataset" else f"'{value}"
     return value

@@ -38,8 +38,10 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
         else:
             tables = _study_tables(done[member])
         for name, table in tables.items():
-            labels = pd.DataFrame({k: v for k, v in swept.items() if k not in table}, table.index)
-            parts[name].append(pd.concat([labels, table], axis=1))
+            # A table has its own column `runs`, which is empty in the rows of a prediction. If
+            # `runs` is swept, those rows need its value too.
+            rest = table.drop(columns=list(swept), errors="ignore")
+            parts[name].append(pd.concat([pd.DataFrame(dict(swept), table.index), rest], axis=1))
     record = provenance(order["name"], order["record"], notes)
     for warning in record.get("warnings", ()):
         print(f"Warning: {order['name']}: {warning}", file=sys.stderr)
