@@ -9,6 +9,7 @@ from rffcurves.pipeline.aggregate import aggregate
 from rffcurves.pipeline.compute import run_job
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.prepare import fetch, prepare
+from rffcurves.pipeline.prepare_file import prepare_file
 from rffcurves.store.results import read_result
 
 
@@ -36,6 +37,9 @@ def build(experiment, folder, order=list):
 
 
 def _make_pool(step):
+    if not step.inputs:
+        prepare_file(step.order, step.path)
+        return
     for path in step.inputs:
         dataset, split, source = Path(path).name.split(".")[:3]
         assert source == "extract", "tests download nothing"

@@ -8,8 +8,8 @@ import pytest
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Targets
+from rffcurves.data.coding import MOST_CATEGORIES
 from rffcurves.data.tables import check_columns, preprocessor, read_table
-from rffcurves.data.tables.coding import MOST_CATEGORIES
 
 rng = np.random.default_rng(0)
 A, B, NOISE = rng.normal(size=(3, 200))

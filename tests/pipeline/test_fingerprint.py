@@ -7,10 +7,10 @@ from rffcurves.pipeline.fingerprint import code_of, require_unchanged
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("core/setups.py", "prepare compute aggregate plot report"),
+        ("core/setups.py", "fetch prepare prepare_file compute aggregate plot report"),
         ("numerics/simulation.py", "compute"),
-        ("data/tables/read.py", "prepare compute"),
-        ("data/shipped/mnist-extract.idx.gz", "prepare compute"),
+        ("data/tables/read.py", "prepare_file"),
+        ("data/shipped/mnist-extract.idx.gz", "fetch prepare prepare_file compute"),
         ("plots/lines.py", "plot report"),
         ("report/templates/report.html", "report"),
         ("report/audit/published_points.csv", "report"),
@@ -19,7 +19,7 @@ from rffcurves.pipeline.fingerprint import code_of, require_unchanged
     ],
 )
 def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
-    every = ("prepare", "compute", "aggregate", "plot", "report")
+    every = ("fetch", "prepare", "prepare_file", "compute", "aggregate", "plot", "report")
     assert [stage for stage in every if file in code_of(stage)["files"]] == stages.split()
 
 

@@ -1,5 +1,7 @@
 """The stages from a pool to a table, against the library's own functions."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -145,6 +147,16 @@ def test_needs_grow_with_the_sizes():
     )
     assert more.threads > less.threads and more.runtime() > less.runtime()
     assert less.mem_mb() < 1000 and 4 * 800 < more.mem_mb() < 8 * 800
+
+
+def test_a_file_of_the_extract_is_sized_by_its_own_split():
+    graph = steps(define(SMALL))[0]
+    train, test = (
+        graph.cut_extract(SimpleNamespace(file=f"mnist{part}-extract.idx.gz"))
+        for part in ("", "-test")
+    )
+    assert train.needs.size == pytest.approx(6 * test.needs.size, rel=1e-3)
+    assert "mnist.test.download" in test.inputs[0]
 
 
 def test_needs_follow_the_columns_the_outputs_and_the_method(tmp_path):

@@ -1,6 +1,7 @@
-# Only theory, simulate and study go to a cluster. Its nodes often have no network for fetch.
+# These rules are local. Only theory, simulate and study go to a cluster, whose nodes often have no
+# network to fetch from.
 rule fetch:
-    """Read and verify one split of an image set. Mirrors and data_dir never change its bytes."""
+    """Read the training or the test files of an image set, and verify their checksums."""
     output:
         images_path("{dataset}", "{split}", "{source}"),
     log:
@@ -13,7 +14,8 @@ rule fetch:
         mem_mb=memory(graph.fetch_needs),
         runtime=minutes(graph.fetch_needs),
     params:
-        # A parameter that takes `output` is not among those whose change reruns a rule.
+        # Another mirror or data_dir gives the same bytes, so it should rerun nothing. Snakemake
+        # ignores changes in a parameter whose function takes `output`.
         order=lambda wildcards, output: graph.fetch_order(wildcards),
         code=code_of("fetch"),
     script:
@@ -21,7 +23,7 @@ rule fetch:
 
 
 rule prepare:
-    """Cut a pool from the images, or read it from the user's file. Experiments share pools."""
+    """Cut a pool from the images. Experiments on the same data share it."""
     input:
         lambda wildcards: graph.prepare(wildcards).inputs,
     output:
@@ -42,18 +44,30 @@ rule prepare:
         "../scripts/prepare.py"
 
 
-EXTRACT_FILES = {
-    extract.name: {"dataset": dataset, "split": split}
-    for (dataset, split), extract in EXTRACTS.items()
-}
+rule prepare_file:
+    """Read a pool from the user's own file."""
+    output:
+        "results/_work/_pools/file.{pool}.npz",
+    log:
+        "results/_logs/_pools/file.{pool}.log",
+    localrule: True
+    conda:
+        "../../envs/rffcurves.yaml"
+    threads: cores(graph.prepare_needs)
+    resources:
+        mem_mb=memory(graph.prepare_needs),
+        runtime=minutes(graph.prepare_needs),
+    params:
+        order=lambda wildcards: graph.prepare(wildcards).order,
+        code=code_of("prepare_file"),
+    script:
+        "../scripts/prepare_file.py"
 
 
 rule cut_extract:
+    """Cut one file of the shipped extract from the full image set."""
     input:
-        lambda wildcards: images_path(
-            **EXTRACT_FILES[wildcards.file],
-            source="data_dir" if graph.config.data_dir else "download",
-        ),
+        lambda wildcards: graph.cut_extract(wildcards).inputs,
     output:
         "resources/extract/{file}",
     log:
@@ -61,12 +75,12 @@ rule cut_extract:
     localrule: True
     conda:
         "../../envs/rffcurves.yaml"
-    threads: cores(graph.fetch_needs)
+    threads: cores(graph.extract_needs)
     resources:
-        mem_mb=memory(graph.fetch_needs),
-        runtime=minutes(graph.fetch_needs),
+        mem_mb=memory(graph.extract_needs),
+        runtime=minutes(graph.extract_needs),
     params:
-        order=lambda wildcards: EXTRACT_FILES[wildcards.file],
+        order=lambda wildcards: graph.cut_extract(wildcards).order,
         code=code_of("cut_extract"),
     script:
         "../scripts/cut_extract.py"

@@ -1,5 +1,6 @@
 # There is no `configfile:` directive. load_config merges the user's overrides into config.yaml.
 
+import re
 import runpy
 import sys
 from functools import partial
@@ -13,17 +14,24 @@ runpy.run_path(
 )
 
 from rffcurves.config.load import layers_of, load_config
-from rffcurves.core.catalogue import EXTRACTS
 from rffcurves.core.errors import InputError
 from rffcurves.pipeline.fingerprint import code_of
-from rffcurves.pipeline.graph import Graph, cores, images_path, memory, minutes
+from rffcurves.pipeline.graph import (
+    EXTRACT_FILES,
+    Graph,
+    cores,
+    images_path,
+    memory,
+    minutes,
+)
 from rffcurves.pipeline.job import extend_path
+from rffcurves.pipeline.notices import notices
 from rffcurves.pipeline.trigger import TRIGGER, must_rebuild, start_run
 from rffcurves.report.audit.shipped import SHIPPED, caption, category
 
 
 def overrides():
-    """Read the user's files and words again: Snakemake has merged them and guessed their types."""
+    """Read --configfile and --config again, since Snakemake merged them and guessed their types."""
     if not workflow.modifier.is_main_snakefile():
         return [config]  # Another workflow uses this one as a module.
     given = workflow.config_settings
@@ -31,7 +39,7 @@ def overrides():
 
 
 def trigger(receipt, order, outputs):
-    """Return the input that makes a rule run if its receipt is not that of `order`."""
+    """Return an input that forces the rule to run if its receipt is out of date: see trigger.py."""
     try:
         is_stale = must_rebuild(receipt, order["recipe"], outputs)
     except InputError as error:
@@ -62,15 +70,8 @@ except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:
     start_run()
-    for warning in graph.slowness():
-        logger.warning(f"Warning: {warning}")
-    is_chosen = layers and list(layers[-1]) == ["build"]  # As by `--config build=NAME`.
-    for name in graph.config.left_out():
-        if name not in SHIPPED and not is_chosen:
-            logger.warning(
-                f"Warning: the experiment {name} is defined but not listed in build. "
-                f"To build it by default, add it: build: [{name}]"
-            )
+    for notice in notices(graph, layers, SHIPPED):
+        logger.warning(f"Warning: {notice}")
 
 BUILD = graph.config.build
 
@@ -94,3 +95,4 @@ wildcard_constraints:
     dataset="[a-z-]+",
     split="train|test",
     source="extract|data_dir|download",
+    file="|".join(map(re.escape, EXTRACT_FILES)),

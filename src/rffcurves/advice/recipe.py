@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rffcurves.advice.source import Source
-from rffcurves.data.tables.coding import MOST_CATEGORIES, preprocessor
+from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
 
 _MODULES = {
     "compose": ("ColumnTransformer", "TransformedTargetRegressor"),

@@ -14,7 +14,7 @@ from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Array, Targets
 from rffcurves.data.tables import read_table
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.coding import describe_coding
+from rffcurves.data.tables.columns import describe_coding
 from rffcurves.data.tables.target import as_classes, note_possible_classes
 from rffcurves.library import arguments
 

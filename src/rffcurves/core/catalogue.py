@@ -6,6 +6,8 @@ The Snakefile imports this module, so it uses the standard library only.
 from dataclasses import dataclass
 from math import prod
 
+PIXELS = 28 * 28
+
 
 @dataclass(frozen=True)
 class IdxFile:

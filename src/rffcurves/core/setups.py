@@ -276,16 +276,12 @@ def members_from(record: Mapping[str, Any]) -> list[tuple[Setup, Mapping[str, An
     return [(setup_from(record["settings"] | each["settings"]), each["swept"]) for each in own]
 
 
-def data_from(settings: Mapping[str, Any]) -> Data:
-    return assemble(File, settings) if "target" in settings else assemble(Images, settings)
-
-
 def assemble(holder: type[Holder], settings: Mapping[str, Any]) -> Holder:
     """Make a dataclass, and its parts, from flat keys."""
     given: dict[str, Any] = {}
     for name in (each.name for each in fields(holder)):  # type: ignore[arg-type]
         if name == "data":
-            given[name] = data_from(settings)
+            given[name] = assemble(File if "target" in settings else Images, settings)
         elif name in PARTS:
             given[name] = assemble(PARTS[name], settings)
         elif name in settings:

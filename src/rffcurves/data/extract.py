@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffcurves.core.atomic import atomic_write
-from rffcurves.core.catalogue import DATASETS, EXTRACTS, Extract, IdxFile
+from rffcurves.core.catalogue import DATASETS, EXTRACTS, PIXELS, Extract, IdxFile
 from rffcurves.core.errors import InputError
 from rffcurves.data.idx import BadFile, compress, encode_idx, read_verified
 
@@ -31,7 +31,7 @@ def read_extract(dataset: str, split: str) -> tuple[Bytes, Bytes]:
     """Return the images and the labels of the extract."""
     entry = _entry(dataset, split)
     path, whole = FOLDER / entry.name, DATASETS[dataset].splits[split].class_counts
-    shape = (sum(entry.per_class or whole[label] for label in entry.classes), 1 + 28 * 28)
+    shape = (sum(entry.per_class or whole[label] for label in entry.classes), 1 + PIXELS)
     try:
         rows = read_verified(path, IdxFile(path.name, shape, entry.sha256)).array
     except BadFile as reason:

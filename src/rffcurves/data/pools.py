@@ -67,9 +67,10 @@ class TablePool:
         return (X[train] - offset) * scale, (X[test] - offset) * scale
 
     def _coded(self, train: Array) -> Array:
-        import pandas as pd  # Slow to import, and most jobs do without.
+        # These are slow to import, and most jobs do without them.
+        import pandas as pd
 
-        from rffcurves.data.tables.coding import preprocessor
+        from rffcurves.data.coding import preprocessor
 
         frame = pd.DataFrame(self.rows).add_prefix("x")
         frame = frame.astype(dict.fromkeys(frame.columns[self.is_text], str))

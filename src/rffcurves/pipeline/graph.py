@@ -1,21 +1,25 @@
-"""The answers that the rules need: each job's inputs, parameters and needs, from its wildcards.
+"""What the Snakemake rules ask about a job: its inputs, its order, and its memory and time.
 
-No file is ever used under other settings, data or code than made it. A file under results/_work has
-the digest of those in its name. A file with a fixed name has it in its receipt, as its recipe.
-Each digest covers the digests of its inputs, so an edit reaches all that follows from it.
+A job's *order* is all that its script is told about it, as plain values.
+
+A file must never be reused after the settings, data or code that made it have changed. So we hash
+those three into a *digest*. A file under results/_work has its digest in its name, and is simply
+not found after a change. A file with a fixed name, such as a figure, has its digest in a receipt
+(see store/receipts.py). Each digest includes those of the job's inputs, so an edit also reruns
+everything downstream.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rffcurves.config.load import Config
+from rffcurves.core.catalogue import EXTRACTS, PIXELS
 from rffcurves.core.errors import ConfigError, InputError
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.setups import (
-    Curves,
     Data,
     File,
     MarchenkoPastur,
@@ -29,19 +33,19 @@ from rffcurves.core.setups import (
 from rffcurves.pipeline import resources
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.plan import plan
-from rffcurves.pipeline.resources import PIXELS, Needs, Width
-from rffcurves.pipeline.tasks import Task
+from rffcurves.pipeline.resources import Needs, Width
 from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
 Wildcards = Any
 Order = dict[str, Any]
-"""All that a script is told about its job, as plain values."""
+EXTRACT_FILES = {extract.name: split for split, extract in EXTRACTS.items()}
+"""The image set and the split that each file of the shipped extract is cut from."""
 
 
 @dataclass(frozen=True)
 class Step:
-    """A job whose output is named by its digest."""
+    """A job as its rule sees it. `path` is its one output."""
 
     path: str
     inputs: list[str]
@@ -59,10 +63,13 @@ class Graph:
         self._widths: dict[Data, Width] = {}
         self._pools: dict[Data, Step] = {}
         self._steps: dict[str, dict[str, Step]] = {}
-        for name in config.build:  # What is refused should be so before any job starts.
+        self._table_orders: dict[str, Order] = {}
+        # Planning may refuse an experiment, and that should happen before any job starts.
+        for name in config.build:
             self.steps(name)
 
-    def _width(self, setup: Setup, name: str) -> Width:
+    def width(self, setup: Setup, name: str) -> Width:
+        """Return the size of a row of the setup's data. `name` is its experiment, for errors."""
         if isinstance(setup, MarchenkoPastur | Resolvent):
             return Width(setup.dimension)
         if setup.data not in self._widths:
@@ -74,18 +81,21 @@ class Graph:
 
     def _pool(self, data: Data) -> Step:
         if data not in self._pools:
-            inputs, order = [], {"data": settings_of(data), "checksum": ""}
+            inputs: list[str] = []
+            order: Order = {"data": settings_of(data)}
             if isinstance(data, File):
-                # The file is no input of the rule: Snakemake reads {x} in a name as a wildcard.
+                # The file cannot be an input of the rule, because Snakemake would read {x} in its
+                # name as a wildcard. Its checksum tells us when it has changed.
                 order["checksum"] = file_checksum(data.path)
+                stem = f"file.{digest(order, code_of('prepare_file'))}"
             else:
                 inputs = [
                     images_path(data.dataset, split, self.config.image_source(data, split))
                     for split in data.splits
                 ]
-            path = f"{WORK}/_pools/{digest(order, inputs, code_of('prepare'))}.npz"
+                stem = digest(order, inputs, code_of("prepare"))
             needs = resources.prepare_needs(data, self._widths[data])
-            self._pools[data] = Step(path, inputs, order, needs)
+            self._pools[data] = Step(f"{WORK}/_pools/{stem}.npz", inputs, order, needs)
         return self._pools[data]
 
     def steps(self, name: str) -> dict[str, Step]:
@@ -94,7 +104,7 @@ class Graph:
             return self._steps[name]
         experiment, steps = self.config.experiments[name], {}
         setups = experiment.setups
-        widths = [self._width(setup, name) for setup in setups]
+        widths = [self.width(setup, name) for setup in setups]
         settings = [settings_of(setup) for setup in setups]
         digests = list(map(digest, settings))
         for job in plan(experiment, widths):
@@ -116,20 +126,17 @@ class Graph:
         self._steps[name] = steps
         return steps
 
-    def slowness(self) -> Iterator[str]:
-        """Yield a warning for each experiment to build that the iterative method would speed up."""
-        for name in self.config.build:
-            for setup in self.config.experiments[name].setups[-1:]:
-                if isinstance(setup, Curves) and setup.predictions:
-                    whole = Task(0, 0, tuple((0, size) for size in setup.predicted_grid.shape))
-                    work = resources.workload(setup, whole, self._width(setup, name))
-                    said = work.slowness(setup.solver.method, setup.predictions)
-                    yield from (f"{name}: {warning}" for warning in said)
-
     def fetch_order(self, wildcards: Wildcards) -> Order:
-        """Where to look. It is no part of a digest, as the catalogue's checksums fix the bytes."""
+        """Say where to look for images. No digest includes this, as any copy has the same bytes."""
         mirrors = (self.config.mirrors or {}).get(wildcards.dataset)
         return {"data_dir": self.config.data_dir, "mirrors": mirrors}
+
+    def cut_extract(self, wildcards: Wildcards) -> Step:
+        dataset, split = EXTRACT_FILES[wildcards.file]
+        has_copy = self.config.data_dir and self.config.data_source != "download"
+        whole = images_path(dataset, split, "data_dir" if has_copy else "download")
+        order, needs = {"dataset": dataset, "split": split}, resources.fetch_needs(dataset, split)
+        return Step(f"resources/extract/{wildcards.file}", [whole], order, needs)
 
     def prepare(self, wildcards: Wildcards) -> Step:
         return next(step for step in self._pools.values() if wildcards.pool in step.path)
@@ -143,13 +150,16 @@ class Graph:
         return [step.path for step in self.steps(wildcards.experiment).values()]
 
     def table_order(self, name: str) -> Order:
-        experiment = self.config.experiments[name]
-        order = {
-            "name": name,
-            "record": record_of([(each.setup, each.swept) for each in experiment.members]),
-            "best": experiment.plot.best,
-        }
-        return order | {"recipe": digest(order, list(self.steps(name)), code_of("aggregate"))}
+        if name not in self._table_orders:
+            experiment = self.config.experiments[name]
+            order = {
+                "name": name,
+                "record": record_of([(each.setup, each.swept) for each in experiment.members]),
+                "best": experiment.plot.best,
+            }
+            recipe = digest(order, list(self.steps(name)), code_of("aggregate"))
+            self._table_orders[name] = order | {"recipe": recipe}
+        return self._table_orders[name]
 
     def figure_order(self, name: str) -> Order:
         plot = asdict(self.config.experiments[name].plot)
@@ -157,7 +167,7 @@ class Graph:
         return {"plot": plot, "recipe": digest(made_from)}
 
     def summary_order(self, stage: str) -> Order:
-        """For the stages that read every experiment that is built."""
+        """Return the order of combine, audit or report, which read all the built experiments."""
         if stage != "report":
             tables = [self.table_order(name)["recipe"] for name in self.config.build]
             return {"recipe": digest(tables, code_of(stage))}
@@ -169,6 +179,7 @@ class Graph:
 
     @cached_property
     def _style(self) -> str:
+        """Matplotlib reads this file from the working folder, so the figures depend on it."""
         path = Path("matplotlibrc")
         return file_checksum(path) if path.is_file() else ""
 
@@ -176,9 +187,10 @@ class Graph:
         return self.config.experiments[wildcards.experiment]
 
     def fetch_needs(self, wildcards: Wildcards) -> Needs:
-        return resources.fetch_needs(
-            wildcards.get("dataset", "mnist"), wildcards.get("split", "train")
-        )
+        return resources.fetch_needs(wildcards.dataset, wildcards.split)
+
+    def extract_needs(self, wildcards: Wildcards) -> Needs:
+        return self.cut_extract(wildcards).needs
 
     def prepare_needs(self, wildcards: Wildcards) -> Needs:
         return self.prepare(wildcards).needs
@@ -187,13 +199,13 @@ class Graph:
         return self.compute(wildcards).needs
 
     def table_needs(self, wildcards: Wildcards) -> Needs:
-        """For one experiment's tables or, without that wildcard, for all that are built."""
+        """Size a job that reads one experiment's tables or, with no wildcard, all of them."""
         names = [wildcards.experiment] if wildcards else self.config.build
         return resources.table_needs([self.config.experiments[name] for name in names])
 
 
 def _measure(data: Data) -> Width:
-    """Return the width of some data. For a file, this also finds a target that it does not have."""
+    """Count the columns and outputs. This also refuses a file that lacks the target column."""
     if not isinstance(data, File):
         return Width(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
     from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from rffcurves.core.catalogue import DATASETS
+from rffcurves.core.catalogue import DATASETS, PIXELS
 from rffcurves.core.costs import EIGH, FLOPS, Workload
 from rffcurves.core.experiment import Experiment
+from rffcurves.core.grid import Grid
 from rffcurves.core.setups import Curves, Data, File, KernelConvergence, Setup, Study, data_of
 from rffcurves.core.simulation_costs import RunCost
 from rffcurves.pipeline.tasks import Job, Task
@@ -20,7 +21,6 @@ THREADED_SECONDS = 120
 """A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
 MOST_FOR_TILES = 10.4e9
 """The iterative method can do without keeping its kernel, so it asks for no node above 12 GB."""
-PIXELS = 28 * 28
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def workload(setup: Curves, task: Task, width: Width) -> Workload:
-    copies, sets, sizes, penalties = task.grid(setup).shape
+def workload(setup: Curves, grid: Grid, width: Width) -> Workload:
+    copies, sets, sizes, penalties = grid.shape
     rows = setup.n_train, setup.n_test, width.columns
     return Workload(*rows, sizes * penalties, sets, width.outputs, copies, setup.solver.tolerance)
 
@@ -69,7 +69,8 @@ def task_seconds(setup: Setup, task: Task, width: Width) -> float:
         return float(getattr(setup, "runs", 1) * each / FLOPS)
     if task.runs:
         return len(task.runs) * _run_cost(setup, task, width).seconds()
-    return workload(setup, task, width).prediction_seconds(setup.solver.method, setup.predictions)
+    work = workload(setup, task.grid(setup), width)
+    return work.prediction_seconds(setup.solver.method, setup.predictions)
 
 
 def study_bytes(setup: Study, n: int, columns: int) -> float:
@@ -88,7 +89,7 @@ def _task_bytes(setup: Setup, task: Task, width: Width) -> float:
         cost = _run_cost(setup, task, width)
         # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
         return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
-    work, how = workload(setup, task, width), (setup.solver.method, setup.predictions)
+    work, how = workload(setup, task.grid(setup), width), (setup.solver.method, setup.predictions)
     with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
     return max(draw + work.prediction_bytes(*how), with_kernel)
 

@@ -13,7 +13,7 @@ Origin = dict[str, Any]
 """The `source` of some data and the `checksums` of its files, as a provenance file gives them."""
 
 
-def write_images(path: str | Path, images: ImageSet) -> None:
+def write_fetched(path: str | Path, images: ImageSet) -> None:
     arrays = {"images": images.images, "labels": images.labels}
     notes = {name: getattr(images, name) for name in ("checksums", "source", "is_partial")}
     write_arrays(path, arrays, notes)

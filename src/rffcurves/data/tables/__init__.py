@@ -2,11 +2,12 @@
 
 `files` turns a file into text, `rows` splits the text, and `layout` finds the header and the data
 among the rows; `npz` does all that for an archive. Then `columns` chooses the features, `cells`
-decides what each column holds, and `coding` turns categories and gaps into numbers. Each step adds
-to `notes` whatever it skips or decides.
+decides what each column holds, and `data.coding` turns categories and missing values into numbers.
+`load` and `read` run these steps in turn. Each step adds a sentence to `notes` for whatever it
+skips or decides.
 """
 
-from rffcurves.data.tables.coding import preprocessor
+from rffcurves.data.coding import preprocessor
 from rffcurves.data.tables.read import Table, check_columns, read_table
 
 __all__ = ["Table", "check_columns", "preprocessor", "read_table"]

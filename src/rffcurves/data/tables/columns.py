@@ -1,4 +1,4 @@
-"""Choose the target and the features among a file's columns."""
+"""Choose the target and the features among a file's columns, and say how they are coded."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.core.errors import InputError, suggest
+from rffcurves.data.coding import MOST_CATEGORIES
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.words import flag, folded, listing, tidy
 
@@ -95,3 +96,24 @@ def _counts_rows(column: Column) -> bool:
     values = np.asarray(pd.to_numeric(column.cells, errors="coerce"), dtype=np.float64)
     with np.errstate(all="ignore"):
         return bool(np.ptp(values) == len(values) - 1 and np.all(np.diff(np.sort(values)) == 1))
+
+
+def describe_coding(frame: pd.DataFrame) -> list[str]:
+    """Return a note on each thing that `preprocessor` will do to the frame."""
+    notes = []
+    gaps = frame.select_dtypes("number").isna().sum()
+    if gaps.any():
+        notes.append(
+            f"Filled in {gaps.sum():,} missing values in {listing(list(gaps[gaps > 0].index))} "
+            "with the column's median."
+        )
+    text = frame.select_dtypes(exclude="number")
+    if text.shape[1]:
+        notes.append(f"Coded {listing(list(text))} as one 0/1 column for each category.")
+    if gapped := [name for name in text if text[name].isna().any()]:
+        notes.append(f"Took a missing value in {listing(gapped)} as a category of its own.")
+    if many := [name for name in text if text[name].nunique(dropna=False) > MOST_CATEGORIES]:
+        notes.append(
+            f"Merged the rarest categories of {listing(many)}, to leave {MOST_CATEGORIES}."
+        )
+    return notes

@@ -15,10 +15,10 @@ from python_calamine import CalamineError
 
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.targets import Targets
+from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.coding import MOST_CATEGORIES, describe_coding, preprocessor
-from rffcurves.data.tables.columns import choose_features
+from rffcurves.data.tables.columns import choose_features, describe_coding
 from rffcurves.data.tables.leaks import giveaways
 from rffcurves.data.tables.load import Found, load_columns
 from rffcurves.data.tables.target import (

@@ -1,10 +1,12 @@
-"""Code a frame of numbers and categories, with gaps, as a matrix of numbers."""
+"""Code a frame of numbers and categories, with gaps, as a matrix of numbers.
+
+This stands apart from `tables` because every computing job imports it. If it imported the table
+reader, an edit to the reader would rerun the experiments on images too.
+"""
 
 from typing import TYPE_CHECKING
 
 import pandas as pd
-
-from rffcurves.data.tables.words import listing
 
 if TYPE_CHECKING:
     from sklearn.compose import ColumnTransformer
@@ -49,24 +51,3 @@ def preprocessor(frame: pd.DataFrame) -> "ColumnTransformer":
     return ColumnTransformer(
         [("numbers", imputer, numbers), ("text", encoder, text)], verbose_feature_names_out=False
     )
-
-
-def describe_coding(frame: pd.DataFrame) -> list[str]:
-    """Return a note on each thing that `preprocessor` will do to the frame."""
-    notes = []
-    gaps = frame.select_dtypes("number").isna().sum()
-    if gaps.any():
-        notes.append(
-            f"Filled in {gaps.sum():,} missing values in {listing(list(gaps[gaps > 0].index))} "
-            "with the column's median."
-        )
-    text = frame.select_dtypes(exclude="number")
-    if text.shape[1]:
-        notes.append(f"Coded {listing(list(text))} as one 0/1 column for each category.")
-    if gapped := [name for name in text if text[name].isna().any()]:
-        notes.append(f"Took a missing value in {listing(gapped)} as a category of its own.")
-    if many := [name for name in text if text[name].nunique(dropna=False) > MOST_CATEGORIES]:
-        notes.append(
-            f"Merged the rarest categories of {listing(many)}, to leave {MOST_CATEGORIES}."
-        )
-    return notes
