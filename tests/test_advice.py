@@ -123,6 +123,12 @@ def test_errors_are_in_the_units_of_the_target(advice, scale, shift, tmp_path):
     assert ("in units of" in (tmp_path / "diagram.svg").read_text("utf-8")) == (scale != 1)
 
 
+def test_a_diagram_is_the_same_file_each_time(advice, tmp_path):
+    for name in ("first.svg", "second.svg"):
+        advice.save_diagram(tmp_path / name)
+    assert (tmp_path / "first.svg").read_bytes() == (tmp_path / "second.svg").read_bytes()
+
+
 def test_a_constant_column_changes_nothing(advice):
     other = advise(np.c_[X, np.full(len(X), 0.1)], y)
     assert other.predicted_mse == pytest.approx(advice.predicted_mse)
@@ -227,6 +233,8 @@ def test_the_pasted_model_is_trained_on_all_the_rows(advice):
         (np.array(["low", "Mid", "high"]), None),
         (np.array([7, 3, 5], dtype=object), "classification"),
         (np.array([0.5, 1, 1.5]), "classification"),
+        (pd.Categorical([7, 3, 5]), None),
+        (pd.cut([1, 2, 3], 3), None),
     ],
 )
 def test_three_classes(names, task):
@@ -273,7 +281,7 @@ def test_advice_stops_at_what_can_be_checked(monkeypatch):
 
 
 def test_the_smallest_table_gets_rough_advice():
-    advice = advise(X[:20], y[:20])
+    advice = advise(X[:20], y[:20], drop=None)
     assert warned(advice, "Only 5 rows validate")
     assert json.loads(json.dumps(advice.to_dict(), allow_nan=False))["rows"] == 20
 
@@ -293,6 +301,8 @@ def test_the_smallest_table_gets_rough_advice():
         ((np.where(X > 2, np.inf, X), y), {}, "holds inf"),
         ((pd.DataFrame({"age": [*range(159), "old"]}), y), {}, r"'old' \(row 159, column 'age'"),
         ((pd.DataFrame({"t": pd.array(["u", None] * 80, "string")}), y), {}, "astype"),
+        ((pd.DataFrame({"wait": pd.to_timedelta(y, "D")}), y), {}, "'wait' of X holds durations"),
+        ((X, np.ma.masked_greater(y, 60)), {}, "y has masked values"),
         ((X, ["a", 1] * 80), {}, "mix of text and numbers"),
         ((X, ["a", "b"] * 80), {"task": "regression"}, "y is text"),
         ((X, y), {"task": "classification"}, "too many for classes"),

@@ -85,6 +85,16 @@ def test_it_warns_while_the_error_is_still_falling(monkeypatch):
     assert "RFFRidgeCV(max_components=64)" in advice.warnings[-1]
 
 
+@pytest.mark.parametrize(
+    ("task", "estimator"), [(None, "RFFRidgeCV"), ("classification", "RFFRidgeClassifierCV")]
+)
+def test_the_estimator_to_go_on_with_suits_the_task(task, estimator, monkeypatch):
+    """A target of two numbers gets error rates, yet is still a regression."""
+    monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
+    advice = advise(X, np.where(X[:, 0] * X[:, 1] > 0, 2.5, 0.5), task=task)
+    assert f"rffcurves.{estimator}(" in advice.warnings[-1]
+
+
 def test_exact_kernel_ridge_on_part_of_the_rows_says_so(monkeypatch):
     monkeypatch.setattr("rffcurves.advice.by_search.EXACT_ROWS", 50)
     advice = advise(frame, y, gamma="scale")

@@ -10,10 +10,16 @@ import pytest
 
 import rffcurves
 from examples import assert_close, gaussian, images
-from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
+from rffcurves import (
+    AccuracyWarning,
+    InputError,
+    corrected_kernel,
+    kernel_curves,
+    simulated_curves,
+    theory_curves,
+)
 from rffcurves.core import memory
 from rffcurves.core.costs import Workload
-from rffcurves.core.errors import AccuracyWarning, InputError
 
 X, y, X_test, y_test = gaussian(20, 10, p=6)
 GOOD = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}
@@ -213,6 +219,13 @@ def test_numbers_stay_numbers_unless_they_are_categorical():
     assert_close(theory_curves(**GOOD | {k: v.astype(str) for k, v in index.items()}), plain)
     coded = theory_curves(**GOOD | {k: pd.Series(v, dtype="category") for k, v in index.items()})
     assert_close(coded, theory_curves(**GOOD | {k: np.eye(3)[v] for k, v in index.items()}))
+
+
+def test_the_bins_of_pandas_are_classes():
+    index = {"y": np.arange(20) % 3, "y_test": np.arange(10) % 3}
+    bins = {name: pd.cut(at, [-1, 0, 1, 2]) for name, at in index.items()}
+    one_hot = {name: np.eye(3)[at] for name, at in index.items()}
+    assert_close(theory_curves(**GOOD | bins), theory_curves(**GOOD | one_hot))
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,9 @@ def test_python_examples_print_what_the_page_shows(page, capsys):
         assert doctest.OutputChecker().check_output(shown, printed, LOOSE), printed
 
 
-@pytest.mark.parametrize("name", sorted(set(rffcurves.__all__) - {"InputError", "Advice"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(rffcurves.__all__) - {"AccuracyWarning", "Advice", "InputError"})
+)
 def test_each_public_name_has_an_example_that_holds(name):
     public = getattr(rffcurves, name)
     (examples,) = doctest.DocTestFinder(recurse=False).find(public)

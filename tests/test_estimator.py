@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rffcurves import RFFRidge, simulated_curves
+from rffcurves import AccuracyWarning, RFFRidge, simulated_curves
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.numerics import feature_matrix
 from small_blocks import use_small_blocks
@@ -191,7 +191,7 @@ def test_gamma_scale_is_scikit_learns(convert):
 
 
 def test_an_off_centre_target_needs_an_intercept(recwarn):
-    with pytest.warns(UserWarning, match="off centre.*fit_intercept=True") as caught:
+    with pytest.warns(AccuracyWarning, match="off centre.*fit_intercept=True") as caught:
         RFFRidge().fit(X, y + 3)
     assert caught[0].filename == __file__
     RFFRidge().fit(X, y)

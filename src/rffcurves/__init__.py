@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rffcurves.advice.advisor import advise
     from rffcurves.advice.result import Advice
-    from rffcurves.core.errors import InputError
+    from rffcurves.core.errors import AccuracyWarning, InputError
     from rffcurves.data.tables import read_table
     from rffcurves.library.curves import (
         corrected_kernel,
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AccuracyWarning",
     "Advice",
     "InputError",
     "RFFRidge",
@@ -36,24 +37,30 @@ __all__ = [
     "theory_curves",
 ]
 
-# Loaded on first use: each workflow job imports this package, and most need no pandas.
+# A public name is imported from its module when it is first used. Each workflow job imports this
+# package, and most jobs would otherwise wait for pandas and scikit-learn without needing them.
 _HOMES = {
-    "InputError": "core.errors",
+    "AccuracyWarning": "core.errors",
     "Advice": "advice.result",
+    "InputError": "core.errors",
     "RFFRidge": "library.ridge",
     "RFFRidgeCV": "library.ridge_cv",
     "RFFRidgeClassifierCV": "library.ridge_cv",
     "advise": "advice.advisor",
+    "corrected_kernel": "library.curves",
+    "kernel_curves": "library.curves",
     "load_images": "library.images",
     "plot_curves": "library.plotting",
     "read_table": "data.tables",
+    "simulated_curves": "library.curves",
+    "theory_curves": "library.curves",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'rffcurves' has no attribute {name!r}")
-    return getattr(import_module(f"rffcurves.{_HOMES.get(name, 'library.curves')}"), name)
+    return getattr(import_module(f"rffcurves.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -38,7 +38,7 @@ def advise(
     tolerance: float | None = None,
     seed: int = 0,
     progress: bool = False,
-    drop: Sequence[str] = (),
+    drop: Sequence[str] | None = (),
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -86,8 +86,9 @@ def advise(
     seed = arguments.integer("seed", seed, 0)
     _check_settings(gamma, tolerance, seed)
     check_task(task)
+    columns = () if drop is None else [drop] if isinstance(drop, str) else drop
     options = {
-        "drop": [drop] if isinstance(drop, str) else [str(name) for name in drop] or None,
+        "drop": [str(name) for name in columns] or None,
         "delimiter": delimiter,
         "decimal": decimal,
         "encoding": encoding,

@@ -55,7 +55,7 @@ def by_search(
         fits += [rivals.nystroem(split, found.gamma, found.n_components, seed) for split in splits]
         progress(0.15)
         nystroem = Rival(*rivals.best_alpha(fits, found.alpha))
-        warnings = list(cautions.about_search(found, len(X)))
+        warnings = list(cautions.about_search(found, source))
     else:
         real, nystroem = baseline, None
         warnings = [cautions.about_no_gain(beats_mean, tolerance, given)]

@@ -43,9 +43,9 @@ def about_data(source: Source, split: Split) -> Iterator[str]:
         )
 
 
-def about_search(found: Selection, rows: int) -> Iterator[str]:
-    size = found.n_components
-    estimator = "RFFRidgeClassifierCV" if "validation_error_rate" in found.scores else "RFFRidgeCV"
+def about_search(found: Selection, source: Source) -> Iterator[str]:
+    size, rows = found.n_components, len(source.y)
+    estimator = "RFFRidgeClassifierCV" if source.classes else "RFFRidgeCV"
     if found.is_still_falling:
         yield (
             f"The error is still falling: the last doubling of the features lowered it by "

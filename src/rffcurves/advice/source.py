@@ -135,8 +135,13 @@ def from_arrays(X: Any, y: Any, task: str | None) -> Source:
 
 
 def _as_labels(y: Array) -> tuple[Array, str]:
-    """scikit-learn refuses fractions as classes. Return them as text, and the code that does so."""
-    if y.dtype.kind == "f" and (y != y.round()).any():
+    """Return labels that scikit-learn accepts as classes, and the code that converts them.
+
+    It accepts only text and whole numbers, so anything else, such as 0.5 or a bin of `pandas.cut`,
+    is turned into text.
+    """
+    has_fractions = y.dtype.kind == "f" and (y != y.round()).any()
+    if has_fractions or (y.dtype == object and infer_dtype(y) != "string"):
         return y.astype(str), ".astype(str)"
     return y, ""
 
@@ -158,6 +163,8 @@ def _as_frame(X: Any) -> tuple[pd.DataFrame, str]:
 
 def _target(y: Any, rows: int, task: str | None) -> tuple[Array, bool]:
     """Return a vector with NaN or None where the target is missing, and whether it holds labels."""
+    if np.ma.is_masked(y):
+        raise InputError("y has masked values. Replace them with NaN, or remove their rows.")
     cells = np.asarray(y, dtype=object)
     if cells.shape not in ((rows,), (rows, 1)):
         raise InputError(
@@ -174,8 +181,7 @@ def _target(y: Any, rows: int, task: str | None) -> tuple[Array, bool]:
         raise InputError(
             "y is text, but the task is regression. Convert it with pandas.to_numeric."
         )
-    is_categorical = "category" in map(str, np.ravel(getattr(y, "dtypes", ())))
-    if is_text.any() or task == "classification" or (is_categorical and task is None):
+    if is_text.any() or task == "classification" or (task is None and arguments.is_categorical(y)):
         return np.ravel(y), True
     numbers = arguments.numbers("y", np.where(known, cells.ravel(), 0))
     return np.where(known, numbers, np.nan), False
@@ -189,6 +195,11 @@ def _features(given: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
             raise InputError(f"Column {name!r} of X holds complex numbers. Pass real ones.")
         if column.isna().all():
             notes.append(f"Skipped column {name!r}, which is empty.")
+        elif column.dtype.kind == "m":
+            raise InputError(
+                f"Column {name!r} of X holds durations. Convert it to numbers, as with "
+                ".dt.total_seconds()."
+            )
         elif is_numeric_dtype(column):
             kept[name] = column.astype(float)
         else:

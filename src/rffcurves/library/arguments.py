@@ -1,11 +1,12 @@
 """Checks of the library's arguments. Every message names the argument at fault."""
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.errors import InputError, suggest
@@ -85,9 +86,14 @@ def samples(
     return Samples(train, (train_targets,), TestSets(test, test_targets))
 
 
+def is_categorical(y: Any) -> bool:
+    """Whether `y` is a pandas object of the type "category", or a frame with such a column."""
+    return "category" in map(str, np.ravel(getattr(y, "dtypes", getattr(y, "dtype", ()))))
+
+
 def _are_labels(y: Any) -> bool:
     """Whether `y` is categorical, or holds text that is not a number."""
-    if "category" in map(str, np.ravel(getattr(y, "dtypes", getattr(y, "dtype", ())))):
+    if is_categorical(y):
         return True
     try:
         if np.asarray(y).dtype.kind in "OU":
@@ -113,7 +119,7 @@ def _coded(
         raise InputError(f"{name} must be one column of labels, or else hold only numbers.")
     cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values.flat]
     for at, cell in enumerate(cells):
-        if not isinstance(cell, str | Real) or cell != cell:
+        if pd.isna(cell) is True or not isinstance(cell, Hashable):
             raise InputError(f"{name} holds {cell!r} at index {at}. Remove rows with no label.")
     found = class_order(cells)
     if unknown := [label for label in found if classes and label not in classes]:

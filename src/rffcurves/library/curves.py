@@ -94,7 +94,7 @@ def theory_curves(
 
     Warns
     -----
-    UserWarning
+    AccuracyWarning
         If the data are of a kind on which the theory is known to be poor, if the exact method
         will be slow, or if the iterative method does not reach `tolerance`.
 

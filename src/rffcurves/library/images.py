@@ -74,11 +74,12 @@ def load_images(
     """
     if dataset_name(str(dataset)) is None:
         raise InputError(f"dataset: {dataset!r} is unknown. {suggest(dataset, DATASETS)}")
+    share = None if label_noise is None else arguments.scalar("label_noise", label_noise)
     given = {
         **{"dataset": dataset, "classes": classes, "n_train": n_train, "n_test": n_test},
         **{"pool_size": pool_size, "split": split, "test_split": test_split},
         **{"squared_norm": squared_norm, "divide_by": divide_by},
-        "label_noise": label_noise and arguments.scalar("label_noise", label_noise),
+        "label_noise": share,
     }
     written = {name: np.asarray(value, dtype=object).tolist() for name, value in given.items()}
     mistakes = Mistakes()

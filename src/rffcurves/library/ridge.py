@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from rffcurves.core.errors import InputError
+from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.memory import available_memory
 from rffcurves.core.model import Gamma, Model
 from rffcurves.core.simulation_costs import gram_bytes, qr_bytes
@@ -279,5 +279,6 @@ def _warn_if_off_centre(targets: Array) -> None:
             f"y is off centre: its mean is {offset:.3g} from 0, and its standard deviation is "
             f"{spread:.3g}. With no intercept, the outputs shrink towards 0. Pass "
             "fit_intercept=True, or subtract the mean from y.",
+            AccuracyWarning,
             stacklevel=4,
         )

@@ -54,6 +54,7 @@ SETTINGS: dict[Any, Any] = {
     "lines.markersize": 4.5,
     "pdf.fonttype": 42,
     "savefig.dpi": 220,
+    "svg.hashsalt": "rffcurves",  # Otherwise the ids in an SVG file are random.
 }
 
 
