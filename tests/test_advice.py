@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rffcurves import Advice, advise, theory_curves
+from rffcurves.advice.holdout import Score
 from rffcurves.advice.limit import ALPHAS
-from rffcurves.advice.split import Score
 from rffcurves.core.errors import InputError
 
 rng = np.random.default_rng(0)
@@ -177,7 +177,7 @@ def test_two_columns():
 
 @pytest.mark.parametrize("ratio", [0.85, 0.95, 1.09, 1.11])
 def test_a_gap_over_a_tenth_is_flagged(ratio, monkeypatch):
-    def real_fits(split, gamma, choice, *_):
+    def real_fits(holdout, gamma, choice, *_):
         return Score(ratio * choice.mse, None)
 
     monkeypatch.setattr("rffcurves.advice.by_theory.real_fits", real_fits)

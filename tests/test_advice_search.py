@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from rffcurves import advise
 from rffcurves.advice import rivals
-from rffcurves.advice.split import Split
+from rffcurves.advice.holdout import Holdout
 from rffcurves.core.targets import Targets
 from rffcurves.plots.advice import advice_diagram
 from rffcurves.plots.style import png_bytes, print_style
@@ -133,7 +133,7 @@ def test_the_diagram_marks_what_was_measured_and_clips_nothing(advice):
 @pytest.mark.parametrize(("gamma", "alpha"), [(0.003, 1e-6), (0.3, 1e-3), (30, 1)])
 def test_nystroem_stays_accurate_on_repeated_rows_and_nearly_singular_kernels(gamma, alpha):
     rows, train, held = X[:, :2].round(1), np.arange(500), np.arange(500, ROWS)
-    split = Split.of(rows, Targets(y[:, None]), Fold(train, held))
+    holdout = Holdout.of(rows, Targets(y[:, None]), Fold(train, held))
     model = make_pipeline(Nystroem(gamma=gamma, n_components=200, random_state=3), Ridge(alpha))
     expected = np.mean((model.fit(rows[train], y[train]).predict(rows[held]) - y[held]) ** 2)
-    assert rivals.nystroem(split, gamma, 200, 3)(alpha).mse == pytest.approx(expected, rel=1e-3)
+    assert rivals.nystroem(holdout, gamma, 200, 3)(alpha).mse == pytest.approx(expected, rel=1e-3)

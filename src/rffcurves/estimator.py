@@ -1,4 +1,4 @@
-"""The path under which pickles of format 1 name `RFFRidge`."""
+"""Pickles from the first release look for `RFFRidge` in this module, so it must stay."""
 
 from rffcurves.library.ridge import RFFRidge
 

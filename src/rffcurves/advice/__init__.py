@@ -1,8 +1,14 @@
 """How many features, and what penalty, for scikit-learn's `RBFSampler` + `Ridge` on a user's data.
 
-`advisor` is the way in. `source` checks the data, and `split` holds rows out and prepares them.
-A short table goes to `by_theory`: `limit` finds what infinitely many features reach, and `plane`
-predicts the error of every size and penalty. A long table goes to `by_search`, which measures real
-fits. `rivals` tries the alternatives, `recipe` writes the pipeline and the lines to paste, and
-`cautions` says what to doubt. `result` and `wording` present it all.
+Start reading at `advisor`, which takes these steps:
+
+1. `user_data` checks the data. `holdout` sets validation rows aside and standardises the columns.
+2. A short table goes to `by_theory`. There `limit` finds the error that infinitely many features
+   reach, and `plane` predicts the error at every number of features and every penalty. A long table
+   goes to `by_search`, which measures real fits instead. Both return their `evidence`.
+3. `rivals` tries other methods on the same rows, and `cautions` gives the reasons for doubt.
+4. `recipe` writes the pipeline and the lines to paste. `result` holds the advice, and `wording`
+   prints it.
+
+Here N is scikit-learn's `n_components` and α its `alpha`, and n is the number of training rows.
 """

@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
 from rffcurves.advice import by_theory, cautions
 from rffcurves.advice.by_search import by_search
-from rffcurves.advice.findings import Findings
+from rffcurves.advice.evidence import Evidence
 from rffcurves.advice.limit import ALPHAS
 from rffcurves.advice.plane import PRECISION
 from rffcurves.advice.recipe import Recipe, lines_to_paste
 from rffcurves.advice.result import Advice
-from rffcurves.advice.source import Source, from_arrays, from_file
+from rffcurves.advice.user_data import UserData, from_arrays, from_file
 from rffcurves.core.errors import InputError
 from rffcurves.core.model import Gamma
 from rffcurves.data.tables.target import check_task
 from rffcurves.library import arguments
+from rffcurves.library.progress import progress_bar
 from rffcurves.selection import search
 
 THEORY_ROWS = 2000
@@ -58,9 +58,9 @@ def advise(
     target : str, optional
         The file's column to predict.
     task : {"regression", "classification"}, optional
-        By default text is classes, and numbers are quantities.
+        By default, text and pandas categories are classes, and numbers are quantities.
     gamma : float or "scale", optional
-        The bandwidth on the prepared columns. By default it is picked.
+        The kernel's bandwidth, on the standardised columns. By default the best is searched for.
     tolerance : float, optional
         The share by which the error may exceed the best within reach, in return for fewer
         features. The default is 0.05 for the theory, and 0.01 for the search.
@@ -74,6 +74,7 @@ def advise(
     Returns
     -------
     Advice
+        The settings, with their error beside that of other methods. Print it to read it.
 
     Examples
     --------
@@ -95,19 +96,15 @@ def advise(
         "header_row": header_row,
     }
     given = {name: value for name, value in options.items() if value is not None}
-    source = _source(X, y, target, task, given)
-    is_short = len(source.y) <= THEORY_ROWS
+    data = _user_data(X, y, target, task, given)
+    is_short = len(data.y) <= THEORY_ROWS
     if tolerance is None:
         tolerance = by_theory.TOLERANCE if is_short else search.TOLERANCE
     gamma = gamma if gamma is None or isinstance(gamma, str) else float(gamma)
     method, find = ("theory", by_theory.by_theory) if is_short else ("search", by_search)
-    layout = "{l_bar}{bar}| {elapsed}"
-    with tqdm(desc=method, total=1, disable=not progress, bar_format=layout, leave=False) as bar:
-        # Rounding must not carry the sum of the shares past the total.
-        found = find(
-            source, gamma, float(tolerance), seed, lambda share: bar.update(min(share, 1 - bar.n))
-        )
-    return _advice(source, found, method, gamma is None, float(tolerance))
+    with progress_bar(method, shown=progress, fleeting=True) as advance:
+        found = find(data, gamma, float(tolerance), seed, advance)
+    return _advice(data, found, method, gamma is None, float(tolerance))
 
 
 def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
@@ -127,9 +124,9 @@ def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
         raise InputError(f"seed must be under 2**32, not {seed}.")
 
 
-def _source(
+def _user_data(
     X: Any, y: ArrayLike | None, target: str | None, task: str | None, options: dict[str, Any]
-) -> Source:
+) -> UserData:
     if isinstance(X, str | os.PathLike):
         if target is None or y is not None:
             raise InputError("For a file, name the column to predict: advise(path, target=NAME).")
@@ -145,14 +142,14 @@ def _source(
 
 
 def _advice(
-    source: Source, found: Findings, method: str, gamma_picked: bool, tolerance: float
+    data: UserData, found: Evidence, method: str, gamma_picked: bool, tolerance: float
 ) -> Advice:
-    """Put the findings in the user's units, with the notes, the warnings and the lines to paste."""
-    square, split, nystroem = source.unit**2, found.split, found.nystroem
-    task = "classification" if source.classes else "regression"
+    """Put the evidence in the user's units, and add the notes, warnings and lines to paste."""
+    square, holdout, nystroem = data.unit**2, found.holdout, found.nystroem
+    task = "classification" if data.classes else "regression"
     recipe = Recipe.of(found.n_components, found.alpha, found.gamma, task, method)
-    notes = list(source.notes)
-    if constant := split.X.shape[1] - split.varying_columns:
+    notes = list(data.notes)
+    if constant := holdout.X.shape[1] - holdout.varying_columns:
         notes.append(f"Left {constant} column(s) unscaled, being constant in the training part.")
     return Advice(
         method=method,
@@ -178,20 +175,20 @@ def _advice(
         baseline_error_rate=found.baseline.error_rate,
         avoid=found.avoid,
         avoid_alpha=float(ALPHAS[0]),
-        rows=split.rows,
-        training_rows=len(split.X),
-        distinct_training_rows=split.distinct_rows,
+        rows=holdout.rows,
+        training_rows=len(holdout.X),
+        distinct_training_rows=holdout.distinct_rows,
         validated_rows=found.validated_rows,
-        n_features_in=split.X.shape[1],
-        code=lines_to_paste(source, recipe, found.check),
+        n_features_in=holdout.X.shape[1],
+        code=lines_to_paste(data, recipe, found.check),
         notes=tuple(notes),
-        warnings=(*cautions.about_data(source, split), *found.warnings),
+        warnings=(*cautions.about_data(data, holdout), *found.warnings),
         plane=found.plane.assign(predicted_mse=found.plane["predicted_mse"] * square),
-        _columns=None if source.is_plain else _layout(source.frame),
+        _columns=None if data.is_plain else _empty_like(data.frame),
     )
 
 
-def _layout(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the names of the columns and which are numbers, with none of the user's values."""
+def _empty_like(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame with no rows, which keeps the columns' names and which of them are numbers."""
     numbers = frame.select_dtypes("number").columns
     return pd.DataFrame(columns=frame.columns, dtype=object).astype(dict.fromkeys(numbers, float))

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rffcurves.advice.holdout import Holdout
 from rffcurves.advice.limit import ALPHAS, Limit
-from rffcurves.advice.plane import ENDLESS, Choice, Plane
-from rffcurves.advice.source import Source
-from rffcurves.advice.split import Split
+from rffcurves.advice.plane import ENDLESS, Plane, Setting
+from rffcurves.advice.user_data import UserData
 from rffcurves.data.tables.leaks import giveaways
 from rffcurves.selection.search import Selection
 
@@ -16,15 +16,17 @@ FEW_OF_A_CLASS = 10
 LARGEST_GAP = 0.1
 """The theory and real fits disagree if they are further apart than this share."""
 MUCH_MEMORY = 4e9
+"""Lines to paste that would need more bytes than this get a warning."""
 
 
 def disagree(predicted: float, measured: float) -> bool:
     return abs(predicted - measured) > LARGEST_GAP * min(predicted, measured)
 
 
-def about_data(source: Source, split: Split) -> Iterator[str]:
-    yield from giveaways(source.frame, source.targets, source.is_file)
-    held = split.held
+def about_data(data: UserData, holdout: Holdout) -> Iterator[str]:
+    """Warn of a column that gives the target away, of few validation rows, and of repeated rows."""
+    yield from giveaways(data.frame, data.targets, data.is_file)
+    held = holdout.held
     if len(held) < FEW_ROWS:
         yield f"Only {len(held)} rows validate, so the advice is rough. More rows would help."
     if held.classes:
@@ -34,8 +36,8 @@ def about_data(source: Source, split: Split) -> Iterator[str]:
                 f"The rarest class has only {rarest} of the {len(held):,} validation rows, so the "
                 "advice is rough for it. More rows of that class would help."
             )
-    trained = {hash(row.tobytes()) for row in split.X}
-    repeats = sum(hash(row.tobytes()) in trained for row in split.X_held)
+    trained = {hash(row.tobytes()) for row in holdout.X}
+    repeats = sum(hash(row.tobytes()) in trained for row in holdout.X_held)
     if repeats > len(held) / 100:
         yield (
             f"{repeats:,} of the {len(held):,} validation rows have the features of a training "
@@ -43,9 +45,10 @@ def about_data(source: Source, split: Split) -> Iterator[str]:
         )
 
 
-def about_search(found: Selection, source: Source) -> Iterator[str]:
-    size, rows = found.n_components, len(source.y)
-    estimator = "RFFRidgeClassifierCV" if source.classes else "RFFRidgeCV"
+def about_search(found: Selection, data: UserData) -> Iterator[str]:
+    """Warn if more features would help, or if scikit-learn would need much memory for these."""
+    size, rows = found.n_components, len(data.y)
+    estimator = "RFFRidgeClassifierCV" if data.classes else "RFFRidgeCV"
     if found.is_still_falling:
         yield (
             f"The error is still falling: the last doubling of the features lowered it by "
@@ -60,7 +63,8 @@ def about_search(found: Selection, source: Source) -> Iterator[str]:
         )
 
 
-def about_plane(limit: Limit, plane: Plane, choice: Choice, goal: float) -> Iterator[str]:
+def about_plane(limit: Limit, plane: Plane, choice: Setting, goal: float) -> Iterator[str]:
+    """Warn if the advice misses its `goal`, or if a best value is the last one that was tried."""
     if choice.mse > goal:
         needed = plane.first_within(goal)
         count = f"about {int(float(f'{needed:.2g}')):,}" if needed else f"over {ENDLESS:,}"
@@ -83,9 +87,9 @@ def about_plane(limit: Limit, plane: Plane, choice: Choice, goal: float) -> Iter
 
 
 def about_check(
-    limit: Limit, predicted: float, simulated: float, remedy: Choice | None, unit: float
+    limit: Limit, predicted: float, simulated: float, remedy: Setting | None, unit: float
 ) -> Iterator[str]:
-    """`remedy` is a larger model, with its error in real fits."""
+    """Warn if real fits disagree with the prediction. `remedy` is a larger, better model."""
     if not disagree(predicted, simulated):
         return
     square, cure = unit**2, ""
@@ -104,6 +108,7 @@ def about_check(
 
 
 def about_no_gain(beats_mean: bool, tolerance: float, given_gamma: float | None) -> str:
+    """Explain why the advice is to guess the mean."""
     margin = f"the tolerance of {100 * tolerance:g}%" if beats_mean else "luck explains"
     cure = (
         f"gamma={given_gamma:g} may be the cause: leave it out to have one picked."

@@ -1,7 +1,7 @@
-"""The predicted error over (N, α), and reading from it the N to use and the N to avoid.
+"""The predicted error at every number of features N and penalty α, which we call the plane.
 
-In scikit-learn's terms N is `n_components` and α is `alpha`. That is the theory of phase features
-at λ = αN/(2n).
+The N to use and the N to avoid are read from it. `RBFSampler` + `Ridge` on n rows is the theory's
+model with phase features, at the penalty λ = αN/(2n).
 """
 
 from dataclasses import dataclass
@@ -10,24 +10,27 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rffcurves.advice.split import Split
+from rffcurves.advice.holdout import Holdout
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.solve import theory
 
 PRECISION = 1e-3
-"""Far finer than the theory's own accuracy. Finer still would send the nearly singular kernels of
-low-dimensional data to the slow direct solver."""
+"""The relative error to which the theory's equations are solved. It is far under the gap between
+the theory and real fits. A smaller one would send data with few columns, whose kernels are nearly
+singular, to the slow direct solver."""
 FIT_VALUES = 2**26
-"""The most numbers, features and frequencies together, that one real fit holds: about 0.5 GB."""
+"""The features and the frequencies of one real fit may hold this many numbers, or 0.5 GB."""
 ENDLESS = 10**9
 """The plane's last N, which stands in for infinity."""
 HARM = 2
-"""An N is to be avoided where it multiplies the error by this."""
+"""An N is to be avoided if the smallest α multiplies the error there by more than this."""
 
 
-class Choice(NamedTuple):
+class Setting(NamedTuple):
+    """A number of features and a penalty, with their validation error."""
+
     n_components: int
     alpha: float
     mse: float
@@ -42,6 +45,7 @@ class Plane:
 
     @property
     def best_mse(self) -> Array:
+        """The error at the best α, for each N."""
         return np.asarray(self.mse.min(axis=1))
 
     def first_within(self, goal: float) -> int | None:
@@ -49,16 +53,18 @@ class Plane:
         reached = self.sizes[self.best_mse <= goal]
         return int(reached[0]) if len(reached) else None
 
-    def best_at(self, size: int) -> Choice:
+    def best_at(self, size: int) -> Setting:
         errors = self.mse[np.searchsorted(self.sizes, size)]
-        return Choice(size, float(self.alphas[errors.argmin()]), float(errors.min()))
+        return Setting(size, float(self.alphas[errors.argmin()]), float(errors.min()))
 
     def range_to_avoid(self) -> tuple[int, int | None] | None:
-        """Return the N, rounded outward, at which the smallest α does harm. It may have no end.
+        """Return the first and last N at which the smallest α does harm, or None if it does none.
 
-        The range starts where that α does harm beside the best one. It ends with the peak, which
-        is judged against endless features too, since noisy targets suffer at any large N. Without
-        such a peak it ends where the harm does, if ever.
+        The range starts where that α first errs `HARM` times as much as the best α. Noisy targets
+        suffer from a small α at every large N, so the same rule might never end the range. It
+        therefore ends with the peak of double descent, where the error is back within `HARM` times
+        that of endless features at the same α. If there is no such peak, it ends where the harm
+        ends, and the last N is None if that never happens. Both ends are rounded outward.
         """
         errors, best = self.mse[:, 0], np.maximum(self.best_mse, np.finfo(float).eps ** 2)
         for reference in (np.maximum(best, errors[-1]), best):
@@ -77,40 +83,48 @@ class Plane:
         return pd.DataFrame({name: values[sizes <= largest] for name, values in columns.items()})
 
 
-def predict_plane(split: Split, gamma: float, sizes: Array, alphas: Array) -> Plane:
-    """One call costs several eigendecompositions, however few its points."""
+def predict_plane(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Plane:
+    """Predict the validation error at each N in `sizes` and each of `alphas`.
+
+    A call costs several eigendecompositions however few its points are, so ask for many at once.
+    """
     N = np.repeat(sizes, len(alphas)).astype(float)
-    penalty = np.tile(alphas, len(sizes)) * N / (2 * len(split.X))
-    test = TestSets(split.X_held, Targets(split.Y_held))
-    samples = Samples(split.X, (Targets(split.Y),), test)
+    penalty = np.tile(alphas, len(sizes)) * N / (2 * len(holdout.X))
+    test = TestSets(holdout.X_held, Targets(holdout.Y_held))
+    samples = Samples(holdout.X, (Targets(holdout.Y),), test)
     model = Model(gamma, features="phase")
-    # On few distinct rows the direct solver has fewer flops, but Python's cost at every point.
+    # On few distinct rows, a count of operations would choose the direct solver. But that solver
+    # loops over the points in Python, which is slower for so many.
     columns = theory(samples, N, penalty, model, solver="interpolated", tolerance=PRECISION)
     return Plane(sizes, alphas, columns["test_mse"].reshape(len(sizes), len(alphas)))
 
 
-def largest_size(split: Split) -> int:
-    """The largest N that is advised, so that the advice can always be run and checked."""
-    return max(FIT_VALUES // (split.rows + split.X.shape[1]), 100)
+def largest_size(holdout: Holdout) -> int:
+    """Return the largest N that may be advised, so that the advice can always be checked."""
+    return max(FIT_VALUES // (holdout.rows + holdout.X.shape[1]), 100)
 
 
-def coarse_sizes(split: Split) -> Array:
-    """Steps of 12% up to `ENDLESS`, and finer ones around the peak."""
+def coarse_sizes(holdout: Holdout) -> Array:
+    """Return values of N in steps of 12% up to `ENDLESS`, with finer steps around the peak."""
     gaps = np.geomspace(0.002, 0.7, 20)
-    around_peak = split.distinct_rows * np.exp([*-gaps, 0, *gaps])
-    sizes = [*np.geomspace(1, ENDLESS, 181), *around_peak, largest_size(split)]
+    around_peak = holdout.distinct_rows * np.exp([*-gaps, 0, *gaps])
+    sizes = [*np.geomspace(1, ENDLESS, 181), *around_peak, largest_size(holdout)]
     return np.unique(np.maximum(np.round(sizes), 1).astype(int))
 
 
-def choose(split: Split, gamma: float, plane: Plane, goal: float) -> Choice:
-    """Return the smallest N that reaches `goal`, or else the largest that is advised."""
-    size = min(plane.first_within(goal) or ENDLESS, largest_size(split))
+def choose(holdout: Holdout, gamma: float, plane: Plane, goal: float) -> Setting:
+    """Return the smallest N whose error reaches `goal`, or else the largest that may be advised.
+
+    The plane has only some values of N. So every whole N between the last one that fails and the
+    first one that succeeds is predicted too.
+    """
+    size = min(plane.first_within(goal) or ENDLESS, largest_size(holdout))
     at = int(np.searchsorted(plane.sizes, size))
     if at and plane.best_mse[at] <= goal and size - plane.sizes[at - 1] > 1:
-        # The best α in between lies by the best α of the two ends.
+        # For the sizes in between, only the α near the best α of the two ends need trying.
         best = plane.mse[at - 1 : at + 1].argmin(axis=1)
         near = plane.alphas[max(best.min() - 2, 0) : best.max() + 3]
-        fine = predict_plane(split, gamma, np.arange(plane.sizes[at - 1] + 1, size), near)
+        fine = predict_plane(holdout, gamma, np.arange(plane.sizes[at - 1] + 1, size), near)
         if smaller := fine.first_within(goal):
             return fine.best_at(smaller)
     return plane.best_at(size)

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rffcurves.advice.source import Source
+from rffcurves.advice.user_data import UserData
 from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
 
 _MODULES = {
@@ -55,7 +55,7 @@ print("misclassified", error_rate)"""
 
 
 class Recipe(NamedTuple):
-    """With no `alpha`, the model guesses the mean or the commonest class."""
+    """The advised model's settings. With no `alpha`, it guesses the mean or commonest class."""
 
     n_components: int
     alpha: float | None
@@ -65,7 +65,11 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(cls, size: int, alpha: float | None, gamma: float, task: str, method: str) -> "Recipe":
-        """The theory is of a regression with no intercept, on a target less its mean."""
+        """Decide on the intercept too.
+
+        The theory describes a model with no intercept, so a regression that it advises has none and
+        centres its target instead. Every other model has one.
+        """
         return cls(size, alpha, gamma, task, method == "search" or task == "classification")
 
 
@@ -83,6 +87,7 @@ def preparation(columns: pd.DataFrame | None) -> Any:
 
 
 def pipeline(recipe: Recipe, columns: pd.DataFrame | None) -> Pipeline:
+    """Return the model that `lines_to_paste` builds. `columns` is as for `preparation`."""
     size, alpha, gamma, task, has_intercept = recipe
     if alpha is None:
         guess = DummyClassifier() if task == "classification" else DummyRegressor()
@@ -96,11 +101,11 @@ def pipeline(recipe: Recipe, columns: pd.DataFrame | None) -> Pipeline:
     return make_pipeline(preparation(columns), sampler, ridge)
 
 
-def lines_to_paste(source: Source, recipe: Recipe, check: str = "") -> str:
+def lines_to_paste(data: UserData, recipe: Recipe, check: str = "") -> str:
     """Return Python that loads the data, builds the pipeline, and trains it on all the rows."""
-    lines, steps = list(source.lines), ["StandardScaler()"]
-    if not source.is_plain:
-        (_, _, numbers), (_, _, text) = preprocessor(source.frame).transformers
+    lines, steps = list(data.lines), ["StandardScaler()"]
+    if not data.is_plain:
+        (_, _, numbers), (_, _, text) = preprocessor(data.frame).transformers
         lines += [_assignment("numbers", numbers), _assignment("text", text), _PREPARING]
         steps = ["prepare"]
     size, alpha, gamma, task, has_intercept = recipe
@@ -117,19 +122,20 @@ def lines_to_paste(source: Source, recipe: Recipe, check: str = "") -> str:
     imports = [
         f"from sklearn.{at} import {', '.join(names)}" for at, names in used.items() if names
     ]
-    return "\n".join([*source.imports, *imports, "", body])
+    return "\n".join([*data.imports, *imports, "", body])
 
 
-def checking_lines(source: Source, seed: int, is_stratified: bool) -> str:
+def checking_lines(data: UserData, seed: int, is_stratified: bool) -> str:
     """Return Python that measures the model on the quarter of the rows that was held out."""
     stratify = ", stratify=targets" * is_stratified
-    splitting = _CHECKING.format(rows=len(source.y) // 4, seed=seed, stratify=stratify)
-    if source.classes:
+    splitting = _CHECKING.format(rows=len(data.y) // 4, seed=seed, stratify=stratify)
+    if data.classes:
         return f"{splitting}\n{_CLASSES}"
-    scoring = _TWO_NUMBERS if source.targets.classes else 'print("MSE", mse)'
+    scoring = _TWO_NUMBERS if data.targets.classes else 'print("MSE", mse)'
     return f"{splitting}\n{_MSE}\n{scoring}"
 
 
 def _assignment(name: str, columns: list[Any]) -> str:
+    """Return the Python for `name = columns`, wrapped over lines."""
     listed = pformat(columns, width=85 - len(name), compact=True)
     return f"{name} = " + listed.replace("\n", "\n" + " " * (len(name) + 3))

@@ -19,7 +19,25 @@ class Advice:
     """Settings for `RBFSampler` + `Ridge`, and their validation errors in the target's units.
 
     `print` it to read it. When nothing beats guessing the mean, `n_components` is 0 and `alpha` is
-    None. docs/advise.md describes every field.
+    None. These are the main fields, and docs/advise.md describes them all.
+
+    Attributes
+    ----------
+    n_components : int
+        The number of features for `RBFSampler`.
+    gamma : float
+        Its bandwidth, on the standardised columns.
+    alpha : float or None
+        The penalty for `Ridge`.
+    simulated_mse, kernel_mse, baseline_mse : float
+        The validation error of real fits of the advice, of exact kernel ridge regression, and of
+        guessing the mean.
+    code : str
+        Lines of Python that build the model and train it.
+    notes, warnings : tuple of str
+        What was decided for you, and what to doubt.
+    plane : pandas.DataFrame
+        The `predicted_mse` at each `n_components` and `alpha` that was considered.
     """
 
     n_components: int
@@ -56,7 +74,7 @@ class Advice:
     kernel_rows: int | None = None
     exact_is_better: bool = False
     _columns: pd.DataFrame | None = field(default=None, repr=False)
-    """An empty frame with the columns to code, unless the features are plain numbers."""
+    """The features' columns with no rows, or None if they are all numbers with none missing."""
 
     def __str__(self) -> str:
         return describe(self)
@@ -71,6 +89,10 @@ class Advice:
 
         It is the `model` of the lines to paste. Fit it on the `X` and `y` that `advise` was given,
         or for a file on `read_table(...).frame`.
+
+        Returns
+        -------
+        sklearn.pipeline.Pipeline
         """
         from rffcurves.advice.recipe import Recipe, pipeline  # scikit-learn is slow to import.
 
@@ -78,7 +100,13 @@ class Advice:
         return pipeline(recipe, self._columns)
 
     def save_diagram(self, path: str | Path) -> None:
-        """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file."""
+        """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write. Its suffix chooses the format.
+        """
         from rffcurves.plots.advice import advice_diagram  # Matplotlib is slow to import.
         from rffcurves.plots.style import print_style, save
 

@@ -1,7 +1,7 @@
 """The alternatives to random features, on the same rows and at the same gamma.
 
-Each gets its own best α. They give the errors of scikit-learn's `Nystroem` + `Ridge` and
-`KernelRidge`, but form their matrices once for all α.
+They give the errors of scikit-learn's `Nystroem` + `Ridge` and of its `KernelRidge`. Each is tried
+at several α, so they are written out here in order to form their matrices only once.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,18 +11,18 @@ import numpy as np
 from scipy.linalg import blas, cho_factor, cho_solve, cholesky, solve_triangular
 from sklearn.metrics.pairwise import rbf_kernel
 
-from rffcurves.advice.split import Score, Split
+from rffcurves.advice.holdout import Holdout, Score
 from rffcurves.numerics.samples import Array, chunks
 from rffcurves.selection.trials import alpha_at, step_above
 
 SMALLEST_ALPHA = 1e-9
 TIE = 1e-3
 """Errors that are closer than this share count as equal."""
-Fit = Callable[[float], Score]
-"""Gives the validation errors at an α."""
+ScoreAtAlpha = Callable[[float], Score]
+"""A function that fits a method at an α, and returns its validation errors."""
 
 
-def best_alpha(fits: Sequence[Fit], start: float) -> tuple[float, Score]:
+def best_alpha(fits: Sequence[ScoreAtAlpha], start: float) -> tuple[float, Score]:
     """Step from `start` by factors of about 3, for as long as the mean error of `fits` falls."""
 
     @cache
@@ -37,9 +37,14 @@ def best_alpha(fits: Sequence[Fit], start: float) -> tuple[float, Score]:
     return alpha_at(best), score(best)
 
 
-def nystroem(split: Split, gamma: float, size: int, seed: int) -> Fit:
-    """Take as features the kernel to `size` of the training rows, whitened by their own kernel."""
-    landmarks = split.X[np.random.RandomState(seed).permutation(len(split.X))[:size]]
+def nystroem(holdout: Holdout, gamma: float, size: int, seed: int) -> ScoreAtAlpha:
+    """Prepare ridge regression with an intercept on `size` Nystroem features.
+
+    The landmarks are `size` training rows, drawn as `Nystroem(random_state=seed)` draws them. The
+    features of a row x are L⁻¹k, where k is the kernel between x and the landmarks, and LLᵀ is the
+    landmarks' own kernel matrix.
+    """
+    landmarks = holdout.X[np.random.RandomState(seed).permutation(len(holdout.X))[:size]]
     size = len(landmarks)
     own = _kernel(landmarks, landmarks, gamma)
     # Close or repeated rows make this kernel singular to rounding.
@@ -52,39 +57,42 @@ def nystroem(split: Split, gamma: float, size: int, seed: int) -> Fit:
         return np.asarray(blas.dtrsm(1, factor, cross, lower=1, overwrite_b=1))
 
     gram, sums = np.zeros((size, size), order="F"), np.zeros(size)
-    products, shift = np.zeros((size, split.Y.shape[1])), features(landmarks[:200]).mean(axis=1)
-    for rows in chunks(len(split.X), 2000):
+    products, shift = np.zeros((size, holdout.Y.shape[1])), features(landmarks[:200]).mean(axis=1)
+    for rows in chunks(len(holdout.X), 2000):
         # Taking away a rough mean first keeps the centring of the sums from cancelling digits.
-        block = features(split.X[rows]) - shift[:, None]
+        block = features(holdout.X[rows]) - shift[:, None]
         gram = blas.dsyrk(1, block, beta=1, c=gram, lower=1, overwrite_c=1)
         sums += block.sum(axis=1)
-        products += block @ split.Y[rows]
-    mean = sums / len(split.X)
-    gram = blas.dsyr(-len(split.X), mean, a=gram, lower=1, overwrite_a=1)
+        products += block @ holdout.Y[rows]
+    mean = sums / len(holdout.X)
+    gram = blas.dsyr(-len(holdout.X), mean, a=gram, lower=1, overwrite_a=1)
 
     def fit(alpha: float) -> Score:
         weights = _solve(gram, alpha, products)
         duals = solve_triangular(factor, weights, lower=True, trans="T", check_finite=False)
-        return split.score(cross(duals) - (shift + mean) @ weights)
+        return holdout.score(cross(duals) - (shift + mean) @ weights)
 
-    cross = _validation_product(split, landmarks, gamma)
+    cross = _validation_product(holdout, landmarks, gamma)
     return fit
 
 
-def exact(split: Split, gamma: float, rows: int, seed: int) -> Fit:
-    """Kernel ridge regression on `rows` of the training rows."""
-    chosen = np.random.default_rng(seed).permutation(len(split.X))[:rows]
-    X, Y = split.X[chosen], split.Y[chosen]
-    kernel, cross = _kernel(X, X, gamma).T, _validation_product(split, X, gamma)
-    return lambda alpha: split.score(cross(_solve(kernel, alpha, Y)))
+def exact(holdout: Holdout, gamma: float, rows: int, seed: int) -> ScoreAtAlpha:
+    """Prepare kernel ridge regression on at most `rows` training rows, drawn at random."""
+    chosen = np.random.default_rng(seed).permutation(len(holdout.X))[:rows]
+    X, Y = holdout.X[chosen], holdout.Y[chosen]
+    kernel, cross = _kernel(X, X, gamma).T, _validation_product(holdout, X, gamma)
+    return lambda alpha: holdout.score(cross(_solve(kernel, alpha, Y)))
 
 
-def _validation_product(split: Split, X: Array, gamma: float) -> Callable[[Array], Array]:
-    """Return the product with the kernel of validation rows × `X`, which is kept if it is small."""
-    if len(split.X_held) * len(X) <= 2**26:
-        return _kernel(split.X_held, X, gamma).dot
-    parts = list(chunks(len(split.X_held), 2000))
-    return lambda duals: np.vstack([_kernel(split.X_held[at], X, gamma) @ duals for at in parts])
+def _validation_product(holdout: Holdout, X: Array, gamma: float) -> Callable[[Array], Array]:
+    """Return a function that multiplies by the kernel between the validation rows and `X`.
+
+    A small kernel is kept. A large one is made again, in parts, for each product.
+    """
+    if len(holdout.X_held) * len(X) <= 2**26:
+        return _kernel(holdout.X_held, X, gamma).dot
+    parts = list(chunks(len(holdout.X_held), 2000))
+    return lambda duals: np.vstack([_kernel(holdout.X_held[at], X, gamma) @ duals for at in parts])
 
 
 def _kernel(A: Array, B: Array, gamma: float) -> Array:
@@ -94,7 +102,7 @@ def _kernel(A: Array, B: Array, gamma: float) -> Array:
 
 
 def _solve(gram: Array, alpha: float, targets: Array) -> Array:
-    """Solve with the lower triangle of `gram`, plus α."""
+    """Return (gram + αI)⁻¹ targets. Only the lower triangle of `gram` is read."""
     shifted = np.array(gram, order="F")
     # The second term keeps rounding from making the matrix indefinite at a tiny α.
     shifted[np.diag_indices(len(gram))] += alpha + 1e-15 * np.trace(gram)

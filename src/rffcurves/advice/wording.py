@@ -1,6 +1,7 @@
-"""The advice in words. Plain ASCII, so that any console shows it.
+"""The advice in words, in plain ASCII so that any console shows it.
 
-Each `advice` is an `Advice`. That class prints itself through this module, so it is not imported.
+Every argument named `advice` is an `Advice`. That class imports this module in order to print
+itself, so it cannot be imported here for the annotations.
 """
 
 from collections.abc import Iterable, Iterator
@@ -33,8 +34,7 @@ def _paragraphs(texts: Iterable[str]) -> str:
 
 def _verdict(advice: Any) -> Iterator[str]:
     if not advice.n_components:
-        guess = "the commonest class" if _classifies(advice) else "the mean"
-        yield f"Guess {guess}: random features are of no clear use on these data."
+        yield f"Guess {_guess(advice)}: random features are of no clear use on these data."
         return
     yield (
         f"Use n_components={advice.n_components}, alpha={advice.alpha!r} "
@@ -67,6 +67,10 @@ def _alternatives(advice: Any) -> Iterator[str]:
 
 def _classifies(advice: Any) -> bool:
     return bool(advice.task == "classification")
+
+
+def _guess(advice: Any) -> str:
+    return "the commonest class" if _classifies(advice) else "the mean"
 
 
 def _reason(advice: Any) -> str:
@@ -104,8 +108,7 @@ def _errors(advice: Any) -> Iterator[str]:
     part = f" on {advice.kernel_rows:,} rows" if is_part else ""
     name = f"exact kernel ridge{part}, alpha={advice.kernel_alpha:g}"
     yield row(name, advice.kernel_mse, advice.kernel_error_rate)
-    guess = "the commonest class" if _classifies(advice) else "the mean"
-    yield row(f"guessing {guess}", advice.baseline_mse, advice.baseline_error_rate)
+    yield row(f"guessing {_guess(advice)}", advice.baseline_mse, advice.baseline_error_rate)
 
 
 def _background(advice: Any) -> Iterator[str]:
@@ -116,7 +119,7 @@ def _background(advice: Any) -> Iterator[str]:
         f"Trained on {advice.training_rows:,} rows of {columns}, and validated on {held:,}"
         f"{f', {turns} times in turn' * (turns > 1)}."
     )
-    if advice.validated_rows:  # The lines in a pickle from the first release do not.
+    if advice.validated_rows:  # It is None in the first release's pickles, whose lines differ.
         yield f"The lines to paste train on all {advice.rows:,} rows."
     if advice.method == "search":
         yield (
@@ -131,6 +134,7 @@ def _background(advice: Any) -> Iterator[str]:
 
 
 def _danger(advice: Any) -> Iterator[str]:
+    """Say which numbers of features lie in the peak of double descent."""
     small = f"At a small alpha ({advice.avoid_alpha:g}),"
     if advice.avoid is None:
         yield f"{small} no n_components doubles the error."

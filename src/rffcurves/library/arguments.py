@@ -14,15 +14,15 @@ from rffcurves.core.grid import Grid
 from rffcurves.core.keys import own_keys
 from rffcurves.core.model import KERNELS, METHODS, WIDTHS, Model, Solver
 from rffcurves.core.targets import Targets, class_order
-from rffcurves.core.values import LARGEST, BadValue, tidy
-from rffcurves.core.values import SMALLEST as SMALLEST
+from rffcurves.core.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.numerics.samples import Array, Samples, TestSets
 
 MANY_CLASSES = 100
-"""More labels than this, with under two rows to each, are taken for a mistake."""
+"""A target with more labels than this, and under two rows to each, is refused as a mistake."""
 
 
 def numbers(name: str, value: Any) -> Array:
+    """Return `value` as an array of finite floats, of any shape."""
     try:
         array = np.asarray(value)
         if array.dtype.kind in "cmM" or np.ma.is_masked(value):
@@ -42,6 +42,7 @@ def numbers(name: str, value: Any) -> Array:
 
 
 def rows(name: str, value: ArrayLike) -> Array:
+    """Return `value` as a matrix of finite floats, with at least one row and one column."""
     X = numbers(name, value)
     if X.ndim != 2 or not X.size:
         raise InputError(
@@ -51,19 +52,10 @@ def rows(name: str, value: ArrayLike) -> Array:
     return X
 
 
-def targets(name: str, value: ArrayLike, rows_name: str, count: int) -> Array:
-    y = numbers(name, value)
-    if y.shape not in ((count,), (count, 1)):
-        raise InputError(
-            f"{name} must have one value for each of the {count} rows of {rows_name}, but its "
-            f"shape is {y.shape}."
-        )
-    return y.reshape(count)
-
-
 def samples(
     X: ArrayLike, y: ArrayLike, X_test: ArrayLike | None, y_test: ArrayLike | None
 ) -> Samples:
+    """Check the training rows and the optional test rows, and code both targets in the same way."""
     train = rows("X", X)
     train_targets = _coded("y", y, "X", len(train), _are_labels(y))
     if X_test is None and y_test is None:
@@ -106,7 +98,11 @@ def _are_labels(y: Any) -> bool:
 def _coded(
     name: str, y: Any, rows_name: str, count: int, labels: bool, classes: tuple[Any, ...] = ()
 ) -> Targets:
-    """Check targets. If they are `labels`, code them as `classes`, or else as their own."""
+    """Check the targets of `count` rows.
+
+    If they are `labels`, they are coded as `classes`. With no `classes`, the labels that occur are
+    the classes.
+    """
     values = np.asarray(y, dtype=object) if labels else numbers(name, y)
     if values.shape[:1] != (count,) or values.ndim > 2 or not values.size:
         raise InputError(
@@ -165,9 +161,12 @@ def grid(
     *,
     whole: bool = False,
 ) -> Grid:
-    """Return the axes in the order given. With `whole`, N from a ratio is rounded."""
+    """Return the grid of N and λ, with its values in the order given.
+
+    With `whole`, every N must be a whole number, and one that comes from a ratio is rounded.
+    """
     if ratio is not None and n_frequencies is None:
-        # Tidying puts a ratio of 0.5 exactly on the transition, whatever rounding made of it.
+        # A ratio of 0.5 must give 2N = n exactly, even if it arrives as 0.5000000000000001.
         sizes = np.array([float(tidy(share * n_train)) for share in axis("ratio", ratio)])
         sizes = axis("ratio", np.round(sizes) if whole else sizes, whole=whole)
     elif ratio is None and n_frequencies is not None:
@@ -180,6 +179,7 @@ def grid(
 
 
 def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
+    """Return a number or a sequence as a vector with no negative value, of integers if `whole`."""
     values = np.atleast_1d(numbers(name, value))
     if values.ndim != 1 or not values.size:
         raise InputError(f"{name} must be a number or a flat sequence of at least one number.")
@@ -199,6 +199,7 @@ def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
 
 
 def scalar(name: str, value: ArrayLike, *, whole: bool = False) -> float:
+    """Return one number that is not negative."""
     values = axis(name, value, whole=whole)
     if len(values) != 1:
         raise InputError(f"{name} must be a single number here.")

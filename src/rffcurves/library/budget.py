@@ -1,4 +1,4 @@
-"""What this process can give a computation."""
+"""The memory and the threads that this process can give to a computation."""
 
 from threadpoolctl import threadpool_info
 
@@ -7,6 +7,6 @@ from rffcurves.numerics.samples import Budget
 
 
 def budget_at_hand(reserved: float = 0) -> Budget:
-    """Allow the free memory but for `reserved` bytes, and as many threads as the BLAS has."""
+    """Return the free memory less `reserved` bytes, and as many threads as the BLAS uses."""
     threads = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
     return Budget(available_memory() - reserved, threads=max(threads, default=1))

@@ -1,14 +1,16 @@
-"""The library's front: check the arguments, call the numerics, return a table."""
+"""The public functions that return error curves, and `corrected_kernel`.
+
+Each one checks its arguments, refuses work that does not fit in memory, warns of doubtful data, and
+then calls `numerics`. Throughout, n is the number of training rows, N the number of random
+frequencies, and λ the ridge penalty.
+"""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
 from rffcurves.core.costs import Workload
 from rffcurves.core.errors import AccuracyWarning
@@ -20,14 +22,15 @@ from rffcurves.core.setups import Curves
 from rffcurves.core.simulation_costs import RunCost
 from rffcurves.library import arguments
 from rffcurves.library.budget import budget_at_hand
+from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.prediction import predict, require_room, workload
-from rffcurves.numerics.samples import Array, Columns, Progress, Samples, stack
+from rffcurves.numerics.samples import Array, Columns, Samples, stack
 from rffcurves.numerics.simulation import simulate
 from rffcurves.numerics.theory.solve import corrected_matrix
 
 ROW_BYTES = 200
-"""What a row of the returned table takes while it is put together."""
+"""The bytes that one row of the returned table takes while the table is put together."""
 
 
 def theory_curves(
@@ -55,18 +58,23 @@ def theory_curves(
     y : array-like of shape (n,) or (n, outputs)
         Their targets. Squared errors are summed over the outputs. Text or categorical labels are
         coded as −1 and +1 if there are two classes, and one-hot if there are more.
-    X_test, y_test : array-like, optional
-        A test set, with the same columns and classes.
+    X_test : array-like of shape (n_test, columns), optional
+        The test rows.
+    y_test : array-like of shape (n_test,) or (n_test, outputs), optional
+        Their targets, with no class that `y` lacks.
     n_frequencies : float or sequence of floats
-        N, the number of frequencies. Any real N ≥ 0 will do.
+        N, the number of random frequencies w. The theory takes any N ≥ 0, whole or not.
     ratio : float or sequence of floats
         N/n, in place of `n_frequencies`.
     penalty : float or sequence of floats
-        λ ≥ 0, which is scikit-learn's `alpha` divided by n. 0 is the minimum-norm fit.
+        The ridge penalty λ ≥ 0. The fit is that of `Ridge(alpha=n * λ, fit_intercept=False)` on
+        features with no 1/√N factor. At 0 it is the least-squares fit with the smallest weights.
     gamma : float or "scale"
-        The bandwidth of the Gaussian kernel exp(−γ‖x − x′‖²). "scale" is as in scikit-learn.
+        The bandwidth of the Gaussian kernel exp(−γ‖x − x′‖²). "scale" is scikit-learn's
+        1 / (columns × the variance of all entries of X).
     features : {"cos_sin", "phase"}
-        A cosine and a sine of each frequency, or scikit-learn's one cos(wᵀx + b).
+        "cos_sin" makes the 2N features cos(wᵀx) and sin(wᵀx). "phase" makes N features
+        cos(wᵀx + b) with a random phase b, as scikit-learn's `RBFSampler` does.
     method : {"exact", "iterative"}
         The exact method takes time like n³. The iterative one takes time like n², and is for more
         than a few thousand rows.
@@ -81,11 +89,16 @@ def theory_curves(
     Returns
     -------
     pandas.DataFrame
-        A row for each (N, λ) in the order given, with `n_frequencies`, `ratio`, `penalty`,
-        `train_mse`, `delta_cos`, `delta_sin`, `det_omega_inv` and `coef_norm`. A test set adds
-        `test_mse`, `test_bias_squared` and `test_variance`; `test_error_rate` if its targets are
-        labels, ±1 or one-hot; and `test_mse_uncertainty` with the iterative method. The frame's
-        `attrs` hold `n_train`, `features` and `source`.
+        A row for each (N, λ) in the order given. The frame's `attrs` hold `n_train`, `features`
+        and `source`. The columns are:
+
+        - `n_frequencies`, `ratio` and `penalty`.
+        - `train_mse`, and `coef_norm`, the norm of the weights for features of unit norm.
+        - `delta_cos` and `delta_sin`, which measure how far N features are from acting like the
+          kernel itself, and `det_omega_inv`, which nears 0 at the peak of the test error.
+        - With a test set, `test_mse`, which is `test_bias_squared` plus `test_variance`. There is
+          also `test_error_rate` if the targets are labels, ±1 or one-hot, and
+          `test_mse_uncertainty` with the iterative method.
 
     Raises
     ------
@@ -134,7 +147,10 @@ def kernel_curves(
     seed: int = Curves.seed,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Return the classical prediction, kernel ridge regression, which is right only for N ≫ n.
+    """Return the errors of kernel ridge regression, which random features reach as N grows.
+
+    This is the classical prediction of their errors. Unlike `theory_curves`, it is right only if
+    N is much larger than the number of training rows n.
 
     Parameters
     ----------
@@ -180,7 +196,7 @@ def simulated_curves(
     features: str = Model.features,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Draw the features `runs` times, and fit them.
+    """Measure the errors of ridge regression on random Fourier features, by real fits.
 
     Parameters
     ----------
@@ -217,7 +233,7 @@ def simulated_curves(
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
     _warn(cautions(samples, model, [SIMULATION]))
-    with _bar(SIMULATION, progress, runs) as advance:
+    with progress_bar(SIMULATION, shown=progress, total=runs) as advance:
         budget = replace(budget, memory=budget.memory - table, progress=advance)
         parts = [
             simulate(samples, grid, model, seed, run, budget, keep=False) for run in range(runs)
@@ -235,18 +251,25 @@ def corrected_kernel(
     penalty: float,
     gamma: Gamma = Model.gamma,
 ) -> Array:
-    """Return the matrix that stands in for the Gram matrix of N random frequencies.
+    """Return the matrix that the theory puts in the place of the features' Gram matrix.
+
+    Let Σ hold the 2N cosine and sine features of the n rows. Ridge regression depends on them
+    through (ΣΣᵀ/n + λI)⁻¹. The mean of that inverse, over the random frequencies, is close to
+    (this matrix + λI)⁻¹.
 
     Parameters
     ----------
-    X, n_frequencies, ratio, penalty, gamma
+    X : array-like of shape (n, columns)
+        The training rows.
+    n_frequencies, ratio, penalty, gamma
         As in `theory_curves`, with one number for N and one for λ.
 
     Returns
     -------
     ndarray of shape (n, n)
-        Theorem 1's a_cos K_cos + a_sin K_sin. With Σ the cos/sin features, the mean of
-        (ΣΣᵀ/n + λI)⁻¹ is close to (this matrix + λI)⁻¹.
+        a_cos K_cos + a_sin K_sin, as in Theorem 1 of Liao, Couillet and Mahoney. K_cos and K_sin
+        are the parts of the Gaussian kernel that come from the cosines and from the sines. Their
+        weights are a = (N/n) / (1 + δ), with `delta_cos` or `delta_sin` of `theory_curves` as δ.
 
     Examples
     --------
@@ -265,12 +288,13 @@ def corrected_kernel(
 def _predicted(
     source: str, samples: Samples, grid: Grid, model: Model, solver: Solver, seed: int, shown: bool
 ) -> pd.DataFrame:
+    """Return the table of the theory or of the kernel limit, whichever `source` names."""
     seed = arguments.integer("seed", seed, 0)
     work, budget = workload(samples, grid, solver), budget_at_hand()
     require_room(work, solver.method, [source], budget)
     model = samples.resolve(model)
     _warn(cautions(samples, model, [source]) + work.slowness(solver.method, [source]), depth=2)
-    with _bar(source, shown) as advance:
+    with progress_bar(source.replace("_", " "), shown=shown) as advance:
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
     return _frame(source, samples, grid, model, columns)
@@ -285,6 +309,7 @@ def _warn(messages: list[str], depth: int = 1) -> None:
 def _frame(
     source: str, samples: Samples, grid: Grid, model: Model, columns: Columns
 ) -> pd.DataFrame:
+    """Turn arrays of the grid's shape into a table, with a row for each point of each run."""
     count = columns["train_mse"].size
     sizes = np.resize(np.repeat(grid.n_frequencies, len(grid.penalty)), count)
     if sizes.max() < 2**53 and (sizes == np.round(sizes)).all():
@@ -295,11 +320,3 @@ def _frame(
     frame = pd.DataFrame(axes | {name: columns[name].ravel() for name in shown})
     frame.attrs = {"n_train": len(samples.X), "features": model.features, "source": source}
     return frame
-
-
-@contextmanager
-def _bar(source: str, shown: bool, total: int = 1) -> Iterator[Progress]:
-    label, layout = source.replace("_", " "), "{l_bar}{bar}| {elapsed}<{remaining}"
-    with tqdm(desc=label, total=total, disable=not shown, bar_format=layout) as bar:
-        # Rounding must not carry the sum of the shares past the total.
-        yield lambda share: bar.update(min(share, total - bar.n))

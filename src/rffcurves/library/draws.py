@@ -1,4 +1,7 @@
-"""One data draw of an experiment, with its noise. The pipeline and `load_images` share this."""
+"""The training and test rows of an experiment. The workflow and `load_images` share this.
+
+A data draw is one random choice of those rows from the experiment's pool, with its noise.
+"""
 
 import numpy as np
 

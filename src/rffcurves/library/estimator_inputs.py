@@ -18,11 +18,12 @@ from rffcurves.numerics.features import Rows
 from rffcurves.numerics.samples import Array, Samples
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
+"""The forms in which rows are used as they are. scikit-learn converts any other to float64."""
 
 
 @contextmanager
 def as_input_errors() -> Iterator[None]:
-    """Raise scikit-learn's refusals as our own."""
+    """Turn the `ValueError` with which scikit-learn refuses an input into an `InputError`."""
     try:
         yield
     except ValueError as error:
@@ -46,6 +47,7 @@ def new_rows(estimator: Any, X: ArrayLike) -> Rows:
 
 
 def target_matrix(y: Array) -> Array:
+    """Return the targets as floats, of shape (rows, outputs)."""
     return arguments.numbers("y", y).reshape(len(y), -1)
 
 
@@ -71,6 +73,7 @@ def resolved_model(
 
 
 def seed_of(random_state: object) -> int:
+    """Turn a `random_state`, in any form that scikit-learn allows, into an integer seed."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31 - 1))
     if isinstance(random_state, Integral):
@@ -81,7 +84,8 @@ def seed_of(random_state: object) -> int:
 
 
 def _in_range(X: Rows) -> Rows:
+    """Refuse entries so large that their products could overflow."""
     entries = X.data if sparse.issparse(X) else X
     if entries.size and max(float(entries.max()), -float(entries.min())) > LARGEST:
-        arguments.numbers("X", entries)  # It names the entry.
+        arguments.numbers("X", entries)  # This raises an error that names the entry.
     return X

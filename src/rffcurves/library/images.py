@@ -33,7 +33,10 @@ def load_images(
     seed: int = Curves.seed,
     data_dir: str | os.PathLike[str] | None = None,
 ) -> tuple[Array, Array, Array, Array]:
-    """Return data draw 0 of the experiment whose config has the same keys.
+    """Return training and test images as rows of centred, scaled pixels, with their targets.
+
+    The arguments are config keys too, and the rows are those of the first data draw of an
+    experiment with the same values.
 
     The images come from `data_dir` if it is given, else from the package if it has them, else from
     a download, which is kept in `resources/` under the working folder.
@@ -41,6 +44,7 @@ def load_images(
     Parameters
     ----------
     dataset : {"mnist", "fashion-mnist", "kannada-mnist"}
+        The set of images.
     classes : sequence of int, or "all"
         Two classes are labelled −1 and +1, in the order given. More are one-hot.
     n_train, n_test : int
@@ -50,8 +54,8 @@ def load_images(
     split, test_split : {"train", "test"}, optional
         The files that the training rows and the test rows come from. By default both are "train".
     squared_norm, divide_by : float, optional
-        The images are centred. Then they are scaled to this mean ‖x‖², by default 1, or else
-        divided by this.
+        After centring, the images are scaled so that the mean of ‖x‖² is `squared_norm`, which is
+        1 by default. Give `divide_by` instead to divide them by a fixed number, such as 255.
     label_noise : float, optional
         The share of training labels that are replaced by another class.
     seed : int
@@ -62,7 +66,9 @@ def load_images(
     Returns
     -------
     X : ndarray of shape (n_train, 784)
+        The training images.
     y : ndarray of shape (n_train,), or (n_train, classes) for more than two classes
+        Their targets.
     X_test, y_test : ndarray
         The same for the test rows.
 
@@ -85,6 +91,7 @@ def load_images(
     mistakes = Mistakes()
     keys = without_nulls(read_keys(written, READERS, "", mistakes))
     mistakes.raise_any()
+    # An experiment must have a grid, though its rows do not depend on it.
     any_grid = {"n_frequencies": (1,), "penalty": (1,)}
     setup = complete_setup(keys | any_grid, arguments.integer("seed", seed, 0))
     assert isinstance(setup, Curves) and isinstance(setup.data, Images)

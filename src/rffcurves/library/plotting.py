@@ -18,21 +18,21 @@ from rffcurves.core.experiment import MOST_LINES, Plot, suitable_scale
 from rffcurves.core.model import WIDTHS
 from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.core.setups import Curves
-from rffcurves.plots.panel import Curve, add_keys, choose_colours, draw_panel, split, y_label
+from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
 from rffcurves.plots.rows import rows_to_draw
 from rffcurves.plots.scales import rounding_floor
 from rffcurves.plots.text import fonts_for, literal
 from rffcurves.store.results import read_result
 
-Table = pd.DataFrame | str | os.PathLike[str]
+TableOrPath = pd.DataFrame | str | os.PathLike[str]
 REPEATS = ("run", "data_draw")
 """Rows that differ only in these columns are averaged."""
 SETTINGS = tuple(name for name in ("experiment", *KEYS) if name != "runs")
-"""The columns that may tell one curve from another. A user may name any other."""
+"""The columns from which `x` and `lines` are chosen by default. A user may name any other."""
 
 
 def plot_curves(
-    curves: Table | Mapping[str, Table],
+    curves: TableOrPath | Mapping[str, TableOrPath],
     x: str | None = None,
     y: str | Sequence[str] | None = None,
     lines: str | None = None,
@@ -40,9 +40,10 @@ def plot_curves(
 ) -> Axes:
     """Plot the theory as lines, the kernel limit as dashes and the simulation as markers.
 
-    Simulated runs become their mean, with bars of two standard errors. A dotted line marks the
-    phase transition. Fonts, sizes and colours follow matplotlib's `rcParams`. An axis is
-    logarithmic if its values call for it, which `set_xscale` and `set_yscale` can change.
+    Simulated runs become their mean, with bars of two standard errors. A dotted line marks where
+    there are as many features as training rows, which is where the test error can peak. Fonts,
+    sizes and colours follow matplotlib's `rcParams`. An axis is logarithmic if its values call for
+    it, which `set_xscale` and `set_yscale` can change.
 
     Parameters
     ----------
@@ -62,6 +63,7 @@ def plot_curves(
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Raises
     ------
@@ -129,7 +131,10 @@ def _y_scale(curves: list[Curve]) -> str:
 
 
 def _table(name: str, given: object, x: str) -> pd.DataFrame:
-    """Return a table with `source`, and with `width` if the kind of features is known."""
+    """Return one of the user's tables as a DataFrame, with the columns that `plots.panel` needs.
+
+    These are `source`, and `width` if the kind of features is known.
+    """
     table = _read(Path(given), x) if isinstance(given, str | os.PathLike) else given
     if not isinstance(table, pd.DataFrame):
         raise InputError(
@@ -154,7 +159,7 @@ def _table(name: str, given: object, x: str) -> pd.DataFrame:
 
 
 def _read(path: Path, x: str) -> pd.DataFrame:
-    """Read a table. An experiment's own curves.csv comes with its dense lines and its model."""
+    """Read a table. An experiment's curves.csv is drawn with the finer grids stored beside it."""
     if path.name == "curves.csv" and path.with_name("provenance.json").is_file():
         result = read_result(path)
         if not isinstance(result.setups[0], Curves):
@@ -167,10 +172,12 @@ def _read(path: Path, x: str) -> pd.DataFrame:
 
 
 def _called(name: str) -> str:
+    """Return how a message refers to the table with this name."""
     return f"the table {name!r}" if name else "the table"
 
 
 def _longest_setting(tables: Sequence[pd.DataFrame]) -> str:
+    """Return the numeric setting that has the most values, as the default x axis."""
     counts = {
         name: max(table[name].nunique() for table in tables)
         for name in ("n_train", *SETTINGS)
@@ -232,6 +239,7 @@ def _other_setting(tables: Mapping[str, pd.DataFrame], x: str) -> str | None:
 def _curves(
     tables: Mapping[str, pd.DataFrame], x: str, names: list[str], lines: str | None
 ) -> list[Curve]:
+    """Cut the tables into the curves to draw, and give each its words in the legend."""
     if lines:
         count = pd.concat([table[lines] for table in tables.values()]).nunique()
         if count > MOST_LINES:
@@ -240,13 +248,14 @@ def _curves(
                 "fewer of them, or pass it as x."
             )
     sources = [source for table in tables.values() for source in table["source"].unique()]
+    # If each table is of one source, and no two share it, their lines and markers tell them apart.
     by_shape = len(set(sources)) == len(sources) == len(tables)
     found = []
     for name, table in tables.items():
         _refuse_clashes(name, table, x, lines)
         whole = table.assign(**{column: np.nan for column in names if column not in table})
-        for curve in split(_averaged(whole, x, names, lines), x, names, lines):
-            if name and by_shape:  # The shapes tell the tables apart, so the colours need not.
+        for curve in curves_in(_averaged(whole, x, names, lines), x, names, lines):
+            if name and by_shape:
                 found.append(replace(curve, name=literal(name)))
             else:
                 group = ", ".join(filter(None, (literal(name), curve.group)))

@@ -1,7 +1,7 @@
 """The model itself, as a scikit-learn regressor."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -26,13 +26,14 @@ from rffcurves.library.estimator_inputs import (
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
 from rffcurves.numerics.fitting import RidgeProblem
+from rffcurves.numerics.gram import is_always_safe
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import angles_fit_float32, float32_noise
-from rffcurves.numerics.ridge import is_always_safe
 from rffcurves.numerics.samples import Array, Budget
 
 FLOAT32_MARGIN = 300
-"""float32 is used when the penalty is this many times its rounding error."""
+"""float32 rows stay in float32 only if the penalty is at least this many times the rounding error
+that they would cause in the Gram matrix."""
 Batch = tuple[Rows, Array, Array | None]
 """Rows, their targets as a matrix, and their weights."""
 
@@ -42,8 +43,10 @@ class _Seen:
     """What `partial_fit` needs in order to go on from the rows so far."""
 
     settings: dict[str, Any]
+    """The estimator's parameters that must not change from one batch to the next."""
     summary: NormalEquations | Batch
-    """Their sums, or else the rows themselves if `fit` was given fewer rows than features."""
+    """The sums of the rows so far. If `fit` had fewer rows than features, the rows are kept
+    instead."""
     is_streamed: bool = False
     """Whether `partial_fit` has been called."""
 
@@ -57,16 +60,18 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     Parameters
     ----------
     n_frequencies : int, default=500
-        N ≥ 0.
+        N ≥ 0, the number of random frequencies w.
     penalty : float, default=0.1
-        λ ≥ 0. 0 is the minimum-norm fit.
+        The ridge penalty λ ≥ 0. At 0 the fit is the least-squares one with the smallest weights.
     gamma : float or "scale", default=0.5
         The kernel's bandwidth. "scale" is 1 / (columns × the variance of all entries of X).
     kernel : {"gaussian", "laplacian", "cauchy"}, default="gaussian"
+        The kernel that the features approximate.
     features : {"cos_sin", "phase"}, default="cos_sin"
-        cos(wᵀx) and sin(wᵀx), or cos(wᵀx + b).
+        "cos_sin" makes cos(wᵀx) and sin(wᵀx) of each frequency. "phase" makes only cos(wᵀx + b),
+        with a random phase b.
     random_state : int, RandomState or None, default=None
-        An integer draws the features of run 0 of `simulated_curves` with that seed.
+        Draws the features. An integer gives those of run 0 of `simulated_curves` with that seed.
     fit_intercept : bool, default=False
         Whether to fit an intercept, which is not penalised.
 
@@ -75,6 +80,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     coef_ : ndarray of shape (features,) or (outputs, features)
         β. There are 2N features, in which cosines and sines alternate, or N for "phase".
     intercept_ : float or ndarray of shape (outputs,)
+        It is 0 unless `fit_intercept` is set.
     gamma_ : float
         The bandwidth that was used.
 
@@ -115,6 +121,10 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         y : array of shape (rows,) or (rows, outputs)
         sample_weight : array of shape (rows,), optional
             A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        self
         """
         penalty = arguments.scalar("penalty", self.penalty)
         rows, targets, weights = self._batch(X, y, sample_weight, is_first=True)
@@ -129,7 +139,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         if width:
             [fit] = problem.fits([width], np.array([penalty]))
             self._store(*problem.coefficients(fit))
-        else:
+        else:  # With no features, only the intercept is left to fit.
             problem.equations = NormalEquations(0, outputs, centred=self.fit_intercept)
             problem.equations.add(np.empty((n, 0)), targets, weights)
             none = np.empty((1, outputs, 0))
@@ -144,8 +154,17 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> Self:
         """Add rows, and solve for the weights that `fit` would give on all the rows so far.
 
-        The arguments are those of `fit`. The first call draws the frequencies, and takes
-        gamma="scale" from its own rows. Only `penalty` may change between calls.
+        The first call draws the frequencies, and takes gamma="scale" from its own rows. Only
+        `penalty` may change between calls.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        self
         """
         penalty, is_first = arguments.scalar("penalty", self.penalty), not hasattr(self, "coef_")
         batch = rows, targets, _ = self._batch(X, y, sample_weight, is_first=is_first)
@@ -174,7 +193,16 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return the outputs for the rows `X`, of shape (rows,) or (rows, outputs)."""
+        """Return the model's outputs.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+        """
         check_is_fitted(self, "coef_")
         outputs = self._frequencies.outputs(new_rows(self, X), self.coef_)
         return np.asarray(outputs + self.intercept_)
@@ -185,20 +213,21 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the sums, which are far larger than the model, unless a stream needs them."""
+        """Pickle the sums only after `partial_fit`, since they are far larger than the model."""
         state = dict(super().__getstate__())
         if "_seen" in state and not state["_seen"].is_streamed:
             del state["_seen"]
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Fill in what pickles of format 1 lack."""
+        """Fill in the attributes that a pickle from the first release lacks."""
         fitted = {"intercept_": 0.0, "gamma_": state["gamma"]} if "coef_" in state else {}
         super().__setstate__({"fit_intercept": False} | fitted | state)
 
     def _batch(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, is_first: bool
     ) -> Batch:
+        """Check the rows, targets and weights of one call."""
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
         rows, targets = training_data(self, X, y, reset=is_first, multi_output=True)
@@ -219,7 +248,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return {name: value for name, value in self.get_params().items() if name not in free}
 
     def _new_equations(self, width: int, batch: Batch, penalty: float) -> NormalEquations:
-        # The rows will not come again, so a penalty that might need a QR gets one from the start.
+        # The rows will not come again. So if the penalty might prove too small for plain sums,
+        # keep the slower but accurate QR factorisation from the start.
         factored = not is_always_safe(width, penalty)
         needed = gram_bytes(width, batch[0].shape[1], width)
         _reserve(needed + factored * qr_bytes(width, width))
@@ -227,6 +257,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return NormalEquations(width, outputs, centred=self.fit_intercept, factored=factored)
 
     def _equations_so_far(self, outputs: int, penalty: float) -> NormalEquations:
+        """Return the sums of the earlier rows, or refuse if new rows cannot be added to them."""
         if not hasattr(self, "_seen"):
             raise InputError(
                 "partial_fit cannot go on from a stored copy of a model that `fit` made, since the "
@@ -252,7 +283,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
             equations.add(features, targets[at], None if weights is None else weights[at])
 
     def _store(self, solutions: Array, intercepts: Array) -> None:
-        """Keep the fit of the one penalty. A single output has no axis of its own."""
+        """Keep the solution of the only penalty. A single output gets no axis of its own."""
         coef, intercept = solutions[0], intercepts[0]
         is_single = len(coef) == 1
         self.coef_ = coef[0] if is_single else coef
@@ -261,13 +292,12 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
 
 def _reserve(needed: float) -> Budget:
     """Refuse a fit that needs more memory than there is, and return what it leaves."""
-    budget = Budget(available_memory())
-    budget.require(needed, "This fit", "Lower n_frequencies.")
-    return replace(budget, memory=budget.memory - needed)
+    return Budget(available_memory()).reserve(needed, "This fit", "Lower n_frequencies.")
 
 
 def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLike:
-    floor = FLOAT32_MARGIN * float32_noise(frequencies.width, mean_square=0.5)
+    """Choose float32 for float32 rows, unless its rounding would show in the fit."""
+    floor = FLOAT32_MARGIN * float32_noise(frequencies.width)
     suffices = rows.dtype == np.float32 and penalty >= floor
     return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64
 

@@ -32,7 +32,7 @@ from rffcurves.selection.search import MAX_COMPONENTS, TOLERANCE, search
 
 
 class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
-    """What the regressor and the classifier share: all but the coding of their targets."""
+    """The search and the prediction, which the regressor and the classifier share."""
 
     n_components_: int
     gamma_: float
@@ -59,7 +59,7 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _search(self, X: Rows, targets: Targets) -> SamplerFit:
-        """Store the choices, and return their fit on all the rows."""
+        """Run the search, store what it chose, and return that model fitted on all the rows."""
         largest = arguments.integer("max_components", self.max_components, 1)
         if not isinstance(self.tolerance, Real) or not 0 <= float(self.tolerance) < 1:
             raise InputError(
@@ -118,12 +118,16 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
     Attributes
     ----------
     n_components_ : int
+        The number of features that was chosen.
     gamma_ : float
+        The chosen bandwidth.
     alpha_ : float
+        The chosen penalty.
     path_ : DataFrame
         A row for each `gamma`, `n_components` and `alpha` that was tried, with its
         `validation_mse`, which is summed over the outputs.
     coef_ : ndarray of shape (n_components_,) or (outputs, n_components_)
+        The weights, as `Ridge` would have them.
     intercept_ : float or ndarray of shape (outputs,)
 
     Examples
@@ -143,6 +147,10 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
         ----------
         X : array or sparse matrix of shape (rows, columns)
         y : array of shape (rows,) or (rows, outputs)
+
+        Returns
+        -------
+        self
         """
         rows, values = training_data(self, X, y, multi_output=True, ensure_min_samples=2)
         fit = self._search(rows, Targets(target_matrix(values)))
@@ -151,12 +159,21 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return the outputs for the rows `X`, of shape (rows,) or (rows, outputs)."""
+        """Return the model's outputs.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+        """
         return self._outputs(X)
 
 
 class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[misc]
-    """`RFFRidgeCV` on coded labels. It predicts the class with the largest output.
+    """A classifier that fits `RFFRidgeCV` to its classes, and predicts the largest output.
 
     The fitted model is `RBFSampler` followed by `RidgeClassifier`. The search compares the
     validation MSE, which is far less noisy than the error rate. For it, two classes are coded as
@@ -170,12 +187,13 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
     Attributes
     ----------
     classes_ : ndarray of shape (classes,)
-    n_components_ : int
-    gamma_ : float
-    alpha_ : float
+        The labels, in the order of `numpy.unique`.
+    n_components_, gamma_, alpha_
+        As for `RFFRidgeCV`.
     path_ : DataFrame
         As for `RFFRidgeCV`, with `validation_error_rate` too.
     coef_ : ndarray of shape (1, n_components_) for two classes, or else (classes, n_components_)
+        The weights, as `RidgeClassifier` would have them.
     intercept_ : ndarray of shape (1,) or (classes,)
 
     Examples
@@ -194,6 +212,10 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         X : array or sparse matrix of shape (rows, columns)
         y : array of shape (rows,)
             Labels of two or more classes.
+
+        Returns
+        -------
+        self
         """
         rows, labels = training_data(self, X, y, ensure_min_samples=2)
         with as_input_errors():
@@ -209,11 +231,29 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:
-        """Return an output for each row and class. Two classes share one, + for the second."""
+        """Return a score for each class. Two classes share one, which is positive for the second.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) for two classes, or else (rows, classes)
+        """
         return self._outputs(X)
 
     def predict(self, X: ArrayLike) -> Array:
-        """Return the class of each row."""
+        """Return the class of each row.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         outputs = self._outputs(X)
         chosen = (outputs > 0).astype(int) if outputs.ndim == 1 else outputs.argmax(axis=1)
         return np.asarray(self.classes_[chosen])

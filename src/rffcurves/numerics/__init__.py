@@ -1,1 +1,14 @@
-"""Pure functions from arrays to arrays. Nothing here knows of files, tables or the workflow."""
+"""Pure functions from arrays to arrays. Nothing here knows of files, tables or the workflow.
+
+There are three ways in:
+
+- `prediction.predict` computes errors without drawing features. It calls `theory` for the paper's
+  prediction, `kernel_limit` for the classical one, or `iterative` for either on many rows.
+- `simulation.simulate` draws features and fits them, through `fitting`.
+- `studies` holds the random matrix experiments that are not error curves.
+
+Throughout, n is the number of training rows, N the number of random frequencies, and λ the ridge
+penalty. Σ is the matrix of features and Y that of the targets, each with a row for each training
+row. The width of Σ is its number of features, 2N or N. (`Model.width` is the 2 or the 1.) The phase
+transition is where that width equals n, and there the test error peaks if λ is small.
+"""

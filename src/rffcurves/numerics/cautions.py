@@ -13,12 +13,14 @@ from rffcurves.numerics.kernels import kernel_matrix
 from rffcurves.numerics.samples import Array, Samples
 
 FEW_COLUMNS = 30
+"""The theory gets a warning if fewer columns than this vary."""
 ROW_OFFSET = 1.0
-"""The largest ‖mean row‖² that passes, as a multiple of the rows' mean squared distance from it."""
+"""The rows count as off centre if the squared norm of their mean is over this many times their mean
+squared distance from it."""
 TARGET_OFFSET = 4.0
 """The same for the targets."""
 FAINT = 0.01
-"""A row is alone if its kernel with all other rows adds up to less than this."""
+"""The kernel is too narrow if a typical row's kernel with all others adds up to less than this."""
 
 
 def cautions(samples: Samples, model: Model, sources: Collection[str]) -> list[str]:
@@ -28,6 +30,7 @@ def cautions(samples: Samples, model: Model, sources: Collection[str]) -> list[s
 
 
 def _narrow_kernel(X: Array, model: Model) -> list[str]:
+    """Warn if the rows hardly reach each other. About 32 rows are held against 2,000 at most."""
     others = X[:: len(X) // 2000 + 1]
     K = kernel_matrix(others[:: len(others) // 32 + 1], others, model.kernel, model.bandwidth)
     itself = K > 1 - 1e-9
@@ -65,7 +68,7 @@ def _outside_the_theory(samples: Samples) -> list[str]:
 
 
 def _offset(values: Array) -> float:
-    """Return ‖mean‖² over the total variance, less the 1/n that sampling explains."""
+    """Return ‖mean row‖² over the total variance, less the part that chance would give."""
     sample = values[:: len(values) // 2000 + 1]
     spread = float(sample.var(axis=0).sum())
     return float(np.sum(sample.mean(axis=0) ** 2)) / spread - 1 / len(sample) if spread else 0.0

@@ -1,8 +1,9 @@
 """Merging repeated training rows.
 
-Repeats move the phase transition to 2N = n′, the number of distinct rows, and make the kernel
-matrix singular. Ridge regression on the n rows equals ridge regression on the n′ distinct ones,
-each scaled by the root of its count, with the mean of its targets and the penalty λn/n′.
+Repeats make the kernel matrix singular, and move the phase transition from n features to n′, the
+number of distinct rows. They can be removed without changing the fit. Ridge regression on all n
+rows at the penalty λ equals ridge regression on the n′ distinct ones at the penalty λn/n′, if each
+distinct row gets the mean of its targets and is scaled by the square root of its count.
 """
 
 from dataclasses import dataclass
@@ -15,23 +16,26 @@ from rffcurves.numerics.samples import Array
 
 @dataclass(frozen=True)
 class Distinct:
+    """The distinct training rows `X`, and what is needed to restate results for all the rows."""
+
     X: Array
     Y: Array
-    """The mean targets, scaled by `weight`, as rows × copies × outputs."""
+    """The mean targets times `weight`, of shape (distinct rows, copies, outputs)."""
     weight: Array
-    """The root of each distinct row's count."""
+    """The square root of each distinct row's count."""
     group: Array
-    """For each original row, the distinct row that it equals."""
+    """For each original row, the position of the distinct row that it equals."""
     scatter: Array
-    """For each copy of the targets, the training error that no model can remove."""
+    """For each copy of the targets, the training error that no model can remove, because equal rows
+    have different targets."""
 
     @property
     def share(self) -> float:
-        """n′/n."""
+        """The number of distinct rows over the number of all rows, n′/n."""
         return len(self.X) / len(self.group)
 
     def weigh(self, K: Array, *, square: bool) -> Array:
-        """Scale a kernel matrix, in place: its columns, and its rows too if it is `square`."""
+        """Multiply a kernel's columns by `weight` in place, and its rows too if it is `square`."""
         if self.share < 1:
             K *= self.weight
             if square:
@@ -47,7 +51,8 @@ def merge_repeats(X: Array, Y: Array) -> Distinct:
     """Merge the rows of `X`. `Y` is a vector, or rows × copies × outputs."""
     Y = Y[:, None, None] if Y.ndim == 1 else Y
     seen: dict[bytes, int] = {}
-    # Adding 0 turns −0 into 0, whose bytes differ. Digests spare a second copy of all the rows.
+    # Adding 0 turns −0 into 0, which is equal but has other bytes. Keeping digests instead of the
+    # bytes themselves avoids a second copy of all the rows.
     keys = (sha256((row + 0.0).tobytes()).digest() for row in X)
     group = np.array([seen.setdefault(key, len(seen)) for key in keys])
     _, first, counts = np.unique(group, return_index=True, return_counts=True)

@@ -15,11 +15,13 @@ from rffcurves.numerics.samples import Array, chunks
 
 
 class ColumnBlock(NamedTuple):
+    """The features `start:stop` of all the training rows, with their frequencies."""
+
     start: int
     stop: int
     frequencies: Frequencies
     features: Array
-    """All rows of the features `start:stop`."""
+    """Shape (rows, stop − start)."""
 
 
 Spans = list[tuple[int, int]]
@@ -27,9 +29,12 @@ Spans = list[tuple[int, int]]
 
 @dataclass(frozen=True)
 class FeatureMatrix:
+    """The matrix Σ, held as the rows `X` and a way to draw the same frequencies again."""
+
     X: Rows
     draw: Callable[[Spans], Iterator[Frequencies]]
-    """Yields the frequencies of consecutive spans of features, of which the first starts at 0."""
+    """Given consecutive (start, stop) spans of features from 0 on, yields the frequencies of each.
+    """
     kept: Array | None = None
     """The whole matrix in float64, if it is small. Otherwise each pass makes its blocks again."""
 

@@ -1,7 +1,10 @@
 """Random Fourier features (Rahimi and Recht, 2007), without a 1/√N factor.
 
-The frequencies of a run are one endless sequence, so the features at N are the first columns of
-the features at any larger N. Cosine and sine columns alternate to keep it so.
+A frequency is a random vector w. It turns a row x into the two features cos(wᵀx) and sin(wᵀx), or,
+with a random phase b, into the one feature cos(wᵀx + b).
+
+The frequencies of a run are one endless sequence, so the features at N are the first columns of the
+features at any larger N. Cosine and sine columns alternate to keep it so.
 """
 
 from collections.abc import Iterator
@@ -23,9 +26,9 @@ Rows = Any
 @dataclass(frozen=True)
 class Frequencies:
     W: Array
-    """Frequencies × columns."""
+    """A row for each frequency, and a column for each column of the data."""
     phases: Array | None
-    """None for cos/sin features."""
+    """The phase of each frequency, or None for cos/sin features."""
 
     @property
     def width(self) -> int:
@@ -87,7 +90,10 @@ def _waves(angles: Array, cos: Array, sin: Array | None) -> None:
 def draw_frequencies(
     model: Model, dimension: int, counts: list[int], seed: int, run: int
 ) -> Iterator[Frequencies]:
-    """Yield consecutive blocks of a run's frequencies, one for each of `counts`."""
+    """Yield consecutive blocks of a run's frequencies, one for each of `counts`.
+
+    Their law is the Fourier transform of the kernel, so that the features' products average to it.
+    """
     rng = generator(seed, Stream.FREQUENCIES, run)
     phase_rng = generator(seed, Stream.PHASES, run)
     for count in counts:

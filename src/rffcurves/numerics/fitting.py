@@ -1,14 +1,14 @@
-"""Ridge regression on a feature matrix, for many widths and penalties: the choice of a route.
+"""Ridge regression on the first d features, for many widths d and many penalties λ at once.
 
-Σ holds the first d features of the n training rows, and Y their targets. The weights are
-β = (ΣᵀΣ + nλI)⁻¹ΣᵀY.
+Σ holds the first d features of the n training rows, and Y their targets. The weights are β = (ΣᵀΣ +
+nλI)⁻¹ΣᵀY. This module chooses among three ways to compute them.
 
-- While d ≤ n, the fit is narrow. The normal equations are summed over blocks of rows, and each d
-  takes a corner of them.
-- Past that, it is wide. ΣΣᵀ is summed over blocks of features, and gives the dual solution
-  q = (ΣΣᵀ + nλI)⁻¹Y, with β = Σᵀq.
-- A penalty that is too small for either Gram matrix is solved from a QR factorisation of Σ, and by
-  an SVD if Σ has no full rank.
+- A fit with d ≤ n is called narrow. ΣᵀΣ is summed over blocks of rows, once, for the largest such
+  d. Each smaller d uses its upper left corner.
+- A fit with d > n is called wide. The smaller matrix ΣΣᵀ is summed over blocks of features. It
+  gives the dual solution q = (ΣΣᵀ + nλI)⁻¹Y, and then β = Σᵀq.
+- Both Gram matrices lose too many digits at a tiny penalty. Such a fit is solved from a QR
+  factorisation of Σ instead, and by an SVD if Σ does not have full rank.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,12 +21,12 @@ from scipy.linalg import blas, qr
 
 from rffcurves.core.simulation_costs import qr_bytes, row_space_length
 from rffcurves.numerics.feature_matrix import ColumnBlock, FeatureMatrix
+from rffcurves.numerics.gram import gram_paths
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import combine
-from rffcurves.numerics.ridge import gram_paths
 from rffcurves.numerics.samples import Array, Budget
 from rffcurves.numerics.threads import safe_threads
-from rffcurves.numerics.triangle import reserve, triangle_path
+from rffcurves.numerics.triangle import reserve_for_small_penalty, triangle_path
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +35,12 @@ class Fit:
 
     width: int
     penalties: Array
-    """The positions of those penalties."""
+    """The positions of those penalties among all that were asked for."""
     solutions: Array
-    """Penalties × outputs × d for weights β, or penalties × outputs × n for dual solutions q."""
+    """The weights β, of shape (penalties, outputs, d). A wide fit may have the dual solutions q
+    instead, of shape (penalties, outputs, n)."""
     residuals: Array | None = None
-    """For a wide fit, Y − Σβ as penalties × outputs × n."""
+    """For a wide fit, Y − Σβ, of shape (penalties, outputs, n)."""
 
     @property
     def is_dual(self) -> bool:
@@ -48,11 +49,13 @@ class Fit:
 
 @dataclass(eq=False)
 class RidgeProblem:
+    """Features and targets, which `fits` solves for any widths and penalties."""
+
     matrix: FeatureMatrix
     targets: Array
     """Rows × outputs."""
     budget: Budget
-    """Its memory is what an ill-conditioned fit may take beyond the Gram matrices."""
+    """Its memory is what a QR or an SVD may take, beyond that of the Gram matrices."""
     weights: Array | None = None
     """The weight of each row. Their total then takes the place of n in nλ."""
     centred: bool = False
@@ -91,6 +94,7 @@ class RidgeProblem:
         return np.concatenate(parts, axis=-1), intercepts
 
     def _narrow_fits(self, widths: list[int], penalties: Array, share: float) -> Iterator[Fit]:
+        """Yield the fits with d ≤ n, and report `share` of the progress."""
         unsafe = {}
         equations = self._sum_rows(widths[-1], share, factored=False)
         paths = equations.solve(widths, penalties, self.budget)
@@ -100,14 +104,15 @@ class RidgeProblem:
             if not safe.all():
                 unsafe[width] = np.flatnonzero(~safe)
         if unsafe:
-            self.equations = None  # The triangle needs the room.
+            self.equations = None  # Free the Gram matrix before the QR factorisation.
             del equations, paths
-            left = reserve(self.budget, qr_bytes(self.matrix.rows, max(unsafe)))
+            left = reserve_for_small_penalty(self.budget, qr_bytes(self.matrix.rows, max(unsafe)))
             triangle = self._sum_rows(max(unsafe), 0, factored=True)
             for width, at in unsafe.items():
                 yield Fit(width, at, next(triangle.solve([width], penalties[at], left)).solutions)
 
     def _sum_rows(self, width: int, share: float, *, factored: bool) -> NormalEquations:
+        """Return the normal equations of the first `width` features. Kept ones are reused."""
         if self.equations and (self.equations.width, self.equations.factored) == (width, factored):
             return self.equations
         outputs = self.targets.shape[1]
@@ -119,6 +124,7 @@ class RidgeProblem:
         return self.equations
 
     def _wide_fits(self, widths: list[int], penalties: Array, share: float) -> Iterator[Fit]:
+        """Yield the fits with d > n. ΣΣᵀ grows by features, and is solved at each wanted width."""
         n, targets, wanted = self.matrix.rows, self._prepared(self.targets), set(widths)
         gram, unsafe = np.zeros((n, n), order="F"), {}
         for block in self.matrix.column_blocks(widths[-1]):
@@ -137,20 +143,21 @@ class RidgeProblem:
                 if not safe.all():
                     unsafe[stop] = np.flatnonzero(~safe)
             self.budget.progress(share * (block.stop - block.start) / widths[-1])
-        del gram  # The QR factorisations need the room.
+        del gram  # Free it before the QR factorisations.
         for width, at in unsafe.items():
             yield Fit(width, at, *self._row_space_solve(width, penalties[at]))
 
     def _row_space_solve(self, width: int, penalties: Array) -> tuple[Array, Array]:
-        """Return the weights and residuals of a wide fit, with no Gram matrix.
+        """Return the weights and residuals of a wide fit, without forming a Gram matrix.
 
-        β lies in the row space of Σ, so with Σᵀ = QR the fit is that of the square matrix Rᵀ. Q
-        is as large as Σ and is never held whole. Each block of features has its own QR, and one
-        more QR joins their triangles. The blocks are then factorised again, to map β back.
+        β is a combination of the rows of Σ. So with Σᵀ = QR it is Q times the weights of a fit to
+        the n × n matrix Rᵀ. Q is as large as Σ, and is never held whole. Instead each block of
+        features has its own QR, and one more QR joins their triangles into R. To multiply by Q, the
+        blocks are factorised a second time.
         """
         n, targets = self.matrix.rows, self._prepared(self.targets)
         weight_bytes = 16.0 * len(penalties) * targets.shape[1] * width
-        left = reserve(self.budget, qr_bytes(n, width) + weight_bytes)
+        left = reserve_for_small_penalty(self.budget, qr_bytes(n, width) + weight_bytes)
 
         def factors() -> Iterator[tuple[Array, Array]]:
             for block in self.matrix.column_blocks(width, row_space_length(n, width)):
@@ -175,13 +182,13 @@ class RidgeProblem:
         return float(self.matrix.rows if self.weights is None else self.weights.sum())
 
     def _means(self, columns: Array) -> Array:
-        """Return what centring takes from columns over all the rows: 0 with no intercept."""
+        """Return the weighted mean of each column, or zeros if the fit has no intercept."""
         if not self.centred:
             return np.zeros(columns.shape[1])
         return np.asarray(np.average(columns, axis=0, weights=self.weights))
 
     def _prepared(self, columns: Array) -> Array:
-        """Centre and weight columns over all the rows, so that plain ridge regression fits them."""
+        """Centre and weight the rows of `columns`, so that plain ridge regression fits them."""
         if self.centred:
             columns = columns - self._means(columns)
         return columns if self.weights is None else columns * np.sqrt(self.weights)[:, None]

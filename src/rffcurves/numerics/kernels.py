@@ -8,10 +8,10 @@ from rffcurves.core.errors import InputError
 from rffcurves.numerics.samples import Array, chunks
 from rffcurves.numerics.threads import safe_threads
 
-# Past this exponent, ‖x‖² + ‖x′‖² − 2x·x′ loses digits that the kernel needs.
 LARGE_EXPONENT = 1e3
-# Eigenvalues under this share of the trace are too near rounding to be inverted.
+"""Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
 SINGULAR = 1e-13
+"""A matrix counts as singular if it has an eigenvalue under this share of its trace."""
 
 
 def squared_norms(X: Array) -> Array:
@@ -21,9 +21,11 @@ def squared_norms(X: Array) -> Array:
 def split_kernel(
     A: Array, B: Array, gamma: float, products: Array | None = None
 ) -> tuple[Array, Array]:
-    """Return K_cos and K_sin, (k(a − b) ± k(a + b))/2, between the rows of `A` and of `B`.
+    """Return the two parts of the Gaussian kernel k between the rows of `A` and those of `B`.
 
-    `products` is `A @ B.T`, if the caller has it. It is overwritten.
+    K_cos has the entries (k(a − b) + k(a + b))/2, which is the mean of cos(wᵀa)cos(wᵀb) over the
+    frequencies w. K_sin has (k(a − b) − k(a + b))/2, the same for the sines. They add up to the
+    kernel. `products` is `A @ B.T`, if the caller has it, and is overwritten.
     """
     with safe_threads(min(len(A), len(B))):
         g = A @ B.T if products is None else products
@@ -38,7 +40,7 @@ def split_kernel(
             larger = np.exp(-gamma * np.minimum(minus, plus))
         else:
             larger = np.exp(size - half_a[rows, None] - half_b)
-        # The larger of k(a ∓ b) is factored out, so nothing overflows or cancels.
+        # The larger of k(a − b) and k(a + b) is factored out, so nothing overflows or cancels.
         sin = -0.5 * larger * np.expm1(-2 * size)
         cos[rows] = larger - sin
         g[rows] = np.copysign(sin, g[rows])
@@ -46,12 +48,13 @@ def split_kernel(
 
 
 def split_diagonal(X: Array, gamma: float) -> tuple[Array, Array]:
-    """Return k_cos(x, x) and k_sin(x, x) for each row."""
+    """Return the diagonals of K_cos and K_sin for the rows `X`."""
     sin = -0.5 * np.expm1(-4 * gamma * squared_norms(X))
     return 1 - sin, sin
 
 
 def kernel_matrix(A: Array, B: Array, kernel: str, gamma: float) -> Array:
+    """Return the kernel between the rows of `A` and those of `B`, of shape (len(A), len(B))."""
     if kernel == "gaussian":
         cos, sin = split_kernel(A, B, gamma)
         cos += sin

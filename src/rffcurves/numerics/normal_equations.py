@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import blas
 
+from rffcurves.numerics.gram import GramPath, gram_paths
 from rffcurves.numerics.precision import combine
-from rffcurves.numerics.ridge import Path, gram_paths
 from rffcurves.numerics.samples import Array, Budget
 from rffcurves.numerics.threads import safe_threads
 from rffcurves.numerics.triangle import add_rows, triangle_path
@@ -15,9 +15,9 @@ from rffcurves.numerics.triangle import add_rows, triangle_path
 class NormalEquations:
     """The sums ΣᵀΣ and ΣᵀY over blocks of rows, for features Σ and targets Y.
 
-    With `centred`, they are sums about the running means, which gives the fit an intercept. With
-    `factored`, the triangle of a QR factorisation of [Σ Y] is kept instead. That takes three times
-    as long, and is accurate at any penalty.
+    With `centred`, Σ and Y have their means over all the rows so far taken off, which gives the fit
+    an intercept. With `factored`, the triangle R of a QR factorisation of [Σ Y] is kept instead of
+    the sums. That takes three times as long, and is accurate at any penalty.
     """
 
     def __init__(self, width: int, outputs: int, *, centred: bool = False, factored: bool = False):
@@ -55,17 +55,18 @@ class NormalEquations:
                 self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
         self._products += combine(targets.T, features.T).T
 
-    def solve(self, widths: Sequence[int], penalties: Array, budget: Budget) -> Iterator[Path]:
-        """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n for the first features, for each of the rising `widths`.
+    def solve(self, widths: Sequence[int], penalties: Array, budget: Budget) -> Iterator[GramPath]:
+        """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n on the first d features, for each d of the rising `widths`.
 
-        n is the total weight of the rows. Unless `factored`, unsafe penalties are left out.
-        `budget` is for an SVD, should one be needed.
+        n is the total weight of the rows. Unless `factored`, the penalties that are too small to be
+        solved accurately are left out, and marked as not `safe`. `budget` is for an SVD, should one
+        be needed.
         """
         n = self.total_weight
         if not self.factored:
             return gram_paths(self._matrix, self._products, widths, penalties, n)
         return (
-            Path(
+            GramPath(
                 np.ones(len(penalties), dtype=bool),
                 triangle_path(
                     self._matrix[:d, :d],
@@ -85,10 +86,11 @@ class NormalEquations:
         )
 
     def _centre(self, block: Array, means: Array, weights: Array | None, added: float) -> Array:
-        """Update `means`, and shift the block so that the sums stay centred on them.
+        """Update the running `means`, and return the block shifted for adding to centred sums.
 
-        Merging two groups of rows adds a term in the gap between their means to their own centred
-        sums. Centring the new block a little short of its mean adds exactly that term.
+        The centred sums of two groups of rows together are those of each group about its own mean,
+        plus a term in the gap between the two means. Centring the new block on a point a little
+        short of its own mean adds exactly that term.
         """
         shares = np.full(len(block), 1 / added) if weights is None else weights / added
         own = shares.astype(block.dtype) @ block

@@ -1,4 +1,4 @@
-"""Computing features and their products in float32, which is twice as fast, where it will do."""
+"""Computing features and their products in float32, which is twice as fast, where that is safe."""
 
 import numpy as np
 
@@ -11,18 +11,20 @@ LARGEST_ANGLE = 1e3
 
 
 def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
+    """Whether the angles wᵀx of these rows and frequencies are small enough for float32."""
     largest_entry = max(float(X.max()), -float(X.min()))
     largest_frequency = np.linalg.norm(frequencies.W, axis=1).max(initial=0)
     in_range = 1e-20 < largest_entry < 1e20
     return bool(in_range and largest_entry * largest_frequency < LARGEST_ANGLE)
 
 
-def float32_noise(width: int, mean_square: float) -> float:
-    """Return the size of the rounding error in ΣᵀΣ/n, as a penalty that would just drown it.
+def float32_noise(width: int) -> float:
+    """Return the norm of the error that float32 causes in ΣᵀΣ/n. A penalty must be well above it.
 
-    `mean_square` is that of a feature. Each entry errs independently, so the norm grows as √width.
+    A cosine has a mean square of 1/2, so each entry errs by about half of `EPSILON`. The entries
+    err independently, so the norm grows as √width.
     """
-    return float(EPSILON * mean_square * np.sqrt(width))
+    return float(EPSILON * 0.5 * np.sqrt(width))
 
 
 def combine(vectors: Array, rows: Array) -> Array:

@@ -14,7 +14,7 @@ from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
 from rffcurves.numerics.theory.solve import theory
 
-EXACT = {THEORY: theory, KERNEL_LIMIT: kernel_limit}
+EXACT_SOLVERS = {THEORY: theory, KERNEL_LIMIT: kernel_limit}
 
 
 def predict(
@@ -39,7 +39,7 @@ def predict(
         found = {}
         for source in sources:
             progress = portion(budget.progress, seconds[source] / sum(seconds.values()))
-            found[source] = EXACT[source](samples, *points, model, progress)
+            found[source] = EXACT_SOLVERS[source](samples, *points, model, progress)
     return {
         source: {name: _on_grid(values, grid) for name, values in found[source].items()}
         for source in sources
@@ -47,6 +47,7 @@ def predict(
 
 
 def workload(samples: Samples, grid: Grid, solver: Solver) -> Workload:
+    """Return the sizes from which the time and the memory of a prediction are estimated."""
     (n, dimension), (copies, sets) = samples.X.shape, samples.shape
     n_test, outputs = len(samples.test.X) if samples.test else 0, samples.targets[0].outputs
     points = prod(grid.shape[2:])
@@ -54,6 +55,7 @@ def workload(samples: Samples, grid: Grid, solver: Solver) -> Workload:
 
 
 def require_room(work: Workload, method: str, sources: Sequence[str], budget: Budget) -> None:
+    """Refuse a prediction that does not fit, and name the iterative method if it would help."""
     needed, other = (work.prediction_bytes(each, sources) for each in (method, "iterative"))
     cure = f'With method="iterative" it needs {other / 1e9:,.1f} GB.'
     helps = other < max(needed / 2, budget.memory)
@@ -61,5 +63,6 @@ def require_room(work: Workload, method: str, sources: Sequence[str], budget: Bu
 
 
 def _on_grid(values: Array, grid: Grid) -> Array:
+    """Give a column over copies × test sets × points the full shape of the grid."""
     full = np.broadcast_to(values, (*grid.shape[:2], values.shape[-1]))
     return np.array(full).reshape(grid.shape)

@@ -13,6 +13,7 @@ from rffcurves.core.targets import Targets
 from rffcurves.numerics.variance import entry_variance
 
 Columns = dict[str, Array]
+"""Results by name, such as "test_mse". Each is an array over the grid."""
 Progress = Callable[[float], object]
 """Called with each share of the work as it is finished. The shares add up to 1."""
 
@@ -38,6 +39,11 @@ class Budget:
 
     def require(self, needed: float, what: str, cure: str = "") -> None:
         require_bytes(needed, self.memory, what, cure)
+
+    def reserve(self, needed: float, what: str, cure: str = "") -> "Budget":
+        """Refuse as `require` does, or else return the budget that is left beside those bytes."""
+        self.require(needed, what, cure)
+        return replace(self, memory=self.memory - needed)
 
 
 @dataclass(frozen=True)
@@ -68,11 +74,15 @@ class TestSets:
 
 @dataclass(frozen=True)
 class Samples:
-    """One draw of data. A grid's first two axes run over `targets` and over the test sets."""
+    """The training rows `X` with their targets, and any test sets.
+
+    There is a copy of the training targets for each level of label noise, and a test set for each
+    level of input noise. These are the first two axes of a grid, and so of every result.
+    """
 
     X: Array
     targets: tuple[Targets, ...]
-    """The training targets: a copy for each level of label noise."""
+    """The copies of the training targets."""
     test: TestSets | None = None
 
     @property
@@ -99,6 +109,7 @@ def scale_gamma(X: Array) -> float:
 
 
 def chunks(count: int, size: int) -> Iterator[slice]:
+    """Yield slices that cover `count` items, `size` at a time."""
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 

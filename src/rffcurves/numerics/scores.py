@@ -8,10 +8,12 @@ from rffcurves.numerics.samples import Array, Columns, Samples
 
 
 class Scores:
-    """Running totals, of shape (label copies, test sets, distinct widths, penalties).
+    """Running totals of the errors, of shape (copies, test sets, distinct widths, penalties).
 
-    What is added has the shape of a fit's solutions: penalties × (label copies · outputs) × rows
-    or features. `width_at` gives the position in `widths` of each N of the grid.
+    The copies of the targets are fitted together, as further outputs. So the arrays that the `add_`
+    methods take have the shape (the fit's penalties, copies × outputs, rows or features).
+    `width_at` gives, for each N of the grid, the position of its number of features in `widths`.
+    With `keep`, the outputs on the test rows are kept too.
     """
 
     def __init__(
@@ -20,13 +22,12 @@ class Scores:
         self._train, self._test = samples.targets, samples.test and samples.test.targets
         self._widths, self._width_at = widths, width_at
         self._position = {width: at for at, width in enumerate(widths)}
-        sets = len(samples.test.scales) if samples.test else 1
-        self._shape = (len(self._train), sets, len(widths), penalties)
+        self._shape = (*samples.shape, len(widths), penalties)
         self._totals: Columns = {}
         self._squared_norms = np.zeros(self._shape)
         self._outputs = None
         if keep and self._test:
-            shape = (len(self._train), sets, len(width_at), penalties, *self._test.values.shape)
+            shape = (*samples.shape, len(width_at), penalties, *self._test.values.shape)
             self._outputs = np.zeros(shape)
         if not widths[0]:
             self._score_no_features()
@@ -41,7 +42,11 @@ class Scores:
             self._add("train", at, fit.penalties, _errors(self._train[copy], rows, found))
 
     def add_residuals(self, fit: Fit, residuals: Array) -> None:
-        """Score all training rows. Tiny residuals would be lost in a sum with the targets."""
+        """Score all the training rows from Y − Σβ.
+
+        The MSE comes from the residuals themselves, since tiny ones would be lost to rounding if
+        they were first turned into outputs.
+        """
         for copy, found in enumerate(self._by_copy(residuals)):
             targets, at = self._train[copy], (copy, slice(None), self._position[fit.width])
             errors = _errors(targets, slice(None), targets.values - found)
@@ -59,7 +64,8 @@ class Scores:
 
     def columns(self) -> Columns:
         """Return the columns, with a place for each N of the grid."""
-        # A row's features have a squared norm of half their number: N, or N/2 with phases.
+        # `coef_norm` is for features scaled to unit norm. Unscaled, a row's features have a squared
+        # norm of half their number.
         norms = np.sqrt(self._squared_norms * np.array(self._widths)[:, None] / 2)
         found = {
             k: v[:, :, self._width_at] for k, v in (self._totals | {"coef_norm": norms}).items()

@@ -1,8 +1,9 @@
 """One run of ridge regression on random features, scored over a grid.
 
-The features are nested in N, and the noisy copies of the labels are further outputs of one fit, so
-the whole grid shares its factorisations. Fits are scored in batches and then dropped. Within a
-batch, each block of test features is made once and serves every fit.
+A run draws the frequencies once. The features at N are the first columns of those at any larger N,
+and the noisy copies of the targets are fitted as further outputs. So the whole grid shares its Gram
+matrices. To bound the memory, fits are scored in batches and then dropped. Within a batch, each
+block of test features is made once and serves every fit.
 """
 
 from collections.abc import Iterator
@@ -42,7 +43,7 @@ def simulate(
     (n, columns), test = samples.X.shape, samples.test
     n_test, outputs = len(test.X) if test else 0, samples.targets[0].outputs
     needed = RunCost(n, n_test, columns, outputs, grid, model).bytes(keep=keep)
-    budget.require(needed, "This simulation")
+    spare = budget.reserve(needed, "This simulation")
 
     sizes = np.round(grid.n_frequencies).astype(np.int64)
     widths, width_at = np.unique(model.width * sizes, return_inverse=True)
@@ -50,7 +51,7 @@ def simulate(
     problem = RidgeProblem(
         FeatureMatrix.of_run(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
         np.hstack([copy.values for copy in samples.targets]),
-        Budget(budget.memory - needed, portion(budget.progress, FITTING_SHARE)),
+        replace(spare, progress=portion(budget.progress, FITTING_SHARE)),
     )
     scores = Scores(samples, widths.tolist(), width_at, len(penalties), keep=keep)
     for batch in _batches(problem.fits(positive, penalties), test):
@@ -64,6 +65,7 @@ def simulate(
 
 
 def _batches(fits: Iterator[Fit], test: TestSets | None) -> Iterator[list[Fit]]:
+    """Group the fits so that a group's solutions and test outputs take about `BATCH_BYTES`."""
     test_rows = len(test.X) * len(test.scales) if test else 0
     batch, size = [], 0
     for fit in fits:
@@ -81,7 +83,7 @@ def _batches(fits: Iterator[Fit], test: TestSets | None) -> Iterator[list[Fit]]:
 def _score_narrow(
     fits: list[Fit], problem: RidgeProblem, test: TestSets | None, scores: Scores
 ) -> None:
-    """Score some rows at a time, with all their features."""
+    """Score fits that have no more features than rows, on a block of rows at a time."""
     if not fits:
         return
     width, vectors = max(fit.width for fit in fits), max(fit.solutions[..., 0].size for fit in fits)
@@ -102,7 +104,10 @@ def _score_narrow(
 def _score_wide(
     fits: list[Fit], problem: RidgeProblem, test: TestSets | None, scores: Scores
 ) -> None:
-    """Add up the outputs over blocks of features, whose weights exist only while they are used."""
+    """Score fits that have more features than rows, on a block of features at a time.
+
+    Each block adds its part to the outputs, so its weights are needed only while it is in hand.
+    """
     if not fits:
         return
     sets, n_test = (len(test.scales), len(test.X)) if test else (0, 0)
@@ -126,7 +131,10 @@ def _score_wide(
 def _test_features(
     test: TestSets | None, frequencies: Frequencies, vectors: int
 ) -> Iterator[tuple[int, slice, Array]]:
-    """Yield blocks of each test set's features, leaving room for `vectors` outputs a row."""
+    """Yield (test set, rows, features) for blocks of test rows.
+
+    The blocks are small enough that each row can have `vectors` outputs beside its features.
+    """
     if test is None:
         return
     for rows in chunks(len(test.X), block_length(2 * frequencies.width + vectors)):

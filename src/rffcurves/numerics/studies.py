@@ -5,8 +5,8 @@ from scipy.linalg import blas, eigvalsh, lapack
 
 from rffcurves.core.model import Model
 from rffcurves.numerics.features import draw_frequencies
+from rffcurves.numerics.gram import shifted_solves
 from rffcurves.numerics.kernels import kernel_matrix, shifted_cholesky, singular_error
-from rffcurves.numerics.ridge import shifted_solves
 from rffcurves.numerics.samples import Array, Columns, chunks
 from rffcurves.numerics.streams import Stream, generator
 from rffcurves.numerics.theory.solve import corrected_matrix
@@ -38,7 +38,7 @@ def covariance_eigenvalues(n: int, p: int, seed: int) -> Array:
 
 
 def resolvent_form(n: int, p: int, penalties: Array, seed: int, run: int) -> Array:
-    """Return aᵀ(XᵀX/n + λI)⁻¹a for each λ, with a the unit vector of equal entries."""
+    """Return aᵀ(XᵀX/n + λI)⁻¹a for each λ, where X is normal and a has p entries of 1/√p."""
     a = np.full(p, p**-0.5)
     C = sample_covariance(n, p, seed, run)
     if shifted_cholesky(C, penalties.min() - 1e-10) is None:
@@ -47,7 +47,11 @@ def resolvent_form(n: int, p: int, penalties: Array, seed: int, run: int) -> Arr
 
 
 def resolvent_limit(c: float, penalties: Array) -> Array:
-    """Return the positive root of cλm² + (1 + λ − c)m − 1 = 0, in a form that does not cancel."""
+    """Return the limit m of `resolvent_form` as n and p grow with p/n = c.
+
+    It is the positive root of cλm² + (1 + λ − c)m − 1 = 0. Of the two ways to write that root, each
+    λ takes the one that does not subtract nearly equal numbers.
+    """
     b = 1 + penalties - c
     total = np.sqrt(b * b + 4 * c * penalties) + np.abs(b)
     return np.asarray(np.where(b >= 0, 2 / total, total / (2 * c * penalties)))
@@ -56,7 +60,7 @@ def resolvent_limit(c: float, penalties: Array) -> Array:
 def kernel_convergence(
     X: Array, n_frequencies: int, penalty: float, gamma: float, seed: int, runs: int
 ) -> tuple[Columns, dict[str, float]]:
-    """Hold the Gram matrix ΣΣᵀ/N against the kernel K, and its resolvent against two predictions.
+    """Compare the Gram matrix ΣΣᵀ/N with the kernel K, and its resolvent with two predictions.
 
     The resolvent is Q = (ΣΣᵀ/n + λI)⁻¹. Theorem 1 predicts it, and so does the kernel limit, which
     puts cK in the place of ΣΣᵀ/n, with c = N/n.

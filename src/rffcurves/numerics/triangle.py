@@ -1,13 +1,11 @@
 """Ridge solves from the triangle R of a QR factorisation, where a Gram matrix would lose digits."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import blas, lapack, svd
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.simulation_costs import svd_bytes
-from rffcurves.numerics.ridge import smallest_eigenvalues
+from rffcurves.numerics.gram import smallest_eigenvalues
 from rffcurves.numerics.samples import Array, Budget
 
 SVD_COST = 16
@@ -16,14 +14,16 @@ LARGEST_SVD = 23_000
 """LAPACK counts an SVD's workspace, about 4 × size², in 32 bits."""
 
 
-def reserve(budget: Budget, needed: float) -> Budget:
-    """Refuse a step that only a small penalty makes necessary, or return what it leaves."""
-    budget.require(needed, "A fit with so small a penalty", "A larger one needs less.")
-    return replace(budget, memory=budget.memory - needed)
+def reserve_for_small_penalty(budget: Budget, needed: float) -> Budget:
+    """Set memory aside for a QR or an SVD, and blame the penalty if there is too little."""
+    return budget.reserve(needed, "A fit with so small a penalty", "A larger one needs less.")
 
 
 def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array:
-    """Return the upper triangle R of `triangle` stacked on `rows`. Both are overwritten."""
+    """Return the R of a QR factorisation of `triangle` stacked on `rows`. Both are overwritten.
+
+    Pass `triangular` if `rows` is an upper triangle too, which saves work.
+    """
     panel = min(64, len(triangle))
     found = lapack.dtpqrt(triangular * len(rows), panel, triangle, rows, 1, 1)
     return np.asarray(found[0])
@@ -32,10 +32,12 @@ def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array
 def triangle_path(
     triangle: Array, targets: Array, alphas: Array, longest_side: int, budget: Budget
 ) -> Array:
-    """Minimise ‖triangle · β − targets‖² + α‖β‖². Returns alphas × outputs × size.
+    """Return the β that minimises ‖triangle · β − targets‖² + α‖β‖², for each of `alphas`.
 
-    α = 0 gives the minimum-norm fit, with the rank cut-off that `numpy.linalg.lstsq` has for a
-    matrix with this `longest_side`. Only a fit that comes near the cut-off needs an SVD.
+    The result has the shape (alphas, outputs, size). α = 0 gives the minimum-norm fit. Singular
+    values count as 0 under the cut-off that `numpy.linalg.lstsq` would use for the original matrix,
+    whose larger dimension is `longest_side`. An SVD is made only if the fit comes near that
+    cut-off, or if there are so many alphas that it is cheaper.
     """
     cutoff = longest_side * float(np.finfo(float).eps)
     if len(alphas) <= SVD_COST:
@@ -46,11 +48,12 @@ def triangle_path(
             solutions.append(solution)
         else:
             return np.array(solutions)
-    reserve(budget, svd_bytes(len(triangle)))
+    reserve_for_small_penalty(budget, svd_bytes(len(triangle)))
     return _svd_path(triangle, targets, alphas, cutoff)
 
 
 def _full_rank_solve(triangle: Array, targets: Array, alpha: float, cutoff: float) -> Array | None:
+    """Solve for one α without an SVD, or return None if the matrix is nearly singular."""
     size, outputs = targets.shape
     if alpha:
         # The penalty is the same as `size` more rows, √α·I, whose targets are 0.

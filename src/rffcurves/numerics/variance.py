@@ -8,7 +8,7 @@ BLOCK_ENTRIES = 2**20
 
 
 def entry_variance(X: Any) -> float:
-    """`X` is an array, or a sparse matrix in CSR form, whose zeros count as entries."""
+    """Return that variance for an array or a CSR matrix, whose zeros count as entries."""
     stored, count = X if isinstance(X, np.ndarray) else X.data, X.shape[0] * X.shape[1]
     mean = stored.sum(dtype=np.float64) / count
     blocks = np.array_split(stored, 1 + stored.size // BLOCK_ENTRIES)

@@ -13,11 +13,10 @@ from matplotlib.patheffects import withStroke
 from rffcurves.core.describe import number
 from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.scales import log_ticks
-from rffcurves.plots.style import BLUE, GREEN, GREY, RED, one_legend, panels
+from rffcurves.plots.style import BLUE, GREEN, GREY, PURPLE, RED, one_legend, panels
 
-PURPLE = "#CC79A7"
 HEADROOM = 4
-"""The colours end at this many times the error of guessing the mean."""
+"""The colour scale ends at this many times the error of guessing the mean."""
 STAR: dict[str, Any] = {
     "marker": "*",
     "markersize": 12,
@@ -54,7 +53,6 @@ def _search_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> F
         by_alpha.plot(trial["alpha"], trial["predicted_mse"], **style)
 
     shown = [*path, *filter(None, [advice["nystroem_mse"]])]
-    shown += filter(None, [advice["nystroem_mse"]])
     low, high = min(*shown, advice["kernel_mse"]), max(shown)
     # The worst settings are cut off, so that the differences among the good ones can be seen.
     top = high * max((high / low) ** 0.4, 1.1)
@@ -116,7 +114,10 @@ def _phase_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> Fi
 def _in_short_numbers(
     plane: pd.DataFrame, advice: dict[str, Any]
 ) -> tuple[pd.DataFrame, dict[str, Any], str]:
-    """Take a power of ten out of extreme errors, and return the words that say so."""
+    """Divide very large or small errors by a power of ten, so that the ticks stay short.
+
+    Returns the new plane and advice, and the words that an axis label must add.
+    """
     typical = advice["simulated_mse" if advice["method"] == "search" else "baseline_mse"]
     if 0.01 <= typical < 1e5 or not typical:
         return plane, advice, ""
@@ -128,6 +129,7 @@ def _in_short_numbers(
 
 
 def _map(axes: Axes, plane: pd.DataFrame, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+    """Colour the plane by its error, and draw the best alpha at each size over it."""
     values = plane["predicted_mse"]
     span = values[values > 0].min(), min(values.max(), HEADROOM * advice["baseline_mse"])
     draw_plane(axes, plane, x="n_components", y="alpha", value="predicted_mse", span=span)
@@ -137,6 +139,7 @@ def _map(axes: Axes, plane: pd.DataFrame, errors: pd.DataFrame, advice: dict[str
 
 
 def _paths(axes: Axes, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+    """Draw the error against the size, once at the best alpha and once at the smallest."""
     best, unpenalised = errors.min(axis=1), errors.iloc[:, 0]
     axes.plot(best, color=BLUE, label="the best alpha for each size", zorder=3)
     axes.plot(unpenalised, color=RED, label=f"a small alpha, {number(advice['avoid_alpha'])}")
@@ -167,6 +170,7 @@ def _mark_advice(left: Axes, right: Axes, advice: dict[str, Any]) -> None:
 
 
 def _mark_range(left: Axes, right: Axes, advice: dict[str, Any], edge: int) -> None:
+    """Mark the sizes to avoid on both panels, up to the `edge` of the axis."""
     low, high = advice["avoid"]
     sizes = f"{low:,} to {high:,}" if high else f"{low:,} or more"
     ends = low, min(high or edge, edge)

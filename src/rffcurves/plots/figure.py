@@ -1,4 +1,7 @@
-"""An experiment's figure, from its tables, its members and its completed `plot`."""
+"""An experiment's figure, from its tables and its `Plot`.
+
+The members of an experiment are the setups of its sweep, or else its one setup.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -27,10 +30,10 @@ def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Itera
 def draw_figure(
     tables: Tables, members: Sequence[Member], plot: Plot, published: pd.DataFrame | None = None
 ) -> Figure:
-    """Call this inside `print_style`.
+    """Return the figure. Call this inside `print_style`.
 
-    `published` points are laid over a figure of lines. They have the grid's columns, with
-    `source`, `quantity` and `value`.
+    `published` holds a paper's points, to be laid over a figure of lines. It has the grid's
+    columns, with `source`, `quantity` and `value`.
     """
     setups, remark = [member.setup for member in members], ""
     title = figure_title(setups, plot.ratios) if plot.title is None else plot.title
@@ -42,7 +45,7 @@ def draw_figure(
         elif plot.style == "lines":
             figure, remark = lines(rows_to_draw(tables, members, plot), plot, published)
         else:
-            draw = {each.__name__: each for each in (phase_diagram, phase_transition)}
+            draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows_to_draw(tables, members, plot), plot)
         set_title(figure, f"{title}, {remark}" if remark and plot.title is None else title)
     return figure

@@ -16,10 +16,10 @@ from rffcurves.plots.panel import (
     Curve,
     add_keys,
     choose_colours,
-    divergence,
+    curves_in,
+    diverges_at,
     draw_panel,
     source_title,
-    split,
     unit_of,
     value_title,
     values_of,
@@ -31,7 +31,7 @@ from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels
 from rffcurves.plots.text import wrapped
 
 NARROWEST = 1.6
-"""Inches that a panel takes at least, with its ticks."""
+"""The least width of a panel with its ticks, in inches."""
 
 
 def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tuple[Figure, str]:
@@ -51,7 +51,9 @@ def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tup
         for names, block in zip(units, blocks, strict=True)
         for axes, pick in zip(block, picks, strict=True)
     ]
-    curves = [list(split(select(rows, at), plot.x, names, plot.lines)) for _, names, at in cells]
+    curves = [
+        list(curves_in(select(rows, at), plot.x, names, plot.lines)) for _, names, at in cells
+    ]
     together = [curve for own in curves for curve in own]
     colours = choose_colours(together)
     add_keys(figure.axes[0], together, colours)
@@ -97,7 +99,10 @@ def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
 
 
 def _layout(units: int, count: int, plot: Plot) -> tuple[Figure, list[Sequence[Axes]]]:
-    """Return `count` axes for each unit. Each unit starts a row, unless it has only one."""
+    """Return the figure, and for each of the `units` groups of quantities its `count` axes.
+
+    Each group starts a new row of panels. If each has only one panel, they sit side by side.
+    """
     width = (chosen_size(plot.size) or (WIDTH,))[0]
     blocks, each = (1, units) if count == 1 else (units, count)
     most = max(1, int(width / (NARROWEST if count > 1 else 1.3 * NARROWEST)))
@@ -112,7 +117,7 @@ def _layout(units: int, count: int, plot: Plot) -> tuple[Figure, list[Sequence[A
 
 
 def _share_log_scale(block: Sequence[Axes]) -> None:
-    """Let the heights of the same line be compared from panel to panel."""
+    """Give log axes the same limits, so that a line can be compared from panel to panel."""
     if all(axes.get_yscale() == "log" for axes in block):
         lows, highs = zip(*(axes.get_ylim() for axes in block), strict=True)
         for axes in block:
@@ -122,22 +127,27 @@ def _share_log_scale(block: Sequence[Axes]) -> None:
 def _overlay(
     axes: Axes, published: pd.DataFrame, plot: Plot, names: list[str], curves: Sequence[Curve]
 ) -> None:
+    """Draw the published points of the quantities `names` over our `curves`."""
     published = published[published["quantity"].isin(names)]
     if published.empty:
         axes.text(0.5, 0.03, "no published points", transform=axes.transAxes, ha="center")
     for source, rows in published.groupby("source"):
         draw_published(axes, rows, plot.x, str(source), f"published {source_title(str(source))}")
-    if curves and not plot.y_limits and (at := divergence(curves[0], plot.x)):
-        # The top was set from our curves. Only a point at the transition itself may lie above it.
+    if curves and not plot.y_limits and (at := diverges_at(curves[0], plot.x)):
+        # The axis was fitted to our curves. Raise its top to show every published point, except one
+        # at the transition itself.
         highest = published.loc[~np.isclose(published[plot.x], at), "value"].max()
         if 1.06 * highest > axes.get_ylim()[1]:
             axes.set_ylim(top=1.15 * highest)
 
 
 def _name_descents(axes: Axes, curves: Sequence[Curve], x: str) -> None:
-    """Name the two descents of a test error with no penalty, if it really has both."""
+    """Write "first descent" and "second descent" on a test error with no penalty.
+
+    That is done only if the curve clearly falls before the peak, and ends lower still after it.
+    """
     tests = [c for c in curves if c.source == THEORY and c.quantity.startswith("test_")]
-    if len(tests) != 1 or x == "n_train" or not (at := divergence(tests[0], x)):
+    if len(tests) != 1 or x == "n_train" or not (at := diverges_at(tests[0], x)):
         return
     error = tests[0].rows.set_index(x)[tests[0].quantity]
     before, after = error[error.index < at], error[error.index > at]

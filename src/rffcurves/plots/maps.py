@@ -14,19 +14,19 @@ from matplotlib.patheffects import withStroke
 from rffcurves.core.describe import label
 from rffcurves.core.experiment import Plot
 from rffcurves.core.grid import GRID_COLUMNS
-from rffcurves.core.quantities import SIMULATION, SOURCES
+from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.plots.panel import is_rate, landmark, percent, source_title
 from rffcurves.plots.scales import log_ticks, rounding_floor
 from rffcurves.plots.series import look
 from rffcurves.plots.style import GREY, mark, one_legend, panels
 
 LEVELS = 40
-COLOURS = "magma"
+COLOUR_MAP = "magma"
 MARK = "#A6A6A6"
-"""A grey that shows on both ends of the colours."""
+"""The colour of the line at the transition: a grey that shows on the whole colour map."""
 DOTS = 5, 7
 """The most real fits that are laid on a map, along x and along y."""
-Span = tuple[float, float]
+ColourRange = tuple[float, float]
 
 
 def draw_plane(
@@ -36,14 +36,14 @@ def draw_plane(
     x: str,
     y: str,
     value: str,
-    colours: str = COLOURS,
-    span: Span | None = None,
+    colours: str = COLOUR_MAP,
+    span: ColourRange | None = None,
     linear: bool = False,
 ) -> Colorbar:
-    """Fill log-log axes with contours of `value`, and add a colour bar.
+    """Fill log-log axes with contours of the column `value`, and add a colour bar.
 
-    `span` is the range of the colours. By default it leaves out the top 1%, the tip of the peak.
-    `linear` colours run from 0 to 1 instead.
+    The colour scale is logarithmic over `span`. By default that leaves out the top 1% of the
+    values, which are the tip of the peak. With `linear`, the scale runs evenly from 0 to 1.
     """
     table = _positive(table, x, y)
     span = (0, 1) if linear else span or _span(table, value)
@@ -55,7 +55,7 @@ def _positive(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     return table[(table[x] > 0) & (table[y] > 0)]
 
 
-def _span(table: pd.DataFrame, name: str) -> Span:
+def _span(table: pd.DataFrame, name: str) -> ColourRange:
     values = table[name].to_numpy()
     usable = values[np.isfinite(values) & (values > rounding_floor(table, name))]
     low, high = np.quantile(usable, [0, 0.99]) if usable.size else (0.1, 1)
@@ -99,10 +99,10 @@ def _colour_bar(axes: Axes, filled: Any) -> Colorbar:
 
 
 def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
-    """A map of two axes for each quantity and source, on one colour scale for each quantity.
+    """Draw a map for each quantity and source. The maps of one quantity share a colour scale.
 
-    A simulation of the smaller N alone is laid on the first map as dots, and gets a panel that
-    holds every fit against that map.
+    A simulation may cover only the smaller N. It then gets no map of its own. Some of its fits are
+    laid on the first map as dots, and its panel plots all of them against that map's values.
     """
     x, y = sorted([plot.x, *plot.panels], key=GRID_COLUMNS.index)
     rows = _positive(rows, x, y)
@@ -121,7 +121,7 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
                 _lay_dots(drawn[0][0], part, x, y, name, norm)
                 _compare(axes, part, parts[drawn[0][1]], [x, y], name)
             elif min(part[x].nunique(), part[y].nunique()) > 1:
-                drawn.append((axes, source, _fill(axes, part, x, y, name, COLOURS, norm)))
+                drawn.append((axes, source, _fill(axes, part, x, y, name, COLOUR_MAP, norm)))
                 axes.set(title=source_title(source), xlabel=label(x))
                 axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
                 if found := landmark(part, x):
@@ -143,7 +143,7 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
 
 
 def _lay_dots(axes: Axes, fits: pd.DataFrame, x: str, y: str, name: str, norm: LogNorm) -> None:
-    """Fill rings with the colours of real fits. Where they agree with the map, they look empty."""
+    """Draw rings filled with the colours of real fits. One that matches the map looks empty."""
     for column, most in zip((x, y), DOTS, strict=True):
         values = np.unique(fits[column])
         # The middle of each of a few equal parts, which keeps the rings off the edges.
@@ -151,7 +151,9 @@ def _lay_dots(axes: Axes, fits: pd.DataFrame, x: str, y: str, name: str, norm: L
         fits = fits[fits[column].isin(values[picks])]
     ring: dict[str, Any] = {"s": 30, "linewidths": 0.6, "zorder": 3}
     colours = np.clip(fits[name], norm.vmin, norm.vmax)
-    axes.scatter(fits[x], fits[y], c=colours, norm=norm, cmap=COLOURS, edgecolors="white", **ring)
+    axes.scatter(
+        fits[x], fits[y], c=colours, norm=norm, cmap=COLOUR_MAP, edgecolors="white", **ring
+    )
     words = "real fits, filled with their colour"
     axes.scatter([], [], facecolors="none", edgecolors=GREY, label=words, **ring)
 
@@ -159,6 +161,7 @@ def _lay_dots(axes: Axes, fits: pd.DataFrame, x: str, y: str, name: str, norm: L
 def _compare(
     axes: Axes, fits: pd.DataFrame, predicted: pd.DataFrame, keys: list[str], name: str
 ) -> None:
+    """Plot each real fit against its prediction, with the diagonal on which they would agree."""
     pairs = predicted.merge(fits, on=keys, suffixes=("", "_fit"))
     pairs = pairs[pairs[name] > rounding_floor(predicted, name)]
     source = source_title(predicted["source"].iloc[0])
@@ -166,7 +169,7 @@ def _compare(
     dots: dict[str, Any] = look(SIMULATION) | {"markersize": 2}
     axes.plot(pairs[name], pairs[f"{name}_fit"], **dots)
     ends = pairs[name].min(), pairs[name].max()
-    axes.plot(ends, ends, color=look("theory")["color"], linewidth=0.8)
+    axes.plot(ends, ends, color=look(THEORY)["color"], linewidth=0.8)
     axes.set(title=f"median gap {gap:.1%}", xlabel=source, ylabel=f"{len(pairs):,} real fits")
     if len(pairs):
         axes.set(xscale="log", yscale="log")
@@ -177,8 +180,9 @@ def _compare(
 
 
 def draw_best_penalty(axes: Axes, rows: pd.DataFrame, x: str) -> None:
+    """Draw the λ that has the least test MSE at each x."""
     best = rows.sort_values("penalty").groupby(x)[["penalty", "test_mse"]].apply(_best_penalty)
-    # Along an edge of the grid the best λ is unknown, so the line only runs up to it.
+    # If the best λ is on an edge of the grid, the true one may lie beyond. So the line stops there.
     inside = best.between(1.001 * rows["penalty"].min(), 0.999 * rows["penalty"].max())
     best = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
     outline = [withStroke(linewidth=2.4, foreground="#1b1035")]
@@ -186,7 +190,7 @@ def draw_best_penalty(axes: Axes, rows: pd.DataFrame, x: str) -> None:
 
 
 def _best_penalty(rows: pd.DataFrame) -> float:
-    """The λ of least test MSE, between grid points by a parabola through the nearest three."""
+    """Return the λ of least test MSE, refined by a parabola through the three nearest points."""
     x, y = np.log(rows["penalty"].to_numpy()), rows["test_mse"].to_numpy()
     at = int(y.argmin())
     if at in (0, len(y) - 1):

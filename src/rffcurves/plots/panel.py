@@ -1,7 +1,8 @@
 """One pair of axes with its curves. The workflow's figures and `plot_curves` both draw with this.
 
-A table here has a column `source`. If it has `width`, the number of features that a frequency
-gives, then the phase transition at width · N = n is marked.
+Every table here has a column `source`, which says whether a row is the theory, the kernel limit or
+the simulation. It may also have `width`, the number of features that a frequency gives. Then the
+phase transition is marked, which is where there are as many features as training rows.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,20 +27,25 @@ from rffcurves.plots.text import literal
 BEST = "best"
 """The value of `penalty` in the rows that are at the best penalty for each x."""
 NEAR = 0.15
-"""Within this share of the transition, a curve that diverges there may leave its panel."""
+"""A curve that diverges at the transition may run off the top of its panel, but only within this
+relative distance of the transition."""
 MOST_NOTES = 6
+"""At most this many curves that run off a panel get a note with their height."""
 Colours = Mapping[str, Any]
 """The colour of each group of curves."""
 
 
 @dataclass(frozen=True)
 class Curve:
+    """One source's values of one quantity, which is a column of `rows`."""
+
     rows: pd.DataFrame
     """Sorted along x."""
     quantity: str
     source: str
     group: str
-    """What its colour stands for, as the legend says it. It is empty if that is the source."""
+    """Curves of one group share a colour, and this is its entry in the legend, such as "λ = 1". If
+    it is empty, the curve has the colour of its source."""
     name: str
     """What the legend calls its source."""
 
@@ -53,7 +59,9 @@ def values_of(column: "pd.Series[Any]") -> list[Any]:
     return sorted(column.dropna().unique(), key=lambda v: np.inf if isinstance(v, str) else v)
 
 
-def split(rows: pd.DataFrame, x: str, names: Sequence[str], lines: str | None) -> Iterator[Curve]:
+def curves_in(
+    rows: pd.DataFrame, x: str, names: Sequence[str], lines: str | None
+) -> Iterator[Curve]:
     """Yield a curve for each value of `lines`, each quantity and each source that has it."""
     parts = [("", rows)]
     if lines:
@@ -95,7 +103,11 @@ def y_label(names: Sequence[str]) -> str:
 
 
 def choose_colours(curves: Sequence[Curve], taken: Sequence[Any] = ()) -> Colours:
-    """Give each group a colour of the style that is not `taken`, or if they run out, of a ramp."""
+    """Give each group a colour that is not `taken`.
+
+    They are the style's colours, or shades of one colour map if the style has too few. The curve of
+    the best penalty has the colour of text. With no groups, None lets each source keep its own.
+    """
     groups = list(dict.fromkeys(curve.group for curve in curves))
     free = [colour for colour in cycle() if to_rgb(colour) not in map(to_rgb, taken)]
     own = [look(curve.source)["color"] for curve in curves]
@@ -114,7 +126,10 @@ def _look(curve: Curve, colours: Colours) -> Look:
 
 
 def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
-    """Give `axes` the entries of a legend for `curves`: one for each colour and each source."""
+    """Add the legend's entries for `curves`, one for each colour and one for each source.
+
+    They are empty lines on `axes`. Sources are left out where the colours already tell them apart.
+    """
     entries: dict[str, Look] = {}
     barred = {c.name for c in curves if c.source == SIMULATION and has_bars(c.rows, c.quantity)}
     names = {curve.name for curve in curves}
@@ -149,7 +164,7 @@ def draw_panel(
     y_limits: Sequence[float] | None = None,
     ticks: int = 4,
 ) -> str:
-    """Draw the curves, the marks along x and the notes on peaks. Return the label of the x axis."""
+    """Draw the curves, their `landmark`, and notes on peaks. Return the label for the x axis."""
     if not curves:
         axes.text(0.5, 0.5, "no values", transform=axes.transAxes, ha="center", color=GREY)
         return _label(x)
@@ -178,6 +193,7 @@ def draw_panel(
 
 
 def is_rate(name: str) -> bool:
+    """Whether a column is an error rate, which is shown in percent."""
     return name in QUANTITIES and QUANTITIES[name].needs_classes
 
 
@@ -191,7 +207,11 @@ def _is_positive(curve: Curve) -> bool:
 
 
 def landmark(rows: pd.DataFrame, x: str) -> tuple[float, str] | None:
-    """Return the place along x where the behaviour of these rows changes, and its name."""
+    """Return the x at which these rows' errors change their behaviour, and the label for it.
+
+    Along N, N/n or n that is the phase transition. Along the noise variance it is σ² = λ. There is
+    none for another axis, or if the rows disagree on the place.
+    """
     if x == "noise_variance" and "penalty" in rows:
         places, words = pd.to_numeric(rows["penalty"], errors="coerce").to_numpy(), "σ² = λ"
     elif x in ("n_frequencies", "ratio", "n_train") and {"width", "ratio"} <= set(rows):
@@ -207,15 +227,15 @@ def landmark(rows: pd.DataFrame, x: str) -> tuple[float, str] | None:
     return float(f"{places[0]:.9g}"), words
 
 
-def divergence(curve: Curve, x: str) -> float | None:
-    """Return the transition, if the curve has no penalty and so is infinite or erratic there."""
+def diverges_at(curve: Curve, x: str) -> float | None:
+    """Return the x of the transition if the curve has no penalty, and so may be infinite there."""
     found = landmark(curve.rows, x)
     return found[0] if found and x != "noise_variance" and _is_unpenalised(curve) else None
 
 
 def _with_gap(curve: Curve, x: str) -> pd.DataFrame:
-    """Return its rows, so that the theory's line does not bridge a divergence between two."""
-    rows, at = curve.rows, divergence(curve, x)
+    """Return the curve's rows, with an empty one that breaks the line where the theory diverges."""
+    rows, at = curve.rows, diverges_at(curve, x)
     if curve.source != THEORY or not at or np.isclose(rows[x], at).any():
         return rows
     parts = rows[rows[x] < at], pd.DataFrame({x: [at]}), rows[rows[x] > at]
@@ -229,7 +249,7 @@ def _is_unpenalised(curve: Curve) -> bool:
 def _mark_landmarks(
     axes: Axes, curves: Sequence[Curve], colours: Colours, x: str, ends: tuple[float, float]
 ) -> None:
-    """Draw one grey line, or if the curves differ in its place, one in the colour of each."""
+    """Draw the `landmark` in grey. If the curves have different ones, each gets their colour."""
     owners = {found: curve for curve in curves if (found := landmark(curve.rows, x))}
     for (at, words), curve in owners.items():
         if ends[0] <= at <= ends[1]:
@@ -246,12 +266,12 @@ def _set_y_limits(
         low, high = limits
         axes.set_ylim(low, high + (0 if is_log else 0.03 * (high - low)))  # Room for a marker.
         return
-    if is_log or not any(divergence(curve, x) for curve in curves):
+    if is_log or not any(diverges_at(curve, x) for curve in curves):
         return
     # The height of an infinite peak is an accident of the grid, and would flatten all the rest.
     far = pd.concat(
         curve.rows.loc[(curve.rows[x] / at - 1).abs() > NEAR, curve.quantity]
-        if (at := divergence(curve, x))
+        if (at := diverges_at(curve, x))
         else curve.rows[curve.quantity]
         for curve in curves
     )

@@ -17,10 +17,12 @@ from rffcurves.plots.scales import log_ticks, share_of_x
 from rffcurves.plots.style import GREY, mark, one_legend, panels
 from rffcurves.plots.text import wrapped
 
-MOST_LINES = 8
+MOST_PENALTIES = 8
+"""The close-up of the transition draws a line for at most this many positive penalties."""
 
 
 def phase_diagram(rows: pd.DataFrame, plot: Plot) -> Figure:
+    """Map the theory's test MSE over N/n and λ, beside det Ω⁻¹, which nears 0 where it peaks."""
     theory = rows[(rows["source"] == THEORY) & (rows["penalty"] > 0) & (rows["ratio"] > 0)]
     transition, words = _transition(theory)
     figure, ((left, right),) = panels(1, 2, 3.2, plot.size, width_ratios=[1.4, 1])
@@ -46,7 +48,7 @@ def _transition(theory: pd.DataFrame) -> tuple[float, str]:
 
 
 def _set_title(axes: Axes, title: str) -> None:
-    """Both figures have two columns of panels."""
+    """Wrap a title to fit a panel of either figure, since both have two columns of panels."""
     room = 0.42 * axes.figure.bbox.width / axes.figure.dpi
     axes.set_title(wrapped(title, mpl.rcParams["axes.titlesize"], room))
 
@@ -61,12 +63,13 @@ def _name_regimes(axes: Axes, transition: float) -> None:
 
 
 def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
+    """Draw three quantities across the transition, and the peak's height against 1/λ."""
     theory = rows[rows["source"] == THEORY]
     transition, words = _transition(theory)
     figure, grid = panels(2, 2, 2.05, plot.size)
     *sweeps, growth = grid.ravel()
     penalties = np.sort(theory.loc[theory["penalty"] > 0, "penalty"].unique())[::-1]
-    shown = penalties[:: -(-len(penalties) // MOST_LINES)]
+    shown = penalties[:: -(-len(penalties) // MOST_PENALTIES)]
     colours = mpl.colormaps["viridis"](np.linspace(0.9, 0.15, len(shown)))
     looks = {value: {"color": colour} for value, colour in zip(shown, colours, strict=True)}
     looks[0.0] = {"color": "black", "linestyle": (0, (4, 2)), "linewidth": 1}

@@ -16,9 +16,11 @@ Tables = Mapping[str, pd.DataFrame]
 
 
 def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.DataFrame:
-    """Return the simulation, the predictions at their finest along x, and the best penalty's rows.
+    """Gather the rows of a figure into one table.
 
-    The table gains the column `width`, which `draw_panel` needs to mark the transition.
+    The predictions come from the dense table, if it has more points along the figure's x axis. The
+    rows at the best penalty are added if the plot asks for them. The table also gains the column
+    `width`, which `draw_panel` needs to mark the transition.
     """
     setup = members[0].setup
     assert isinstance(setup, Curves)
@@ -39,7 +41,10 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
 
 
 def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float], rounded: bool) -> pd.DataFrame:
-    """Label rows by the N/n that was asked for, which a whole N meets only roughly at each n."""
+    """Label rows with the N/n that was asked for.
+
+    N was rounded to a whole number, so the true N/n differs a little from one n to the next.
+    """
     parts = []
     for ratio in ratios:
         sizes = (ratio * rows["n_train"]).round(9)
@@ -49,7 +54,7 @@ def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float], rounded: bool)
 
 
 def select(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
-    """Return the rows with these values, in those of the columns that the table has."""
+    """Return the rows that have the values in `where`. Keys that are not columns are ignored."""
     for key, value in where.items():
         if key in table and pd.api.types.is_float_dtype(table[key]) and not isinstance(value, str):
             table = table[np.isclose(table[key], value, rtol=1e-11, atol=0)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from math import floor, log10
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,14 +18,14 @@ from matplotlib.ticker import (
 
 from rffcurves.core.describe import number, power_of_ten
 from rffcurves.core.quantities import QUANTITIES
-
-Array = np.typing.NDArray[Any]
+from rffcurves.core.targets import Array
 
 
 def rounding_floor(rows: pd.DataFrame, column: str) -> float:
-    """Return the size under which values of `column` are rounding, with no place on a log axis.
+    """Return the size under which values of `column` are only rounding error.
 
-    It is relative to the columns of the same unit, so the target's scale does not matter.
+    Such values would stretch a log axis, so they are left off it. The floor is relative to all the
+    columns of the same unit, so the target's scale does not matter.
     """
     unit = column in QUANTITIES and QUANTITIES[column].unit
     alike = [name for name, each in QUANTITIES.items() if each.unit == unit and name in rows]
@@ -36,6 +35,8 @@ def rounding_floor(rows: pd.DataFrame, column: str) -> float:
 
 
 class _FewTicks(LogLocator):
+    """Places about `most` round ticks on a log axis."""
+
     def __init__(self, most: int):
         super().__init__()
         self.most = most
@@ -75,7 +76,10 @@ def log_ticks(axis: Axis, most: int = 5) -> None:
 
 
 def set_x_scale(axes: Axes, scale: str, values: Array, knee: float, most: int) -> str:
-    """Scale the x axis, with about `most` ticks, and return what its label must add."""
+    """Scale the x axis for `values`, with about `most` ticks. Return what its label must add.
+
+    The scale "compressed" is linear up to `knee`, and logarithmic above it.
+    """
     positive, last = values[values > 0], values.max()
     if scale == "log" and positive.size == values.size:
         axes.set_xscale("log")

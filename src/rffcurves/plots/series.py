@@ -22,7 +22,7 @@ MARKERS = "o^sDvPX<>ph*"
 CROWDED = 40
 """More markers than this merge into a band, so they are drawn pale and under the lines."""
 SPARSE = 8
-"""A solid line of up to this many points shows them, as it says nothing of what lies between."""
+"""A solid line with at most this many points gets dots, to show where it was really computed."""
 BARS = " ± 2 s.e."
 
 
@@ -33,7 +33,7 @@ def cycle() -> Sequence[Any]:
 
 
 def look(source: str, colour: Any = None, index: int = 0) -> Look:
-    """Return how to draw a source. Without a colour it takes its own, as in the paper.
+    """Return how to draw a source. With no `colour`, it has the one that the paper gives it.
 
     Each `index` has its own marker, so that a figure can be read in grey.
     """
@@ -60,7 +60,7 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
         shown &= values > rounding_floor(rows, y)
     at, values = rows[x].to_numpy(float), np.where(shown, values, np.nan)
     if "marker" not in style:
-        # A point between two gaps would not be seen either.
+        # A point between two gaps has no line through it, so it needs a dot to be seen.
         dotted = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
         dotted |= shown & (len(at) <= SPARSE and "linestyle" not in style)
         if dotted.any():
@@ -70,7 +70,7 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
     errors = 2 * rows[f"{y}_sem"].to_numpy(float) if has_bars(rows, y) else None
     style = style | {"zorder": 3, "elinewidth": style["markeredgewidth"]}
     if len(at) > CROWDED and np.allclose(values, values[0], rtol=1e-9, atol=0):
-        # A few markers say all there is to say of a value that does not depend on x.
+        # The value does not depend on x, so a few markers are enough.
         style |= dict.fromkeys(("markevery", "errorevery"), (len(at) // 12, len(at) // 6))
     elif len(at) > CROWDED:
         style |= {"color": tuple(0.6 * np.array(to_rgb(style["color"])) + 0.4), "zorder": 1.8}
@@ -78,6 +78,7 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
 
 
 def has_bars(rows: pd.DataFrame, y: str) -> bool:
+    """Whether the rows have standard errors for the column `y`."""
     return f"{y}_sem" in rows and bool(rows[f"{y}_sem"].notna().any())
 
 

@@ -15,6 +15,7 @@ from rffcurves.plots.style import one_legend, panels
 
 
 def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
+    """Make a panel for each number of rows n, and pair it with its part of `curves`."""
     sizes = curves["n_train"].unique()[::-1]
     rows = -(-len(sizes) // 3)
     figure, grid = panels(rows, -(-len(sizes) // rows), 2.3)
@@ -27,9 +28,10 @@ def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.D
 
 
 def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
+    """Draw the histogram of a sample covariance's eigenvalues, under their limiting density."""
     figure, shown = _by_size(curves, setup.dimension)
     for axes, rows in shown:
-        bars, law = (rows[rows["source"] == source] for source in ("simulation", "theory"))
+        bars, law = (rows[rows["source"] == source] for source in (SIMULATION, THEORY))
         step = np.ptp(rows["eigenvalue"]) if len(bars) == 1 else bars["eigenvalue"].diff().mean()
         pale = look(SIMULATION)["color"]
         fill = {"color": pale, "alpha": 0.45, "edgecolor": "white", "linewidth": 0.4}
@@ -43,6 +45,7 @@ def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
 
 
 def resolvent(curves: pd.DataFrame, setup: Resolvent) -> Figure:
+    """Draw aᵀ(XᵀX/n + λI)⁻¹a against λ, as simulated and as predicted in two ways."""
     figure, shown = _by_size(curves, setup.dimension)
     for axes, rows in shown:
         for source, like, words in (

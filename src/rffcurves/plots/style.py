@@ -19,12 +19,13 @@ from rffcurves.core.atomic import atomic_write
 from rffcurves.plots.text import TIMES, fonts_for, inches, literal, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
-COLOURS = (BLUE, RED, GREEN, "#CC79A7", "#E69F00", "#56B4E9")
+BLUE, RED, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#777777"
+COLOURS = (BLUE, RED, GREEN, PURPLE, "#E69F00", "#56B4E9")
 WIDTH = 7.4
 """Inches: the text width of a two-column page."""
 MARKS = 1.75
-"""The z-order of vertical marks: under the curves. They come last in a legend."""
+"""The z-order of vertical marks, which puts them under the curves. `one_legend` knows them by it,
+and lists them last."""
 Size = tuple[float, float] | None
 # The other sizes of text are relative, so that a user's font.size scales them all.
 SETTINGS: dict[Any, Any] = {
@@ -60,7 +61,7 @@ SETTINGS: dict[Any, Any] = {
 
 @contextmanager
 def print_style() -> Iterator[None]:
-    """Draw and save inside this.
+    """Return the context in which figures are drawn and saved.
 
     A `matplotlibrc` in the working folder overrides our style. A user's other settings are shut
     out, so that a figure depends on that folder alone.
@@ -87,16 +88,17 @@ def print_style() -> Iterator[None]:
 
 
 def panels(
-    rows: int, columns: int, height: float = 1.85, size: Size = None, **sharing: Any
+    rows: int, columns: int, height: float = 1.85, size: Size = None, **options: Any
 ) -> tuple[Figure, Any]:
-    """Return a figure with room for a title and a legend, and a 2-D array of axes with no grid.
+    """Return a figure with room for a title and a legend, and a 2-D array of its axes.
 
-    `height` is that of a row, in inches, unless the user has chosen a size.
+    `height` is that of one row, in inches, unless the user has chosen a size. The axes start
+    without grid lines. `options` go to `Figure.subplots`.
     """
     usual = WIDTH if columns > 1 else 0.75 * WIDTH, 0.75 + rows * height
     figure = Figure(figsize=chosen_size(size) or usual, layout="constrained")
     with mpl.rc_context({"axes.grid": False}):
-        return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+        return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
 def chosen_size(size: Size) -> Size:
@@ -154,7 +156,8 @@ def png_bytes(figure: Figure) -> bytes:
 
 
 def _write(figure: Figure, file: BinaryIO, kind: str) -> None:
-    # One layout serves every format. With an engine in place, each file would be drawn twice.
+    # Lay the figure out once, and then remove the layout engine. With the engine in place,
+    # matplotlib would draw the figure twice for each file.
     if engine := figure.get_layout_engine():
         engine.execute(figure)
         with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):

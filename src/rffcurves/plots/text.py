@@ -43,7 +43,7 @@ def wrapped(text: str, size: float | str, width: float) -> str:
 
 @contextmanager
 def fonts_for(texts: Iterable[object]) -> Iterator[None]:
-    """Give the text that is made inside this further fonts, for the letters that its own lacks."""
+    """Return a context with fallback fonts for any letters of `texts` that the usual font lacks."""
     families = [_readable(name) for name in mpl.rcParams["font.family"]]
     paths = [_path(name) for name in (*families, BUNDLED)]
     families += [BUNDLED] * (paths[-1] not in paths[:-1])
@@ -76,6 +76,7 @@ def _path(family: str) -> str:
 
 
 def _readable(family: str) -> str:
+    """Return the font family, or a substitute if it would draw wrong symbols."""
     if Path(_path(family)).name not in ("cmr10.ttf", "cmss10.ttf"):
         return family
     warnings.warn(

@@ -1,8 +1,9 @@
-"""The rule gallery: the pages of the docs that show results.
+"""Writing the pages of the docs that show results, for the workflow's rule `gallery`.
 
-A run rewrites only the pictures and the verdicts that it has built. The default run's verdicts need
-all of that run. Each experiment that is built on request has its own section of replication.md,
-which stays until that experiment is built again, or until its settings change.
+A run rewrites only the pictures and the verdicts of what it has built. The verdicts of the default
+run are rewritten only if all of that run was built. Each experiment that is built on request has
+its own section of replication.md, which stays until that experiment is built again, or until its
+settings change.
 """
 
 import re
@@ -20,6 +21,7 @@ from rffcurves.report.render import render, verdicts_of
 from rffcurves.store.results import Result
 
 SECTION = re.compile(r"(?=\n<!-- on request: )")
+"""Matches the start of each on-request section of replication.md."""
 
 
 def write_docs(
@@ -57,6 +59,7 @@ def write_docs(
 def _on_request(
     config: Config, built: dict[str, Result], findings: Findings, earlier: list[str]
 ) -> Iterator[str]:
+    """Yield each on-request section: a new one if it was built, or else the `earlier` one."""
     for name in (name for name in SHIPPED if name not in config.build):
         marker = f"\n<!-- on request: {name} {identity(*config.experiments[name].setups)} -->\n"
         if name not in built:

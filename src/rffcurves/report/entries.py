@@ -20,7 +20,8 @@ class Entry:
     data: str
     summary: str
     series: pd.DataFrame
-    """Its rows of replication.csv, with each panel's `label`."""
+    """Its rows of replication.csv, with a `label` for the panel of each. A series is one source's
+    values of one quantity, in one panel of a published figure."""
 
     @classmethod
     def of(cls, experiment: Named, replication: pd.DataFrame) -> "Entry":
@@ -44,12 +45,13 @@ class Entry:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """Where the panels are pairs of classes: the pairs by `rank`, the closest first."""
+        """For an experiment that tries pairs of classes: the pairs, closest to the paper first."""
         panels = self.panels.sort_values("median_deviation")
         return panels.assign(rank=range(1, len(panels) + 1))
 
 
 def _label(panel: str) -> str:
+    """Turn a `panel` of replication.csv, such as "penalty=0.001", into words for a page."""
     key, value = panel.split("=")
     if key == "classes":
         return classes_title([int(each) for each in value.split()])

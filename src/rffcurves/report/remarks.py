@@ -1,4 +1,7 @@
-"""The audit's findings in sentences. The report and the docs share them, and type no number."""
+"""The audit's findings in sentences, for both the report and the docs.
+
+Every number in them comes from the results, so no page can state one that is out of date.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -25,12 +28,13 @@ def percent(fraction: float) -> str:
 
 
 def tally(verdicts: Iterable[str], order: Sequence[str]) -> list[int]:
+    """Count how often each verdict in `order` occurs."""
     found = list(verdicts)
     return [found.count(verdict) for verdict in order]
 
 
 def rereading(original: Entry, other: Entry) -> str:
-    """Say how a figure fares with its caption's classes, and with others."""
+    """Compare how well a figure is matched with the classes in its caption, and with others."""
     shared = original.series[original.series["label"].isin(other.series["label"])]
     where = f"Figure {original.shipped.figure}"
     if len(shared) < len(original.series):
@@ -47,7 +51,10 @@ def _span(series: pd.DataFrame) -> str:
 
 
 def inference(entry: Entry) -> str:
-    """Say which classes a ranking points to. It singles a pair out only by ruling out the rest."""
+    """Say which pair of classes a published figure seems to show.
+
+    A pair is singled out only if every other pair is ruled out.
+    """
     pairs = entry.ranking.set_index("label")
     best, named = pairs.index[0], str(entry.shipped.captioned)
     left = list(pairs.index[pairs["verdict"] != NOT_REPLICATED])
@@ -68,7 +75,11 @@ def inference(entry: Entry) -> str:
 
 
 def scatter(entry: Entry, result: Result) -> Iterator[str]:
-    """Explain a miss where the published points of one constant disagree among themselves."""
+    """Explain each miss that is due to noise in the published points themselves.
+
+    The training error does not depend on the noise in the test rows, so its published points should
+    all be equal. If they differ by more than the tolerance, no result could match them.
+    """
     points, curves = matched_points(result), result.curves
     constant = points[(points["quantity"] == "train_mse") & points["noise_variance"].notna()]
     verdicts = entry.panels.set_index("label")["verdict"]

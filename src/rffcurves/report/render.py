@@ -14,7 +14,7 @@ from rffcurves.core.locations import PACKAGE
 from rffcurves.report import remarks
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, Findings, worst
 from rffcurves.report.audit.intervals import CONFIDENCE
-from rffcurves.report.audit.published import SMALLEST
+from rffcurves.report.audit.published import SMALLEST_PUBLISHED
 from rffcurves.report.audit.replication import TOLERANCE, VERDICTS
 from rffcurves.report.audit.shipped import BELKIN, SHIPPED, as_shipped
 from rffcurves.report.entries import Entry
@@ -55,6 +55,7 @@ def verdicts_of(results: Sequence[Result], findings: Findings) -> dict[str, Any]
 
 
 def _ranking_of(original: str | None) -> str:
+    """Return the name of the experiment that tries every pair of classes for this figure."""
     names: list[str] = [n for n, e in SHIPPED.items() if e.is_ranking and e.rereads == original]
     return names[0]
 
@@ -66,7 +67,7 @@ def _measured(value: float, unit: str = "") -> str:
 
 
 def _criterion(check: Any) -> str:
-    """Write a row's criterion with its unit, and its bounds as the values are written."""
+    """Write the criterion of a row of claims.csv with its unit, and with numbers as on the page."""
     words = [word if word.isalpha() else number(float(word)) for word in check.criterion.split()]
     return " ".join(words).replace("-", "−") + str(check.unit)
 
@@ -97,6 +98,6 @@ def _environment() -> Environment:
     environment.globals |= {
         "tolerance": f"{TOLERANCE:.0%}",
         "confidence": f"{CONFIDENCE:.0%}",
-        "smallest": number(SMALLEST),
+        "smallest": number(SMALLEST_PUBLISHED),
     }
     return environment

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 from rffcurves.selection.trials import Trial, Validator
 
 CHEAP_SIZE = 512
-"""Up to this many features trials are cheap, so the search tries more values, and goes on."""
+"""Trials are cheap up to this many features. So the search tries more gammas and alphas there, and
+does not stop when a doubling gains little."""
 FIRST_OCTAVES = (0, -2, -4, -6, 2)
+"""The bandwidths to try at the first size. An octave is a factor of 2."""
 FARTHEST_OCTAVE = 30
 
 
 class Climb:
-    """Tries the bandwidths `unit` × 2^octave, or only `unit` itself if it `is_fixed`."""
+    """Finds the best bandwidth at each size in turn, starting from the best at the size before.
+
+    It tries the bandwidths `unit` × 2^octave for whole octaves, or only `unit` if it `is_fixed`.
+    """
 
     def __init__(self, validator: Validator, unit: float, *, is_fixed: bool):
         self._validator, self._unit, self._is_fixed = validator, unit, is_fixed
@@ -28,8 +33,9 @@ class Climb:
     def try_size(self, size: int, *, is_last: bool) -> Iterator[Trial]:
         """Yield each trial as it is made, until the best bandwidth lies between two worse ones.
 
-        A tiny gamma with a tiny alpha is often as good as any at a small size. It is slow to fit
-        and wild on unusual rows, so tiny alphas wait until a large size clearly asks for them.
+        With few features, a tiny gamma with a tiny alpha often validates as well as anything. But
+        such an alpha needs float64, which is slow, and gives wild outputs on unusual rows. So tiny
+        alphas are allowed only once a large size, or the last one, would clearly gain from them.
         """
         yield from self._climb(size)
         if self.best.is_held_back and not self._tiny_alphas and (is_last or size >= CHEAP_SIZE):
@@ -57,6 +63,7 @@ class Climb:
         return [self._octave + 1, self._octave - 1]
 
     def _try(self, size: int, octave: int, earlier: dict[int, Trial]) -> Trial:
+        """Make one trial, starting from the best alpha of the nearest bandwidth that was tried."""
         # Three digits are enough, and they are what a user will copy.
         gamma = self._unit if self._is_fixed else float(f"{self._unit * 2.0**octave:.3g}")
         known = self._at_size | earlier
@@ -67,6 +74,7 @@ class Climb:
         self._at_size[octave] = trial
         losses = {other: found.loss for other, found in self._at_size.items()}
         self._octave = self._validator.safest(losses)
+        # Only the best trial can need its sums again, so the others free their memory.
         for other in self._at_size.values():
             if other is not self.best:
                 other.first_fold = None

@@ -11,7 +11,8 @@ PARTS = 5
 ENOUGH_ROWS = 2000
 """Parts are held out in turn until this many rows have been validated, or all of them."""
 MOST_ROWS = 50_000
-"""A larger part would hardly sharpen the comparison."""
+"""A long table is cut into more parts, of about this many rows. Validating on more rows would
+hardly make the comparison of two settings more certain."""
 
 
 class Fold(NamedTuple):

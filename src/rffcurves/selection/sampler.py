@@ -31,7 +31,8 @@ def sampler_frequencies(columns: int, gamma: float, n_components: int, seed: int
 
 
 def least_float32_alpha(rows: int, n_components: int) -> float:
-    return FLOAT32_MARGIN * float32_noise(n_components, mean_square=0.5) * 2 * rows / n_components
+    """Return the smallest alpha for which the features may be multiplied in float32."""
+    return FLOAT32_MARGIN * float32_noise(n_components) * 2 * rows / n_components
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,17 @@ class SamplerFit:
 
     frequencies: Frequencies
     coef: Array
-    """Outputs × components."""
+    """Shape (outputs, n_components)."""
     intercept: Array
 
     def predict(self, X: Rows) -> Array:
-        """Return rows × outputs."""
+        """Return the outputs for the rows `X`, of shape (rows, outputs)."""
         weights = self.coef * np.sqrt(2 / self.frequencies.width)
         return np.asarray(self.frequencies.outputs(X, weights) + self.intercept)
 
 
 class SamplerRidge:
-    """One set of rows and features, to be solved for any alphas. It keeps its sums in between."""
+    """Ridge regression on fixed rows and features. Its sums are kept for further alphas."""
 
     def __init__(
         self, X: Rows, targets: Array, frequencies: Frequencies, dtype: DTypeLike, budget: Budget
@@ -60,7 +61,11 @@ class SamplerRidge:
         self._problem = RidgeProblem(matrix, targets, budget, centred=True, dtype=dtype)
 
     def solve(self, alphas: Array) -> tuple[Array, Array]:
-        """Return weights for the features without their factor, and intercepts, for each alpha."""
+        """Return the weights and the intercepts at each alpha.
+
+        They have the shapes (alphas, outputs, N) and (alphas, outputs). The weights are for
+        features without the factor √(2/N).
+        """
         problem, width = self._problem, self.frequencies.width
         n, outputs = problem.targets.shape
         weights = np.empty((len(alphas), outputs, width))
@@ -73,7 +78,11 @@ class SamplerRidge:
         return self._as_fit(*self.solve(np.array([alpha])))
 
     def fit_with(self, X: Rows, targets: Array, alpha: float) -> SamplerFit | None:
-        """Add rows to the sums, and fit. Returns None if there are no sums that serve `alpha`."""
+        """Fit on the earlier rows and these further rows together, by adding to the kept sums.
+
+        Returns None if no sums were kept, or if `alpha` is too small to be solved accurately from
+        them.
+        """
         equations, self._problem.equations = self._problem.equations, None
         if equations is None:
             return None

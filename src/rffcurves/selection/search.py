@@ -65,8 +65,8 @@ def search(
     """
     folds, columns = validation_folds(targets, seed), X.shape[1]
     needed = _bytes(X, targets, len(folds), max_components)
-    budget.require(needed, "This search", "Lower max_components.")
-    spare = Budget(budget.memory - needed)
+    # The search reports its own progress, so its fits get a budget that reports none.
+    spare = Budget(budget.memory).reserve(needed, "This search", "Lower max_components.")
     sizes = _sizes(max_components)
     validator = Validator(X, targets, folds, seed, spare)
     climb = Climb(validator, gamma or scale_gamma(X), is_fixed=gamma is not None)
@@ -76,7 +76,7 @@ def search(
     winners: list[Trial] = []
     gain = 0.0
     for size, share in zip(sizes, shares, strict=True):
-        # The number of trials is not known ahead, so each reports a part of what is left.
+        # The number of trials is not known ahead, so each advances the bar by 40% of what is left.
         for _ in climb.try_size(size, is_last=size == max_components):
             budget.progress(0.4 * share)
             share *= 0.6
@@ -105,13 +105,16 @@ def search(
 
 
 def _sizes(max_components: int) -> list[int]:
-    """Halve `max_components` down to about `SMALLEST_SIZE`, and at least once. Sizes rise."""
+    """Return the rising sizes to try: `max_components`, halved down to about `SMALLEST_SIZE`.
+
+    It is halved at least once, so that the gain of the last doubling is known.
+    """
     halvings = max((max_components // SMALLEST_SIZE).bit_length() - 1, 1)
     return sorted({max(max_components >> times, 1) for times in range(halvings + 1)})
 
 
 def _bytes(X: Rows, targets: Targets, folds: int, max_components: int) -> float:
-    """Each fold has its own copy of the rows, and its own sums."""
+    """Estimate the search's memory. Each fold has its own copy of the rows, and its own sums."""
     (n, columns), stored = X.shape, 2 * X.data.nbytes if sparse.issparse(X) else X.nbytes
     fold = stored + targets.values.nbytes + 8.0 * (n + min(n, max_components) ** 2)
     weights = 24.0 * max_components * (columns + 10 * targets.outputs)

@@ -22,18 +22,19 @@ TIE = 5e-3
 """Errors that are closer than this share count as equally good."""
 STEEP = 0.05
 """The error is still falling if the last step of alpha lowered it by this share."""
-EXACT = 1e-6
+NEGLIGIBLE = 1e-6
 """An error under this share of the target's variance is as good as none."""
 ALPHA_RANGE = (1e-12, 1e3)
-"""The limits of alpha, as multiples of the number of rows."""
+"""The least and the largest alpha to try, as multiples of the number of training rows."""
 
 
 def alpha_at(step: int) -> float:
-    """Alphas are tried at the steps ..., 0.1, 0.3, 1, 3, 10, ..., with 1 at step 0."""
+    """Return the alpha with this number in the series ..., 0.1, 0.3, 1, 3, 10, ... Step 0 is 1."""
     return float(f"{3 if step % 2 else 1}e{step // 2}")
 
 
 def step_above(alpha: float) -> int:
+    """Return the step of the first alpha in that series that is at least `alpha`."""
     step = ceil(2 * log10(alpha))
     return step + (alpha_at(step) < alpha)
 
@@ -48,9 +49,11 @@ class Trial:
     is_held_back: bool
     """Whether the best alpha is the smallest that was allowed, with the error still falling."""
     loss: float
-    """What the search compares: the best validation MSE, raised a little so that it is never 0."""
+    """What the search compares: the best validation MSE plus the `NEGLIGIBLE` error. So it is never
+    0, and differences between negligible errors count for little."""
     first_fold: SamplerRidge | None
-    """Its sums spare the final fit a pass over the rows. They are large, so losers drop them."""
+    """The sums of the first fold's training rows. The final fit then only has to add the rows that
+    were held out. They are large, so a trial drops them once another beats it."""
 
     @property
     def alpha(self) -> float:
@@ -58,7 +61,7 @@ class Trial:
 
     @property
     def is_exact(self) -> bool:
-        """Whether the error is less than what was added to it, and so as good as none."""
+        """Whether the error is negligible, so that what was added to it is over half of `loss`."""
         return self.scores[self.best_step]["validation_mse"] < self.loss / 2
 
 
@@ -71,15 +74,16 @@ class Validator:
         self._held_out = [(X[fold.validation], targets[fold.validation]) for fold in folds]
         self._rows = max(len(fold.train) for fold in folds)
         variance = float(targets.values.var(axis=0).sum())
-        self._negligible = EXACT * variance or 1.0
+        self._negligible = NEGLIGIBLE * variance or 1.0
         self._guessing = variance + self._negligible
 
     def safest(self, losses: dict[int, float]) -> int:
-        """Return the last step whose loss ties with the least.
+        """Return the largest key whose loss ties with the least. Keys count up gammas or alphas.
 
-        Of two gammas or alphas that validate equally well, the larger makes tamer outputs on rows
-        far from the others, which the validation rows may not include. A tie is a share of the
-        loss or, if that is less, of what the model gains on guessing the mean.
+        Of two gammas or alphas that validate equally well, the larger gives tamer outputs on rows
+        far from the others, which the validation rows may not include. Losses tie if they are
+        within a share `TIE` of the least loss. If the model gains less than that loss over guessing
+        the mean, the share is taken of the gain instead.
         """
         best = min(losses, key=lambda step: losses[step])
         limit = losses[best] + TIE * min(losses[best], self._guessing - losses[best])
@@ -88,9 +92,10 @@ class Validator:
     def trial(
         self, n_components: int, gamma: float, start: int, reach: int, *, tiny_alphas: bool
     ) -> Trial:
-        """Try the alphas within `reach` steps of `start`, and go on while the best is at an edge.
+        """Validate one size and bandwidth at the alphas within `reach` steps of step `start`.
 
-        Without `tiny_alphas`, it stays with the alphas for which float32 will do.
+        While the best alpha is the first or last one tried, more are tried on that side. Unless
+        `tiny_alphas` is set, it stops at the smallest alpha for which float32 is accurate enough.
         """
         frequencies, dtype = self._features(n_components, gamma, tiny_alphas)
         ridges = [SamplerRidge(X, y, frequencies, dtype, self._budget) for X, y in self._train]
@@ -130,6 +135,7 @@ class Validator:
         return frequencies, np.float32 if suffices else np.float64
 
     def _scores(self, ridges: list[SamplerRidge], steps: range) -> dict[int, dict[str, float]]:
+        """Return the errors at each step of alpha, averaged over all the validation rows."""
         alphas = np.array([alpha_at(step) for step in steps])
         validated = sum(len(targets) for _, targets in self._held_out)
         totals: dict[str, Array] = {}

@@ -1,16 +1,25 @@
-"""The paper's Theorems 1 to 3. docs/theory.md derives what these modules use.
+"""The errors of ridge regression on random features, predicted without drawing any.
+
+These are the paper's Theorems 1 to 3, and docs/theory.md derives every formula used here. In short,
+the features act like the kernel a_cos K_cos + a_sin K_sin, whose two weights solve a pair of
+equations that depend on N and λ. Once they are solved, the errors follow in closed form.
 
 There are n training rows, n̂ test rows and N frequencies. σ stands for cos or sin.
 
-    K_σ    n × n     the two halves of the Gaussian kernel, and k̂_σ their rows for a test row
-    a_σ              the weights of the corrected kernel a_cos K_cos + a_sin K_sin
+    K_σ    n × n     the parts of the Gaussian kernel that come from the cosines and the sines
+    k̂_σ    n         the same between one test row and the training rows
+    a_σ              the two weights
     c = N/n          a = a_cos          r = a_sin/a_cos          t = λ/a
     M      n × n     K_cos + r K_sin + tI, so that the paper's Q̄ is M⁻¹/a
     q      n × d     M⁻¹Y, for targets Y with d outputs
     b      n         k̂_cos + r k̂_sin, so that the mean output on the test row is bᵀq
+    w_σ              the weights with which the two parts add to the variance of that output
 
-Columns are arrays that broadcast to copies of the targets × test sets × grid points.
+A point is one pair (N, λ), and its unknowns are r and t. A column is one result, such as
+`test_mse`, as an array that broadcasts to copies of the targets × test sets × points.
 
-`equations` holds what every solver shares. `direct` factors M at each step of each point.
-`interpolated` serves a whole grid from a `table` of a few spectra. `solve` chooses between them.
+Start reading at `solve`, which chooses between two solvers. `direct` factorises M at each step of
+each point. `interpolated` serves a whole grid from a few eigendecompositions: `dense` makes one,
+`spectrum` says what it gives, and `table` interpolates between them. Both solvers use the
+`equations`, and start from the guess of `surrogate`.
 """

@@ -1,9 +1,10 @@
 """The kernels between test rows and training rows, for any number of noisy test sets.
 
-A test row is x̂ = x + s·ε, with a noise scale s for each set. Its kernel with a training row x′ is
-exp(−γ‖x̂‖²) times a sum of terms exp(±2γs ε·x′). Where those exponents are small, the terms equal
-polynomials of low degree in s, to rounding. The costly products are then made at a few scales only,
-and interpolated to the others. The number of scales comes from a bound on the error.
+A test row is x̂ = x + s·ε, with one noise vector ε and a scale s for each test set. Its kernel with
+a training row x′ is exp(−γ‖x̂‖²) times a sum of terms that depend on s as exp(±2γs ε·x′). Where
+those exponents are small, the terms equal polynomials of low degree in s, up to rounding. So the
+costly products are made at only a few scales, called nodes, and interpolated to the others. A bound
+on the error of that interpolation decides how many nodes there are.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,14 +21,17 @@ from rffcurves.numerics.theory.error_rate import error_rate_for
 from rffcurves.numerics.threads import safe_threads
 
 Moments = tuple[Array, Array]
-"""An array that is linear in a test row's kernels and one that is quadratic. Rows come last."""
+"""Two arrays with the test rows on their last axis. The first is linear in a row's kernels k̂_σ, as
+the mean output is. The second is quadratic in them, as the variance is."""
 ACCURACY = 1e-14
-"""The bound on the error of the worst term, relative to its size."""
+"""The relative error that the interpolation may cause in any one term."""
 LARGEST_EXPONENT = 100
 """Scales are interpolated only while γ‖x̂‖² is under this, so that its exponential is safe."""
 
 
 class CrossKernels:
+    """Computes functions of each test set's kernels, without keeping the kernels of all sets."""
+
     def __init__(self, train: Distinct, test: TestSets, gamma: float):
         self._train, self._test, self._gamma = train, test, gamma
         self.targets, self.error_rate = test.targets, error_rate_for(test.targets)
@@ -87,10 +91,12 @@ class CrossKernels:
         return self._train.weigh(cos, square=False), self._train.weigh(sin, square=False)
 
     def _choose_nodes(self) -> tuple[Array, Array]:
-        """Return Chebyshev nodes for the smallest scales, and which scales they serve.
+        """Return the nodes, and for each test set whether it is interpolated from them.
 
-        A quadratic moment is a sum of exponentials exp(z·u) of the position u ∈ [−1, 1] in the
-        range of scales. With J nodes, each is interpolated to about 2(z/2)ᴶ/J! of its size.
+        The nodes are Chebyshev points on a range that starts at the smallest scale. Let u run from
+        −1 to 1 over that range. A quadratic moment is a sum of terms exp(z·u), and J nodes
+        interpolate each to about 2(z/2)ᴶ/J! of its size. The range that saves the most evaluations
+        is taken.
         """
         scales = np.array(self._test.scales)
         best, saving = (np.empty(0), np.zeros(len(scales), dtype=bool)), 0

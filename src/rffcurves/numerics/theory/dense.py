@@ -18,6 +18,8 @@ from rffcurves.numerics.theory.spectrum import (
 
 
 class DenseSpectrum:
+    """The eigendecomposition of K_cos + r K_sin at one r. It is a `Spectrum`."""
+
     def __init__(self, problem: Problem, log_r: float):
         self._problem, self._log_r, self._r = problem, log_r, np.exp(log_r)
         values, self._U = eigendecompose(problem.matrix(self._r))
@@ -42,7 +44,7 @@ class DenseSpectrum:
             mean = (duals.reshape(-1, len(U)) @ B.T).reshape(*duals.shape[:3], -1)
             return mean, modes.explained(t, np.square(B, out=B).T)
 
-        # The error rate of many classes is a Monte Carlo figure, which needs few digits.
+        # The error rate of many classes is counted over random draws, so float32 is enough for it.
         precision = float if test.targets.outputs == 1 else np.float32
         averages, rows = [], []
         for (mean, explained), own in zip(test.moments(moments), test.own, strict=True):

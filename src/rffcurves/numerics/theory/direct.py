@@ -21,7 +21,7 @@ from rffcurves.numerics.theory.surrogate import guess
 from rffcurves.numerics.threads import safe_threads
 
 TINY_RATIO = 1e-7
-"""Under this N/n, recovering K_cos from M loses too many digits."""
+"""Under this N/n, writing K_cos as M − r K_sin − tI loses too many digits."""
 
 
 class DirectPoint:
@@ -58,6 +58,7 @@ class DirectPoint:
         return np.asarray(blas.dtrmm(1.0, self._root, half, lower=1, trans_a=1, overwrite_b=1))
 
     def _evaluate(self, point: Points) -> Traces:
+        """Return the traces at one (r, t), and keep them for when Newton's method has ended."""
         problem, r, t = self._problem, np.exp(point.log_r[0]), point.t[0]
         factor = self._cholesky(point)
         with safe_threads(problem.n):
@@ -82,6 +83,7 @@ class DirectPoint:
         return self._traces
 
     def _test(self, test: CrossKernels) -> Columns:
+        """Return the columns that need the test sets."""
         solution, q, parts = self._solution, self._q, []
         w_cos, w_sin = solution.w_cos[:, 0], solution.w_sin[:, 0]
         for (mean, explained), own in zip(test.moments(self._moments), test.own, strict=True):
@@ -97,7 +99,10 @@ class DirectPoint:
         return {name: values.T[..., None] for name, values in stack(parts).items()}
 
     def _moments(self, cos: Array, sin: Array) -> Moments:
-        """Return each test row's mean, and 2hᵀk̂_σ − hᵀK_σh for each σ, with h = M⁻¹b."""
+        """Return each test row's mean output, and what the training rows take off its variance.
+
+        With h = M⁻¹b, the latter is 2hᵀk̂_σ − hᵀK_σh for each σ.
+        """
         r, t = np.exp(self.point.log_r[0]), self.point.t[0]
         B = r * sin
         B += cos
@@ -105,6 +110,6 @@ class DirectPoint:
         H = self._solve(B.T)
         with_cos, with_sin, with_self = (np.einsum("ij,ij->i", H.T, A) for A in (cos, sin, H.T))
         form_sin = quadratic_forms(self._problem.sin, H)
-        # As hᵀMh = hᵀb, the form in K_cos needs no product of its own.
+        # Since hᵀMh = hᵀb, hᵀK_cos h follows from the other terms, with no product of its own.
         form_cos = with_cos + r * (with_sin - form_sin) - t * with_self
         return mean, np.array([2 * with_cos - form_cos, 2 * with_sin - form_sin])

@@ -1,12 +1,15 @@
-"""The fixed point in (r, t), Newton's method for it, and the errors at its solution.
+"""The two equations for (r, t), Newton's method for them, and the errors at their solution.
 
-With k = 1 for cos/sin features and k = 2 for phase features, a grid point solves
+The package's docstring defines the symbols, and `Traces` defines g_σ, m and m_σ. Let width be the
+number of features that a frequency gives, and k = 2/width. With a = λ/t, a point solves
 
-    a(1 + r) − t·m = width·c − 1          a + g_cos = rᵏ (a + g_sin)          a·t = λ
+    a(1 + r) − t·m = width·c − 1          a + g_cos = rᵏ (a + g_sin)
 
-The second-order terms need w = E⁻¹u, where E = D̃⁻¹ − S is symmetric and Ω⁻¹ = E D̃. Its
-determinant vanishes at the phase transition, so forming E entry by entry would cancel. Instead,
-E·(1, r) = p with p_σ = a + t·m_σ, which gives E and det E as sums of positive terms.
+The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n. E is the symmetric
+2 × 2 matrix D̃⁻¹ − S of docs/theory.md, and the paper's Ω⁻¹ is E D̃. The determinant of E vanishes
+at the phase transition, so computing it from the entries would subtract nearly equal numbers.
+Instead we use that E·(1, r) = p, with p_σ = a + t·m_σ. That gives E and its determinant as sums of
+positive terms.
 """
 
 from collections.abc import Callable
@@ -19,27 +22,27 @@ from rffcurves.numerics.samples import Array, Columns
 from rffcurves.numerics.theory.points import Points
 
 MAX_STEPS = 60
-# A test row whose variance is this small, for each unit of w, is a training row.
 ROUNDING = 1e-11
+"""A variance under this share of w is rounding error. A test row that is a training row has one."""
 
 
 class Traces(NamedTuple):
-    """Traces divided by n: all that the fixed point needs."""
+    """The trace of each of these matrices, divided by n, with a value for each point."""
 
     g_cos: Array
     g_sin: Array
-    """K_σ M⁻¹"""
+    """The matrices are K_cos M⁻¹ and K_sin M⁻¹."""
     m: Array
-    """M⁻¹"""
+    """The matrix is M⁻¹."""
     m_cos: Array
     m_sin: Array
-    """K_σ M⁻²"""
+    """The matrices are K_cos M⁻² and K_sin M⁻²."""
     cross: Array
-    """K_cos M⁻¹ K_sin M⁻¹, which is −∂g_cos/∂r"""
+    """The matrix is K_cos M⁻¹ K_sin M⁻¹. This also equals −∂g_cos/∂r."""
 
 
 class Forms(NamedTuple):
-    """Quadratic forms in q = M⁻¹y, summed over the outputs and divided by n, as copies × points."""
+    """Quadratic forms in q, summed over the outputs and divided by n, as copies × points."""
 
     f2: Array
     """qᵀq"""
@@ -51,9 +54,13 @@ class Forms(NamedTuple):
 def newton(
     traces_at: Callable[[Points], Traces], start: Points, tolerance: float
 ) -> tuple[Points, Array]:
-    """Solve every point by damped Newton steps in (log r, log t).
+    """Solve every point by Newton steps in (log r, log t).
 
-    Returns the points and which of them converged. A point stays where it was last evaluated.
+    A step is cut to a radius, which halves whenever the point overshoots. A point has converged
+    once its step is far under `tolerance`, or is under it and has stopped shrinking because of
+    rounding. That last step is not taken, so a point ends where `traces_at` last saw it.
+
+    Returns the points, and for each whether it converged.
     """
     points = replace(start, log_r=start.log_r.copy(), t=start.t.copy())
     converged = np.zeros(len(points), dtype=bool)
@@ -81,12 +88,19 @@ def newton(
 
 
 def _newton_step(points: Points, traces: Traces) -> Array:
+    """Return the steps in log r and log t, of shape (2, points).
+
+    `first` and `second` are the residuals of the two equations, and the suffixes `_r` and `_t` mark
+    their derivatives in log r and log t. Where the fit interpolates, t stays 0 and a is given by
+    the first equation, so only r moves.
+    """
     g_cos, g_sin, m, m_cos, m_sin, cross = traces
     a, r, t, excess = points.a, np.exp(points.log_r), points.t, points.excess
     exact = points.interpolating
 
-    # The first equation as log(left/right) = 0, both sides sums of positive terms. For small c,
-    # t·m is near 1, so it gives way to 1 − t·m = g_cos + r·g_sin.
+    # The first equation is written as log(left/right) = 0, where both sides are sums of positive
+    # terms. With few features t·m is near 1, and 1 − t·m would lose digits, so there it is
+    # replaced by its equal, g_cos + r·g_sin.
     few = excess < -0.5
     left = a * (1 + r) + np.where(few, g_cos + r * g_sin, np.maximum(-excess, 0))
     right = np.where(few, points.width * points.c, t * m + np.maximum(excess, 0))
@@ -107,13 +121,14 @@ def _newton_step(points: Points, traces: Traces) -> Array:
 
 
 class Gain(NamedTuple):
-    """The entries of the symmetric matrix E⁻¹, times det E."""
+    """The entries of the symmetric matrix E⁻¹, times det E, so that they stay finite."""
 
     cos: Array
     mixed: Array
     sin: Array
 
     def times(self, cos: Array, sin: Array) -> tuple[Array, Array]:
+        """Multiply the vector (cos, sin) by this matrix."""
         return self.cos * cos + self.mixed * sin, self.mixed * cos + self.sin * sin
 
 
@@ -124,18 +139,19 @@ class Solution:
     columns: Columns
     w_cos: Array
     w_sin: Array
-    """Copies of the targets × 1 × points. The middle axis is for the test sets."""
+    """Both have the shape (copies, 1, points). The middle axis is for the test sets."""
     diverges: Array
-    """Where λ = 0 at the phase transition. There w is infinite, and only its direction is kept."""
+    """Marks the points with λ = 0 at the phase transition. There the true w is infinite, so `w_cos`
+    and `w_sin` give only its direction."""
     gain: Gain
 
 
 def close(points: Points, traces: Traces, forms: Forms) -> Solution:
-    """Apply Theorems 2 and 3 at solved points."""
+    """Return the training error and the weights w at solved points (Theorems 2 and 3)."""
     f2, u_cos, u_sin = (form[:, None] for form in forms)
     a, r, t, c = points.a, np.exp(points.log_r), points.t, points.c
     p_cos, p_sin = (a + t * traces.m_cos) / c, (a + t * traces.m_sin) / c
-    # E, p and D̃⁻¹ are divided by c throughout.
+    # E, p and D̃⁻¹ are divided by c throughout. `coupling` is minus the off-diagonal entry of E.
     if points.width == 2:
         coupling, det_d = traces.cross / c, r * r
     else:
@@ -158,7 +174,7 @@ def close(points: Points, traces: Traces, forms: Forms) -> Solution:
 
 
 def settle(variance: Array, diverges: Array) -> Array:
-    """Clip rounding from variances, and make them infinite where they diverge, in place."""
+    """Raise variances that rounded to under 0, and set those that diverge to infinity, in place."""
     np.maximum(variance, 0, out=variance)
     if diverges.any():
         np.copyto(variance, np.where(variance > ROUNDING, np.inf, 0), where=diverges)

@@ -12,17 +12,19 @@ from rffcurves.numerics.samples import Array
 from rffcurves.numerics.streams import Stream, generator
 
 DRAWS = 2**15
-"""The normal draws for many classes, over all test rows. The standard error is under 0.003."""
+"""How many normal draws estimate the error rate of more than two classes, over all test rows
+together. Its standard error is then under 0.003."""
 TINY = 1e-150
 """Added to a standard deviation, so that where there is none the mean alone decides."""
 
 ErrorRate = Callable[[Array, Array, Array], Array]
-"""Takes the mean (points × outputs × rows), the variance summed over the outputs (points × rows),
-and the covariance between outputs up to a factor (points × outputs × outputs). It may overwrite
-them, and returns a rate for each point."""
+"""A function that returns an error rate for each point, and may overwrite its arguments. They are
+the mean output (points × outputs × rows), the variance summed over the outputs (points × rows), and
+the covariance between outputs up to a factor (points × outputs × outputs)."""
 
 
 def error_rate_for(targets: Targets) -> ErrorRate | None:
+    """Return the function that gives these targets' error rate, or None if they lack classes."""
     if not targets.classes:
         return None
     if targets.outputs == 1:
@@ -31,6 +33,7 @@ def error_rate_for(targets: Targets) -> ErrorRate | None:
 
 
 def _wrong_sign(labels: Array, mean: Array, variance: Array, covariance: Array) -> Array:
+    """For two classes, average the chance that a row's output has the wrong sign."""
     deviation = np.sqrt(variance, out=variance)
     deviation += TINY
     wrongness = mean[:, 0]
@@ -40,10 +43,11 @@ def _wrong_sign(labels: Array, mean: Array, variance: Array, covariance: Array) 
 
 
 class _WrongLargest:
-    """Counts over normal draws, each used with both signs.
+    """For more classes, count how often a wrong class has the largest output in random draws.
 
-    Every row has its own draws, so their errors average out. Every point has the same ones, and
-    takes them through the symmetric root of its covariance, so curves stay smooth.
+    Each draw is used with both signs. Every row has its own draws, so that their errors average
+    out. All points share the draws, and shape them by the symmetric square root of their
+    covariance, which changes smoothly. So the curves are smooth too.
     """
 
     def __init__(self, targets: Targets):

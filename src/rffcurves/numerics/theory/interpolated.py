@@ -1,12 +1,18 @@
-"""A whole grid from a few eigendecompositions, with error control.
+"""A whole grid from a few eigendecompositions, with a check of the error.
 
-Points are taken in bands of log r, so that no function changes by orders of magnitude within one
-polynomial. Each band gains nodes until the estimated error of every column is within tolerance on
-a sample of its points. Then all its points are solved and checked. One that fails, usually because
-the first guess put it in the wrong band, is tried in a later band, then left for the direct solver.
+One eigendecomposition serves every t at one value of r, which is called a node. A `Table`
+interpolates between nodes with a polynomial in log r. So that no function changes by orders of
+magnitude within one polynomial, the points are taken in bands of similar log r. A band's first node
+is its anchor.
 
-The estimate re-solves without the last Chebyshev coefficient in log r, and without the last two.
-Coefficients shrink at a known rate, which turns those changes into the size of the unseen tail.
+A band gains nodes until the estimated error of every column is within the tolerance on a sample of
+its points. Then all its points are solved and checked. A point may fail, usually because the first
+guess put it in the wrong band. It is then tried in a later band, and after that it is left to the
+direct solver.
+
+To estimate the error, the points are solved again without the polynomial's last Chebyshev
+coefficient, and without its last two. The coefficients shrink at a known rate, so the changes in
+the results tell how much the missing coefficients would have added.
 """
 
 from collections.abc import Iterator
@@ -27,11 +33,14 @@ REACH = 1.0
 """A band takes the points whose log r is this near to its first node."""
 MAX_BANDS = 24
 MAX_TRIES = 2
+"""A point that has failed in this many bands is left to the direct solver."""
 MIN_NODES, MAX_NODES = 4, 18
 FEW_POINTS = 2
 """So few points are cheaper to solve directly than in a band of their own."""
-PROBES = 256
+SAMPLE_SIZE = 256
+"""The most points on which a band's error is watched while it gains nodes."""
 CHUNK = 2**14
+"""Points are solved in groups, whose columns have about this many values each."""
 ZERO = 1e-12
 """Errors this small, relative to the mean squared target, count as zero."""
 
@@ -39,7 +48,7 @@ ZERO = 1e-12
 def interpolate(
     problem: Problem, points: Points, tolerance: float, progress: Progress
 ) -> Iterator[tuple[Array, Points, Columns]]:
-    """Yield the indices, solutions and columns of the points that meet `tolerance`."""
+    """Yield the positions, solutions and columns of the points that meet `tolerance`."""
     pending, anchor, total = np.arange(len(points)), 0.0, len(points)
     tries = np.zeros(total, dtype=int)
     for _ in range(MAX_BANDS):
@@ -50,7 +59,7 @@ def interpolate(
         if len(near):
             t_range = (points.t[near].min() / np.e, points.t[near].max() * np.e)
             table = Table(t_range, spectrum, problem.test.error_rate if problem.test else None)
-            del spectrum  # Its eigenvectors would raise the peak of the next decomposition.
+            del spectrum  # Free its eigenvectors before the next decomposition.
             band = Band(table, tolerance, float(np.sum(problem.Y**2, axis=2).mean()))
             share = np.count_nonzero(tries[pending[near]] == 0) / total
             trusted = band.refine(problem, points[near], portion(progress, 0.8 * share))
@@ -70,7 +79,10 @@ def interpolate(
 
 
 def next_anchor(anchor: float, log_r: Array, reach: float) -> float:
-    """Place the next band so that it just reaches the nearest of `log_r`."""
+    """Return the anchor of the next band, given the `log_r` of the points that are left.
+
+    The band covers the point nearest to the last `anchor`, and extends from it towards the others.
+    """
     nearest = log_r[np.abs(log_r - anchor).argmin()]
     side = np.sign(nearest - anchor)
     farthest = side * np.max(side * log_r)
@@ -79,14 +91,21 @@ def next_anchor(anchor: float, log_r: Array, reach: float) -> float:
 
 @dataclass(frozen=True)
 class Band:
+    """A table for points of similar log r, with the means to refine it and to check it."""
+
     table: Table
     tolerance: float
     mean_square: float
+    """The mean squared target, which sets the scale of a negligible error."""
 
     def refine(self, problem: Problem, points: Points, progress: Progress) -> bool:
-        """Add nodes until a sample of `points` is within tolerance. False if rounding forbids."""
-        table, probes = self.table, _sample(points)
-        table.interval = _interval(probes.log_r, table.log_r)
+        """Add nodes until a sample of `points` is within tolerance, and return whether it is.
+
+        It gives up when three more nodes have not cut the error to a third. Rounding then limits
+        it.
+        """
+        table, sample = self.table, _sample(points)
+        table.interval = _interval(sample.log_r, table.log_r)
         history: list[float] = []
         left = 1.0
         while len(table.log_r) < MAX_NODES:
@@ -95,8 +114,8 @@ class Band:
             left *= 0.8
             if len(table.log_r) < MIN_NODES:
                 continue
-            solved, converged = newton(table.traces, probes, self.tolerance)
-            # A probe that ends far from its guess belongs to another band.
+            solved, converged = newton(table.traces, sample, self.tolerance)
+            # A point that ends far from its guess belongs to another band.
             solved = solved[converged & (np.abs(solved.log_r - table.log_r[0]) <= 1.5 * REACH)]
             if not len(solved):
                 break
@@ -124,12 +143,14 @@ class Band:
     def _error(self, points: Points, columns: Columns, rate: bool) -> Array:
         """Estimate each point's largest error, as a multiple of what is allowed."""
         low, high = self.table.interval
+        # Each Chebyshev coefficient is about `decay` times smaller than the one before, because the
+        # functions are analytic within π of the real axis.
         distance = 2 * np.pi / (high - low)
         decay = distance + np.hypot(distance, 1)
         error = np.zeros(len(points))
         for drop in (1, 2):
             coarse, _ = newton(partial(self.table.traces, drop=drop), points, 10 * self.tolerance)
-            # The tail is about 1/decay of the last term. The factor 8 is a margin.
+            # The missing terms add about 1/decay of the last one. The factor 8 is a safety margin.
             tail = min(1, 8 / decay) / decay ** (drop - 1)
             for name, other in self.table.columns(coarse, drop, rate=rate).items():
                 change = np.where(other == columns[name], 0, np.abs(other - columns[name]))
@@ -138,6 +159,7 @@ class Band:
         return np.nan_to_num(error, nan=np.inf)
 
     def _allowed(self, name: str, values: Array) -> Array:
+        """Return the absolute error that is allowed in each value of a column."""
         size = np.where(np.isinf(values), 1, np.abs(values))
         if name == "test_error_rate":
             return np.asarray(10 * self.tolerance * size + ZERO)
@@ -146,15 +168,18 @@ class Band:
 
 
 def _sample(points: Points) -> Points:
-    """Spread probes evenly over the ranks of log r, t, N and λ, with both ends of each."""
-    if len(points) <= PROBES:
+    """Pick points that spread evenly over log r, t, N and λ, with the extremes of each."""
+    if len(points) <= SAMPLE_SIZE:
         return points
-    ranks = np.linspace(0, len(points) - 1, PROBES // 4).astype(int)
+    ranks = np.linspace(0, len(points) - 1, SAMPLE_SIZE // 4).astype(int)
     keys = (points.log_r, points.t, points.c, points.penalty)
     return points[np.unique([np.argsort(key, kind="stable")[ranks] for key in keys])]
 
 
 def _interval(log_r: Array, nodes: list[float]) -> tuple[float, float]:
-    """Pad the range of `log_r`. It takes in the nodes, as the error estimate assumes."""
+    """Return the range of `log_r` with a margin, widened to hold the nodes.
+
+    The estimate of the error assumes that every node lies inside this range.
+    """
     margin = 0.02 + 0.02 * np.ptp(log_r)
     return min(log_r.min() - margin, *nodes), max(log_r.max() + margin, *nodes)

@@ -10,10 +10,10 @@ from rffcurves.numerics.samples import Array
 
 @dataclass(frozen=True)
 class Points:
-    """Grid points with N > 0, and where each of them stands in the solver's search."""
+    """Pairs (N, λ) with N > 0, each with its current value of the unknowns r and t."""
 
     width: int
-    """Features a frequency: 2 for cos/sin, 1 for phase."""
+    """The number of features that a frequency gives: 2 for cos/sin, and 1 for phase features."""
     n: int
     """The number of distinct training rows."""
     n_frequencies: Array
@@ -42,15 +42,16 @@ class Points:
 
     @property
     def excess(self) -> Array:
-        """width · c − 1, exactly 0 at the phase transition."""
+        """The features per distinct row, less 1. It is exactly 0 at the phase transition."""
         return np.asarray((self.width * self.n_frequencies - self.n) / self.n)
 
     @property
     def interpolating(self) -> Array:
-        """Where the fit is exact, so that t = 0."""
+        """Marks the points with no penalty and enough features to fit every row. There t = 0."""
         return np.asarray((self.penalty == 0) & (self.excess >= 0))
 
     @property
     def a(self) -> Array:
+        """The weight a = λ/t. Where both are 0, the first of the `equations` gives it."""
         exact = self.excess / (1 + np.exp(self.log_r))
         return np.asarray(np.divide(self.penalty, self.t, out=exact, where=~self.interpolating))

@@ -9,6 +9,8 @@ from rffcurves.numerics.theory.cross import CrossKernels
 
 
 class Problem:
+    """K_cos and K_sin as `cos` and `sin`, the targets `Y`, and the kernels of any test sets."""
+
     def __init__(self, train: Distinct, test: TestSets | None, gamma: float):
         self.Y = train.Y
         self.n = len(train.X)

@@ -13,7 +13,11 @@ from rffcurves.numerics.theory.points import Points
 
 
 class Results:
-    """Starts with the points at N = 0, and leaves the other `points` for a solver to `store`."""
+    """The columns of all the points that were asked for.
+
+    The points at N = 0 need no solver, and are filled in at once. The others are in `points`, and a
+    solver hands their columns to `store`.
+    """
 
     def __init__(
         self, samples: Samples, train: Distinct, n_frequencies: Array, penalty: Array, model: Model

@@ -22,6 +22,7 @@ from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.results import Results
 
 TOLERANCE = 1e-6
+"""The relative error that the solvers allow in each column."""
 
 
 def theory(
@@ -52,7 +53,7 @@ def theory(
     if solver == "cheaper":
         solver = "direct" if _direct_is_cheaper(problem, len(points)) else "interpolated"
 
-    t = np.full(len(points), np.nan)
+    t = np.full(len(points), np.nan)  # It stays NaN until the point is solved.
     if solver == "interpolated":
         for at, solved, columns in interpolate(problem, points, tolerance, progress):
             t[at] = solved.t
@@ -61,7 +62,7 @@ def theory(
         direct = DirectPoint(problem, points[at], tolerance)
         t[at] = direct.point.t
         results.store(at, direct.columns)
-        del direct  # Its factor would raise the peak memory of the next point.
+        del direct  # Free its Cholesky factor before the next point.
         progress(1 / len(points) if solver == "direct" else 0)
     if t.min() > 0:
         _require_invertible(problem, t.min(), points.penalty[t.argmin()] * train.share)
@@ -87,6 +88,7 @@ def _direct_is_cheaper(problem: Problem, points: int) -> bool:
 
 
 def _require_invertible(problem: Problem, t: float, penalty: float) -> None:
+    """Refuse `penalty` if K + tI, for the Gaussian kernel K, is numerically singular."""
     margin = t - SINGULAR * (np.trace(problem.cos) + np.trace(problem.sin))
     if margin < 0 and shifted_cholesky(problem.matrix(1.0), margin) is None:
         raise singular_error(penalty)

@@ -1,7 +1,13 @@
-"""What a spectrum of K_cos + r K_sin gives for many t at once, whether it is exact or estimated.
+"""What one eigendecomposition of K_cos + r K_sin gives, for many t at once.
 
-For a test row, let V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b and Z = V − t ∂V/∂t. The variance
-of the output on that row is w_cos Z + (w_sin − r w_cos) ∂V/∂r.
+Changing t only shifts the eigenvalues of M. So at a fixed r, each quantity that the theory needs is
+a cheap sum over the eigenpairs, which are called modes. These types hold those quantities, for the
+exact method and for the iterative one.
+
+The variance of the output on a test row x̂ comes from two of them:
+
+    V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b          Z = V − t ∂V/∂t
+    variance = w_cos Z + (w_sin − r w_cos) ∂V/∂r
 """
 
 from typing import NamedTuple, Protocol
@@ -25,14 +31,14 @@ class Sums(NamedTuple):
 
 
 class Modes(NamedTuple):
-    """Rising eigenvalues θ, and weights with which sums over them give traces."""
+    """The rising eigenvalues θ of A = K_cos + r K_sin, with weights that turn them into traces."""
 
     values: Array
     share: Array
-    """tr f(K_cos + r K_sin)/n = Σ share·f(θ)."""
+    """For any function f, tr f(A)/n is the sum of share · f(θ) over the modes."""
     cos: Array
     sin: Array
-    """The same for tr(K_σ f(K_cos + r K_sin))/n."""
+    """In the same way, `cos` and `sin` give tr(K_σ f(A))/n."""
 
     def inverse(self, t: Array) -> Array:
         """Return the eigenvalues of M⁻¹, as t × modes."""
@@ -87,19 +93,22 @@ class Rows(NamedTuple):
 
 
 class Node(NamedTuple):
-    """The tables at one r."""
+    """All the quantities at one r, with a value for each t of a `Table`."""
 
     log_r: float
     sums: Sums
     forms: Forms
     averages: Averages | None = None
-    """With test sets."""
+    """None if there is no test set."""
     rows: tuple[Rows, ...] = ()
     covariances: Covariances | None = None
-    """These two, if the test rows have classes."""
+    """This and `rows`, which has an entry for each test set, are there if the targets have classes.
+    """
 
 
 class Spectrum(Protocol):
+    """An eigendecomposition at one r, exact or estimated, which gives a `Node` for any t."""
+
     modes: Modes
 
     def tabulate(self, t: Array) -> Node: ...
@@ -114,10 +123,10 @@ def quadratic_forms(K: Array, vectors: Array) -> Array:
 def target_forms(
     duals: Array, values: Array, U: Array, K_sin: Array, r: float, n: int, *, between: bool
 ) -> tuple[Forms, Covariances | None]:
-    """Return the forms in q, and those `between` outputs if they are wanted.
+    """Return the `Forms`, and with `between` the `Covariances` between the outputs too.
 
-    `values` and `U` are the eigensystem of K_cos + r K_sin. `duals` holds q in that basis, as
-    t × copies × outputs × modes.
+    `values` and `U` are the eigenvalues and eigenvectors of K_cos + r K_sin. `duals` holds q in the
+    basis of those eigenvectors, with the shape (t, copies, outputs, modes).
     """
     q = duals.reshape(-1, len(U)) @ U.T
     # With L the lower triangle of K_sin and half its diagonal, K_sin = L + Lᵀ.
@@ -141,6 +150,6 @@ def target_forms(
 
 
 def bias_squared(mean: Array, targets: Targets) -> Array:
-    """Score means of shape t × copies × outputs × n̂, as copies × t."""
+    """Return the MSE of mean outputs of shape (t, copies, outputs, n̂), as copies × t."""
     residual = mean - targets.values.T
     return np.asarray(np.einsum("tcoi,tcoi->ct", residual, residual) / len(targets))

@@ -1,7 +1,8 @@
 """A rough, cheap solution that tells the exact solvers where to start.
 
-It treats K_cos and K_sin as diagonal in one basis. In the eigenbasis of K_cos + r K_sin that is
-exact at that r, and close near it.
+It pretends that K_cos and K_sin are both diagonal in one basis, so that every trace is a short sum.
+In the eigenbasis of K_cos + r K_sin this gives the right equations at that r, and nearly the right
+ones close to it.
 """
 
 from dataclasses import replace
@@ -14,6 +15,7 @@ from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.spectrum import Modes
 
 BINS = 24
+"""Modes of similar eigenvalue are merged into this many groups, to keep the sums short."""
 
 
 def guess(modes: Modes, points: Points) -> Points:

@@ -1,8 +1,11 @@
-"""Interpolation of the spectra's tables, in log r and in log t.
+"""Interpolating what a few eigendecompositions give, to any r and t.
 
-Every tabulated function is analytic within π of the real axis of log r, and of s = log(t + t₀) as
-long as t₀ is under the smallest eigenvalue. In s, fixed panels therefore give ten digits. In log r
-each node costs an eigendecomposition, so nodes are added one at a time, as the caller sees need.
+Let s = log(t + t₀), for a t₀ under the smallest eigenvalue. Every tabulated function is analytic
+within π of the real axis, both in log r and in s, so polynomials approximate it quickly.
+
+Values of t are cheap. So the range of s is cut into panels of fixed width, each with enough
+Chebyshev points to give ten digits. Each value of r, called a node, costs an eigendecomposition. So
+the caller adds nodes one at a time, until it finds the results accurate enough.
 """
 
 from collections.abc import Sequence
@@ -36,13 +39,14 @@ Fields = TypeVar("Fields", Sums, Forms, Averages, Covariances)
 
 
 class Weights(NamedTuple):
-    """How some points combine the nodes."""
+    """The weights that interpolate a table's values to some points."""
 
     value: Array
     slope: Array
-    """Points × nodes in r: for a function's value, and for its ∂/∂r."""
+    """Both have the shape (points, nodes). `value` gives a function, and `slope` its ∂/∂r."""
     panels: list[tuple[slice, Array, Array]]
-    """For each panel in use: its nodes in t, its points, and their weights of those nodes."""
+    """For each panel in use: its slice of the table's t, the positions of the points that lie in
+    it, and their weights, of shape (those points, those t)."""
 
 
 class Functions(Generic[Fields]):
@@ -71,6 +75,8 @@ class Functions(Generic[Fields]):
 
 
 class Table:
+    """The `Node` at each of a few r, from which it gives traces and columns at any point."""
+
     def __init__(
         self,
         t_range: tuple[float, float],
@@ -93,6 +99,7 @@ class Table:
         self._use([first.tabulate(self.t)])
 
     def add(self, spectrum: Spectrum) -> None:
+        """Add a node at the r of `spectrum`."""
         self._use([*self.nodes, spectrum.tabulate(self.t)])
 
     def with_nodes(self, nodes: list[Node]) -> "Table":
@@ -110,20 +117,28 @@ class Table:
 
     @property
     def has_smooth_rate(self) -> bool:
-        """Whether there is an error rate of two classes. That of more is a count of draws."""
+        """Whether there are two classes, whose error rate is smooth enough to be checked.
+
+        The error rate of more classes is a count over random draws, and so moves in small jumps.
+        """
         return bool(self.nodes[0].rows) and self.nodes[0].rows[0].mean.shape[2] == 1
 
     def next_log_r(self) -> float:
-        """Return the Leja point: the one whose product of distances to the nodes is largest."""
+        """Return the best place for a new node: where the product of distances to all is largest.
+
+        Such Leja points keep interpolation stable, and need not move when another one is added.
+        """
         candidates = np.linspace(*self.interval, 513)
         return float(candidates[np.abs(candidates[:, None] - self.log_r).prod(axis=1).argmax()])
 
     def covers(self, points: Points) -> Array:
+        """Return which points lie within the table's range, or in log r just beyond it."""
         low, high = self._t_range
         near = np.abs(self._unit(points.log_r)) <= 1.1
         return np.asarray(near & (low <= points.t) & (points.t <= high))
 
     def _unit(self, log_r: Array) -> Array:
+        """Map the `interval` of log r onto −1 to 1."""
         low, high = self.interval
         return np.asarray((2 * log_r - low - high) / (high - low))
 
@@ -163,7 +178,8 @@ class Table:
         averages, slopes = self._averages.at(weights)
         v_cos, v_sin = averages.Z - r * slopes.V, slopes.V
         variance = solution.w_cos * averages.Z + (solution.w_sin - r * solution.w_cos) * slopes.V
-        # Clipping a truly negative value would hide its error from the caller's check.
+        # A clearly negative variance is an error of the interpolation. Raising it to 0 would hide
+        # that, whereas NaN fails the caller's check.
         variance[variance < -ROUNDING * (solution.w_cos + solution.w_sin)] = np.nan
         variance = settle(variance, solution.diverges)
         columns = solution.columns | mse_columns(np.maximum(averages.bias_squared, 0), variance)
@@ -180,7 +196,11 @@ class Table:
         solution: Solution,
         mix: tuple[Array, Array],
     ) -> Array:
-        """Return the error rates. `mix` weighs the two `Covariances` in the outputs' covariance."""
+        """Return the error rates, of shape (copies, test sets, points).
+
+        They need the mean and the variance of every test row, so a few points are done at a time.
+        `mix` holds the factors with which the two `Covariances` add up to that of the outputs.
+        """
         covariances = Functions([node.covariances for node in self.nodes if node.covariances])
         of_slope = solution.w_sin - r * solution.w_cos
         rates = np.empty((len(solution.w_cos), *mix[0].shape))

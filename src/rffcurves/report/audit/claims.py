@@ -1,7 +1,12 @@
-"""The paper's claims, measured on our own tables. shipped.yaml says which experiment serves which.
+"""The paper's claims, measured on our own tables.
 
-A bound is never moved to suit a result. Every experiment here has cos/sin features, so its
-transition is at N/n = 1/2. An interval covers the random frequencies, given the data draws.
+Each function in `CHECKS` takes one experiment's result and yields measures with their bounds.
+shipped.yaml says which functions an experiment gets. A bound is never moved to suit a result.
+
+Every experiment here has cos/sin features, so its phase transition is at N/n = 1/2. The intervals
+allow for the randomness of the frequencies. They do not allow for that of the rows, because the
+theory is computed on the same rows as the fits. A "power of n" in a quantity is the slope of its
+logarithm against log n.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +19,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
-from rffcurves.report.audit.intervals import Array, Estimate, MeanCurve
+from rffcurves.core.targets import Array
+from rffcurves.report.audit.intervals import Estimate, MeanCurve
 from rffcurves.report.audit.spread import each_run, over_runs, predicted
 from rffcurves.store.results import Result
 
@@ -27,20 +33,22 @@ CLAIMS = {
     "spectral_norm": "The Gram matrix does not converge in spectral norm",
 }
 BELOW, AT, ABOVE = 0.45, 0.5, 0.55
+"""Values of N/n just below the transition, at it, and just above it."""
 ERRORS = ("train_mse", "test_mse")
 
 SMALL_GAP, LARGE_GAP = 5, 10
 """In percent. A gap of 5% hardly shows on the paper's plots, and one of 10% does."""
 FALLS = -0.25
-"""The power of n in an error that vanishes. An average of n independent terms has −1/2, and an
-error that stays has 0, so the bound lies halfway."""
+"""An error counts as vanishing if its power of n is at most this. An average of n independent terms
+has the power −1/2, and an error that stays has 0, so the bound lies halfway."""
 STAYS = -0.1
-"""The power of n in an error that stays: it loses at most a quarter while n grows 16 times."""
+"""An error counts as staying if its power of n is at least this. It then loses at most a quarter
+while n grows 16 times."""
 
 
 @dataclass(frozen=True)
 class Check:
-    """A claim holds if the whole interval of each of its measures lies within the bounds."""
+    """One measure of a claim. It holds if its whole interval lies from `least` to `most`."""
 
     claim: str
     measure: str
@@ -53,7 +61,10 @@ class Check:
 
 
 def agreement(result: Result) -> Iterator[Check]:
-    """The gap is small. More runs narrow its interval, and so can only help a true theory."""
+    """Check that the theory is close to the mean of the real fits.
+
+    More runs narrow the interval, so they can only help a theory that is true.
+    """
     rows, measure = _simulated(result), "median gap of the train and test MSE"
     if "n_train" in rows:
         rows = rows[rows["n_train"] == rows["n_train"].max()]
@@ -65,9 +76,10 @@ def agreement(result: Result) -> Iterator[Check]:
 
 
 def vanishing_gap(result: Result) -> Iterator[Check]:
-    """Theorems 2 and 3 say that the errors of one single fit tend to the theory's as n grows.
+    """Check that the errors of a single fit tend to the theory's as n grows (Theorems 2 and 3).
 
-    That distance holds the theory's bias and the fit's own noise, and more runs do not shrink it.
+    The gap of a single fit holds both the theory's bias and the fit's own noise, so more runs do
+    not shrink it.
     """
     rows = _simulated(result)
     for name in ERRORS:
@@ -78,6 +90,7 @@ def vanishing_gap(result: Result) -> Iterator[Check]:
 
 
 def kernel_limit(result: Result) -> Iterator[Check]:
+    """Check that the kernel limit is far off at the smallest N/n, and closer at each larger one."""
     rows = _simulated(result)
     ratios = sorted(rows["ratio"].unique())
     curves = each_run(result, rows, "train_mse")
@@ -102,6 +115,7 @@ def kernel_limit(result: Result) -> Iterator[Check]:
 
 
 def order_of_delta(result: Result) -> Iterator[Check]:
+    """Check that as λ → 0, δ grows like 1/λ below the transition, and stays finite above it."""
     for ratio, order in ((BELOW, -1), (ABOVE, 0)):
         power = _power_of_penalty(result.curves, ratio, "delta_cos")
         measure = f"power of λ in δ_cos as λ → 0, at N/n = {ratio}"
@@ -109,11 +123,13 @@ def order_of_delta(result: Result) -> Iterator[Check]:
 
 
 def divergence(result: Result) -> Iterator[Check]:
+    """Check that at the transition, the theory's test error grows without bound as λ → 0."""
     power = _power_of_penalty(result.curves, AT, "test_mse")
     yield Check("peak", f"power of λ in the test MSE as λ → 0, at N/n = {AT}", power, most=-0.1)
 
 
 def peak(result: Result) -> Iterator[Check]:
+    """Check that real fits peak at the transition with a small λ, and not with a large one."""
     small, large = result.curves["penalty"].min(), result.curves["penalty"].max()
     ratios, errors = _along_ratio(result, small, "test_mse")
     highest = errors.measure(lambda values: ratios[values.argmax(axis=-1)])
@@ -129,6 +145,7 @@ def peak(result: Result) -> Iterator[Check]:
 
 
 def interpolation(result: Result) -> Iterator[Check]:
+    """Check that at a small λ, real fits have no training error from the transition on."""
     rows = _simulated(result)
     penalty = rows["penalty"].min()
     for ratio, least, most in ((BELOW, 1e-3, inf), (AT, -inf, 1e-3), (ABOVE, -inf, 1e-6)):
@@ -139,10 +156,12 @@ def interpolation(result: Result) -> Iterator[Check]:
 
 
 def spectral_norm(result: Result) -> Iterator[Check]:
-    """The entries converge and the matrix does not, yet Theorem 1 predicts its resolvent.
+    """Check that ΣΣᵀ/N tends to the kernel K entry by entry, but not as a matrix.
+
+    Also check that Theorem 1 predicts the trace of its resolvent Q, and the kernel limit does not.
 
     The paper assumes that ‖K‖ is bounded, whereas on images it grows like n. So the matrix's error
-    is taken relative to the kernel in every direction. An error of 1/2 there is far from none.
+    is taken relative to the kernel in every direction. By that measure, 1/2 is a large error.
     """
     rows = result.curves.sort_values("n_train")
     sizes, last = rows["n_train"], f"at n = {rows['n_train'].max()}"
@@ -169,7 +188,7 @@ def spectral_norm(result: Result) -> Iterator[Check]:
 
 
 def _simulated(result: Result) -> pd.DataFrame:
-    """Leave out N = 0, where every source gives the same number."""
+    """Return the simulation's rows, except at N = 0, where every source gives the same number."""
     curves = result.curves
     return curves[(curves["source"] == SIMULATION) & (curves["n_frequencies"] > 0)]
 
@@ -198,6 +217,7 @@ def _last(values: Array) -> Array:
 
 
 def _power_of_penalty(curves: pd.DataFrame, ratio: float, name: str) -> Estimate:
+    """Return the power of λ in a column, between the two smallest positive penalties."""
     rows = curves[(curves["ratio"] == ratio) & (curves["penalty"] > 0)].nsmallest(2, "penalty")
     return Estimate.without_noise(float(_power(rows["penalty"], rows[name].to_numpy())))
 

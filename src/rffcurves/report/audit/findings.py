@@ -17,11 +17,13 @@ CLAIM_COLUMNS = (
     *("low", "high", "largest", "verdict"),
 )
 HOLDS, UNDECIDED, FAILS = CLAIM_VERDICTS = ("holds", "undecided", "fails")
-"""In the order of `Outcome`."""
+"""The verdicts on a claim, in the order of `intervals.Outcome`."""
 
 
 @dataclass(frozen=True)
 class Findings:
+    """The two tables: a row for each published series, and one for each measure of a claim."""
+
     replication: pd.DataFrame
     claims: pd.DataFrame
 
@@ -31,7 +33,7 @@ class Findings:
 
 
 def audit(results: Iterable[Result]) -> Findings:
-    """Experiments of the user's own, and those whose settings were changed, are left out."""
+    """Audit the shipped experiments among `results`, unless their settings were changed."""
     compared, checks = [], []
     for result in results:
         if entry := as_shipped(result):
@@ -49,7 +51,7 @@ def read_findings(replication: str | Path, claims: str | Path) -> Findings:
 
 
 def worst(verdicts: Iterable[str], order: Sequence[str]) -> str:
-    """A panel is as good as its worst series, and a claim as its worst measure."""
+    """Return the verdict that comes last in `order`. A whole is only as good as its worst part."""
     return max(verdicts, key=order.index)
 
 

@@ -1,8 +1,9 @@
-"""Intervals for what is measured from a few noisy curves, and what they decide.
+"""Confidence intervals for what is measured from a few noisy curves, and what they decide.
 
-The points of one curve err together, since they share a run's frequencies or a draw's rows. So
-whole curves of plausible errors are drawn, from the Student t law that has the covariance of the
-curves at hand, and each measure is worked out again under every one of them.
+The points of one curve err together, since they share a run's frequencies or a draw's rows. So we
+draw whole curves of plausible errors, from the Student t law that has the covariance of the curves
+at hand. A measure is worked out again under each of them, and its interval is read from the spread
+of those values.
 """
 
 from collections.abc import Callable
@@ -10,9 +11,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from rffcurves.core.targets import Array
 
 CONFIDENCE = 0.9
 """As in the usual test of equivalence, each end of an interval is then wrong 5% of the time."""
@@ -27,6 +27,8 @@ class Outcome(Enum):
 
 @dataclass(frozen=True)
 class Estimate:
+    """A measured value, with the ends of its interval."""
+
     value: float
     low: float
     high: float
@@ -47,6 +49,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class MeanCurve:
+    """The mean of some curves, with a sample of the errors that this mean may have."""
+
     values: Array
     """Shape (points,)."""
     errors: Array
@@ -68,13 +72,19 @@ class MeanCurve:
 
     @classmethod
     def assumed(cls, values: Array, standard_errors: Array) -> "MeanCurve":
-        """For a single curve. All its points are taken to err together, which is the worst case."""
+        """Make the errors of a single curve from given standard errors.
+
+        All its points are taken to err together, which is the worst case.
+        """
         return cls(
             values, np.random.default_rng(0).standard_normal((RESAMPLES, 1)) * standard_errors
         )
 
     def measure(self, statistic: Callable[[Array], Array]) -> Estimate:
-        """Estimate a function of positive values, which takes the points on its last axis."""
+        """Estimate `statistic`, a function that takes curves with the points on their last axis.
+
+        The errors are applied as factors, so that the values stay positive.
+        """
         others = statistic(self.values * np.exp(self.errors / self.values))
         low, high = np.quantile(others, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
         return Estimate(float(statistic(self.values)), float(low), float(high))

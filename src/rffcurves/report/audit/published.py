@@ -12,15 +12,18 @@ from rffcurves.core.setups import Images, data_of
 from rffcurves.report.audit.shipped import BELKIN, LIAO, as_shipped
 from rffcurves.store.results import Result
 
-SMALLEST = 1e-5
-"""Liao et al. rounded to six decimals, so smaller values have at most one digit."""
+SMALLEST_PUBLISHED = 1e-5
+"""Published values under this are left out. Liao et al. rounded to six decimals, so such a value
+has at most one digit."""
 
 
 def matched_points(result: Result) -> pd.DataFrame:
     """Return the published points of a shipped experiment, or an empty table.
 
-    Each has the index, axes and source of a row of our curves, then the `quantity` and their
-    `value`. `published_as` is the source of that value, and `counted` says if it enters a median.
+    Each point is matched to a row of our curves, and has that row's index, axes and `source`. Its
+    `quantity` and `value` are the published ones. `published_as` is the source that the value has
+    in its paper, which can differ: Belkin et al.'s real fits are matched to our theory too.
+    `counted` says whether the point enters the median deviation.
     """
     entry, data = as_shipped(result), data_of(result.setups[0])
     if entry is None or not isinstance(data, Images):
@@ -49,13 +52,13 @@ def _liao() -> pd.DataFrame:
     points = pd.read_csv(Path(__file__).with_name("published_points.csv"))
     # The peaks at 2N = n, λ = 1e-7 lie off the paper's own plots.
     peaks = (points["ratio"] == 0.5) & np.isclose(points["penalty"], 1e-7, atol=0)
-    points = points[(points["value"] >= SMALLEST) & ~peaks]
+    points = points[(points["value"] >= SMALLEST_PUBLISHED) & ~peaks]
     return points.assign(published_as=points["source"], counted=True)
 
 
 @cache
 def _belkin() -> pd.DataFrame:
-    """Their real fits are held against both our theory and our fits."""
+    """Return Belkin et al.'s points in our units, once for each source that they are held to."""
     table = pd.read_csv(Path(__file__).with_name("belkin_points.csv"))
     for rows in ("test", "train"):
         table[f"{rows}_error_rate"] = table.pop(f"{rows}_error_percent") / 100

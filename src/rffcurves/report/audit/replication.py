@@ -18,8 +18,9 @@ COLUMNS = (
     *("deviation_low", "deviation_high", "paper"),
 )
 REPLICATED, UNDECIDED, NOT_REPLICATED = VERDICTS = ("replicated", "undecided", "not replicated")
-"""In the order of `Outcome`."""
+"""The verdicts on a series, in the order of `intervals.Outcome`."""
 TOLERANCE = 0.1
+"""A series is replicated if the whole interval of its median relative deviation is within this."""
 
 
 def compare(result: Result, entry: Shipped) -> list[dict[str, object]]:
@@ -31,7 +32,8 @@ def compare(result: Result, entry: Shipped) -> list[dict[str, object]]:
     for (panel, quantity, source), series in by_series:
         theirs = series["value"].to_numpy()
         ours = over_draws(result, result.curves.loc[series.index], str(quantity), str(source))
-        # Their curve came from random rows too. We take it to be as uncertain as ours.
+        # Their curve came from random rows too. We take it to be as uncertain as ours, so the
+        # difference has √2 times our error.
         deviation = replace(ours, errors=np.sqrt(2) * ours.errors).median_gap(theirs, theirs)
         outcome = deviation.against(-inf, TOLERANCE)
         is_axis = entry.panel in AXES

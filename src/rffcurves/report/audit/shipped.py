@@ -38,6 +38,7 @@ class Shipped:
 
     @property
     def is_ranking(self) -> bool:
+        """Whether the experiment tries many pairs of classes, to find which a figure shows."""
         return self.panel == "classes"
 
 
@@ -64,6 +65,7 @@ def caption(experiment: Named) -> str:
 
 
 def category(experiment: Named) -> str:
+    """Return the heading under which an experiment is listed."""
     entry = as_shipped(experiment)
     if entry is None:
         return "Your experiments"

@@ -1,4 +1,7 @@
-"""How far some rows of an experiment's curves would move with other frequencies or other rows."""
+"""The values behind an experiment's mean curves, run by run or data draw by data draw.
+
+Their spread tells how far the means would move with other frequencies or with other rows.
+"""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +9,8 @@ import pandas as pd
 from rffcurves.core.grid import AXES
 from rffcurves.core.quantities import QUANTITIES, SIMULATION
 from rffcurves.core.setups import Curves
-from rffcurves.report.audit.intervals import Array, MeanCurve
+from rffcurves.core.targets import Array
+from rffcurves.report.audit.intervals import MeanCurve
 from rffcurves.store.results import Result
 
 
@@ -22,7 +26,10 @@ def predicted(result: Result, rows: pd.DataFrame, name: str, source: str) -> Arr
 
 
 def over_runs(result: Result, curves: Array) -> MeanCurve:
-    """Average a curve of each run. The theory shares the data draws, so they add no error."""
+    """Average curves of shape (runs, points), with the error that the frequencies cause.
+
+    The theory is computed on the same data draws, so differences between draws are not an error.
+    """
     return MeanCurve.of(curves, result.tables["runs"]["data_draw"].nunique())
 
 
@@ -39,10 +46,11 @@ def over_draws(result: Result, rows: pd.DataFrame, name: str, source: str) -> Me
 
 
 def _one_draw_errors(setup: Curves, rows: pd.DataFrame, name: str) -> Array:
-    """One draw shows no spread, so take the standard error of an average over its rows.
+    """Return standard errors for an experiment with one data draw, which shows no spread.
 
-    That is binomial for an error rate. For anything else it is that of a mean of squared normal
-    errors. The iterative method's relative uncertainty in the test MSE is added to every column.
+    Each value is taken as an average over its rows. Its standard error is then binomial for an
+    error rate, and otherwise that of a mean of squared normal errors. The iterative method's
+    relative uncertainty in the test MSE is added, whatever the column.
     """
     values, n = rows[name].to_numpy(), min(setup.n_train, setup.n_test)
     is_rate = QUANTITIES[name].needs_classes
@@ -53,6 +61,7 @@ def _one_draw_errors(setup: Curves, rows: pd.DataFrame, name: str) -> Array:
 
 
 def _at(result: Result, table: pd.DataFrame, rows: pd.DataFrame, name: str, counter: str) -> Array:
+    """Return a column of `table` at the points of `rows`, with a row for each run or draw."""
     named = dict.fromkeys(("n_train", *result.members[0].swept, *AXES))
     keys = [key for key in named if key in table]
     found = rows[keys].assign(point=np.arange(len(rows))).merge(table[[*keys, counter, name]])

@@ -1,8 +1,11 @@
-"""Solving (G + nλI)x = b for many penalties λ, with G a Gram matrix or its leading corners.
+"""Solving (G + nλI)x = b for many penalties λ, where G is a Gram matrix or a corner of one.
 
-A Gram matrix squares the condition number of the features. So these functions also say which
-penalties are safe: those that keep 8 digits for λ ≥ 1e-5, and 6 below. Only the lower triangle of G
-is read. Solutions have the shape (penalties, outputs, size).
+A corner is the first rows and columns of G, which is the Gram matrix of the first features. Only
+the lower triangle of G is read. Solutions have the shape (penalties, outputs, size).
+
+A Gram matrix squares the condition number of the features, so a tiny penalty loses digits. A
+penalty is called safe if its solution keeps 8 digits, or 6 where λ < 1e-5. These functions solve
+only the safe penalties, and say which those are.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +19,7 @@ from rffcurves.numerics.samples import Array, chunks
 from rffcurves.numerics.threads import safe_threads
 
 
-class Path(NamedTuple):
+class GramPath(NamedTuple):
     """The solutions for one corner of a Gram matrix."""
 
     safe: Array
@@ -27,10 +30,11 @@ class Path(NamedTuple):
 
 def gram_paths(
     gram: Array, targets: Array, sizes: Sequence[int], penalties: Array, n: float
-) -> Iterator[Path]:
-    """Solve with the leading corner of each of the rising `sizes`. `targets` is size × outputs.
+) -> Iterator[GramPath]:
+    """Yield the solutions for the corner of each of the rising `sizes`.
 
-    One Cholesky factor serves every size, and one tridiagonal reduction serves every penalty. This
+    `targets` is b, of shape (size of `gram`, outputs). One Cholesky factorisation serves every size
+    at one penalty, and one reduction to tridiagonal form serves every penalty at one size. This
     takes whichever is less work.
     """
     alphas, conditions = n * penalties, _largest_condition(penalties)
@@ -70,14 +74,16 @@ def smallest_eigenvalues(factor: Array, sizes: Array, *, lower: bool) -> Array:
 
 
 def _largest_condition(penalties: Array) -> Array:
+    """Return the largest condition number of G + nλI that is safe, for each penalty."""
     return np.where(penalties >= 1e-5, 1e8, 1e9)
 
 
 def _cholesky_paths(
     gram: Array, targets: Array, sizes: Array, alphas: Array, conditions: Array
-) -> list[Path]:
-    """`conditions` holds the largest safe condition number of each α = nλ."""
-    # The trace of a Gram matrix bounds its norm.
+) -> list[GramPath]:
+    """Factorise G + αI once for each α = nλ. `conditions` holds their `_largest_condition`."""
+    # The trace of a Gram matrix bounds its largest eigenvalue. So a penalty is safe if the least
+    # eigenvalue of G + αI is over the trace divided by the largest safe condition number.
     outputs, traces = targets.shape[1], np.cumsum(gram.diagonal())[sizes - 1]
     safe = np.zeros((len(sizes), len(alphas)), dtype=bool)
     found = [np.empty((len(alphas), outputs, size)) for size in sizes]
@@ -102,12 +108,12 @@ def _cholesky_paths(
             found, reached, backward.T.reshape(cut.shape), strict=False
         ):
             solutions[at] = solved[:, :size]
-        del factor  # The next one needs the room.
-    return [Path(row, values[row]) for row, values in zip(safe, found, strict=True)]
+        del factor  # Free it before the next one is made.
+    return [GramPath(row, values[row]) for row, values in zip(safe, found, strict=True)]
 
 
 def _leading_factor(gram: Array, sizes: Array, alpha: float) -> Array:
-    """Return the lower factor of the largest of these corners that is positive definite."""
+    """Return the Cholesky factor of the largest corner of G + αI that is positive definite."""
     while len(sizes):
         factor = np.array(gram[: sizes[-1], : sizes[-1]], order="F")
         factor[np.diag_indices_from(factor)] += alpha
@@ -120,12 +126,12 @@ def _leading_factor(gram: Array, sizes: Array, alpha: float) -> Array:
     return np.empty((0, 0))
 
 
-def _tridiagonal_path(gram: Array, targets: Array, alphas: Array, conditions: Array) -> Path:
+def _tridiagonal_path(gram: Array, targets: Array, alphas: Array, conditions: Array) -> GramPath:
     reduced, least = _Tridiagonal(gram), np.trace(gram) / conditions
     safe = alphas > least
     if not safe.all():
         safe |= alphas + reduced.smallest_eigenvalue() > least
-    return Path(safe, reduced.solve(targets, alphas[safe]))
+    return GramPath(safe, reduced.solve(targets, alphas[safe]))
 
 
 class _Tridiagonal:
@@ -136,7 +142,8 @@ class _Tridiagonal:
         packed, self._diagonal, self._below, self._tau, _ = lapack.dsytrd(
             gram, lower=1, lwork=32 * size
         )
-        # The reflectors start on the second row. This view shifts them up, and spares a copy.
+        # LAPACK stores Q as Householder reflectors, which start on the second row. `dormqr` wants
+        # them on the first, so this view shifts them up without a copy.
         shifted = packed.reshape(-1, order="F")[1 : 1 + size * (size - 1)]
         self._reflectors = shifted.reshape(size, size - 1, order="F")
         self._reflectors[-1] = 0
@@ -156,7 +163,9 @@ class _Tridiagonal:
         return np.reshape(self._rotate(np.hstack(solutions), "N").T, (-1, outputs, size))
 
     def _rotate(self, vectors: Array, transpose: str) -> Array:
-        # The first row stays as it is. It goes last, where the reflectors are 0.
+        """Multiply `vectors` by Q if `transpose` is "N", or by Qᵀ if it is "T"."""
+        # Q leaves the first row as it is. So it is moved to the end, where the shifted reflectors
+        # are 0, and moved back afterwards.
         rolled, work = np.roll(vectors, -1, axis=0), 64 * (vectors.shape[1] + 65)
         rolled = lapack.dormqr("L", transpose, self._reflectors, self._tau, rolled, work)[0]
         return np.asarray(np.roll(rolled, 1, axis=0))

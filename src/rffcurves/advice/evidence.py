@@ -1,11 +1,11 @@
-"""What the theory or the search has found, with errors in the units of `Source.targets`."""
+"""What the theory or the search has found, with errors in the units of `UserData.targets`."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
 
-from rffcurves.advice.split import Score, Split
+from rffcurves.advice.holdout import Holdout, Score
 
 
 class Rival(NamedTuple):
@@ -16,9 +16,11 @@ class Rival(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Findings:
-    split: Split
-    """The first or only way in which rows were held out."""
+class Evidence:
+    """Fields that `Advice` has too mean the same as there."""
+
+    holdout: Holdout
+    """The training and validation rows. If the search used several folds, this is the first."""
     validated_rows: int
     n_components: int
     alpha: float | None
@@ -26,8 +28,11 @@ class Findings:
     within_tolerance: bool
     predicted_mse: float
     real: Score
+    """The errors of real fits of the advice."""
     baseline: Score
+    """The errors of guessing the mean."""
     exact: Rival
+    """Exact kernel ridge regression, trained on `exact_rows` rows."""
     exact_rows: int
     nystroem: Rival | None
     plane: pd.DataFrame
@@ -38,7 +43,7 @@ class Findings:
 
     @property
     def exact_is_better(self) -> bool:
-        """Whether exact kernel ridge errs no more, and is about as cheap or cheaper to fit.
+        """Whether exact kernel ridge is at least as accurate, and about as cheap or cheaper to fit.
 
         On n rows it takes n³/3 operations, and N features take nN² + N³/3. These meet near N = n/2.
         """

@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Array, Targets
+from rffcurves.core.values import SMALLEST
 from rffcurves.data.tables import read_table
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import describe_coding
@@ -22,7 +23,9 @@ MIN_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Source:
+class UserData:
+    """The checked features and target. Making one refuses data that can get no advice."""
+
     frame: pd.DataFrame
     """The features: floats and text, with NaN for a missing value."""
     is_plain: bool
@@ -32,11 +35,12 @@ class Source:
     classes: Targets | None
     """The coded labels of a classification."""
     task: str | None
+    """The task that the user named, if any."""
     notes: tuple[str, ...]
     is_file: bool
     imports: tuple[str, ...]
     lines: tuple[str, ...]
-    """Python that sets `inputs` and `targets` to the features and `y`."""
+    """The lines of Python that set `inputs` to the features and `targets` to `y`."""
 
     def __post_init__(self) -> None:
         if len(self.y) < MIN_ROWS:
@@ -44,20 +48,17 @@ class Source:
                 f"Advice needs at least {MIN_ROWS} rows, to train on some and validate on the "
                 f"others, but there are {len(self.y)}. Add more rows."
             )
-        if (
-            not self.classes
-            and np.ptp(arguments.numbers("The target", self.y)) < arguments.SMALLEST
-        ):
+        if not self.classes and np.ptp(arguments.numbers("The target", self.y)) < SMALLEST:
             raise InputError(
-                f"The target varies by less than {arguments.SMALLEST:g}. Use smaller units for it."
+                f"The target varies by less than {SMALLEST:g}. Use smaller units for it."
                 if np.ptp(self.y)
                 else f"The target is {self.y[0]:g} in every row. Choose a target that varies."
             )
         for name, column in self.frame.select_dtypes("number").items():
             span = np.ptp(arguments.numbers(f"Column {name!r}", column.fillna(column.max())))
-            if 0 < span < arguments.SMALLEST:
+            if 0 < span < SMALLEST:
                 raise InputError(
-                    f"Column {name!r} varies by less than {arguments.SMALLEST:g}. Use smaller "
+                    f"Column {name!r} varies by less than {SMALLEST:g}. Use smaller "
                     "units for it, or drop it."
                 )
 
@@ -68,10 +69,10 @@ class Source:
 
     @cached_property
     def targets(self) -> Targets:
-        """What is fitted. Numbers are mapped to the range ±1, so that no square overflows.
+        """The targets to fit. Numbers are mapped onto −1 to +1, so that no square overflows.
 
-        Two numbers then become classes, so that they get an error rate too, unless the task is
-        regression.
+        A target with only two values thus becomes ±1. It is then scored as two classes too, unless
+        the user asked for a regression.
         """
         if self.classes:
             return self.classes
@@ -79,7 +80,8 @@ class Source:
         return Targets(values[:, None]) if self.task else Targets.from_numbers(values)
 
 
-def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]) -> Source:
+def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]) -> UserData:
+    """Read a file. `options` are further arguments of `read_table`."""
     options = options | ({"task": task} if task else {})
     table = read_table(path, target, **options)
     is_plain = not describe_coding(table.frame)
@@ -89,7 +91,7 @@ def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]
         expression = f"np.array(table.labels)[table.targets.class_index]{suffix}"
     path = Path(expanduser(path)).absolute()  # noqa: PTH111 - as `read_table` does.
     keywords = "".join(f", {name}={value!r}" for name, value in options.items())
-    return Source(
+    return UserData(
         frame=table.frame,
         is_plain=is_plain,
         y=y,
@@ -105,7 +107,8 @@ def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]
     )
 
 
-def from_arrays(X: Any, y: Any, task: str | None) -> Source:
+def from_arrays(X: Any, y: Any, task: str | None) -> UserData:
+    """Check arrays or frames, and write the lines that repeat each conversion that is made here."""
     notes: list[str] = []
     given, inputs = _as_frame(X)
     y, is_label = _target(y, len(given), task)
@@ -131,7 +134,7 @@ def from_arrays(X: Any, y: Any, task: str | None) -> Source:
         note_possible_classes("y", y, notes, 'task="classification"')
     lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
     imports = ["import numpy as np", *["import pandas as pd"] * ("pd." in "".join(lines))]
-    return Source(frame, is_plain, y, classes, task, (*notes,), False, (*imports,), (*lines,))
+    return UserData(frame, is_plain, y, classes, task, (*notes,), False, (*imports,), (*lines,))
 
 
 def _as_labels(y: Array) -> tuple[Array, str]:
@@ -157,7 +160,7 @@ def _as_frame(X: Any) -> tuple[pd.DataFrame, str]:
     except ValueError:  # The rows differ in length.
         array = np.empty(0)
     if array.ndim != 2 or array.dtype.kind in "cmM" or np.ma.is_masked(X):
-        arguments.rows("X", X)  # It refuses, and says why.
+        arguments.rows("X", X)  # This raises an error that says what is wrong.
     return pd.DataFrame(X), "pd.DataFrame(X)"
 
 
@@ -188,7 +191,10 @@ def _target(y: Any, rows: int, task: str | None) -> tuple[Array, bool]:
 
 
 def _features(given: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Return the useful columns. No cell is rewritten: the pipeline will get them as they are."""
+    """Return the columns that hold numbers or categories, and note why any other is left out.
+
+    No category is rewritten, because the advised pipeline will get the user's cells as they are.
+    """
     kept: dict[Any, pd.Series[Any]] = {}
     for name, column in given.reset_index(drop=True).items():
         if column.dtype.kind == "c":
