@@ -18,7 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from rffcurves.core.catalogue import DATASETS, IdxFile, Split
+from rffcurves.core.catalogue import DATASETS, IdxFile, PublishedSplit
 from rffcurves.data.idx import compress, encode_idx
 
 
@@ -39,7 +39,7 @@ def tiny_dataset(monkeypatch, dataset):
             packed = files[f"{file.name}.gz"] = compress(content)
             key, summed = ("sha256", content) if file.sha256 else ("gzip_sha256", packed)
             entries.append(IdxFile(file.name, array.shape, **{key: sha256(summed).hexdigest()}))
-        splits[name] = Split(*entries, class_counts=(3,) * 10)
+        splits[name] = PublishedSplit(*entries, class_counts=(3,) * 10)
     monkeypatch.setitem(DATASETS, dataset, replace(original, splits=splits, mirrors=("nowhere/",)))
     return files
 

@@ -25,25 +25,14 @@ def test_a_pool_is_the_first_images_of_its_class(label, size, rows):
     np.testing.assert_array_equal(FIVE.pool(label, size), FIVE.images[rows], strict=True)
 
 
-@pytest.mark.parametrize(
-    ("label", "size", "message"),
-    [
-        (3, 3, "pool_size is 3, but class 3 has only 2"),
-        (3, -1, "pool_size must be at least 1"),
-        (300, None, "no class 300. Choose classes from: 3, 7"),
-    ],
-)
-def test_a_pool_that_cannot_be_filled_is_refused(label, size, message):
-    with pytest.raises(InputError, match=message):
-        FIVE.pool(label, size)
+def test_a_pool_that_cannot_be_filled_is_refused():
+    with pytest.raises(InputError, match="pool_size is 3, but class 3 has only 2"):
+        FIVE.pool(3, 3)
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("mnsit", "train", "extract"), "Did you mean 'mnist'"),
-        (("mnist", "training", "extract"), "Did you mean 'train'"),
-        (("mnist", "train", "auto"), "Unknown source 'auto'"),
         (("mnist", "train", "data_dir"), "data_dir is not set"),
         (("fashion-mnist", "test", "extract"), "no test images of Fashion-MNIST"),
         (("kannada-mnist", "train", "extract"), "no train images of Kannada-MNIST"),

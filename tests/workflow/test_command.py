@@ -63,3 +63,13 @@ def test_the_list(tmp_path, capsys):
     assert re.search(r"full_mnist +\d+ min .*\(a download\)", requested)
     assert main(["list", "--configfile", str(configure(tmp_path) / "mine.yaml")]) == 0
     assert re.search(r"small +\d+ s  MNIST 3 v 7; n = 60", capsys.readouterr().out)
+
+
+def test_the_list_goes_on_past_an_experiment_whose_file_is_absent(tmp_path, capsys):
+    away = SMALL | {"dataset": "away.csv", "target": "y", "classes": None, "n_train": 60_000}
+    configure(tmp_path, {"away": away, "law": LAW | {"n_train": [512, 1024]}}, build=["law"])
+    assert main(["list", "--configfile", str(tmp_path / "mine.yaml")]) == 0
+    listed, warning = capsys.readouterr()
+    assert "experiments.away: away.csv: Cannot read the file" in warning
+    assert re.search(r"away +\?  y in away.csv; n = 60,000;", listed)
+    assert "n = 512 and 1,024" in listed

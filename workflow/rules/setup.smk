@@ -1,4 +1,5 @@
-# There is no `configfile:` directive. load_config merges the user's overrides into config.yaml.
+# Read the config and plan the jobs, for the rules in the other files.
+# There is no `configfile:` directive, because load_config reads config.yaml by itself.
 
 import re
 import runpy

@@ -12,14 +12,15 @@ from pathlib import Path
 from rffcurves.advice.result import Advice, diagram_path
 from rffcurves.core.atomic import atomic_write
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import user_path
 
 
 def main(argv: list[str]) -> int:
     options = vars(_parser().parse_args(argv))
     file, as_json, wanted = Path(options.pop("file")), options.pop("json"), options.pop("diagram")
     diagram = None if wanted is None else diagram_path(wanted)
-    with suppress(OSError, RuntimeError):  # A file that is not there cannot be overwritten.
-        if diagram and diagram.samefile(file.expanduser()):
+    with suppress(OSError):  # A file that is not there cannot be overwritten.
+        if diagram and diagram.samefile(user_path(file)):
             raise InputError(f"The diagram would overwrite the data, {file}. Give it another name.")
 
     from rffcurves.advice.advisor import advise  # Slow to import, and --help does without it.
@@ -37,7 +38,7 @@ def main(argv: list[str]) -> int:
 
 
 def _save_under_free_name(advice: Advice, stem: str) -> Path:
-    """Never replace another file. The same diagram keeps its name, so reruns do not pile up."""
+    """Save the diagram without replacing any file. If an identical one is there, use its name."""
     from rffcurves.plots.advice import advice_diagram
     from rffcurves.plots.style import png_bytes, print_style
 
@@ -56,7 +57,7 @@ def _save_under_free_name(advice: Advice, stem: str) -> Path:
 
 
 def _number(text: str) -> float | str:
-    """Pass anything else on, for `advise` to refuse in its own words."""
+    """Read a number. Other text is passed on, for `advise` to accept or refuse in its own words."""
     try:
         return float(text)
     except ValueError:

@@ -1,9 +1,11 @@
 """`rffcurves list`: the experiments, what each shows, and about how long it takes."""
 
 import argparse
+import sys
 
 from rffcurves.config.load import Config, layers_of, load_config
 from rffcurves.core.describe import summary
+from rffcurves.core.errors import InputError
 from rffcurves.core.setups import Images, data_of
 from rffcurves.pipeline.graph import Graph
 from rffcurves.report.audit.shipped import as_shipped
@@ -34,7 +36,11 @@ def main(argv: list[str]) -> int:
 
 
 def _time(graph: Graph, name: str) -> str:
-    jobs = graph.steps(name).values()
+    try:
+        jobs = graph.steps(name).values()
+    except InputError as error:  # Its data file may be absent, which matters only to build it.
+        print(f"Warning: {error}", file=sys.stderr)
+        return "?"
     seconds = FIGURE_SECONDS + sum(START_SECONDS + job.needs.seconds for job in jobs)
     if seconds < 90:
         return f"{max(5 * round(seconds / 5), 5)} s"

@@ -47,7 +47,8 @@ def main(argv: list[str]) -> int:
     names = _take_names(words, options)
     if names:
         settings = [*(options.config or ()), f"build={','.join(names)}"]
-        # Snakemake keeps only its last --config. Other targets would replace the default one.
+        # Snakemake keeps only the last --config, so ours repeats the user's settings. If there are
+        # other targets, `all` is no longer the default and must be named.
         words = _before_targets(words, "--config", *settings)
         words = ["all", *words] if options.targets else words
         options.config = settings
@@ -130,7 +131,7 @@ def _before_targets(words: list[str], *added: str) -> list[str]:
 
 
 def _check(options: Namespace, folder: Path) -> Config:
-    """Refuse here what Snakemake would meet first, and answer with a traceback."""
+    """Check the folder and the config before Snakemake does, since it would print a traceback."""
     layers = layers_of(options.configfile, options.config)
     try:
         folder.mkdir(parents=True, exist_ok=True)

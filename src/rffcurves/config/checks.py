@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields, replace
+from math import ceil
 from pathlib import Path
 
 from rffcurves.config.definitions import Definition
@@ -35,17 +36,18 @@ def dataset_name(text: str) -> str | None:
 
 
 def complete_setup(definition: Definition, seed: int, largest_n: int | None = None) -> Setup:
-    """Check a definition that has no nulls. Errors name their key alone.
+    """Check a definition that has no nulls, and fill in its defaults.
 
-    `largest_n` is given along a joined sweep of `n_train`, whose members share their test rows.
+    An error names only the key, and the caller adds the experiment's name. In a sweep of `n_train`
+    that is drawn in one figure, `largest_n` is the largest value, and all share their test rows.
     """
     settings: Definition = definition | {"seed": seed, "test_start": largest_n}
     kind = KINDS[settings.get("kind", Curves.kind)]
-    source = _source(settings) if "data" in (each.name for each in fields(kind)) else None
+    data_type = _data_type(settings) if "data" in (each.name for each in fields(kind)) else None
     if kind is Curves:
         _complete_sizes(settings)
-    _check_keys(definition.keys() - {"kind"}, settings, kind, source)
-    if source is Images and settings["classes"] == "all":
+    _check_keys(definition.keys() - {"kind"}, settings, kind, data_type)
+    if data_type is Images and settings["classes"] == "all":
         settings["classes"] = tuple(range(10))
     setup: Setup = assemble(kind, settings)
     if isinstance(setup, Curves):
@@ -61,7 +63,7 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
     return setup
 
 
-def _source(settings: Definition) -> type:
+def _data_type(settings: Definition) -> type:
     """Tell an image set from a file, and give an image set our spelling of its name."""
     if "dataset" not in settings:
         raise ConfigError("dataset", "is missing. Add it, or use extends.")
@@ -76,23 +78,23 @@ def _source(settings: Definition) -> type:
 
 
 def keys_of(holder: type) -> dict[str, Declared]:
-    """Return the keys of a dataclass and of its parts, but for its data."""
+    """Return the keys of a dataclass and of its parts, except those of its `data`."""
     parts = [keys_of(PARTS[each.name]) for each in fields(holder) if each.name in PARTS]
     return {name: each for keys in (own_keys(holder), *parts) for name, each in keys.items()}
 
 
 def _check_keys(
-    given: set[str], settings: Definition, kind: type[Setup], source: type | None
+    given: set[str], settings: Definition, kind: type[Setup], data_type: type | None
 ) -> None:
-    known = keys_of(kind) | (keys_of(source) if source else {})
+    known = keys_of(kind) | (keys_of(data_type) if data_type else {})
     for name, declared in known.items():
         if declared.required and name not in settings:
             raise ConfigError(name, "is missing. Add it, or use extends.")
     others = {"ratio", "plot", "points_per_job"} if kind is Curves else set()
     for name in sorted(given - known.keys() - others):
         owner = f"an experiment of kind {kind.kind}"
-        if source and name in IMAGE_KEYS | FILE_KEYS:
-            owner = "a data file" if source is File else "an image set"
+        if data_type and name in IMAGE_KEYS | FILE_KEYS:
+            owner = "a data file" if data_type is File else "an image set"
         raise ConfigError(name, f"does not apply to {owner}. Remove it, or set it to null.")
 
 
@@ -133,11 +135,12 @@ def _complete_curves(setup: Curves, sources_given: bool) -> Curves:
             f"the grid has {grid.size:,} points, and the limit is {MOST_GRID_POINTS:,}. Use fewer.",
         )
     sizes = {round(N) if SIMULATION in sources else N for N in grid.n_frequencies}
-    all_alike = setup.test_start and not grid.noise_variance
+    # In a sweep of n_train, every size has the same test rows, by default as many as the largest.
+    usual_n_test = setup.n_train if grid.noise_variance else setup.test_start or setup.n_train
     setup = replace(
         setup,
         sources=sources,
-        n_test=setup.n_test or (all_alike and setup.test_start) or setup.n_train,
+        n_test=setup.n_test or usual_n_test,
         grid=replace(grid, n_frequencies=tuple(sorted(sizes))),
     )
     if SIMULATION not in sources:
@@ -181,14 +184,15 @@ def _complete_study(setup: Study) -> Study:
 
 
 def _complete_pool(images: Images, n_train: int, n_test: int, size_given: bool) -> Images:
-    """Check that the pool holds a draw. Unless its size was given, it grows to do so."""
+    """Check that the pool has enough images for one draw. Enlarge it, unless its size was given."""
     dataset, classes = DATASETS[images.dataset], len(images.classes)
     if images.test_split == images.split:
         images = replace(images, test_split=None)
     fewest = min(dataset.splits[images.split].class_counts[at] for at in images.classes)
+    # The test rows come from the same pool, unless they have a split of their own.
     beside = 0 if images.test_split else n_test
     if (size := images.pool_size) != "all":
-        each = -(-n_train // classes) - (-beside // classes)
+        each = ceil(n_train / classes) + ceil(beside / classes)
         if not size_given and not each <= size <= fewest:
             images = replace(images, pool_size="all")
         elif size > fewest:

@@ -9,8 +9,8 @@ from rffcurves.core.errors import ConfigError, InputError, suggest
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.grid import RATIO
 from rffcurves.core.keys import own_keys
-from rffcurves.core.setups import KINDS, PARTS, File, Images
-from rffcurves.core.values import BadValue, Choice, ListOf, Reader, Whole, invalid, text
+from rffcurves.core.setups import KINDS, PARTS, SIZES, File, Images
+from rffcurves.core.values import BadValue, Choice, Reader, invalid, text
 
 Definition = dict[str, Any]
 """The keys that were written for an experiment, with their values read. None unsets a key."""
@@ -20,7 +20,7 @@ MOST_AXIS_VALUES = 2_000_000
 HOLDERS = (*reversed(KINDS.values()), Images, File, *PARTS.values(), Experiment)
 READERS: dict[str, Reader] = {
     **{name: each.key.read for holder in HOLDERS for name, each in own_keys(holder).items()},
-    "n_train": ListOf(Whole(2), most=1000),  # One number or several, depending on the kind.
+    "n_train": SIZES,  # One number or several, depending on the kind.
     "ratio": RATIO.read,
     "kind": Choice(tuple(KINDS)),
     "extends": text,
@@ -98,7 +98,7 @@ def read_keys(
 
 
 def experiment_readers(where: str, mistakes: Mistakes) -> dict[str, Reader]:
-    """Return the readers of an experiment's keys, but for `sweep`."""
+    """Return the readers of all an experiment's keys except `sweep`."""
 
     def plot(value: object) -> Definition:
         written = mapping(value, "{x: penalty, y: test_mse}")

@@ -32,7 +32,7 @@ def overlay(base: Definition, changes: Definition) -> Definition:
 def inherit(
     name: str, definitions: Mapping[str, Definition], done: dict[str, Definition]
 ) -> Definition:
-    """Return a definition with all that it extends. `done` keeps those that are complete."""
+    """Return a definition with the keys that it inherits. `done` caches the results by name."""
     chain = {name: None}  # An ordered set.
     last = name
     while last not in done and (parent := definitions[last].get("extends")) is not None:

@@ -77,7 +77,7 @@ class Config:
         ),
     ]
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The experiments that each definition gave: several, if it is a sweep that is not joined."""
+    """The names of each definition's experiments. A sweep that is not joined gives several."""
 
     def image_source(self, images: Images, split: str) -> str:
         if self.data_source == "download":
@@ -145,7 +145,11 @@ def _check_name(name: str) -> None:
 def _resolve_all(
     definitions: dict[str, Definition], unread: set[str], seed: int, mistakes: Mistakes
 ) -> dict[str, list[Experiment]]:
-    """Those in `unread` have a key that could not be read, which would only cause more errors."""
+    """Return the experiments of each definition.
+
+    The definitions in `unread` have a key that could not be read. They are skipped, with those that
+    extend them, because checking them would only add misleading errors.
+    """
     groups: dict[str, list[Experiment]] = {name: [] for name in definitions}
     complete: dict[str, Definition] = {}
     taken: set[str] = set()

@@ -43,10 +43,11 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
         raise ConfigError("plot.panels", "is the same axis as plot.lines. Change one of them.")
 
     if plot.best and plot.style == "lines" and not lines and "penalty" not in (x, *panels):
-        # On one pair of axes, the best curve can be held against those of the fixed penalties.
+        # Draw the fixed penalties as lines, so that the best curve can be compared with them.
         lines = "penalty" if len(values["penalty"]) <= MOST_LINES else None
 
-    # Along a sweep of n, a line or a panel holds the sizes fixed in the way that they were given.
+    # The figure can show the sizes as N or as N/n, and `plot` may say which. In a sweep of n they
+    # are not the same lines, so lines and panels then follow how the sizes were given.
     chosen = [plot.x] if "n_train" in varying else [*plot.panels, plot.lines or "", plot.x]
     shown = {_axis(name): name for name in chosen}
     shown.setdefault("n_frequencies", "ratio" if ratios else "n_frequencies")

@@ -1,4 +1,8 @@
-"""`sweep`: an experiment for each combination of values, or one if `plot` names a swept key."""
+"""The key `sweep`, which gives other keys several values each.
+
+A sweep usually makes a separate experiment for each combination of the values. If `plot` names a
+swept key, the sweep is *joined*: it makes one experiment, with a member for each combination.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -16,12 +20,12 @@ from rffcurves.core.values import BadValue, Reader, Whole, invalid, number, spre
 
 MOST_MEMBERS = 10_000
 SEPARATE_AXES = ("n_frequencies", "ratio", "penalty", "noise_variance")
-"""`plot.x` and `plot.panels` could name these before a sweep could be joined. Such a config keeps
-its experiment for each value."""
+"""Naming one of these as `plot.x` or `plot.panels` does not join a sweep. The first release made a
+separate experiment for each value from such a config, and that must not change."""
 
 
 @dataclass(frozen=True)
-class Step:
+class SweptValue:
     """One value of a swept key."""
 
     value: Any
@@ -31,38 +35,38 @@ class Step:
 
 def read_sweep(
     written: object, readers: Mapping[str, Reader], where: str, mistakes: Mistakes
-) -> dict[str, list[Step]]:
+) -> dict[str, list[SweptValue]]:
     sweep = {}
     sweepable = [name for name in readers if name != "extends"]
     for name, values in mapping(written, "{n_train: [500, 1000]}").items():
         with mistakes.at(f"{where}.sweep.{name}"):
             if name not in sweepable:
                 raise unknown_key(name, sweepable)
-            sweep[name] = _steps(name, values, readers[name], mistakes)
+            sweep[name] = _swept_values(name, values, readers[name], mistakes)
     return sweep
 
 
-def _steps(name: str, written: object, read: Reader, mistakes: Mistakes) -> list[Step]:
+def _swept_values(name: str, written: object, read: Reader, mistakes: Mistakes) -> list[SweptValue]:
     if not isinstance(written, list | tuple | Mapping) or not written:
         raise invalid(written, "Expected a list of one or more values, or a range.")
-    # In a list, a range is one value of a key that takes ranges.
+    # A range in the list usually stands for its values. For an axis, it is a single swept value.
     takes_ranges = name in (*GRID_COLUMNS, "plot") and not isinstance(written, Mapping)
     whole = name in ("n_train", "pool_size") or isinstance(read, Whole)
-    steps: dict[str, tuple[Any, str]] = {}
+    found: dict[str, tuple[Any, str]] = {}
     for item in [written] if isinstance(written, Mapping) else written:
         ranged = isinstance(item, Mapping) and not takes_ranges
         for each in [round(x) if whole else tidy(x) for x in spread(item)] if ranged else [item]:
             value = None if each is None else read(each)
             mistakes.count(len(value) if isinstance(value, tuple) else 1)
-            steps[repr(value)] = value, _slug(each if read is text else _with_numbers(each))
-            if len(steps) > MOST_MEMBERS:
+            found[repr(value)] = value, _slug(each if read is text else _with_numbers(each))
+            if len(found) > MOST_MEMBERS:
                 raise BadValue(f"has over {MOST_MEMBERS:,} values, which is the limit. Use fewer.")
-    slugs = [slug.lower() for _, slug in steps.values()]
-    # Text in another script has no letters that a name may hold, so its position stands in.
+    slugs = [slug.lower() for _, slug in found.values()]
+    # Two values may be spelled alike, as words in another alphabet are. Then number them all.
     alike = len(set(slugs)) < len(slugs)
     return [
-        Step(value, f"{slug}-{at}".lstrip("-") if alike else slug)
-        for at, (value, slug) in enumerate(steps.values(), start=1)
+        SweptValue(value, f"{slug}-{at}".lstrip("-") if alike else slug)
+        for at, (value, slug) in enumerate(found.values(), start=1)
     ]
 
 
@@ -95,10 +99,10 @@ def is_joined(definition: Definition) -> bool:
 def separate(name: str, definition: Definition) -> Iterator[tuple[str, Definition]]:
     """Yield a named definition for each combination of the sweep, or just the one."""
     base = dict(definition)
-    sweep: dict[str, list[Step]] = base.pop("sweep", None) or {}
-    for steps in product(*sweep.values()):
-        chosen = dict(zip(sweep, steps, strict=True))
-        parts = [f"{key}-{step.slug}" for key, step in chosen.items()]
+    sweep: dict[str, list[SweptValue]] = base.pop("sweep", None) or {}
+    for combination in product(*sweep.values()):
+        chosen = dict(zip(sweep, combination, strict=True))
+        parts = [f"{key}-{each.slug}" for key, each in chosen.items()]
         yield "_".join([name, *parts]), overlay(base, {k: s.value for k, s in chosen.items()})
 
 
@@ -107,7 +111,7 @@ def joined(definition: Definition) -> tuple[list[str], list[Definition]]:
 
     A swept axis becomes an axis of every member's grid, so its values share their factorisations.
     """
-    sweep: dict[str, list[Step]] = dict(definition["sweep"])
+    sweep: dict[str, list[SweptValue]] = dict(definition["sweep"])
     for key in sweep:
         if key in ("kind", "plot", "points_per_job") or any(s.value is None for s in sweep[key]):
             raise ConfigError(
@@ -116,7 +120,7 @@ def joined(definition: Definition) -> tuple[list[str], list[Definition]]:
                 "points_per_job. Remove this from it.",
             )
     axes = {
-        key: tuple(sorted({value for step in sweep.pop(key) for value in step.value}))
+        key: tuple(sorted({value for each in sweep.pop(key) for value in each.value}))
         for key in GRID_COLUMNS
         if key in sweep
     }

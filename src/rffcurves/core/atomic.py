@@ -1,12 +1,12 @@
 """Writing a file whole or not at all.
 
 The bytes go to a hidden partial file in the same folder, which is renamed when it is complete.
-Each writer has a partial file of its own, so of two writers the one that ends later wins.
+Each writer has a partial file of its own. If two write the same path, the last to finish wins.
 
 A writer that is killed leaves its partial file behind, and a later write in that folder deletes
 it. The file's name says which process on which machine is writing it. On that machine we can see
-whether the process is alive. From another we cannot, and the locks of network file systems are
-often local to one machine too, so there we wait until the file has been untouched for a day.
+whether the process is alive. From another machine we cannot, so we wait until the file has been
+untouched for a day. A lock would not help, since network file systems often do not share locks.
 """
 
 import errno

@@ -1,5 +1,8 @@
 """The image sets: their files, checksums and mirrors, and what the shipped extract holds.
 
+The *extract* is the part of these sets that comes with the package, so that the default
+experiments need no network.
+
 The Snakefile imports this module, so it uses the standard library only.
 """
 
@@ -28,7 +31,9 @@ class IdxFile:
 
 
 @dataclass(frozen=True)
-class Split:
+class PublishedSplit:
+    """The training or the test files of a set, and how many images each class has in them."""
+
     images: IdxFile
     labels: IdxFile
     class_counts: tuple[int, ...]
@@ -42,7 +47,7 @@ class Split:
 class Dataset:
     title: str
     mirrors: tuple[str, ...]
-    splits: dict[str, Split]
+    splits: dict[str, PublishedSplit]
 
 
 DATASETS: dict[str, Dataset] = {
@@ -53,7 +58,7 @@ DATASETS: dict[str, Dataset] = {
             "https://ossci-datasets.s3.amazonaws.com/mnist/",
         ),
         splits={
-            "train": Split(
+            "train": PublishedSplit(
                 IdxFile(
                     "train-images-idx3-ubyte",
                     (60_000, 28, 28),
@@ -66,7 +71,7 @@ DATASETS: dict[str, Dataset] = {
                 ),
                 class_counts=(5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949),
             ),
-            "test": Split(
+            "test": PublishedSplit(
                 IdxFile(
                     "t10k-images-idx3-ubyte",
                     (10_000, 28, 28),
@@ -88,7 +93,7 @@ DATASETS: dict[str, Dataset] = {
             "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
         ),
         splits={
-            "train": Split(
+            "train": PublishedSplit(
                 IdxFile(
                     "train-images-idx3-ubyte",
                     (60_000, 28, 28),
@@ -101,7 +106,7 @@ DATASETS: dict[str, Dataset] = {
                 ),
                 class_counts=(6000,) * 10,
             ),
-            "test": Split(
+            "test": PublishedSplit(
                 IdxFile(
                     "t10k-images-idx3-ubyte",
                     (10_000, 28, 28),
@@ -123,7 +128,7 @@ DATASETS: dict[str, Dataset] = {
             "f8390ece0c6990551e6f35189ccc42757bb29c43/data/output_tensors/MNIST_format/",
         ),
         splits={
-            "train": Split(
+            "train": PublishedSplit(
                 IdxFile(
                     "X_kannada_MNIST_train-idx3-ubyte",
                     (60_000, 28, 28),
@@ -136,7 +141,7 @@ DATASETS: dict[str, Dataset] = {
                 ),
                 class_counts=(6000,) * 10,
             ),
-            "test": Split(
+            "test": PublishedSplit(
                 IdxFile(
                     "X_kannada_MNIST_test-idx3-ubyte",
                     (10_000, 28, 28),
@@ -156,7 +161,7 @@ DATASETS: dict[str, Dataset] = {
 
 @dataclass(frozen=True)
 class Extract:
-    """A file in the package: the first `per_class` images of some classes, or all of them."""
+    """A file of the extract: the first `per_class` images of each of `classes`, or all if None."""
 
     name: str
     classes: tuple[int, ...]

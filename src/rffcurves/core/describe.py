@@ -31,7 +31,7 @@ KEYS = {"ratio": RATIO} | {
     for holder in (Curves, Images, File, *PARTS.values())
     for name, each in own_keys(holder).items()
 }
-"""The settings that can be a column of a table of curves."""
+"""The declaration of each setting that can be a column of a table of curves."""
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -77,7 +77,7 @@ def classes_title(classes: Sequence[int | str]) -> str:
 
 
 def data_title(*setups: Setup) -> str:
-    """Name the data, without the parts in which the setups differ."""
+    """Name the data that the setups share: "MNIST 3 v 7", or "MNIST" if their classes differ."""
     parts = zip(*map(_data_words, setups), strict=False)
     shared = "".join(each[0] for each in parts if len(set(each)) == 1)
     return shared.removeprefix(" in ").strip(", ")
@@ -95,7 +95,10 @@ def _data_words(setup: Setup) -> tuple[str, ...]:
 
 
 def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
-    """List the settings that hold for a whole figure. `ratios` stand for N, if they are given."""
+    """List the settings that have one value in the whole figure.
+
+    If `ratios` are given, the title names N/n in place of N.
+    """
     each = [settings_of(setup) for setup in setups]
     if ratios:
         each = [settings | {"n_frequencies": None, "ratio": list(ratios)} for settings in each]
@@ -118,7 +121,7 @@ def summary(setups: Sequence[Setup]) -> str:
     titles = list(dict.fromkeys(map(data_title, setups)))
     words = [
         " and ".join(titles) if len(titles) <= 3 else f"{len(titles)} sets of data",
-        "n = " + (", ".join(map(str, sizes)) if len(sizes) <= 6 else f"{sizes[0]} to {sizes[-1]}"),
+        f"n = {_sizes(sizes)}",
     ]
     if isinstance(data, Images) and data.divide_by:
         words.append(f"pixels divided by {data.divide_by:g}")
@@ -130,6 +133,14 @@ def summary(setups: Sequence[Setup]) -> str:
     elif not isinstance(first, MarchenkoPastur):
         words.append(_counted(first.runs, "run"))
     return "; ".join(words)
+
+
+def _sizes(sizes: Sequence[int]) -> str:
+    """Write "500", "512, 1,024 and 5,120", or for a long list "50 to 800"."""
+    *others, last = (f"{size:,}" for size in sizes)
+    if not others:
+        return last
+    return f"{', '.join(others)} and {last}" if len(sizes) <= 6 else f"{others[0]} to {last}"
 
 
 def _counted(count: int, noun: str) -> str:

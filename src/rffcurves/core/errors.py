@@ -17,7 +17,7 @@ class AccuracyWarning(UserWarning):
 
 
 def require_bytes(needed: float, available: float, what: str, cure: str = "") -> None:
-    """Refuse `what` if it does not fit. `cure` is a sentence that comes before the general one."""
+    """Refuse `what` if it does not fit. `cure` is advice for this case, which the message adds."""
     if needed > available:
         raise TooLargeError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
@@ -27,6 +27,8 @@ def require_bytes(needed: float, available: float, what: str, cure: str = "") ->
 
 
 class ConfigError(InputError):
+    """A mistake in the config. Its message starts with the key at fault."""
+
     def __init__(self, key: str, problem: str):
         super().__init__(f"{key}: {problem}")
 

@@ -37,8 +37,8 @@ class Plot:
         tuple[str, ...],
         Key(
             ListOf(text),
-            "The axis or swept key that gets a panel for each value, as does each other one. "
-            f"Of more than {MOST_PANELS} panels, an even choice is drawn.",
+            "The axis or swept key that gets a panel for each value. Any other that varies and is "
+            f"not `x` or `lines` gets panels too. At most {MOST_PANELS} are drawn, evenly spaced.",
         ),
     ] = ()
     best: Annotated[
@@ -79,11 +79,15 @@ class Plot:
         tuple[float, float] | None, Key(ListOf(positive, 2, 2), "The width and height, in inches.")
     ] = None
     ratios: tuple[float, ...] = ()
-    """Along a sweep of n, the values of N/n as they were given. Rounding N moves each a little."""
+    """In a sweep of `n_train`, the values of N/n that the user gave.
+
+    N is rounded, so the table's N/n differs a little from one n to the next. The figure groups its
+    rows by these values instead.
+    """
 
 
 def suitable_scale(values: Sequence[float]) -> str:
-    """Return "log" for rising values that span a decade unevenly, and otherwise "linear"."""
+    """Choose "log" for sorted values that span a factor of ten and are not evenly spaced."""
     positive = [value for value in values if value > 0]
     wide = positive and positive[-1] > 0.999 * 10 * positive[0]
     even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
@@ -110,14 +114,14 @@ class Member:
 
     setup: Setup
     swept: Mapping[str, Any] = field(default_factory=dict)
-    """Its value of each swept key, as that key's column of the table shows it."""
+    """The value of each swept key in this setup, written as the table shows it."""
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
     members: tuple[Member, ...]
-    """Several only if `plot` names a swept key. They are all of kind `curves` then."""
+    """There are several only in a sweep that is drawn in one figure, and all are then `Curves`."""
     plot: Plot
     points_per_job: Annotated[
         int | None, Key(Whole(), "The most grid points in one job. By default the whole grid.")
@@ -129,6 +133,6 @@ class Experiment:
 
     @property
     def keeps_outputs(self) -> bool:
-        """Whether simulations keep their outputs, because a bias or variance is plotted."""
+        """Whether each run must keep its outputs on the test rows, to plot a bias or variance."""
         plotted = any(QUANTITIES[name].needs_outputs for name in self.plot.y)
         return plotted and all(isinstance(s, Curves) and s.can_split_variance for s in self.setups)

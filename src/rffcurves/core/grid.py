@@ -1,4 +1,7 @@
-"""The grid: named axes, whose product is the points that a computation covers."""
+"""The grid: the settings at which errors are computed, as every combination of four axes.
+
+n is the number of training rows, N the number of random frequencies, and λ the ridge penalty.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -17,7 +20,7 @@ Span = tuple[int, int]
 class Grid:
     """Every result is an array of this grid's `shape`, with its axes in the order of the fields.
 
-    An axis that is empty does not apply. It still has one place in the shape, with the value 0.
+    An axis that the experiment does not use is empty. It counts as one value, 0, in the shape.
     """
 
     label_noise: Annotated[
@@ -35,7 +38,8 @@ class Grid:
         Axis,
         Key(
             axis,
-            "An axis of σ². The test rows are then the training rows plus N(0, σ²I/p).",
+            "An axis of σ². The test rows are then the training rows, with Gaussian noise of "
+            "variance σ²/p added to each of their p columns.",
             "noise variance σ²",
             "σ²",
         ),
@@ -44,13 +48,17 @@ class Grid:
         Axis,
         Key(
             axis,
-            "An axis of N, or give `ratio`. With a simulation, N is rounded to a whole number.",
+            "An axis of N, the number of random frequencies. `ratio` may be given instead. With a "
+            "simulation, N is rounded to a whole number.",
             "frequencies N",
             "N",
         ),
     ]
     penalty: Annotated[
-        Axis, Key(axis, "An axis of λ. 0 is the minimum-norm fit.", "penalty λ", "λ")
+        Axis,
+        Key(
+            axis, "An axis of the ridge penalty λ. 0 gives the minimum-norm fit.", "penalty λ", "λ"
+        ),
     ]
 
     def values(self, name: str) -> Axis:
@@ -74,13 +82,17 @@ class Grid:
         return replace(self, **{name: getattr(self, name)[slice(*span)] for name, span in cuts})
 
     def with_dense_penalties(self) -> "Grid":
-        """Add penalties between the least that is positive and the largest."""
+        """Add penalties for a smooth line, from the smallest positive one to the largest."""
         positive = [value for value in self.penalty if value > 0]
         added = _geometric(positive[0], positive[-1], 121) if positive else []
         return replace(self, penalty=_merged(self.penalty, added))
 
     def with_dense_sizes(self, transition: float) -> "Grid":
-        """Add sizes for a smooth line on a linear or a log axis, crowded towards the transition."""
+        """Add values of N for a smooth line.
+
+        They are densest around `transition`, the N at which there are as many features as training
+        rows, because the test error has a sharp peak there.
+        """
         low, high = self.n_frequencies[0], self.n_frequencies[-1]
         if low == high:
             return self

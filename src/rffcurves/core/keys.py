@@ -16,7 +16,10 @@ from rffcurves.core.values import Reader
 
 @dataclass(frozen=True)
 class Key:
+    """What is declared about a config key, beside its name, type and default."""
+
     read: Reader
+    """Checks a value as the user wrote it, and returns it in its standard form."""
     meaning: str
     """Its line in the docs."""
     label: str = ""
@@ -27,6 +30,8 @@ class Key:
 
 @dataclass(frozen=True)
 class Declared:
+    """A key together with the default of its field."""
+
     key: Key
     default: Any
 
@@ -37,7 +42,7 @@ class Declared:
 
 @cache
 def own_keys(holder: type) -> Mapping[str, Declared]:
-    """Return the keys that a dataclass declares itself, without those of its parts."""
+    """Return the keys that a dataclass declares itself, without those of dataclasses inside it."""
     return {
         field.name: Declared(get_args(field.type)[1], field.default)
         for field in fields(holder)
@@ -46,7 +51,7 @@ def own_keys(holder: type) -> Mapping[str, Declared]:
 
 
 def walk(holder: Any) -> Iterator[tuple[str, Any, Declared]]:
-    """Yield the name, value and declaration of each key of an instance and of its parts."""
+    """Yield the name, value and declaration of each key, also from the dataclasses inside."""
     kind: type = type(holder)
     declared = own_keys(kind)
     for field in fields(holder):

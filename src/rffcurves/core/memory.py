@@ -13,7 +13,7 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def available_memory() -> float:
-    """Return how many more bytes are to be had here and now."""
+    """Return how many more bytes this process can allocate now."""
     return float(min(psutil.virtual_memory().available, *_headroom()))
 
 

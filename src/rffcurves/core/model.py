@@ -26,7 +26,7 @@ class Model:
     ] = 0.5
     kernel: Annotated[
         str,
-        Key(Choice(KERNELS), "`gaussian`, `laplacian` or `cauchy`. Only the first has a theory."),
+        Key(Choice(KERNELS), "`gaussian`, `laplacian` or `cauchy`. The theory needs `gaussian`."),
     ] = "gaussian"
     features: Annotated[
         str,
@@ -39,7 +39,11 @@ class Model:
 
     @property
     def width(self) -> int:
-        """Features a frequency. The phase transition is at width · N = n."""
+        """How many features each frequency gives.
+
+        N frequencies give width · N features. The test error peaks where that equals the number of
+        training rows, which the paper calls the phase transition.
+        """
         return WIDTHS[self.features]
 
     @property
@@ -57,7 +61,7 @@ def _tolerance(value: object) -> float:
 
 @dataclass(frozen=True)
 class Solver:
-    """How the theory and the kernel limit are computed."""
+    """How the theory and the kernel limit are computed. A simulation does not depend on this."""
 
     method: Annotated[
         str,

@@ -1,4 +1,14 @@
-"""The columns of results, in their order: each declared once, for the tables, plots and docs."""
+"""The columns of results, in their order: each declared once, for the tables, plots and docs.
+
+Each row of results comes from one of three *sources*:
+
+- The theory predicts the errors of ridge regression on N random frequencies, without fitting it.
+- The simulation draws the frequencies and fits it.
+- The kernel limit is kernel ridge regression, which the fit approaches as N grows.
+
+The theory and the kernel limit are together called the *predictions*. docs/theory.md defines the
+theory's δ and Ω.
+"""
 
 from dataclasses import dataclass
 
@@ -12,38 +22,48 @@ class Quantity:
     meaning: str
     sources: tuple[str, ...] = (THEORY,)
     unit: str = ""
-    """Quantities of one unit can share a panel."""
+    """Quantities with the same unit can share a panel."""
     needs_classes: bool = False
     needs_outputs: bool = False
-    """Whether a simulation gives it too, if it keeps the outputs of every run."""
+    """Whether a simulation can give it too, but only by keeping each run's test outputs."""
     in_library: bool = True
+    """Whether the library's functions return it. The workflow's tables always have it."""
 
 
 QUANTITIES = {
     "train_mse": Quantity(
-        "train MSE", "The squared error of a training row, summed over the outputs.", SOURCES, MSE
+        "train MSE",
+        "The squared error, summed over the outputs and averaged over the training rows.",
+        SOURCES,
+        MSE,
     ),
     "test_mse": Quantity("test MSE", "The same on the test rows.", SOURCES, MSE),
     "test_error_rate": Quantity(
         "test error rate",
-        "The share of test rows that are misclassified. Classes that tie share the answer.",
+        "The share of test rows that are misclassified. A tie counts as a random guess among the "
+        "classes that tie.",
         SOURCES,
         "error rate",
         needs_classes=True,
     ),
     "delta_cos": Quantity(
-        r"$\delta_\mathrm{cos}$", "The correction to the kernel's cosine part.", unit="δ"
+        r"$\delta_\mathrm{cos}$",
+        "δ of the cosine features: the theory divides their part of the kernel by 1 + δ.",
+        unit="δ",
     ),
-    "delta_sin": Quantity(r"$\delta_\mathrm{sin}$", "The correction to its sine part.", unit="δ"),
-    "det_omega_inv": Quantity("det Ω⁻¹", "det Ω⁻¹, which vanishes at the phase transition."),
+    "delta_sin": Quantity(r"$\delta_\mathrm{sin}$", "The same for the sine features.", unit="δ"),
+    "det_omega_inv": Quantity(
+        "det Ω⁻¹",
+        "The determinant of the theory's 2 × 2 matrix Ω⁻¹. The test error peaks where it nears 0.",
+    ),
     "test_bias_squared": Quantity(
         "squared bias",
-        "The test MSE of the output that is averaged over the frequencies.",
+        "The test MSE of the mean output over all draws of the frequencies.",
         unit=MSE,
         needs_outputs=True,
     ),
     "test_variance": Quantity(
-        "variance", "The rest of the test MSE.", unit=MSE, needs_outputs=True
+        "variance", "The test MSE less the squared bias.", unit=MSE, needs_outputs=True
     ),
     "penalty_delta_cos": Quantity(
         r"$\lambda\delta_\mathrm{cos}$",

@@ -1,7 +1,10 @@
 """A setup is all that decides an experiment's numbers: its data, model, grid and sizes.
 
-Each annotated field is a key of the config. A part, such as `model`, holds more keys, which the
-config writes beside the others.
+Each annotated field is a key of the config (see keys.py). A *part* is a dataclass inside a setup,
+such as `model`. The config does not nest: it writes a part's keys beside the setup's own.
+
+The *pool* is all the rows that an experiment may use. A *data draw* is one training set and one
+test set from the pool. A *run* is one simulated fit on a data draw, with frequencies of its own.
 """
 
 import hashlib
@@ -9,31 +12,38 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from math import inf
-from os.path import expanduser
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from rffcurves.core.catalogue import DATASETS, EXTRACTS
 from rffcurves.core.grid import RATIO, Axis, Grid
 from rffcurves.core.keys import Key, own_keys, walk
+from rffcurves.core.locations import user_path
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import SIMULATION, SOURCES
 from rffcurves.core.values import Choice, ListOf, Whole, WordOr, axis, positive, text
 
 SPLITS = Choice(("train", "test"))
-Dataset = Annotated[
+SIZES = ListOf(Whole(2), most=1000)
+TASKS = ("regression", "classification")
+
+# These keys are declared here because several dataclasses have them.
+DatasetName = Annotated[
     str, Key(text, "`mnist`, `fashion-mnist`, `kannada-mnist`, or the path of a data file.", "data")
 ]
 SquaredNorm = Annotated[
     float, Key(positive, "The mean ‖x‖² of the rows after scaling.", "mean ‖x‖²", "mean ‖x‖²")
 ]
+Dimension = Annotated[int, Key(Whole(), "p, the number of columns.")]
 Runs = Annotated[int, Key(Whole(2), "Simulated runs.")]
-Sizes = Annotated[tuple[int, ...], Key(ListOf(Whole(2), most=1000), "One n, or a list of them.")]
+Sizes = Annotated[tuple[int, ...], Key(SIZES, "One n, or a list of them.")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Images:
-    dataset: Dataset
+    """Data from one of the image sets in the catalogue."""
+
+    dataset: DatasetName
     classes: Annotated[
         tuple[int, ...],
         Key(
@@ -46,8 +56,8 @@ class Images:
         int | Literal["all"],
         Key(
             WordOr("all", Whole()),
-            "How many images of each class to draw from, or `all`. Without this key it is `all` "
-            "for a draw that needs more.",
+            "How many images of each class to draw from, or `all`. If the default is too few for "
+            "`n_train` and `n_test`, all are used.",
         ),
     ] = 2048
     split: Annotated[str, Key(SPLITS, "The image set's `train` or `test` files.")] = "train"
@@ -98,7 +108,7 @@ class Reading:
     task: Annotated[
         str | None,
         Key(
-            Choice(("regression", "classification")),
+            Choice(TASKS),
             "`regression` or `classification`. Without it, text is classes and numbers are "
             "quantities, unless an error rate is plotted.",
         ),
@@ -107,14 +117,16 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class File:
-    dataset: Dataset
+    """Data from the user's own file."""
+
+    dataset: DatasetName
     target: Annotated[str, Key(text, "The column to predict.")]
     reading: Reading = Reading()
     squared_norm: SquaredNorm = 1
 
     @property
     def path(self) -> Path:
-        return Path(expanduser(self.dataset))  # noqa: PTH111 - Path's raises on "~name.csv".
+        return user_path(self.dataset)
 
 
 Data = Images | File
@@ -122,7 +134,7 @@ Data = Images | File
 
 @dataclass(frozen=True, kw_only=True)
 class Curves:
-    """Errors over a grid."""
+    """The usual kind of experiment: training and test errors at each point of a grid."""
 
     kind: ClassVar[str] = "curves"
     data: Data
@@ -141,7 +153,11 @@ class Curves:
     ] = SOURCES
     runs: Annotated[int, Key(Whole(), "Simulated runs in all: a multiple of `data_draws`.")] = 30
     data_draws: Annotated[
-        int, Key(Whole(1, 1000), "Training and test sets, which all sources share.")
+        int,
+        Key(
+            Whole(1, 1000),
+            "How many training and test sets to average over. All sources use the same ones.",
+        ),
     ] = 3
     simulate_up_to: Annotated[
         int | None,
@@ -157,7 +173,8 @@ class Curves:
     ] = None
     seed: int = 0
     test_start: int | None = None
-    """Along a sweep of `n_train`, its largest value. The test rows come after that many rows."""
+    """In a sweep of `n_train`, its largest value. A draw skips that many rows before it takes the
+    test rows, so every size is tested on the same ones."""
 
     @property
     def rows_needed(self) -> tuple[int, int]:
@@ -184,16 +201,19 @@ class Curves:
 
     @property
     def can_split_variance(self) -> bool:
-        """A variance over the frequencies, with its error, takes three runs of each data draw."""
+        """Whether there are enough runs to split the test error into bias and variance.
+
+        The variance takes two runs of each data draw, and its standard error takes a third.
+        """
         return SIMULATION in self.sources and self.runs >= 3 * self.data_draws
 
 
 @dataclass(frozen=True, kw_only=True)
 class MarchenkoPastur:
-    """The eigenvalues of a Gaussian sample covariance."""
+    """The eigenvalues of XᵀX/n for Gaussian X, beside their limit, the Marchenko–Pastur law."""
 
     kind: ClassVar[str] = "marchenko_pastur"
-    dimension: Annotated[int, Key(Whole(), "p, the number of columns.")]
+    dimension: Dimension
     n_train: Sizes
     bins: Annotated[int, Key(Whole(), "The bars of the histogram.")] = 40
     seed: int = 0
@@ -201,10 +221,10 @@ class MarchenkoPastur:
 
 @dataclass(frozen=True, kw_only=True)
 class Resolvent:
-    """aᵀ(XᵀX/n + λI)⁻¹a for Gaussian X."""
+    """aᵀ(XᵀX/n + λI)⁻¹a for Gaussian X and a unit vector a, beside its limit for large sizes."""
 
     kind: ClassVar[str] = "resolvent"
-    dimension: Annotated[int, Key(Whole(), "p, the number of columns.")]
+    dimension: Dimension
     n_train: Sizes
     penalty: Annotated[Axis, Key(axis, "An axis of λ > 0.")]
     runs: Runs = 50
@@ -213,7 +233,10 @@ class Resolvent:
 
 @dataclass(frozen=True, kw_only=True)
 class KernelConvergence:
-    """The features' Gram matrix against the kernel, and its resolvent against Theorem 1."""
+    """How the features' Gram matrix G behaves as n and N grow together.
+
+    G is compared with the kernel matrix, and (G + λI)⁻¹ with what the theory predicts for it.
+    """
 
     kind: ClassVar[str] = "kernel_convergence"
     data: Data
@@ -260,7 +283,7 @@ def setup_from(settings: Mapping[str, Any]) -> Setup:
 
 
 def record_of(members: Sequence[tuple[Setup, Mapping[str, Any]]]) -> dict[str, Any]:
-    """Write setups and their swept values: the settings that they share, then each one's own."""
+    """Describe setups for provenance.json: the settings that they share, then each one's own."""
     each = [settings_of(setup) for setup, _ in members]
     shared = {k: v for k, v in each[0].items() if all(other.get(k) == v for other in each)}
     own = [
@@ -291,14 +314,15 @@ def assemble(holder: type[Holder], settings: Mapping[str, Any]) -> Holder:
 
 
 def digest(*parts: object) -> str:
-    """Identify values that JSON can write."""
+    """Return a short hash of values that JSON can write."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def identity(*setups: Setup) -> str:
-    """Identify setups by their keys that are not at the default, whatever their seed.
+    """Return a hash by which the audit recognises the shipped experiments.
 
-    So a new key with a default changes no identity, and any seed is as good a replication.
+    It leaves out keys that have their default, so that adding a new key changes no identity. It
+    also leaves out the seed, because a run with any seed replicates the paper.
     """
     changed = [
         {name: value for name, value, declared in walk(setup) if value != declared.default}

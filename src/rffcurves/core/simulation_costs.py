@@ -1,6 +1,9 @@
 """What one simulated run costs, from its sizes alone, and the sizes of the blocks that it uses.
 
 Bytes count what a run allocates beyond its arguments. Seconds are for one current core.
+
+`rows` and `columns` are the size of the training data, and `width` is the number of features.
+Below, n and m are the numbers of training and test rows, and d is a number of features.
 """
 
 from dataclasses import dataclass
@@ -42,7 +45,7 @@ def qr_bytes(rows: int, width: int) -> float:
 
 
 def svd_bytes(size: int) -> float:
-    """What a fit of less than full rank needs on top of that. `size` is its shorter side."""
+    """What a fit of less than full rank needs on top of `qr_bytes`. `size` is min(rows, width)."""
     return 32.0 * size**2
 
 
@@ -53,7 +56,10 @@ def row_space_length(rows: int, width: int) -> int:
 
 @dataclass(frozen=True)
 class RunCost:
-    """One run over `grid`, which gives the label copies, the test sets, the N and the penalties."""
+    """The cost of one run at every point of `grid`.
+
+    Each level of label noise adds a copy of the labels, and each noise variance adds a test set.
+    """
 
     n_train: int
     n_test: int
@@ -73,10 +79,10 @@ class RunCost:
         return self.grid.shape[0] * len(self.grid.penalty) * self.outputs
 
     def bytes(self, *, keep: bool = False) -> float:
-        """The peak of a run whose Gram matrices are well conditioned. `keep` is `simulate`'s."""
+        """The peak if the Gram matrices are well conditioned. `keep` adds test outputs."""
         n, m, widths = self.n_train, self.n_test, self._widths
         sets, largest = self.grid.shape[1], widths[-1]
-        # Past n features, a fit holds its residuals and test outputs beside its solutions.
+        # With more features than rows, a fit also holds its residuals and test outputs.
         held = [8.0 * self._solutions * (d if d <= n else 2 * n + sets * m) for d in widths]
         batch = 2 * min(sum(held), 2 * BATCH_BYTES) + 4 * max(held)
         breadth = min(largest, max(n, block_length(n))) + self._solutions
@@ -108,6 +114,6 @@ class RunCost:
         cubes = min(penalties * narrow[-1] ** 3, TRIDIAGONAL_COST * sum(d**3 for d in narrow))
         cubes += min(penalties, TRIDIAGONAL_COST) * len(wide) * n**3
         if n in narrow and min(self.grid.penalty) < 1e-6:
-            cubes += 6 * n**3  # The fit at the transition takes a QR.
+            cubes += 6 * n**3  # With as many features as rows, a small penalty needs a QR.
         outputs = 2.0 * (n + m * sets) * (sum(widths) + 100 * len(widths)) * (self._solutions + 8)
         return (frequencies * features + grams + 0.5 * cubes + outputs) / FLOPS

@@ -35,7 +35,7 @@ class Targets:
 
     @classmethod
     def from_labels(cls, labels: Sequence[Any] | Array, classes: Sequence[Any] = ()) -> "Targets":
-        """Code labels as `classes`, which by default are their own, in `class_order`."""
+        """Code labels in the order of `classes`. By default that is `class_order(labels)`."""
         labels = labels.tolist() if isinstance(labels, np.ndarray) else labels
         classes = tuple(classes) or class_order(labels)
         if len(classes) < 2:
@@ -71,7 +71,10 @@ class Targets:
         return np.asarray(np.einsum("...ij,...ij->...", residual, residual) / len(self))
 
     def error_rate(self, outputs: Array) -> Array:
-        """The share of rows whose largest output is not their class. Ties share the answer."""
+        """Return the share of rows whose largest output is not that of their class.
+
+        If k outputs tie for the largest and one of them is right, the row counts as 1/k right.
+        """
         if self.outputs == 1:
             return np.asarray(np.mean(1 - np.sign(outputs) * self.values, axis=(-2, -1)) / 2)
         largest = outputs == outputs.max(axis=-1, keepdims=True)

@@ -69,6 +69,8 @@ def positive(value: object) -> float:
 
 @dataclass(frozen=True)
 class Whole:
+    """A whole number from `low` to `high`."""
+
     low: int = 1
     high: float = 1_000_000
 
@@ -84,6 +86,8 @@ class Whole:
 
 @dataclass(frozen=True)
 class Choice:
+    """One of some words."""
+
     words: tuple[str, ...]
 
     def __call__(self, value: object) -> str:

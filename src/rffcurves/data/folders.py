@@ -1,19 +1,18 @@
 """Finding the files of an image set in the user's `data_dir`, which is only ever read."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from rffcurves.core.catalogue import DATASETS, IdxFile
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import user_path
 from rffcurves.data.idx import BadFile, Verified, read_verified
 
 
 def read_from_folder(data_dir: Path, dataset: str, file: IdxFile) -> Verified:
     """Return the first copy of `file` under `data_dir` that passes its checks."""
-    # Path.expanduser would raise a RuntimeError for an unknown ~user.
-    root = Path(os.path.expanduser(data_dir))  # noqa: PTH111
+    root = user_path(data_dir)
     refusals = []
     try:
         if not root.is_dir():
@@ -49,7 +48,7 @@ def _candidates(root: Path, dataset: str, file: IdxFile) -> Iterator[Path]:
 
 
 def _named(folder: Path, name: str) -> list[Path]:
-    """Return the entries of `folder` that are called `name`, but for case, punctuation and .gz."""
+    """Return the entries of `folder` that are called `name`, ignoring case, punctuation and .gz."""
     if not folder.is_dir():
         return []
     return sorted(path for path in folder.iterdir() if _plain(path.name) == _plain(name))

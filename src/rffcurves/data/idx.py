@@ -41,7 +41,7 @@ def encode_idx(array: NDArray[np.uint8]) -> bytes:
 
 
 def decode_idx(data: bytes) -> NDArray[np.uint8]:
-    """Return a read-only view of `data`, so that no header can cause an allocation."""
+    """Return the array as a view of `data`, so that a false header cannot exhaust the memory."""
     if not data:
         raise BadFile("it is empty")
     if data[:100].lstrip().startswith(b"<"):

@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffcurves.core.catalogue import DATASETS, IdxFile
-from rffcurves.core.errors import InputError, suggest
+from rffcurves.core.errors import InputError
 from rffcurves.data.extract import read_extract
 from rffcurves.data.folders import read_from_folder
 from rffcurves.data.idx import BadFile, Verified, read_verified
-
-SOURCES = ("extract", "data_dir", "download")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +32,12 @@ class ImageSet:
 
     def pool(self, label: int, size: int | None) -> NDArray[np.uint8]:
         """Return the first `size` images of a class, or all of them if `size` is None."""
-        if size is not None and size < 1:
-            raise InputError(f"pool_size must be at least 1, not {size}.")
         rows = np.flatnonzero(self.labels == label)
         if self.is_partial and (size is None or size > len(rows)):
             raise InputError(
                 f"The shipped extract has only {len(rows):,} of the images of class {label}. "
                 "For more, set data_dir, or data_source: download."
             )
-        if len(rows) == 0:
-            known = ", ".join(map(str, np.unique(self.labels)))
-            raise InputError(f"There is no class {label}. Choose classes from: {known}.")
         if size is not None and size > len(rows):
             raise InputError(
                 f"pool_size is {size:,}, but class {label} has only {len(rows):,} images. "
@@ -62,17 +55,12 @@ def read_images(
     cache_dir: Path = Path("resources"),
     mirrors: Sequence[str] | None = None,
 ) -> ImageSet:
-    """Read and verify one split of an image set from `source`, which is one of SOURCES.
+    """Read and verify one split of an image set.
 
-    Downloads are kept in `cache_dir`. `mirrors`, unless None, replace those of the catalogue.
+    `source` is "extract", "data_dir" or "download", as `Images.source` chooses it. Downloads are
+    kept in `cache_dir`. `mirrors`, unless None, replace those of the catalogue.
     """
-    if dataset not in DATASETS:
-        raise InputError(f"Unknown dataset {dataset!r}. {suggest(dataset, DATASETS)}")
-    splits = DATASETS[dataset].splits
-    if split not in splits:
-        raise InputError(f"Unknown split {split!r}. {suggest(split, splits)}")
-    files = splits[split].files
-
+    files = DATASETS[dataset].splits[split].files
     if source == "extract":
         published = {file.name: file.sha256 for file in files if file.sha256}
         pixels, digits = read_extract(dataset, split)
@@ -81,10 +69,8 @@ def read_images(
         if data_dir is None:
             raise InputError(f"data_dir is not set. Set it to the folder that holds {dataset}/.")
         images, labels = (read_from_folder(data_dir, dataset, file) for file in files)
-    elif source == "download":
-        images, labels = (_read_or_download(dataset, file, cache_dir, mirrors) for file in files)
     else:
-        raise InputError(f"Unknown source {source!r}. {suggest(source, SOURCES)}")
+        images, labels = (_read_or_download(dataset, file, cache_dir, mirrors) for file in files)
     checksums = {files[0].name: images.sha256, files[1].name: labels.sha256}
     return ImageSet(images.array.reshape(len(labels.array), -1), labels.array, checksums, source)
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ImagePool:
-    """Images as they were read. `(rows - offset) * scale` are the model's inputs."""
+    """Images as bytes, to save memory. The model's inputs are `(rows - offset) * scale`."""
 
     rows: Array
     targets: Targets
@@ -29,7 +29,7 @@ class ImagePool:
 
     @property
     def strata(self) -> Array:
-        """A draw takes equally many rows of each stratum, as far as the strata allow."""
+        """The group of each row, here its class. A draw takes equally many of each, if it can."""
         return self.targets.class_index
 
     def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
@@ -41,7 +41,7 @@ class ImagePool:
 
 @dataclass(frozen=True)
 class TablePool:
-    """A user's table. A gap is NaN, and each value of a text column is a number of its own."""
+    """A user's table. A missing number is NaN, and a text column holds a code for each value."""
 
     rows: Array
     targets: Targets
@@ -57,7 +57,11 @@ class TablePool:
         return np.zeros(len(self.rows), dtype=bool)
 
     def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
-        """Code the columns by the training rows, then standardise them and scale the mean ‖x‖²."""
+        """Return the training and the test rows as the model's inputs.
+
+        Missing values and text are coded by what the training rows hold. Each column is then
+        standardised over the whole pool, and all are scaled to a mean ‖x‖² of `squared_norm`.
+        """
         X = self._coded(train) if self.is_text.any() or np.isnan(self.rows).any() else self.rows
         varies = np.ptp(X, axis=0) > 0
         if not varies.any():
@@ -81,7 +85,7 @@ Pool = ImagePool | TablePool
 
 
 def image_pool(data: Images, splits: Sequence["ImageSet"]) -> ImagePool:
-    """Take the classes from each of `data.splits`. The first one sets the centre and the scale."""
+    """Take the classes from each of `data.splits`. The mean and the scale come from the first."""
     size = None if data.pool_size == "all" else data.pool_size
     blocks = [
         images.pool(label, None if at else size)
@@ -100,7 +104,7 @@ def image_pool(data: Images, splits: Sequence["ImageSet"]) -> ImagePool:
 
 
 def table_pool(frame: "pd.DataFrame", targets: Targets, squared_norm: float) -> TablePool:
-    """A target without classes is centred, since the model has no intercept."""
+    """Make the pool of a table. A numeric target is centred, since the model has no intercept."""
     is_text = ~frame.columns.isin(frame.select_dtypes("number").columns)
     columns = [
         column.factorize(sort=True)[0] if text else column
@@ -115,10 +119,10 @@ def table_pool(frame: "pd.DataFrame", targets: Targets, squared_norm: float) -> 
 def draw_rows(
     pool: Pool, n_train: int, n_test: int, rng: np.random.Generator | None, test_start: int = 0
 ) -> tuple[Array, Array]:
-    """Return the positions of the training and of the test rows. Without `rng`, in file order.
+    """Return the positions of the training and of the test rows. Only an `rng` shuffles them.
 
-    With one `rng` and one `test_start` of at least `n_train`, the training sets of all sizes are
-    nested, and the test rows stay the same.
+    `test_start` sets that many rows aside for training, even if `n_train` is smaller. So calls that
+    differ only in `n_train` get the same test rows, and each training set holds the smaller ones.
     """
     strata, apart = pool.strata, pool.for_testing
 
@@ -144,7 +148,10 @@ def draw_rows(
 
 
 def _shares(count: int, groups: list[Array]) -> Array:
-    """Deal `count` rows out to the groups in turn, from the last, and skip any that is used up."""
+    """Return how many of `count` rows each group supplies.
+
+    The groups take turns, starting with the last one, and a group that is used up is skipped.
+    """
     turns = np.concatenate([np.arange(len(rows)) for rows in groups])
     owners = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
     return np.bincount(owners[np.lexsort((-owners, turns))[:count]], minlength=len(groups))

@@ -27,9 +27,9 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
         for key, values in arrays.items():
             at, name = key.split("/", 1)
             by_task[int(at)][name] = values
-        for at_, each in enumerate(note["tasks"]):
+        for position, each in enumerate(note["tasks"]):
             task = Task(**each["task"])
-            done[task.member].append((task, by_task[at_]))
+            done[task.member].append((task, by_task[position]))
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for member, (setup, swept) in enumerate(members_from(order["record"])):
@@ -52,7 +52,9 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
 def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
     def table(prefix: str) -> pd.DataFrame:
         frames = (
-            pd.DataFrame({k.removeprefix(prefix): v for k, v in arrays.items() if prefix in k})
+            pd.DataFrame(
+                {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+            )
             for _, arrays in sorted(done, key=lambda pair: pair[0].index)
         )
         return pd.concat(frames, ignore_index=True)

@@ -15,7 +15,10 @@ IN_THE_ROWS = (*AXES, "sources", "runs", "dense", "simulate_up_to", "test_start"
 
 
 def combine(paths: Sequence[str], to: str) -> None:
-    """Experiments of other kinds have other columns, and stay in their own tables."""
+    """Join the experiments of kind `curves`, and add a column for each setting that differs.
+
+    Experiments of other kinds have other columns, so they stay in their own tables.
+    """
     parts = [
         (result.name, settings_of(member.setup), _rows(result, member))
         for result in map(read_result, paths)

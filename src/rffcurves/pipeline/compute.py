@@ -52,7 +52,10 @@ def run_job(order: dict[str, Any], pool_paths: Sequence[str], to: str) -> None:
 
 
 def compute(setup: Setup, task: Task, pool: Pool | None, keeps_outputs: bool) -> Columns:
-    """Return arrays named `<source>/<column>`. Their first axis is the runs, or the one draw."""
+    """Return arrays named `<source>/<column>`.
+
+    Their first axis has a place for each simulated run, or a single place for a prediction.
+    """
     if not isinstance(setup, Curves):
         return run_study(setup, setup.n_train[task.index], pool)
     assert pool is not None
@@ -61,7 +64,7 @@ def compute(setup: Setup, task: Task, pool: Pool | None, keeps_outputs: bool) ->
     kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
     require_memory(kept, "This job")
     budget = budget_at_hand(kept)
-    # Any one data draw shows what is wrong with them all.
+    # The data draws are alike, so it is enough to check the first.
     for doubt in cautions(samples, setup.model, setup.sources) if task.index == 0 else ():
         warnings.warn(doubt, stacklevel=1)
     if task.runs:

@@ -33,7 +33,7 @@ def code_of(stage: str) -> Code:
 
 
 def require_unchanged(code: Code) -> None:
-    """A job must run the code that its output's name or receipt vouches for."""
+    """Stop if the code was edited after the job was planned. Its output would be mislabelled."""
     if _digest(code["files"]) != code["digest"]:
         raise InputError("The code was edited while the workflow was running. Run it again.")
 

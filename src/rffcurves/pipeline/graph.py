@@ -33,7 +33,7 @@ from rffcurves.core.setups import (
 from rffcurves.pipeline import resources
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.plan import plan
-from rffcurves.pipeline.resources import Needs, Width
+from rffcurves.pipeline.resources import Needs, RowSize
 from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
@@ -60,7 +60,7 @@ def images_path(dataset: str, split: str, source: str) -> str:
 class Graph:
     def __init__(self, config: Config):
         self.config = config
-        self._widths: dict[Data, Width] = {}
+        self._row_sizes: dict[Data, RowSize] = {}
         self._pools: dict[Data, Step] = {}
         self._steps: dict[str, dict[str, Step]] = {}
         self._table_orders: dict[str, Order] = {}
@@ -68,16 +68,16 @@ class Graph:
         for name in config.build:
             self.steps(name)
 
-    def width(self, setup: Setup, name: str) -> Width:
+    def row_size(self, setup: Setup, name: str) -> RowSize:
         """Return the size of a row of the setup's data. `name` is its experiment, for errors."""
         if isinstance(setup, MarchenkoPastur | Resolvent):
-            return Width(setup.dimension)
-        if setup.data not in self._widths:
+            return RowSize(setup.dimension)
+        if setup.data not in self._row_sizes:
             try:
-                self._widths[setup.data] = _measure(setup.data)
+                self._row_sizes[setup.data] = _measure(setup.data)
             except InputError as error:
                 raise ConfigError(f"experiments.{name}", str(error)) from None
-        return self._widths[setup.data]
+        return self._row_sizes[setup.data]
 
     def _pool(self, data: Data) -> Step:
         if data not in self._pools:
@@ -94,7 +94,7 @@ class Graph:
                     for split in data.splits
                 ]
                 stem = digest(order, inputs, code_of("prepare"))
-            needs = resources.prepare_needs(data, self._widths[data])
+            needs = resources.prepare_needs(data, self._row_sizes[data])
             self._pools[data] = Step(f"{WORK}/_pools/{stem}.npz", inputs, order, needs)
         return self._pools[data]
 
@@ -104,10 +104,10 @@ class Graph:
             return self._steps[name]
         experiment, steps = self.config.experiments[name], {}
         setups = experiment.setups
-        widths = [self.width(setup, name) for setup in setups]
+        row_sizes = [self.row_size(setup, name) for setup in setups]
         settings = [settings_of(setup) for setup in setups]
         digests = list(map(digest, settings))
-        for job in plan(experiment, widths):
+        for job in plan(experiment, row_sizes):
             members = list(dict.fromkeys(task.member for task in job.tasks))
             pools = [self._pool(data).path for at in members if (data := data_of(setups[at]))]
             inputs = list(dict.fromkeys(pools))
@@ -121,7 +121,7 @@ class Graph:
                 order, [digests[at] for at in members], inputs, code_of("compute")["digest"]
             )
             order["settings"] = [settings[at] for at in members]
-            needs = resources.job_needs(experiment, job, widths)
+            needs = resources.job_needs(experiment, job, row_sizes)
             steps[part] = Step(f"{WORK}/{name}/{job.rule}.{part}.npz", inputs, order, needs)
         self._steps[name] = steps
         return steps
@@ -204,13 +204,13 @@ class Graph:
         return resources.table_needs([self.config.experiments[name] for name in names])
 
 
-def _measure(data: Data) -> Width:
+def _measure(data: Data) -> RowSize:
     """Count the columns and outputs. This also refuses a file that lacks the target column."""
     if not isinstance(data, File):
-        return Width(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
+        return RowSize(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
     from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
 
-    return Width(*check_columns(data.path, data.target, **asdict(data.reading)))
+    return RowSize(*check_columns(data.path, data.target, **asdict(data.reading)))
 
 
 def cores(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards], int]:

@@ -37,7 +37,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
 
     The job's log keeps what it used, and any failure. Only a bug gets a traceback.
     """
-    gc.freeze()  # The imports stay, so scanning them for garbage is time lost.
+    gc.freeze()  # What was imported is never freed, so the collector need not scan it.
     warnings.formatwarning = _one_line
     message = ""
     try:

@@ -1,8 +1,8 @@
 """Cutting an experiment into jobs.
 
-The plan depends on the settings and the data's width, never on the machine, so any number of cores
-gives the same bytes. By default a task takes the whole (N, λ) grid, since its points share their
-factorisations, and the work fans out over data draws and batches of runs.
+The plan depends only on the settings and on the size of a row. It never depends on the machine, so
+any number of cores gives the same bytes. By default a task covers the whole grid, because the
+grid's points share matrix factorisations. The work is divided by data draw and by run instead.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,30 +15,31 @@ from rffcurves.core.experiment import Experiment
 from rffcurves.core.grid import AXES, Grid, Span
 from rffcurves.core.quantities import SIMULATION
 from rffcurves.core.setups import Curves
-from rffcurves.pipeline.resources import Width, task_seconds
+from rffcurves.pipeline.resources import RowSize, task_seconds
 from rffcurves.pipeline.tasks import Job, Task
 
 CORES = 8
+"""The simulated runs are cut into enough batches to keep about this many cores busy."""
 SHORTEST_SECONDS, LONGEST_SECONDS = 3.0, 600.0
-"""A job is worth the cost of starting it, and short enough to lose to a crash."""
+"""A shorter job would spend its time starting Python. A longer one would lose much in a crash."""
 MOST_TASKS = 100_000
 MOST_JOBS = 20_000
 DAY = 86_400
 MOST_TASK_DAYS, MOST_DAYS = 14, 365
 
 
-def plan(experiment: Experiment, widths: Sequence[Width]) -> list[Job]:
-    """Return the jobs, or refuse an experiment past the limits. Each setup has its own width."""
+def plan(experiment: Experiment, row_sizes: Sequence[RowSize]) -> list[Job]:
+    """Return the jobs, or refuse an experiment past the limits. Each setup has a row size."""
     timed: dict[str, list[tuple[Task, float]]] = {"study": [], "theory": [], "simulate": []}
     count, total = 0, 0.0
-    for member, (setup, width) in enumerate(zip(experiment.setups, widths, strict=True)):
+    for member, (setup, row_size) in enumerate(zip(experiment.setups, row_sizes, strict=True)):
         tasks: Iterator[Task]
         if isinstance(setup, Curves):
-            tasks = _tasks(experiment, member, setup, width)
+            tasks = _tasks(experiment, member, setup, row_size)
         else:
             tasks = (Task(member, index) for index in range(len(setup.n_train)))
         for task in tasks:
-            seconds = task_seconds(setup, task, width)
+            seconds = task_seconds(setup, task, row_size)
             count, total = count + 1, total + seconds
             _check_limits(experiment, count, seconds, total)
             rule = "simulate" if task.runs else "theory" if task.block else "study"
@@ -50,7 +51,7 @@ def plan(experiment: Experiment, widths: Sequence[Width]) -> list[Job]:
     return jobs
 
 
-def _tasks(experiment: Experiment, member: int, setup: Curves, width: Width) -> Iterator[Task]:
+def _tasks(experiment: Experiment, member: int, setup: Curves, row_size: RowSize) -> Iterator[Task]:
     draws = setup.data_draws
     if setup.predictions:
         blocks = _blocks(experiment, setup.predicted_grid, draws)
@@ -61,14 +62,18 @@ def _tasks(experiment: Experiment, member: int, setup: Curves, width: Width) -> 
     share = CORES / (draws * len(blocks) * len(experiment.members))
     for draw, block in product(range(draws), blocks):
         task = Task(member, draw, block, tuple(range(draw, setup.runs, draws)))
-        seconds = task_seconds(setup, task, width)
+        seconds = task_seconds(setup, task, row_size)
         wanted = min(ceil(share), int(seconds / SHORTEST_SECONDS))
         batches = min(len(task.runs), max(wanted, ceil(seconds / LONGEST_SECONDS), 1))
         yield from (replace(task, runs=task.runs[at::batches]) for at in range(batches))
 
 
 def _blocks(experiment: Experiment, grid: Grid, draws: int) -> list[tuple[Span, ...]]:
-    """Split N first, then λ, then the noises: that repeats the fewest factorisations."""
+    """Cut the grid into blocks of at most `points_per_job` points.
+
+    Each N needs factorisations of its own anyway, so that axis is the first to be cut. The
+    penalties and the noises are cut only if the points of a single N are too many.
+    """
     lengths = dict(zip(AXES, grid.shape, strict=True))
     room, spans = experiment.points_per_job or grid.size, {}
     for axis in sorted(AXES, key=lambda name: name == "n_frequencies"):

@@ -14,7 +14,11 @@ PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake
 
 
 def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -> dict[str, Any]:
-    """`record` holds the settings. `notes` are the jobs', which may have run on other machines."""
+    """Return the content of provenance.json.
+
+    `record` holds the settings. `notes` are what each job wrote about its data, its warnings and
+    its BLAS library, which may differ from ours if the job ran on another machine.
+    """
     tasks = [task for job in notes for task in job["tasks"]]
     origins = {task["task"]["member"]: task["data"] for task in tasks}
     if "members" in record:

@@ -13,19 +13,20 @@ from rffcurves.core.simulation_costs import RunCost
 from rffcurves.pipeline.tasks import Job, Task
 
 INTERPRETER_MB = 400
-"""Python with its libraries, and the Snakemake process that starts it on a cluster's node."""
+"""The memory of Python with its libraries, and of the Snakemake process that starts it."""
 SLOWDOWN = 10
-"""Room for slow nodes, and for data that needs more decompositions than the paper's."""
+"""A job asks for this many times its estimated time, in case of a slow node or harder data."""
 ROWS_PER_THREAD = 1500
 THREADED_SECONDS = 120
 """A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
 MOST_FOR_TILES = 10.4e9
-"""The iterative method can do without keeping its kernel, so it asks for no node above 12 GB."""
+"""The iterative method is faster if it keeps its kernel matrix, but it can also recompute it. So a
+job asks for at most this many bytes to keep it, which comes to about 12 GB in all."""
 
 
 @dataclass(frozen=True)
-class Width:
-    """How wide a setup's rows and targets are."""
+class RowSize:
+    """How many numbers one row of the data has, and how many its target has."""
 
     columns: int
     outputs: int = 1
@@ -33,6 +34,8 @@ class Width:
 
 @dataclass(frozen=True)
 class Needs:
+    """What a job is estimated to use. The methods add the margins that it asks a scheduler for."""
+
     size: float
     """Bytes of working memory."""
     seconds: float
@@ -46,18 +49,19 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def workload(setup: Curves, grid: Grid, width: Width) -> Workload:
+def workload(setup: Curves, grid: Grid, row_size: RowSize) -> Workload:
     copies, sets, sizes, penalties = grid.shape
-    rows = setup.n_train, setup.n_test, width.columns
-    return Workload(*rows, sizes * penalties, sets, width.outputs, copies, setup.solver.tolerance)
+    rows = setup.n_train, setup.n_test, row_size.columns
+    points = sizes * penalties
+    return Workload(*rows, points, sets, row_size.outputs, copies, setup.solver.tolerance)
 
 
-def _run_cost(setup: Curves, task: Task, width: Width) -> RunCost:
-    sizes = setup.n_train, setup.n_test, width.columns, width.outputs
+def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
+    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
     return RunCost(*sizes, task.grid(setup), setup.model)
 
 
-def task_seconds(setup: Setup, task: Task, width: Width) -> float:
+def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]
         rows, side = (
@@ -68,8 +72,8 @@ def task_seconds(setup: Setup, task: Task, width: Width) -> float:
         each = EIGH * side**3 + 4 * rows * side * (side + 800)
         return float(getattr(setup, "runs", 1) * each / FLOPS)
     if task.runs:
-        return len(task.runs) * _run_cost(setup, task, width).seconds()
-    work = workload(setup, task.grid(setup), width)
+        return len(task.runs) * _run_cost(setup, task, row_size).seconds()
+    work = workload(setup, task.grid(setup), row_size)
     return work.prediction_seconds(setup.solver.method, setup.predictions)
 
 
@@ -79,17 +83,18 @@ def study_bytes(setup: Study, n: int, columns: int) -> float:
     return 8.0 * setup.dimension * (5 * setup.dimension + 2048)
 
 
-def _task_bytes(setup: Setup, task: Task, width: Width) -> float:
+def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
     """What a task allocates, beyond its pool and the results that it keeps."""
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]
-        return 16.0 * width.columns * n + study_bytes(setup, n, width.columns)
-    draw = 16.0 * width.columns * sum(setup.rows_needed)
+        return 16.0 * row_size.columns * n + study_bytes(setup, n, row_size.columns)
+    draw = 16.0 * row_size.columns * sum(setup.rows_needed)
     if task.runs:
-        cost = _run_cost(setup, task, width)
+        cost = _run_cost(setup, task, row_size)
         # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
         return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
-    work, how = workload(setup, task.grid(setup), width), (setup.solver.method, setup.predictions)
+    work = workload(setup, task.grid(setup), row_size)
+    how = setup.solver.method, setup.predictions
     with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
     return max(draw + work.prediction_bytes(*how), with_kernel)
 
@@ -102,25 +107,29 @@ def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> f
     return float(each * max(len(task.runs), 1) * task.grid(setup).size)
 
 
-def job_needs(experiment: Experiment, job: Job, widths: Sequence[Width]) -> Needs:
-    work = [(experiment.setups[task.member], task, widths[task.member]) for task in job.tasks]
-    pools = {data: width for setup, _, width in work if (data := data_of(setup))}
+def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) -> Needs:
+    work = [(experiment.setups[task.member], task, row_sizes[task.member]) for task in job.tasks]
+    pools = {data: row_size for setup, _, row_size in work if (data := data_of(setup))}
     size = max(_task_bytes(*each) for each in work)
     size += sum(kept_bytes(s, task, w.outputs, experiment.keeps_outputs) for s, task, w in work)
-    size += sum(pool_bytes(data, width) for data, width in pools.items())
+    size += sum(pool_bytes(data, row_size) for data, row_size in pools.items())
     seconds = sum(task_seconds(*each) for each in work)
-    setup, task, width = work[0]
+    setup, task, row_size = work[0]
     rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
-    side = rows if data_of(setup) else width.columns
+    side = rows if data_of(setup) else row_size.columns
     threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
     return Needs(size, seconds, threads)
 
 
-def pool_bytes(data: Data, width: Width) -> float:
-    """A pool in memory. For a file this bounds its coded columns, at two bytes of text a cell."""
+def pool_bytes(data: Data, row_size: RowSize) -> float:
+    """Estimate a pool's bytes in memory.
+
+    A file's rows have not been counted, so we assume the worst case of two bytes of text a cell.
+    """
     if isinstance(data, File):
         return 40.0 * data.path.stat().st_size
-    return (2.0 * PIXELS + 16 * width.outputs) * sum(sum(data.counts(each)) for each in data.splits)
+    images = sum(sum(data.counts(split)) for split in data.splits)
+    return (2.0 * PIXELS + 16 * row_size.outputs) * images
 
 
 def fetch_needs(dataset: str, split: str) -> Needs:
@@ -128,15 +137,15 @@ def fetch_needs(dataset: str, split: str) -> Needs:
     return Needs(5.0 * size, size / 1e6)
 
 
-def prepare_needs(data: Data, width: Width) -> Needs:
-    size = pool_bytes(data, width)
+def prepare_needs(data: Data, row_size: RowSize) -> Needs:
+    size = pool_bytes(data, row_size)
     if not isinstance(data, File):
         size = 6 * size + sum(fetch_needs(data.dataset, split).size for split in data.splits)
     return Needs(size, size / 1e7)
 
 
 def table_needs(experiments: Sequence[Experiment]) -> Needs:
-    """For the jobs that gather, plot or report these experiments' tables."""
+    """Size a job that gathers, plots or reports these experiments' tables."""
     size = 2e8  # pandas, matplotlib and a figure.
     for experiment in experiments:
         size += 1e7

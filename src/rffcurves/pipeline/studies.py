@@ -1,6 +1,7 @@
-"""The kinds of experiment other than `curves`, at one `n_train` each.
+"""The *studies*: the kinds of experiment other than `curves`.
 
-Each returns the columns of its two tables, named `curves/<column>` and `runs/<column>`.
+Each function takes one value n of `n_train`. It returns the columns of the study's two tables,
+named `curves/<column>` and `runs/<column>`.
 """
 
 from typing import Any
@@ -38,7 +39,7 @@ def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
     low, high = (1 - np.sqrt(p / n)) ** 2, (1 + np.sqrt(p / n)) ** 2
     span = min(low, eigenvalues[0]), max(high, eigenvalues[-1])
     counts, edges = np.histogram(eigenvalues, setup.bins, span)
-    # Denser near the edges, where the density has a square root.
+    # The density rises steeply at both edges, so the points are densest there.
     x = (low + high) / 2 - (high - low) / 2 * np.cos(np.linspace(0, np.pi, DENSITY_POINTS))
     curves = {
         "source": np.repeat(["simulation", "theory"], [len(counts), len(x)]),

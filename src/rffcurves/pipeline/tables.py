@@ -63,10 +63,11 @@ def at_best_penalty(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def pooled_sem(values: Array, draws: int) -> Array:
-    """The standard error of a mean over runs (the first axis), given the data draws.
+    """Return the standard error of the mean over runs, which are the first axis.
 
-    The theory shares those draws, so only the spread within them separates it from this mean.
-    With one run a draw the spread between draws has to stand in, and with one run there is none.
+    The theory is computed on the same data draws, so the spread between draws moves both alike.
+    Only the spread between runs of the same draw is counted. If each draw has just one run, the
+    spread between draws has to stand in for it. A single run has no standard error.
     """
     if len(values) == 1:
         return np.full(values.shape[1:], np.nan)
@@ -76,10 +77,13 @@ def pooled_sem(values: Array, draws: int) -> Array:
 
 
 def variance_by_run(outputs: Array, draws: int) -> Array:
-    """Jackknife pseudo-values of the test variance, one for each run.
+    """Return one number for each run, whose mean is the variance of the outputs between runs.
 
-    Their mean is the unbiased variance over the frequencies within a data draw, and their spread
-    gives its error. The axes of `outputs` are the runs, any others, the test rows and the outputs.
+    A variance belongs to all the runs of a data draw, and not to one. The jackknife shares it out:
+    with k runs, each gets k times the variance, less k − 1 times the variance without that run.
+    These numbers can be averaged, and given a standard error, like any other column.
+
+    `outputs` has the shape (runs, ..., test rows, outputs).
     """
     by_draw = outputs.reshape(-1, draws, *outputs.shape[1:])
     count = len(by_draw)

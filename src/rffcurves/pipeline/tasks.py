@@ -1,4 +1,4 @@
-"""A task is the least piece of an experiment's work. A job does one, or several that are short."""
+"""A task is the smallest piece of an experiment's work. A job does one, or several short ones."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from rffcurves.core.setups import Curves
 
 @dataclass(frozen=True)
 class Task:
-    """Run r of an experiment belongs to data draw r mod `data_draws`."""
+    """The predictions or some simulated runs, for one data draw and one block of the grid."""
 
     member: int
     """Which of the experiment's setups."""
@@ -17,7 +17,7 @@ class Task:
     block: tuple[Span, ...] = ()
     """The start and stop on each axis of the grid."""
     runs: tuple[int, ...] = ()
-    """The simulated runs. A task without any makes the predictions."""
+    """The simulated runs. Run r belongs to data draw r mod `data_draws`. A prediction has none."""
 
     def whole_grid(self, setup: Curves) -> Grid:
         return setup.simulated_grid if self.runs else setup.predicted_grid

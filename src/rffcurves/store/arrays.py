@@ -1,4 +1,4 @@
-"""The files that jobs hand to each other: arrays with notes, under the zip format's checksums."""
+"""The files that jobs hand to each other: arrays with notes in JSON, as an NPZ archive."""
 
 import json
 import zlib
@@ -24,7 +24,7 @@ def write_arrays(path: str | Path, arrays: Mapping[str, Any], notes: Mapping[str
 def read_arrays(path: str | Path) -> tuple[Arrays, dict[str, Any]]:
     try:
         with Path(path).open("rb") as file, np.load(file) as archive:
-            # NumPy parses a header before the checksum at the end of its member is seen.
+            # Verify the checksums first. NumPy would parse a damaged header before it sees them.
             if archive.zip.testzip():
                 raise damaged(path)
             arrays = dict(archive)

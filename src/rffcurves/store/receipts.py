@@ -1,7 +1,9 @@
-"""Receipts bind a file with a fixed name, such as a figure, to what made it.
+"""Receipts, which tell whether a file with a fixed name, such as a figure, is up to date.
 
-A recipe is a digest of the settings, data and code that a file is made from. A receipt holds the
-recipe, and the checksum of each file. An experiment's provenance.json is the receipt of its tables.
+A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
+is a JSON file with that recipe and the checksum of each of them. They are up to date if both still
+match. An experiment's provenance.json is the receipt of its tables, which is why every receipt
+lists its files under "tables".
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""An experiment's folder under results/: its tables, and the provenance that vouches for them."""
+"""An experiment's folder under results/: its tables, and the record of what made them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Result:
     name: str
     members: tuple[Member, ...]
     tables: Mapping[str, pd.DataFrame]
-    """By their names in TABLES."""
+    """The tables that were written, by their names in TABLES."""
     csv: bytes
     """The bytes of curves.csv."""
     provenance: dict[str, Any]
@@ -48,7 +48,7 @@ def write_table(path: str | Path, table: pd.DataFrame) -> None:
 def write_result(
     folder: Path, tables: Mapping[str, pd.DataFrame], recipe: str, provenance: dict[str, Any]
 ) -> None:
-    """The provenance comes last. Until it is there, the tables count as out of date."""
+    """Write the tables and then their provenance, so that an interrupted write is out of date."""
     for name in TABLES:
         if name in tables:
             write_table(folder / f"{name}.csv", tables[name])
@@ -68,7 +68,7 @@ def read_result(curves_path: str | Path) -> Result:
         csv = files["curves.csv"]
     except (KeyError, TypeError):
         raise damaged(folder / "provenance.json") from None
-    # A swept value such as "NA" or "1e3" stays the text that it was.
+    # Read swept text as text, or pandas would take a value such as "1e3" for a number.
     text = {key: str for each in members for key, v in each.swept.items() if isinstance(v, str)}
     tables = {}
     for name, content in files.items():

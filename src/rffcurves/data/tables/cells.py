@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.words import flag, folded, listing, tidy
+from rffcurves.data.tables.words import cleaned, flag, folded, listing
 
 Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
 
@@ -19,7 +19,7 @@ _TRUTH = {"false": 0.0, "true": 1.0}
 # Unicode's NFKC form would do more, but it turns 10² into 102.
 _TYPOGRAPHY = str.maketrans("−–－＋．’\u00a0\u2007\u2009\u202f", "---+.'    ", "\u200b\ufeff")
 _MISSING = re.compile(r"|na|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
-# These are labels in a column of text.
+# These mean a missing value among numbers, but are ordinary labels in a column of text.
 _MISSING_NUMBER = {"none", "."}
 _MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF)"
 _WITH_UNIT = re.compile(
@@ -82,15 +82,17 @@ def is_text(cell: str) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """An array of numbers or of text, and the line (or other `unit`) of each of its cells."""
+    """An array of numbers or of text, and where each of its cells stands in the file."""
 
     name: str
     cells: NDArray[Any]
     positions: Sequence[int]
-    unit: str = "line"
+    position_name: str = "line"
+    """What messages call a position: a "line" of text, or an "index" of an array."""
 
     @property
     def is_parsed(self) -> bool:
+        """Whether the cells are numbers already, and not text that has yet to be read."""
         return self.cells.dtype.kind in "iuf"
 
     @cached_property
@@ -125,7 +127,8 @@ class Column:
         numbers = [cell for cell in self.numerals if has_unit or is_value(cell)]
         words = sorted(counts.keys() - set(numbers))
         coded = [word for word in words if re.search(r"\d", word)]
-        # Neither a scale such as 0, 1, 2, 3+ nor a list of ticket numbers holds stray words.
+        # A word among numbers is usually a typing mistake, which `to_numbers` refuses. But a scale
+        # such as 0, 1, 2, 3+ and a list of ticket numbers such as 113803, A/5 21171 are text.
         recur = len(counts) <= 12 and all(counts[word] >= 5 for word in words)
         is_scale = recur and (coded == words or len(words) > len(numbers))
         is_serial = len(coded) >= max(20, len(counts) / 10) and not units - {""}
@@ -139,7 +142,7 @@ class Column:
     def place(self, cell: object) -> str:
         """Say where a value first stands, for a message."""
         row = int(np.flatnonzero(self.cells == cell)[0])
-        return f"{self.unit} {self.positions[row]}, column {self.name!r}"
+        return f"{self.position_name} {self.positions[row]}, column {self.name!r}"
 
     def mapped(self, values: dict[str, Any]) -> "pd.Series[Any]":
         return pd.Series(self.cells, dtype=object).map(values)
@@ -185,7 +188,11 @@ def find_decimal(columns: Sequence[Column], delimiter: str, notes: list[str]) ->
 def to_numbers(
     column: Column, decimal: str, cure: str, remarks: dict[str, list[str]]
 ) -> NDArray[np.float64]:
-    """Return finite numbers, or NaN where missing. `remarks` lists the columns for each note."""
+    """Return the column as finite numbers, with NaN for a missing value.
+
+    `cure` ends the message of a refusal. `remarks` maps a note, such as "Removed the thousands
+    separators", to the columns that it is true of, and this column is added where it applies.
+    """
 
     def refusal(cell: Any, problem: str) -> InputError:
         return InputError(f"{str(cell).strip()[:40]!r} ({column.place(cell)}) {problem}{cure}.")
@@ -247,4 +254,4 @@ def to_labels(column: Column, notes: list[str]) -> "pd.Series[Any]":
         spellings.setdefault(folded(cell), []).append(cell)
     merged = [same for same in spellings.values() if len(same) > 1]
     notes += [f"Took {listing(same)} as one label." for same in merged[:6]]
-    return column.mapped({cell: tidy(same[0]) for same in spellings.values() for cell in same})
+    return column.mapped({cell: cleaned(same[0]) for same in spellings.values() for cell in same})

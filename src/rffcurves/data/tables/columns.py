@@ -11,7 +11,7 @@ import pandas as pd
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.data.coding import MOST_CATEGORIES
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.words import flag, folded, listing, tidy
+from rffcurves.data.tables.words import cleaned, flag, folded, listing
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rownames", "#", "...1"}
@@ -19,7 +19,7 @@ _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rowname
 
 def matching(typed: str, names: Sequence[str]) -> list[str]:
     """Return the name that is spelled as typed, or else those that differ in case or spaces."""
-    exact = [name for name in names if name == tidy(typed)]
+    exact = [name for name in names if name == cleaned(typed)]
     return exact or [name for name in names if folded(name) == folded(typed)]
 
 
@@ -61,7 +61,7 @@ def resolve_names(
 def choose_features(columns: dict[int, Column], target: str, notes: list[str]) -> list[Column]:
     """Leave out the target, and the columns from which nothing can be learned."""
     features, left_out = [], []
-    # A column that was dropped is taken to have held something.
+    # A saved index is the first column that is not empty. A dropped one counts as not empty.
     leftmost = next(at for at in count() if at not in columns or columns[at].kind != "empty")
     for at, column in columns.items():
         name = column.name

@@ -5,8 +5,8 @@ from statistics import median_high
 
 from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import is_missing, is_text, is_value
-from rffcurves.data.tables.rows import GAP, Row
-from rffcurves.data.tables.words import flag, folded, on_lines, tidy
+from rffcurves.data.tables.rows import SEPARATOR, Row
+from rffcurves.data.tables.words import EMPTY, cleaned, flag, folded, on_lines
 
 _HEADER_HINT = (
     f"Give the header's line number with {flag('header_row', 'LINE')}, "
@@ -24,7 +24,7 @@ def find_table(
     if empty:
         rows = [row for row in rows if row.text.strip()]
     if not rows:
-        raise InputError("The file is empty. Save or export the data again.")
+        raise InputError(EMPTY)
     if header_row is None:
         header, top = _find_header(rows, target, notes)
     else:
@@ -46,8 +46,10 @@ def find_table(
         if again := [row.line for row in body if row.text == header.text and _texts(header)]:
             raise InputError(f"The header is repeated on {on_lines(again)}. Keep only the first.")
         body = _without_units(body, notes)
-        names = _aligned([tidy(name) for name in _names_in(header)], body)
-    return names, [r if r.text.count(GAP) == len(names) - 1 else _padded(r, names) for r in body]
+        names = _aligned([cleaned(name) for name in _names_in(header)], body)
+    return names, [
+        r if r.text.count(SEPARATOR) == len(names) - 1 else _padded(r, names) for r in body
+    ]
 
 
 def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | None, int]:
@@ -55,7 +57,7 @@ def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | 
 
     The header is the row near the top that is as wide as the data and names the target.
     """
-    table = [row for row in rows[:2000] if GAP in row.text and not _is_comment(row)] or rows
+    table = [row for row in rows[:2000] if SEPARATOR in row.text and not _is_comment(row)] or rows
     typical = table[len(table) // 2 :: 1 + len(table) // 20]
     width = median_high(_filled(row) for row in typical)
     head = [row for row in rows[:2000] if row.line <= table[:50][-1].line]
@@ -67,7 +69,11 @@ def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | 
         return mentioned and folded(target) in map(folded, _names_in(row))
 
     def rank(row: Row) -> tuple[bool, bool, int, bool]:
-        fits = len(row.text.rstrip().split(GAP)) <= len(typical[0].cells) or row.cells[0] == "#"
+        """Prefer a row that names the target, then one with more text. A comment may be the
+        header too, but not if it has more fields than the data."""
+        fits = (
+            len(row.text.rstrip().split(SEPARATOR)) <= len(typical[0].cells) or row.cells[0] == "#"
+        )
         fits = fits or not _is_comment(row)
         return fits, names_target(row), min(_texts(row), width), not _is_comment(row)
 
@@ -136,7 +142,8 @@ def _without_comments(body: list[Row], notes: list[str]) -> list[Row]:
     if other is None or not marked:
         return body
     if not is_value(other.cells[0]):
-        # In a column of text, # may start a value: a code such as #FF0000, or the usual form.
+        # In a column of text, # may start a value. It does in a code such as #FF0000, and it does
+        # if half of the rows start with it.
         whole = [r for r in marked if len(r.cells) == len(other.cells) and r.text[1] != " "]
         data = {r for r in whole if 2 * len(whole) >= len(body) or _CODE.fullmatch(r.cells[0])}
         marked = [row for row in marked if row not in data]
@@ -182,9 +189,11 @@ def _aligned(names: list[str], body: list[Row]) -> list[str]:
 
 def _padded(row: Row, names: list[str]) -> Row:
     """Return one cell for each name. Only empty cells at the end may be missing or extra."""
-    found, expected = (text.rstrip().count(GAP) + 1 for text in (row.text, GAP.join(names)))
+    found, expected = (
+        text.rstrip().count(SEPARATOR) + 1 for text in (row.text, SEPARATOR.join(names))
+    )
     if len(row.cells) >= expected and found <= len(names):
-        return Row(row.line, GAP.join((row.cells + [""] * len(names))[: len(names)]))
+        return Row(row.line, SEPARATOR.join((row.cells + [""] * len(names))[: len(names)]))
     raise InputError(
         f"The table has {expected} columns, but line {row.line} has {found}. Give that line one "
         "field for each column, and quote fields that contain the delimiter. If it is a footer, "

@@ -10,7 +10,7 @@ from rffcurves.data.tables.words import flag, listing
 
 
 def giveaways(frame: pd.DataFrame, targets: Targets, from_file: bool = True) -> list[str]:
-    """Warn of the columns that fix the target: one by itself, or a weighted sum of several."""
+    """Warn of columns that determine the target: one by itself, or a weighted sum of several."""
     rows = np.unique(np.linspace(0, len(frame) - 1, 5000).astype(int))
     frame, targets = frame.iloc[rows], targets[rows]
     y = pd.Series(targets.class_index if targets.classes else targets.values[:, 0], frame.index)

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from os.path import expanduser
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import user_path
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import resolve_names
@@ -20,10 +20,13 @@ from rffcurves.data.tables.words import flag, require_room
 
 
 class Found(NamedTuple):
+    """What was found in a file, before its cells are interpreted."""
+
     columns: dict[int, Column]
-    """Those that are not dropped, by their position in the file."""
+    """The columns that are not dropped, by their position in the file."""
     target: str
     is_whole: bool
+    """False if only the start of the file was read."""
     delimiter: str = ","
     tops: Sequence[Column] = ()
     """The first cells of the columns as text, which show the decimal mark."""
@@ -45,7 +48,7 @@ def load_columns(
     target, drop = str(target), [drop] if isinstance(drop, str) else [str(name) for name in drop]
     if decimal not in (None, ".", ","):
         raise InputError(f"The decimal mark is . or , so {flag('decimal', decimal)} is wrong.")
-    path = Path(expanduser(path))  # noqa: PTH111 - Path's own method raises on "~name.csv".
+    path = user_path(path)
     if any(name.endswith(".npy") for name in archive_members(path)):
         if (delimiter, encoding, header_row) != (None, None, None):
             notes.append("An NPZ file has no delimiter, encoding or header row: ignored them.")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rffcurves.core.errors import InputError
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import find_name, matching, resolve_names
-from rffcurves.data.tables.words import flag, listing, require_room, tidy
+from rffcurves.data.tables.words import cleaned, flag, listing, require_room
 
 _PART = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 
@@ -73,7 +73,7 @@ def _part(name: str) -> str | None:
 
 
 def _has_parts(names: list[str]) -> bool:
-    """Tell a split from a lone name such as test_score, by its other half."""
+    """Tell whether the names come in parts, as x_train and x_test do but test_score does not."""
     stems = [_PART.sub("", name).strip("_").lower() for name in names]
     return len({_part(name) for name in names} - {None}) > 1 or len(set(stems)) < len(stems)
 
@@ -85,9 +85,9 @@ def _load(path: Path, shapes_only: bool) -> dict[str, NDArray[Any]]:
         for member in (name for name in archive.namelist() if name.endswith(".npy")):
             with archive.open(member) as file:
                 array = _read_array(file, shapes_only)
-            parts = {tidy(field): array[field] for field in array.dtype.names or ()}
+            parts = {cleaned(field): array[field] for field in array.dtype.names or ()}
             if array.dtype.hasobject or not parts:
-                parts = {tidy(member.removesuffix(".npy")): array}
+                parts = {cleaned(member.removesuffix(".npy")): array}
             if repeated := sorted(parts.keys() & arrays.keys()):
                 raise InputError(f"Two arrays or fields are named {repeated[0]!r}. Rename one.")
             arrays |= parts

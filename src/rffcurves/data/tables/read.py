@@ -189,13 +189,13 @@ def _table(found: Found, decimal: str | None, task: str | None, notes: list[str]
     numeric += [] if is_text else [target]
     decimal = decimal or cells.find_decimal([*found.tops, *numeric], found.delimiter, notes)
     values = _numbers(numeric, decimal, target, notes)
-    if target.unit == "line":
+    if target.position_name == "line":
         refuse_totals(list(found.columns.values()), list(values.values()), notes)
 
     y = cells.to_labels(target, notes) if is_text else pd.Series(values.pop(target.name))
     known = y.notna().to_numpy()
     if lost := [target.positions[row] for row in np.flatnonzero(~known).tolist()]:
-        notes.append(f"Dropped the rows with no target: {on_lines(lost, target.unit)}.")
+        notes.append(f"Dropped the rows with no target: {on_lines(lost, target.position_name)}.")
     if is_text or task == "classification":
         targets = as_classes(target.name, y[known].tolist(), notes)
     else:

@@ -14,9 +14,9 @@ from clevercsv import Detector
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.words import flag
+from rffcurves.data.tables.words import EMPTY, flag
 
-GAP = "\x1f"
+SEPARATOR = "\x1f"
 """Stands between the cells of a row, whatever the file's delimiter and quotes were."""
 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
     @property
     def cells(self) -> list[str]:
-        return self.text.split(GAP)
+        return self.text.split(SEPARATOR)
 
 
 def split_lines(text: str) -> list[str]:
@@ -51,9 +51,9 @@ def split_lines(text: str) -> list[str]:
 def split_rows(
     lines: list[str], delimiter: str | None, notes: list[str]
 ) -> tuple[Iterator[Row], str]:
-    """Return the rows, which use the lines up as they are read, and the delimiter."""
+    """Return the rows and the delimiter. To save memory, reading the rows empties `lines`."""
     if not any(map(str.strip, lines)):
-        raise InputError("The file is empty. Save or export the data again.")
+        raise InputError(EMPTY)
     if delimiter is not None:
         delimiter = _SPELLED.get(delimiter.lower(), delimiter)
         if len(delimiter) != 1 or delimiter in "\"'\r\n":
@@ -76,7 +76,7 @@ def split_rows(
 
 
 def _sample(lines: list[str]) -> list[str]:
-    """Return a few lines, with as few of a title and of comments as can be."""
+    """Return a few lines of the table itself, avoiding a title and comments if possible."""
     filled = [line for line in lines[:1000] if line.strip()]
     filled = [line for line in filled if not line.startswith("#")] or filled
     start = next((at for at, line in enumerate(filled[1:]) if re.search(r"\d", line)), 0)
@@ -115,11 +115,11 @@ def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator
     reader = csv.reader(take(), **options)
     while lines:
         if delimiter != " " and quote not in lines[-1]:
-            yield Row(number, lines.pop().replace(delimiter, GAP))
+            yield Row(number, lines.pop().replace(delimiter, SEPARATOR))
             number += 1
             continue
         try:
-            text = GAP.join(next(reader))
+            text = SEPARATOR.join(next(reader))
             if "\n" in text:
                 # A stray quote would swallow the rows below it, which strict parsing refuses.
                 next(csv.reader(taken, strict=True, **options))
@@ -153,8 +153,8 @@ def parse(
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         frame = pd.read_csv(  # type: ignore[call-overload]
             _Stream(rows),
-            sep=GAP,
-            names=range(rows[0].text.count(GAP) + 1),
+            sep=SEPARATOR,
+            names=range(rows[0].text.count(SEPARATOR) + 1),
             usecols=wanted,
             dtype=dict.fromkeys(as_text, object),
             na_values={at: ["", "NA", "NaN", "nan", "?"] for at in wanted if at not in as_text},

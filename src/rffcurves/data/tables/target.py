@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.setups import TASKS
 from rffcurves.core.targets import Targets
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.words import flag, listing, require_room
-
-TASKS = ("regression", "classification")
 
 
 def check_task(task: object) -> None:
@@ -19,7 +18,10 @@ def check_task(task: object) -> None:
 
 
 def has_labels(column: Column, task: str | None) -> bool:
-    """Tell whether the target is text. Two values such as 0% and 100% are, unless it is denied."""
+    """Tell whether the target is to be read as text, and so as classes.
+
+    Just two values with a unit, such as 0% and 100%, count as text unless the task is regression.
+    """
     if column.kind == "empty":
         raise InputError(f"The target {column.name!r} is missing in every row. Choose another.")
     if column.is_parsed:

@@ -14,7 +14,11 @@ _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|mea
 
 
 def refuse_totals(columns: list[Column], values: list[NDArray[Any]], notes: list[str]) -> None:
-    """Refuse a last row that holds the sums of the others, or is named for them and agrees."""
+    """Refuse a row of totals at the end of the table.
+
+    The last row is one if all its numbers are the sums of their columns. Any of the last three is
+    one if it has a word such as "Total" and most of its numbers are sums or means.
+    """
     lines = columns[0].positions
     for row in range(max(1, len(lines) - 3), len(lines)):
         texts = (str(column.cells[row]) for column in columns if not column.is_parsed)

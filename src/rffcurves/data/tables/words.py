@@ -7,17 +7,18 @@ from collections.abc import Sequence
 from rffcurves.core.errors import TooLargeError
 from rffcurves.core.memory import available_memory
 
+EMPTY = "The file is empty. Save or export the data again."
 TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."
 
 
-def tidy(name: str) -> str:
+def cleaned(name: str) -> str:
     """Return a name or label with single spaces and composed accents."""
     return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").split())
 
 
 def folded(name: str) -> str:
     """Return the form in which names and labels are compared."""
-    return tidy(name).casefold()
+    return cleaned(name).casefold()
 
 
 def flag(key: str, value: object) -> str:
@@ -31,9 +32,9 @@ def listing(items: Sequence[object]) -> str:
     return shown if len(items) <= 6 else f"{shown} and {len(items) - 6} more"
 
 
-def on_lines(numbers: Sequence[int], unit: str = "line") -> str:
+def on_lines(numbers: Sequence[int], noun: str = "line") -> str:
     """Return "line 3" or "lines 3, 8"."""
-    return f"{unit}{'s' if len(numbers) > 1 else ''} {listing(numbers)}"
+    return f"{noun}{'s' if len(numbers) > 1 else ''} {listing(numbers)}"
 
 
 def require_room(needed: float) -> None:
