@@ -40,7 +40,7 @@ def overrides():
 
 
 def trigger(receipt, order, outputs):
-    """Return an input that forces the rule to run if its receipt is out of date: see trigger.py."""
+    """Return an input that forces the rule to run if its receipt is out of date. See trigger.py."""
     try:
         is_stale = must_rebuild(receipt, order["recipe"], outputs)
     except InputError as error:
