@@ -168,6 +168,7 @@ def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
 @pytest.mark.parametrize("gamma", [0.5, 20])
 def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
     monkeypatch.setattr(tiles, "TILE", 16)
+    monkeypatch.setattr(tiles, "STRIP", 4)
     X, y, X_test, _ = gaussian(50, 37, p=4)
     train = merge_repeats(np.vstack([X, X[:5]]), np.r_[y, y[:5]])
     made = tiles.Tiles(train, Model(gamma), spare_bytes=4 * 4 * 16**2, threads=2)

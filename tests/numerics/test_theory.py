@@ -155,13 +155,22 @@ def test_ten_classes_equal_the_formulas_as_written(solver, features):
     np.testing.assert_allclose(ours["test_error_rate"], rates, atol=0.008)
 
 
-def test_the_kernel_limit_equals_one_solve():
+@pytest.mark.parametrize("penalties", [[1e-3, 1], np.r_[0, np.geomspace(1e-5, 1e3, 200)]])
+def test_the_kernel_limit_equals_one_solve(penalties):
+    """Many penalties are interpolated, and few are not."""
+    X, Y, *test = digits(90, 40)
+    expected = [oracle.kernel_ridge(X, Y, *test, 90 * each / 45) for each in penalties]
+    ours = kernel_curves(X, Y, *test, n_frequencies=45, penalty=penalties)
+    assert_close(ours, pd.DataFrame(expected), 1e-9)
+
+
+def test_the_kernel_limit_of_repeated_rows_equals_one_solve():
     X, Y, *test = digits(90, 40)
     X, Y = np.vstack([X, X[:9], X[:9]]), np.vstack([Y, Y[:9], Y[9:18]])
-    for penalties in ([1e-3, 1], np.geomspace(1e-3, 10, 9)):
-        expected = [oracle.kernel_ridge(X, Y, *test, 108 * each / 54) for each in penalties]
-        ours = kernel_curves(X, Y, *test, n_frequencies=54, penalty=penalties)
-        assert_close(ours, pd.DataFrame(expected))
+    penalties = np.geomspace(1e-3, 10, 90)
+    expected = [oracle.kernel_ridge(X, Y, *test, 108 * each / 54) for each in penalties]
+    ours = kernel_curves(X, Y, *test, n_frequencies=54, penalty=penalties)
+    assert_close(ours, pd.DataFrame(expected))
 
 
 def noisy_samples(data, scales):

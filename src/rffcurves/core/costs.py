@@ -19,7 +19,7 @@ PREDICTIONS = (THEORY, KERNEL_LIMIT)
 MOST_EXACT_ROWS = 32_766
 """Past this, the size of LAPACK's workspace for an eigendecomposition overflows 32 bits."""
 SLOW_SECONDS = 300
-TILE = 1024
+TILE = 768
 """The side of the square pieces in which the iterative method handles a kernel matrix."""
 MOST_STEPS = 100
 MOST_COLUMNS = 8000
@@ -124,7 +124,8 @@ class Workload:
 
     def kernel_limit_bytes(self) -> float:
         n, m = self.n_train, self.n_test
-        return 8.0 * (3.3 * n * n + 3 * n * m) + self._common_bytes
+        outputs = 50 * self._targets * (n + m)
+        return 8.0 * (3.3 * n * n + 3 * n * m + outputs) + self._common_bytes
 
     def direct_flops(self) -> float:
         """The theory by Newton's method at each point."""

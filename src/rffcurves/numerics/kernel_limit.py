@@ -4,7 +4,7 @@ With c = N/n that is cK for cos/sin features and cK/2 for phase features, so eac
 kernel ridge regression with its own shift t, and one eigendecomposition of K serves them all.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import Distinct, merge_repeats
-from rffcurves.numerics.kernel_ridge import KernelRidge
+from rffcurves.numerics.kernel_ridge import BATCH, KernelRidge
 from rffcurves.numerics.kernels import SINGULAR, kernel_matrix, require_exact_size, singular_error
 from rffcurves.numerics.samples import (
     Array,
@@ -78,36 +78,35 @@ def train_columns(
     `lift` turns the columns of a matrix from the coordinates of `ridge` into training rows.
     """
     parts, n = [], len(train.X)
-    for t in _batches(ridge, shifts, len(train.group)):
-        duals = ridge.duals(t)
+    for batch in chunks(len(shifts), BATCH // ridge.targets.size):
+        duals, t = ridge.duals(shifts[batch]), shifts[batch, None, None, None]
         residual = np.broadcast_to(ridge.targets, duals.shape).copy()
-        column = t[:, None, None, None]
-        np.multiply(column, duals, out=residual, where=np.isfinite(column))
+        np.multiply(t, duals, out=residual, where=np.isfinite(t))
         squared_norm = np.sum(duals**2 @ ridge.values, axis=2)
-        columns = {
-            "train_mse": train.train_mse(np.sum(residual**2, axis=(2, 3)).T[:, None] / n),
-            "coef_norm": np.sqrt(np.maximum(squared_norm, 0)).T[:, None],
-        }
-        if targets[0].classes:
-            fitted = lift(ridge.vectors @ (duals * ridge.values).reshape(-1, duals.shape[-1]).T)
-            fitted = np.moveaxis(fitted[train.group].reshape(-1, *duals.shape[:3]), (0, 2), (2, 0))
-            rates = [copy.error_rate(own) for copy, own in zip(targets, fitted, strict=True)]
-            columns["train_error_rate"] = np.array(rates)[:, None]
-        parts.append(columns)
-    return join(parts)
+        parts.append(
+            {
+                "train_mse": train.train_mse(np.sum(residual**2, axis=(2, 3)).T[:, None] / n),
+                "coef_norm": np.sqrt(np.maximum(squared_norm, 0)).T[:, None],
+            }
+        )
+    if not targets[0].classes:
+        return join(parts)
+
+    def fitted(duals: Array) -> Array:
+        return np.asarray(lift(ridge.vectors @ (ridge.values[:, None] * duals))[train.group])
+
+    rates = [
+        [copy.error_rate(own) for copy, own in zip(targets, _by_copy(outputs), strict=True)]
+        for outputs in ridge.outputs(fitted, shifts)
+    ]
+    return join(parts) | {"train_error_rate": np.hstack(rates)[:, None]}
 
 
 def scores(ridge: KernelRidge, shifts: Array, cross: Array, targets: Targets) -> Columns:
     """Return the columns of one test set, as copies × 1 × shifts."""
-    # Turning the kernel to the eigenvectors' basis pays only if there are many duals to turn back.
-    many = len(shifts) * ridge.targets[..., 0].size > len(cross)
-    turned, parts = cross @ ridge.vectors if many else None, []
-    for t in _batches(ridge, shifts, len(cross)):
-        if turned is None:
-            outputs = ridge.outputs(cross, t)
-        else:
-            outputs = np.tensordot(ridge.duals(t), turned, axes=(-1, 1))
-        outputs = outputs.transpose(1, 0, 3, 2)[:, None]
+    parts = []
+    for batch in ridge.outputs(lambda duals: cross @ (ridge.vectors @ duals), shifts):
+        outputs = _by_copy(batch)[:, None]
         columns = {"test_mse": targets.mse(outputs)}
         if targets.classes:
             columns["test_error_rate"] = targets.error_rate(outputs)
@@ -115,6 +114,6 @@ def scores(ridge: KernelRidge, shifts: Array, cross: Array, targets: Targets) ->
     return join(parts)
 
 
-def _batches(ridge: KernelRidge, shifts: Array, rows: int) -> Iterator[Array]:
-    each = ridge.targets[..., 0].size * max(rows, len(ridge.values))
-    return (shifts[part] for part in chunks(len(shifts), max(2**19 // each, 8)))
+def _by_copy(outputs: Array) -> Array:
+    """Turn shifts × copies × outputs × rows into copies × shifts × rows × outputs."""
+    return outputs.transpose(1, 0, 3, 2)

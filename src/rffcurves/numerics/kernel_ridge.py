@@ -1,11 +1,18 @@
 """Kernel ridge regression for any number of penalties, from one eigendecomposition."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from rffcurves.numerics.kernels import eigendecompose
-from rffcurves.numerics.samples import Array
+from rffcurves.numerics.samples import Array, chunks
+
+PANEL_WIDTH = 2.0
+PANEL_NODES = 14
+BATCH = 2**19
+"""Shifts are taken in batches of about this many numbers, which stay in the processor's cache."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,38 @@ class KernelRidge:
         """Return α in the basis of the eigenvectors, with a first axis for the shifts."""
         return np.asarray(self.targets / np.add.outer(shifts, self.values[self._spread]))
 
-    def outputs(self, cross: Array, shifts: Array) -> Array:
-        """Return the outputs for `cross`, the kernel of new rows × training rows.
+    def outputs(self, to_rows: Callable[[Array], Array], shifts: Array) -> Iterator[Array]:
+        """Yield the outputs at rising `shifts`, in batches of shape shifts × … × rows.
 
-        The shifts run along the first axis, and the new rows along the last.
+        `to_rows` takes duals, one in each column, to their outputs on some rows. That is costly,
+        so where the shifts lie close together it is done at a few of them, and interpolated.
         """
-        duals = np.tensordot(self.duals(shifts), self.vectors, axes=(-1, 1))
-        return np.tensordot(duals, cross, axes=(-1, 1))
+        for nodes, weights in self._panels(shifts):
+            duals = self.duals(nodes)
+            known = to_rows(duals.reshape(-1, duals.shape[-1]).T).T.reshape(*duals.shape[:-1], -1)
+            for part in chunks(len(weights), max(BATCH // known[0].size, 4)):
+                yield np.tensordot(weights[part].astype(known.dtype), known, axes=1)
+
+    def _panels(self, shifts: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield some shifts to compute at, and their weights for the next few of `shifts`.
+
+        Each 1/(θ + t) is analytic within π of the real axis of log(t + the least θ), so Chebyshev
+        interpolation over a short panel of that axis gives about ten digits.
+        """
+        least = self.values[0]
+        position = np.log(shifts + least) / PANEL_WIDTH
+        first = position[0] if np.isfinite(position[0]) else 0
+        panel_of, within = np.floor(position - first), chebyshev.chebpts1(PANEL_NODES)
+        fit = np.linalg.inv(chebyshev.chebvander(within, PANEL_NODES - 1))
+        for panel in np.unique(panel_of):
+            inside = panel_of == panel
+            if inside.sum() <= PANEL_NODES:
+                yield shifts[inside], np.eye(inside.sum())
+                continue
+            start = first + panel
+            nodes = np.exp(PANEL_WIDTH * (start + (within + 1) / 2)) - least
+            wanted = 2 * (position[inside] - start) - 1
+            yield nodes, chebyshev.chebvander(wanted, PANEL_NODES - 1) @ fit
 
     @property
     def _spread(self) -> tuple[None, ...]:

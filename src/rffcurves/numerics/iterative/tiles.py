@@ -21,6 +21,9 @@ SINGLE_EXPONENT = 15
 """Past this γ‖x‖², float32 lacks the range and the digits, and tiles are made in float64."""
 NEGLIGIBLE = 1e-25
 """Smaller entries are dropped, since subnormal numbers slow a product many times over."""
+STRIP = 32
+SMALL_PRODUCT = 100**3
+"""Up to this many multiplications, OpenBLAS on AVX-512 does not first copy the operands."""
 Result = TypeVar("Result")
 
 
@@ -67,9 +70,9 @@ class Tiles:
             found = np.zeros((own.stop, V.shape[1]), np.float32)
             for j, other in enumerate(self._train[: i + 1]):
                 tile = self._tile(i, j, sine)
-                found[own] += tile @ V[other.at]
+                found[own] += _in_strips(tile, V[other.at])
                 if j < i:
-                    found[other.at] += tile.T @ V[own]
+                    found[other.at] += _in_strips(tile.T, V[own])
             return found
 
         total = np.zeros(V.shape, np.float32)
@@ -166,3 +169,10 @@ class Tiles:
             return
         with self._blas.limit(limits=1, user_api="blas"), ThreadPoolExecutor(self._threads) as pool:
             yield from pool.map(task, items)
+
+
+def _in_strips(tile: Array, V: Array) -> Array:
+    """Return tile @ V. If V is narrow, copying the tile would take a third of the time."""
+    if len(tile) % STRIP or STRIP * V.size > SMALL_PRODUCT:
+        return np.asarray(tile @ V)
+    return np.asarray(tile.reshape(-1, STRIP, len(V)) @ V).reshape(len(tile), -1)
