@@ -25,7 +25,8 @@ class Stage(NamedTuple):
     """k × copies × outputs."""
     Z: Array
     sine_Z: Array
-    """k × s: the probes, and K_sin times them. The second is empty for the kernel limit alone."""
+    tests: Array
+    """k × s: the probes, K_sin times them, and K̂₀ᵀG. The kernel limit needs only the first."""
 
 
 class Basis:
@@ -60,8 +61,8 @@ class Basis:
     def stage(self, size: int) -> Stage:
         values, vectors = eigendecompose(self.lanczos.matrix(size))
         edges = np.prod(self._shape) + self._probes * np.arange(3)
-        Y, Z, sine_Z, _ = np.split(self.lanczos.start(size), edges, axis=1)
-        return Stage(values, vectors, Y.reshape(size, *self._shape), Z, sine_Z)
+        Y, Z, sine_Z, tests = np.split(self.lanczos.start(size), edges, axis=1)
+        return Stage(values, vectors, Y.reshape(size, *self._shape), Z, sine_Z, tests)
 
     def noise(self, values: Array) -> float:
         """Return the norm of the error that rounding adds to a kernel with these eigenvalues."""

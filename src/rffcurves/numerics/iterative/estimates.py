@@ -88,7 +88,7 @@ def estimate_theory(
     # widened until twice it spans Student's 98% interval.
     probing = np.sqrt(len(variants) - 1) * np.std([change(v, (name,))[0] for v in variants], axis=0)
     probing *= stdtrit(len(variants) - 1, 0.99) / 2
-    share, multiple = forecast.missing(solved.t)
+    share, multiple = forecast.in_theory(solved)
     shrinking = np.broadcast_to(share, value.shape)
     if earlier is not now:
         coarse = _earlier_table(table, earlier)
@@ -184,7 +184,7 @@ def estimate_limit(
     columns, name = solve(stages[1], targets), "test_mse" if test else "train_mse"
     mean_square = np.sum(train.Y**2, axis=(0, 2))[:, None, None] / len(train.X)
     scale = np.maximum(columns[name], NEGLIGIBLE * mean_square + np.finfo(float).tiny)
-    share, multiple = forecast.missing(shifts)
+    share, multiple = forecast.in_limit(shifts)
     moved = np.abs(columns[name] - earlier[name]) / scale
     shrinking = np.maximum(share, moved * np.maximum(multiple, LEAST_MULTIPLE))
     return Estimate(

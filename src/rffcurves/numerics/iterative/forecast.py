@@ -1,7 +1,9 @@
 """How far the basis is from convergence, judged from K₀ alone and so with no further product.
 
-The forms YᵀM⁻¹Y and ZᵀM⁻¹Z in the basis only rise as it grows. Their last rises, continued as a
-geometric series, estimate what is still missing.
+For a part S of the start block, the form tr SᵀM⁻¹S only rises as the basis grows. Its last rises,
+continued as a geometric series, estimate what is still missing. Three forms bear on the MSE: that
+of the targets Y on the outputs, that of the probes Z on the fixed point, and that of the summed
+test rows K̂₀ᵀG on the variance.
 """
 
 from typing import NamedTuple
@@ -10,6 +12,7 @@ import numpy as np
 
 from rffcurves.numerics.iterative.basis import Basis, Stage
 from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.spectrum import Modes
 
 LEAST_ERROR = 2e-5
@@ -24,7 +27,22 @@ class _Record(NamedTuple):
     size: int
     values: Array
     squares: Array
-    """The squared coordinates along each eigenvector: a row for each copy of Y, then one for Z."""
+    """The squared coordinates along each eigenvector: a row for each copy of Y, for Z and for the
+    test rows. The last two are means over the probes, and over their rows."""
+
+    def forms(self, t: Array) -> Array:
+        parts = chunks(len(t), 512)
+        forms = [self.squares @ (1 / (self.values[:, None] + t[part])) for part in parts]
+        return np.hstack([np.empty((len(self.squares), 0)), *forms])
+
+
+class Missing(NamedTuple):
+    """What more steps would still change, at each point."""
+
+    share: Array
+    """As a share of the MSE."""
+    multiple: Array
+    """As a multiple of the change since the basis had its `earlier_size`."""
 
 
 class Forecast:
@@ -35,12 +53,12 @@ class Forecast:
     def record(self, stage: Stage) -> None:
         self.noise = self._basis.noise(stage.values)
         values = np.maximum(stage.values, self.noise)
-        Y, Z, sine_Z = (np.tensordot(stage.vectors, part, (0, 0)) for part in stage[2:])
-        squares = np.vstack([np.sum(Y**2, axis=2).T, np.sum(Z**2, axis=1)])
+        Y, Z, sine_Z, tests = (np.tensordot(stage.vectors, part, (0, 0)) for part in stage[2:])
+        share = np.sum(Z**2, axis=1) / np.sum(Z**2)
+        of_tests = np.sum(tests**2, axis=1) / max(self._basis.G.size, 1)
+        squares = np.vstack([np.sum(Y**2, axis=2).T, share, of_tests])
         self._records = [*self._records[-2:], _Record(len(values), values, squares)]
-        total = squares[-1].sum()
-        sin = np.sum(Z * sine_Z, axis=1) / total if sine_Z.size else np.zeros(len(values))
-        share = squares[-1] / total
+        sin = np.sum(Z * sine_Z, axis=1) / np.sum(Z**2) if sine_Z.size else np.zeros(len(values))
         self.modes = Modes(values, share, share * values - self._basis.tiles.r * sin, sin)
         """From the probes alone, so only good for a first guess of each point."""
 
@@ -53,33 +71,46 @@ class Forecast:
         """The size of the basis two stages ago."""
         return self._records[0].size
 
-    def missing(self, t: Array) -> tuple[Array, Array]:
-        """Return what is still missing at each t, by the worst of the forms.
+    def in_theory(self, points: Points) -> Missing:
+        """Weigh each form by its part in the theory's MSE."""
+        forms = self._records[-1].forms(points.t)
+        m, tiny = forms[-2], np.finfo(float).tiny
+        # The fixed point sees m only as t·m, beside a(1 + r). So well past the transition the MSE
+        # hardly depends on m, which is the slowest of the forms to converge.
+        of_m = points.t * m / (points.t * m + points.a * (1 + np.exp(points.log_r)) + tiny)
+        # The variance's share of the MSE is at most about the degrees of freedom per feature.
+        # Its factor V, which the test rows' form is taken off, is about a training row's 1/m − t.
+        freedom = np.maximum(1 - points.t * m, 1e-12)
+        of_variance = np.minimum(freedom / (points.excess + 1), 1)
+        forms[-1] = freedom / m
+        return self._missing(points.t, forms, of_m, of_variance)
 
-        It comes twice: as a share of the MSE, and as a multiple of the change since `earlier_size`.
-        """
+    def in_limit(self, shifts: Array) -> Missing:
+        """The kernel limit has no fixed point and no variance, so only the targets count."""
+        return self._missing(shifts, self._records[-1].forms(shifts), 0, 0)
+
+    def _missing(
+        self, t: Array, sizes: Array, of_m: Array | float, of_variance: Array | float
+    ) -> Missing:
+        """Measure the rises of the forms against their `sizes`, and return the worst."""
         if self._basis.is_complete:
-            return np.zeros(len(t)), np.zeros(len(t))
-        distinct, where = np.unique(t, return_inverse=True)
-        parts = [self._missing(distinct[part]) for part in chunks(len(distinct), 512)]
-        share, multiple = np.hstack([np.empty((2, 0)), *parts])[:, where]
-        if n_test := len(self._basis.G):
-            # The outputs are off by the root of that share, with signs that cancel over the rows.
-            share = np.hypot(share, 2 * np.sqrt(share / n_test))
-        return share, multiple
-
-    def _missing(self, t: Array) -> Array:
-        first, second, last = (
-            each.squares @ (1 / (each.values[:, None] + t)) for each in self._records
-        )
+            return Missing(np.zeros(len(t)), np.zeros(len(t)))
+        n_test, weights = len(self._basis.G), np.ones(sizes.shape)
+        if n_test:  # The train MSE, which counts otherwise, is as slow as m.
+            weights[-2], weights[-1] = of_m, of_variance
+        first, second, last = (each.forms(t) for each in self._records)
         # Rises near the rounding of the products say nothing about the rate.
-        floor = 1e-5 * last + np.finfo(float).tiny
+        floor = 1e-5 * sizes + np.finfo(float).tiny
         before, now = np.abs(second - first) + floor, np.abs(last - second)
         # The two rises span different numbers of vectors, so compare them for each vector.
         a, b = np.diff([each.size for each in self._records])
         ratio = np.minimum((now * a / (before * b)) ** (2 * b / (a + b)), SLOWEST)
-        tail = now * ratio / (1 - ratio)
-        return np.asarray(np.max([IN_MSE * tail / (last + floor), tail / (before + now)], axis=1))
+        tail = weights * now * ratio / (1 - ratio)
+        share = IN_MSE * np.max(tail / (sizes + floor), axis=0)
+        if n_test:
+            # The outputs are off by the root of that share, with signs that cancel over the rows.
+            share = np.hypot(share, 2 * np.sqrt(share / n_test))
+        return Missing(share, np.max(tail / (before + now), axis=0))
 
     def rounding(self, t: Array) -> Array:
         """Return the relative error that float32 may cause at each t.

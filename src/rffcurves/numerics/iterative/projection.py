@@ -48,7 +48,7 @@ class Projection:
         self.test = test._replace(kernels=test.kernels[..., :k]) if test else None
 
     def _count_found(self) -> int:
-        values, vectors, _, Z, _ = self.stage
+        values, vectors, Z = self.stage.values, self.stage.vectors, self.stage.Z
         if self.basis.is_complete and len(values) == self.n:
             return self.n
         found = (self.basis.lanczos.residuals(vectors) < FOUND * values)[::-1]

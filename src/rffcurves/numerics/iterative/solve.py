@@ -157,14 +157,15 @@ class _Search:
             if not forecast.is_ready:
                 continue
             band.points = guess(forecast.modes, band.points)
-            t = band.points.t[band.watched | band.within(1.5 * self._reach)]
-            t = np.append(t, self._shifts if self._wants_limit else [])
-            missing = forecast.missing(t)[0].max(initial=0)
-            rough = forecast.missing(band.points.t[band.meant])[0].max(initial=0)
+            shares = forecast.in_theory(band.points).share
+            needed = shares[band.watched | band.within(1.5 * self._reach)]
+            if self._wants_limit:
+                needed = np.append(needed, forecast.in_limit(self._shifts).share)
+            missing, rough = needed.max(initial=0), shares[band.meant].max(initial=0)
             is_early = missing > goal or rough > ROUGH_GOAL or len(stage.values) < least_size
             if is_early and not basis.lanczos.is_full:
                 continue
-            if not len(t):
+            if not len(needed):
                 return np.zeros(len(band.points), dtype=bool), {}
 
             taken, estimates = self._estimate(band, stage, forecast)
