@@ -19,7 +19,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import load_images, theory_curves
-from rffcurves.core.costs import Workload
+from rffcurves.core.costs import TILE, Workload
 from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.iterative.tiles import Tiles
@@ -58,7 +58,7 @@ def main() -> None:
 
 def products() -> None:
     """Time the products with the kernel beside one large square product in float32."""
-    data, rng = _mnist(8192), np.random.default_rng(0)
+    data, rng = _mnist(11 * TILE), np.random.default_rng(0)
     n, dimension = data.X.shape
     tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA), np.inf, threads=1)
     width = Workload(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
@@ -68,7 +68,7 @@ def products() -> None:
     flops = {
         f"a step of {width} columns, from kept tiles": 2 * n * n * width,
         "the projection of K_sin, with the making of its tiles": (
-            n * (n + 1024) * (len(basis) + dimension) + 2 * n * len(basis) ** 2
+            n * (n + TILE) * (len(basis) + dimension) + 2 * n * len(basis) ** 2
         ),
     }
     peak, *ours = race(

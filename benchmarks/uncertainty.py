@@ -21,7 +21,7 @@ from rffcurves.core.model import WIDTHS, Model, Solver
 N_TRAIN, N_TEST = 1500, 1000
 FEATURES_TO_ROWS = np.array([0.02, 0.2, 0.6, 0.9, 0.98, 1.1, 2, 10])
 PENALTIES = [0, 1e-6, 1e-4, 1e-2, 1]
-SEEDS = range(6, 9)
+SEEDS = range(9, 12)
 CHOSEN_ON = 3
 OTHER_COLUMNS = ["train_mse", "coef_norm", "delta_cos", "det_omega_inv"]
 
@@ -41,7 +41,7 @@ def main() -> None:
 
 def _cases() -> Iterator[tuple[str, Data, dict[str, Any]]]:
     def images(dataset: str, classes: Any, **scale: Any) -> Data:
-        sizes: dict[str, Any] = {"n_train": N_TRAIN, "n_test": N_TEST, "seed": 2}
+        sizes: dict[str, Any] = {"n_train": N_TRAIN, "n_test": N_TEST, "seed": 3}
         return Data(*load_images(dataset, classes=classes, **sizes, **scale))
 
     yield "MNIST, ten classes", images("mnist", "all", divide_by=255), {"gamma": 0.02}
@@ -52,7 +52,7 @@ def _cases() -> Iterator[tuple[str, Data, dict[str, Any]]]:
     yield "Fashion 8 v 9, phase", images("fashion-mnist", (8, 9)), {"features": "phase"}
     yield "MNIST 5 v 6, ‖x‖² = 8", images("mnist", (5, 6), squared_norm=8), {}
     yield "MNIST 4 v 9, ‖x‖² = 0.09", images("mnist", (4, 9), squared_norm=0.09), {}
-    rng = np.random.default_rng(2)
+    rng = np.random.default_rng(3)
     X, digit = load_digits(return_X_y=True)
     order = rng.permutation(len(X))
     X, y = (X - X.mean(axis=0))[order], (digit - digit.mean())[order]

@@ -188,6 +188,30 @@ def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
         np.testing.assert_allclose(ours, expected, atol=2e-5 * np.abs(expected).max())
 
 
+def test_products_on_rows_of_small_norm_keep_their_digits():
+    """The kernel is then nearly a constant, which vectors that sum to zero do not see."""
+    X, y, X_test, _ = gaussian(300, 20)
+    made = tiles.Tiles(merge_repeats(X, y), Model(1e-4), spare_bytes=0, threads=1)
+    made.use_test_rows(X_test)
+    V = np.tile([[1], [-1]], (150, 1)).astype(np.float32)
+    for ours, rows in ((made.times(V), X), (made.to_test(V.T, sine=False)[0], X_test)):
+        expected = oracle.split_kernels(rows, X, 1e-4).sum(axis=0) @ V
+        np.testing.assert_allclose(ours, expected, atol=3e-4 * np.abs(expected).max())
+
+
+def test_nearly_repeated_rows_cost_few_steps_far_past_the_transition(monkeypatch):
+    """Their tiny eigenvalues rule tr M⁻¹, on which the test MSE hardly depends there."""
+    sizes, stage = [], basis.Basis.stage
+    monkeypatch.setattr(basis.Basis, "stage", lambda own, k: sizes.append(k) or stage(own, k))
+    X, Y, *test = wide_digits()
+    steps = np.geomspace(0.01, 0.5, 300)[:, None]
+    data = np.vstack([X, X[:300] + steps * (X[300:600] - X[:300])]), np.vstack([Y, Y[:300]]), *test
+    grid = {"ratio": [5, 20], "penalty": 1e-5}
+    table = theory_curves(*data, **grid, method="iterative", tolerance=0.04)
+    assert max(sizes) < 500
+    assert_covered(table, theory_curves(*data, **grid), 1)
+
+
 @pytest.mark.parametrize("rank", [0, 3, 60])
 def test_the_basis_stays_orthonormal_when_the_krylov_space_runs_out(rank):
     rng = np.random.default_rng(0)

@@ -1,7 +1,9 @@
 """Products with kernel matrices in float32, a square tile at a time.
 
 Tiles have one size and are added up in one order, so a result does not depend on how many of them
-are kept in memory.
+are kept in memory. A tile of K₀ leaves out the product of its rows' decays exp(−γ‖x‖²), which is
+added afterwards. On rows of small norm that term is most of K₀, and its rounding would swamp the
+rest.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -36,7 +38,7 @@ class Panel(NamedTuple):
     single: Array | None
     """√(2γ)·X in float32, if that is accurate enough."""
     decay: Array
-    """weight · exp(−γ‖x‖²)."""
+    """weight · exp(−γ‖x‖²), or zero if the kernel is not the Gaussian one."""
 
 
 class Tiles:
@@ -78,7 +80,7 @@ class Tiles:
         total = np.zeros(V.shape, np.float32)
         for found in self._map(part, reversed(range(len(self._train)))):
             total[: len(found)] += found
-        return total
+        return total if sine else total + _decay_term(self._train, self._train, V)
 
     def project_sine(self, basis: Array) -> Array:
         """Return ΦᵀK_sinΦ, for `basis` = Φᵀ. Symmetry halves the work."""
@@ -102,7 +104,9 @@ class Tiles:
             products = (self._make(test, train, self.r)[0].T @ G[test.at] for test in self._test)
             return np.asarray(sum(products))
 
-        return np.vstack(list(self._map(part, self._train)))
+        found = np.vstack(list(self._map(part, self._train)))
+        found += _decay_term(self._train, self._test, G)
+        return found
 
     def to_test(self, basis: Array, *, sine: bool) -> Array:
         """Return K̂₀Φ along a first axis, followed by K̂_sinΦ if `sine`."""
@@ -113,6 +117,7 @@ class Tiles:
                 for total, tile in zip(found, self._make(test, train, self.r, sine), strict=True):
                     total[test.at] += tile @ basis[:, train.at].T
 
+        found[0] = _decay_term(self._test, self._train, basis.T)
         list(self._map(fill, self._test))
         return found
 
@@ -132,8 +137,9 @@ class Tiles:
         if left.single is None or right.single is None:
             return self._make_in_float64(left, right, r, sine)
         # With g = 2γ x·x′, the kernels are cosh g and sinh g times the two rows' decays.
-        g = left.single @ right.single.T
-        tiles = [] if r is None else [np.exp(g) if r == 1 else np.cosh(g) + float(r) * np.sinh(g)]
+        g, tiles = left.single @ right.single.T, []
+        if r is not None:
+            tiles.append(np.expm1(g) if r == 1 else 2 * np.sinh(g / 2) ** 2 + float(r) * np.sinh(g))
         if sine:
             tiles.append(np.sinh(g, out=g))
         for tile in tiles:
@@ -149,16 +155,18 @@ class Tiles:
             tiles = ([] if r is None else [cos + r * sin]) + [sin] * sine
         else:
             tiles = [kernel_matrix(left.X, right.X, self._model.kernel, self._model.bandwidth)]
-        weights = np.outer(left.weight, right.weight)
-        return [np.where(abs(K) < NEGLIGIBLE, 0, K * weights).astype(np.float32) for K in tiles]
+        tiles = [K * np.outer(left.weight, right.weight) for K in tiles]
+        if r is not None:
+            tiles[0] -= np.outer(left.decay.astype(float), right.decay)
+        return [np.where(abs(K) < NEGLIGIBLE, 0, K).astype(np.float32) for K in tiles]
 
     def _panels(self, X: Array, weight: Array) -> list[Panel]:
-        gamma, panels = self._model.bandwidth, []
+        gamma, gaussian, panels = self._model.bandwidth, self._model.kernel == "gaussian", []
         for at in chunks(len(X), TILE):
             exponents = gamma * squared_norms(X[at])
-            fast = self._model.kernel == "gaussian" and exponents.max() <= SINGLE_EXPONENT
+            fast = gaussian and exponents.max() <= SINGLE_EXPONENT
             single = (np.sqrt(2 * gamma) * X[at]).astype(np.float32) if fast else None
-            decay = (weight[at] * np.exp(-exponents)).astype(np.float32)
+            decay = (gaussian * weight[at] * np.exp(-exponents)).astype(np.float32)
             panels.append(Panel(at, X[at], weight[at], single, decay))
         return panels
 
@@ -169,6 +177,12 @@ class Tiles:
             return
         with self._blas.limit(limits=1, user_api="blas"), ThreadPoolExecutor(self._threads) as pool:
             yield from pool.map(task, items)
+
+
+def _decay_term(left: list[Panel], right: list[Panel], V: Array) -> Array:
+    """Return the part of K₀V that the tiles leave out. Its sums are taken in float64."""
+    sums = sum(panel.decay.astype(float) @ V[panel.at] for panel in right)
+    return np.outer(np.hstack([panel.decay for panel in left]), np.asarray(sums, np.float32))
 
 
 def _in_strips(tile: Array, V: Array) -> Array:
