@@ -75,6 +75,7 @@ def test_the_report_stands_alone(figure_4, tmp_path):
     page = report([figure_4], [EXPERIMENTS[FIGURE_4].plot], tmp_path)
     assert page.index('id="points"') < page.index("<img") < page.index('id="provenance"')
     assert page.count("<img") == 2 and "δ<sub>s</sub> = tr(K<sub>s</sub>" in page
+    assert not re.search(r"nan\b", re.sub(r'"data:[^"]*"', "", page))
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith(("data:", "#")) for link in links) and "<script" not in page
     assert {link[1:] for link in links if link[0] == "#"} <= set(re.findall(r'id="(.*?)"', page))

@@ -47,7 +47,7 @@ def audit(results: Iterable[Result]) -> Findings:
 
 
 def read_findings(replication: str | Path, claims: str | Path) -> Findings:
-    return Findings(pd.read_csv(replication), pd.read_csv(claims, converters={"unit": str}))
+    return Findings(pd.read_csv(replication), pd.read_csv(claims).fillna({"unit": ""}))
 
 
 def worst(verdicts: Iterable[str], order: Sequence[str]) -> str:
