@@ -246,6 +246,13 @@ def test_three_classes(names, task):
     assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
 
 
+@pytest.mark.parametrize("gap", [None, pd.NA])
+def test_a_list_of_targets_with_a_gap(gap):
+    target = [gap, *y[1:60]]
+    advice, whole = advise(X[:60], target, gamma=0.02), advise(X[1:60], y[1:60], gamma=0.02)
+    assert pasted(advice, X[:60], target)["mse"] == pasted(whole, X[1:60], y[1:60])["mse"]
+
+
 @pytest.mark.parametrize("named", [True, False])
 def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
     frame = pd.DataFrame(X[:, :3], index=np.arange(160)[::-1], columns=["a", "b", "c"]).assign(

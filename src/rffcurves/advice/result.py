@@ -1,7 +1,6 @@
 """The advice, as `advise` returns it."""
 
 from dataclasses import dataclass, field, fields
-from os.path import expanduser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from rffcurves.advice.wording import describe
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import user_path
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -115,7 +115,7 @@ class Advice:
 
 
 def diagram_path(wanted: str | Path) -> Path:
-    path = Path(expanduser(wanted))  # noqa: PTH111 - Path's own method raises on "~name.png".
+    path = user_path(wanted)
     if path.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"The diagram's name must end in .png, .pdf or .svg, unlike '{wanted}'.")
     return path

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import user_path
 from rffcurves.core.targets import Array, Targets
 from rffcurves.core.values import SMALLEST
 from rffcurves.data.tables import read_table
@@ -89,7 +89,7 @@ def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]
     if table.labels:
         y, suffix = _as_labels(np.array(table.labels)[table.targets.class_index])
         expression = f"np.array(table.labels)[table.targets.class_index]{suffix}"
-    path = Path(expanduser(path)).absolute()  # noqa: PTH111 - as `read_table` does.
+    path = user_path(path).absolute()
     keywords = "".join(f", {name}={value!r}" for name, value in options.items())
     return UserData(
         frame=table.frame,
@@ -115,6 +115,8 @@ def from_arrays(X: Any, y: Any, task: str | None) -> UserData:
     targets = "np.ravel(y)" if is_label else "np.asarray(y, dtype=float).ravel()"
     lines = []
     if not (known := pd.notna(y)).all():
+        if not is_label:  # NumPy cannot turn pandas.NA into a number.
+            targets = "pd.to_numeric(np.ravel(y), errors='coerce')"
         notes.append(f"Dropped the {np.count_nonzero(~known):,} rows with no target.")
         lines = ["known = pd.notna(targets)", "inputs, targets = inputs[known], targets[known]"]
         given, y = given[known], y[known]
