@@ -1,6 +1,6 @@
 """The iterative method on ten-class MNIST: beside the exact one, and up to all 60,000 images.
 
-It needs the full image sets and 12 GB of memory, and takes about an hour and a half on two cores.
+It needs the full image sets and 12 GB of memory, and takes about an hour on two cores.
 """
 
 import os

@@ -83,7 +83,7 @@ QUANTITIES = {
     ),
     "coef_norm": Quantity(
         "norm of the weights",
-        "The norm of the weights, for features of unit norm. It tends to the kernel machine's.",
+        "The norm that the weights would have if each row's features were scaled to unit norm.",
         SOURCES,
     ),
     "test_mse_uncertainty": Quantity(

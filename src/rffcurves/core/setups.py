@@ -167,8 +167,9 @@ class Curves:
         str | None,
         Key(
             Choice(("n_frequencies", "ratio", "penalty")),
-            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at about 150 "
-            "more values of this axis, densest at the transition, for `dense.csv` and the figure.",
+            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at 120 to 150 "
+            "more values of this axis, for `dense.csv` and smooth lines in the figure. Values of N "
+            "are densest at the transition.",
         ),
     ] = None
     seed: int = 0

@@ -24,7 +24,7 @@ from rffcurves.numerics.theory.spectrum import Node
 from rffcurves.numerics.theory.table import Fields, Table
 
 PANEL_NODES = 7
-"""Enough for five digits in t."""
+"""This many values of t in each panel of a table interpolate to five digits."""
 NEWTON_TOLERANCE = 1e-3
 LEAST_MULTIPLE = 0.5
 """At least this share of the change since the earlier basis is taken to be still missing."""
@@ -65,7 +65,11 @@ def estimate_theory(
     points: Points,
     forecast: Forecast,
 ) -> tuple[Points, Estimate]:
-    """Solve `points`, which hold a guess. `first` is the spectrum of `now` at r₀."""
+    """Solve `points`, which hold a guess, and estimate the error of their MSE.
+
+    `now` is the problem in the whole basis, and `first` is its spectrum at r₀. `earlier` is the
+    problem in about three quarters of the basis.
+    """
     table, variants = _tables(first, now, points)
     solved, converged = newton(table.traces, points, NEWTON_TOLERANCE)
     usable = converged & table.covers(solved)
@@ -78,6 +82,7 @@ def estimate_theory(
     scale = np.fmax(np.where(finite, value, 0), NEGLIGIBLE * mean_square + np.finfo(float).tiny)
 
     def change(other: Table, names: tuple[str, ...]) -> Array:
+        """Return how far these columns move when `other` is used, as shares of the MSE."""
         again = _columns(other, newton(other.traces, solved, NEWTON_TOLERANCE)[0], rate=False)
         with np.errstate(all="ignore"):
             gaps = [np.where(again[n] == columns[n], 0, again[n] - columns[n]) for n in names]

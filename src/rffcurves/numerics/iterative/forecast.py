@@ -20,7 +20,7 @@ LEAST_ERROR = 2e-5
 IN_MSE = 0.5
 """An MSE is off by about this times the share of the forms that is missing."""
 SLOWEST = 0.95
-"""The largest ratio that the series is given."""
+"""The ratio of the geometric series is capped at this, so that its sum stays finite."""
 
 
 class _Record(NamedTuple):
@@ -46,6 +46,8 @@ class Missing(NamedTuple):
 
 
 class Forecast:
+    """Keeps the last three stages of a basis, and extrapolates from them."""
+
     def __init__(self, basis: Basis):
         self._basis = basis
         self._records: list[_Record] = []
@@ -60,7 +62,7 @@ class Forecast:
         self._records = [*self._records[-2:], _Record(len(values), values, squares)]
         sin = np.sum(Z * sine_Z, axis=1) / np.sum(Z**2) if sine_Z.size else np.zeros(len(values))
         self.modes = Modes(values, share, share * values - self._basis.tiles.r * sin, sin)
-        """From the probes alone, so only good for a first guess of each point."""
+        """A spectrum from the probes alone, which is only good for a first guess of r and t."""
 
     @property
     def is_ready(self) -> bool:
@@ -79,9 +81,9 @@ class Forecast:
         # hardly depends on m, which is the slowest of the forms to converge.
         of_m = points.t * m / (points.t * m + points.a * (1 + np.exp(points.log_r)) + tiny)
         # The variance's share of the MSE is at most about the degrees of freedom per feature.
-        # Its factor V, which the test rows' form is taken off, is about a training row's 1/m − t.
         freedom = np.maximum(1 - points.t * m, 1e-12)
-        of_variance = np.minimum(freedom / (points.excess + 1), 1)
+        of_variance = np.minimum(freedom / (points.width * points.c), 1)
+        # The test rows' form enters V, so its rises count against V, which is about 1/m − t.
         forms[-1] = freedom / m
         return self._missing(points.t, forms, of_m, of_variance)
 
@@ -96,7 +98,7 @@ class Forecast:
         if self._basis.is_complete:
             return Missing(np.zeros(len(t)), np.zeros(len(t)))
         n_test, weights = len(self._basis.G), np.ones(sizes.shape)
-        if n_test:  # The train MSE, which counts otherwise, is as slow as m.
+        if n_test:  # Otherwise the tolerance is on the train MSE, which converges as slowly as m.
             weights[-2], weights[-1] = of_m, of_variance
         first, second, last = (each.forms(t) for each in self._records)
         # Rises near the rounding of the products say nothing about the rate.

@@ -34,6 +34,8 @@ class ProjectedTest(NamedTuple):
 
 
 class Projection:
+    """What the spectra at all r share: K_sin, P, the probes and the test rows, in the basis."""
+
     def __init__(self, basis: Basis, stage: Stage, sine: Array, test: ProjectedTest | None):
         """`sine` is ΦᵀK_sinΦ. It and `test` may come from a later stage."""
         k = len(stage.values)
@@ -48,6 +50,7 @@ class Projection:
         self.test = test._replace(kernels=test.kernels[..., :k]) if test else None
 
     def _count_found(self) -> int:
+        """Return how many of the leading eigenvectors go into P."""
         values, vectors, Z = self.stage.values, self.stage.vectors, self.stage.Z
         if self.basis.is_complete and len(values) == self.n:
             return self.n
@@ -61,6 +64,8 @@ class Projection:
 
 
 class ProjectedSpectrum:
+    """The iterative method's `Spectrum` at one r, from a k × k eigendecomposition."""
+
     def __init__(self, projection: Projection, log_r: float):
         self._projection, self._log_r, self._r = projection, log_r, float(np.exp(log_r))
         self._step = self._r - projection.r

@@ -35,7 +35,8 @@ FIRST_GOAL = 0.6
 ROUGH_GOAL = 0.2
 """Once the forecast is under this, a point's r is known well enough to choose its next basis."""
 MOST_TRIES = 6
-"""A point that this many bases were meant for is solved by the last, wherever its r has gone."""
+"""A point's r can move out of the reach of each basis that is built for it. After this many tries,
+the last basis solves the point anyway, and its uncertainty shows the distance."""
 
 
 def iterate(
@@ -90,12 +91,14 @@ class _Band:
 
     def __init__(self, basis: Basis, points: Points, meant: Array, last_chance: Array):
         self.basis, self.points, self.last_chance = basis, points, last_chance
+        """`last_chance` marks the points that have used up their `MOST_TRIES`."""
         self.meant = meant
         """The points for which this r₀ was chosen. The basis must at least find their r."""
         self.watched = last_chance.copy()
         """The points that it must converge for, whatever the forecast says of their r."""
 
     def within(self, distance: float) -> Array:
+        """Mark the points whose log r is at most `distance` from log r₀."""
         return np.asarray(np.abs(self.points.log_r - np.log(self.basis.tiles.r)) <= distance)
 
 
@@ -125,6 +128,7 @@ class _Search:
             self._results.columns["test_mse_uncertainty"][:] = 0
 
     def run(self, tiles: Tiles, seed: int) -> None:
+        """Build one basis after another, until each point has been solved by one of them."""
         if test := self._samples.test:
             tiles.use_test_rows(next(test.rows()))
         pending = np.arange(len(self._results.points) if self._wants_theory else 0)
@@ -147,7 +151,10 @@ class _Search:
         self._meter.advance(1)
 
     def _converge(self, band: _Band) -> tuple[Array, dict[str, Estimate]]:
-        """Grow the basis until its points are accurate. Return which they are, and the results."""
+        """Grow the basis until its points are accurate. Return which they are, and the results.
+
+        The cheap forecast decides when to try the full estimate, which decides when to stop.
+        """
         basis, forecast = band.basis, Forecast(band.basis)
         goal, least_size = FIRST_GOAL * self._work.tolerance, 0
         while True:

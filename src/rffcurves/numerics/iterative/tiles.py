@@ -30,7 +30,7 @@ Result = TypeVar("Result")
 
 
 class Panel(NamedTuple):
-    """As many rows as a tile has."""
+    """A run of consecutive rows. A tile is the kernel between two panels."""
 
     at: slice
     X: Array
@@ -58,6 +58,7 @@ class Tiles:
         """The typical relative error of an entry."""
 
     def move_to(self, r: float) -> None:
+        """Change r₀, which makes the kept tiles useless."""
         if r != self.r:
             self.r, self._kept = r, {}
 
@@ -133,7 +134,10 @@ class Tiles:
         return tiles[-1]
 
     def _make(self, left: Panel, right: Panel, r: float | None, sine: bool = False) -> list[Array]:
-        """Return the tile of K_cos + r K_sin unless r is None, and then that of K_sin if asked."""
+        """Return the tile of K_cos + r K_sin unless r is None, and then that of K_sin if asked.
+
+        The first lacks the product of the decays.
+        """
         if left.single is None or right.single is None:
             return self._make_in_float64(left, right, r, sine)
         # With g = 2γ x·x′, the kernels are cosh g and sinh g times the two rows' decays.
