@@ -1,4 +1,7 @@
-"""Time and memory from n = 1,000 to n = 10,000, on the whole pool, with 1,000 test rows."""
+"""How the exact method's and the simulation's time and memory grow with n, at 1,000 test rows.
+
+The section `iterative` times the exact method at n = 10,000.
+"""
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from benchmarks.footprint import Footprint, simulation_footprint, theory_footpri
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import figure_1, mnist, plane
 
-SIZES = (1000, 2000, 4000, 10_000)
+SIZES = (1500, 3000, 6000)
 
 
 def main() -> None:
