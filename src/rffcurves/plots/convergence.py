@@ -26,7 +26,7 @@ def kernel_convergence(curves: pd.DataFrame, setup: KernelConvergence) -> Figure
     right.set_ylabel("relative gap of one run\n(root mean square)")
     for axes in (left, right):
         axes.set(xscale="log", yscale="log")
-        axes.set_xlabel(f"training samples n, with N = {number(setup.ratio[0])}n")
+        axes.set_xlabel(f"training rows n, with N = {number(setup.ratio[0])}n")
         axes.xaxis.set_major_locator(FixedLocator(n.tolist(), nbins=6))
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_locator(NullLocator())

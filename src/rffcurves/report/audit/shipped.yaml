@@ -128,7 +128,7 @@ belkin_simulated:
   paper: belkin
   figure: 2
   panel: quantity
-  time: 9 minutes of CPU time
+  time: 4 minutes on two cores
 
 full_mnist:
   title: All 60,000 images
@@ -138,7 +138,7 @@ full_mnist:
     show real fits at small N.
     As N grows and the penalty falls, the fit tends to the kernel machine, for which the
     authors of EigenPro report a test error rate of 1.22% at this bandwidth.
-  time: 20 minutes on two cores, of which the predictions take 13
+  time: 7 minutes on two cores, of which the predictions take 5
 
 more_data_can_hurt:
   title: More data can hurt
