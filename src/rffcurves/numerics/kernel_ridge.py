@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
+from rffcurves.numerics.interpolation import PANEL_NODES, PANEL_WIDTH, Interpolation
 from rffcurves.numerics.kernels import eigendecompose
 from rffcurves.numerics.samples import Array, chunks
 
-PANEL_WIDTH = 2.0
-PANEL_NODES = 14
 BATCH = 2**19
 """Shifts are taken in batches of about this many numbers, which stay in the processor's cache."""
 
@@ -57,17 +55,15 @@ class KernelRidge:
         least = self.values[0]
         position = np.log(shifts + least) / PANEL_WIDTH
         first = position[0] if np.isfinite(position[0]) else 0
-        panel_of, within = np.floor(position - first), chebyshev.chebpts1(PANEL_NODES)
-        fit = np.linalg.inv(chebyshev.chebvander(within, PANEL_NODES - 1))
+        panel_of, within = np.floor(position - first), Interpolation.on_panel()
         for panel in np.unique(panel_of):
             inside = panel_of == panel
             if inside.sum() <= PANEL_NODES:
                 yield shifts[inside], np.eye(inside.sum())
                 continue
             start = first + panel
-            nodes = np.exp(PANEL_WIDTH * (start + (within + 1) / 2)) - least
-            wanted = 2 * (position[inside] - start) - 1
-            yield nodes, chebyshev.chebvander(wanted, PANEL_NODES - 1) @ fit
+            nodes = np.exp(PANEL_WIDTH * (start + (within.nodes + 1) / 2)) - least
+            yield nodes, within.weights(2 * (position[inside] - start) - 1)
 
     @property
     def _spread(self) -> tuple[None, ...]:

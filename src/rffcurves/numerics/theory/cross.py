@@ -15,6 +15,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from rffcurves.numerics.distinct import Distinct
+from rffcurves.numerics.interpolation import Interpolation
 from rffcurves.numerics.kernels import split_diagonal, split_kernel, squared_norms
 from rffcurves.numerics.samples import Array, TestSets
 from rffcurves.numerics.theory.error_rate import error_rate_for
@@ -59,11 +60,10 @@ class CrossKernels:
         if len(self.nodes):
             linear, quadratic = self._at_nodes(function)
             middle, half = self.nodes.mean(), np.ptp(self.nodes) / 2
-            degree = len(self.nodes) - 1
-            fit = np.linalg.inv(chebyshev.chebvander((self.nodes - middle) / half, degree))
+            between = Interpolation((self.nodes - middle) / half)
         for scale, interpolated in zip(self._test.scales, self._interpolated, strict=True):
             if interpolated:
-                weights = chebyshev.chebvander((scale - middle) / half, degree)[0] @ fit
+                weights = between.weights((scale - middle) / half)[0]
                 decay = np.exp(-self._exponents(scale))
                 yield (
                     np.tensordot(weights, linear, 1) * decay,

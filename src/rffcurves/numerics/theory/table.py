@@ -16,6 +16,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from rffcurves.numerics.interpolation import PANEL_NODES, PANEL_WIDTH, Interpolation
 from rffcurves.numerics.samples import Array, Columns, chunks
 from rffcurves.numerics.theory.equations import (
     ROUNDING,
@@ -33,8 +34,6 @@ from rffcurves.numerics.theory.spectrum import Averages, Covariances, Node, Spec
 OFFSET = 0.005
 """t₀ as a share of the smallest eigenvalue. It is this small so that errors which vanish with t, as
 they do on training rows, keep their digits."""
-PANEL_WIDTH = 2.0
-PANEL_NODES = 14
 Fields = TypeVar("Fields", Sums, Forms, Averages, Covariances)
 
 
@@ -90,9 +89,8 @@ class Table:
         self._start, stop = np.log(np.add(t_range, offset))
         self._panels = max(1, int(np.ceil((stop - self._start) / PANEL_WIDTH)))
         self._width = max(stop - self._start, 0.1) / self._panels
-        within = chebyshev.chebpts1(panel_nodes)
-        self._panel_fit = np.linalg.inv(chebyshev.chebvander(within, panel_nodes - 1))
-        position = np.arange(self._panels)[:, None] + (within + 1) / 2
+        self._within = Interpolation.on_panel(panel_nodes)
+        position = np.arange(self._panels)[:, None] + (self._within.nodes + 1) / 2
         self.t: Array = np.exp(self._start + self._width * position.ravel()) - offset
         self.interval = (-1.0, 1.0)
         """The range of log r on which accuracy matters."""
@@ -151,11 +149,11 @@ class Table:
         stretch = 2 / (self.interval[1] - self.interval[0]) / np.exp(points.log_r)
         slope = basis[:, :-1] @ chebyshev.chebder(fit) * stretch[:, None]
 
-        size = len(self._panel_fit)
+        size = len(self._within.nodes)
         s = np.log(np.clip(points.t, *self._t_range) + self._offset)
         position = (s - self._start) / self._width
         panel_of = np.clip(position.astype(int), 0, self._panels - 1)
-        in_t = chebyshev.chebvander(2 * (position - panel_of) - 1, size - 1) @ self._panel_fit
+        in_t = self._within.weights(2 * (position - panel_of) - 1)
         panels = []
         for panel in np.unique(panel_of):
             at = np.flatnonzero(panel_of == panel)
