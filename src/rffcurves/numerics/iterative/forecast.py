@@ -56,11 +56,12 @@ class Forecast:
         self.noise = self._basis.noise(stage.values)
         values = np.maximum(stage.values, self.noise)
         Y, Z, sine_Z, tests = (np.tensordot(stage.vectors, part, (0, 0)) for part in stage[2:])
-        share = np.sum(Z**2, axis=1) / np.sum(Z**2)
+        total = np.sum(Z**2)
+        share = np.sum(Z**2, axis=1) / total
         of_tests = np.sum(tests**2, axis=1) / max(self._basis.G.size, 1)
         squares = np.vstack([np.sum(Y**2, axis=2).T, share, of_tests])
         self._records = [*self._records[-2:], _Record(len(values), values, squares)]
-        sin = np.sum(Z * sine_Z, axis=1) / np.sum(Z**2) if sine_Z.size else np.zeros(len(values))
+        sin = np.sum(Z * sine_Z, axis=1) / total if sine_Z.size else np.zeros(len(values))
         self.modes = Modes(values, share, share * values - self._basis.tiles.r * sin, sin)
         """A spectrum from the probes alone, which is only good for a first guess of r and t."""
 
@@ -75,8 +76,8 @@ class Forecast:
 
     def in_theory(self, points: Points) -> Missing:
         """Weigh each form by its part in the theory's MSE."""
-        forms = self._records[-1].forms(points.t)
-        m, tiny = forms[-2], np.finfo(float).tiny
+        last = self._records[-1].forms(points.t)
+        m, tiny = last[-2], np.finfo(float).tiny
         # The fixed point sees m only as t·m, beside a(1 + r). So well past the transition the MSE
         # hardly depends on m, which is the slowest of the forms to converge.
         of_m = points.t * m / (points.t * m + points.a * (1 + np.exp(points.log_r)) + tiny)
@@ -84,23 +85,24 @@ class Forecast:
         freedom = np.maximum(1 - points.t * m, 1e-12)
         of_variance = np.minimum(freedom / (points.width * points.c), 1)
         # The test rows' form enters V, so its rises count against V, which is about 1/m − t.
-        forms[-1] = freedom / m
-        return self._missing(points.t, forms, of_m, of_variance)
+        sizes = np.vstack([last[:-1], freedom / m])
+        return self._missing(points.t, last, sizes, of_m, of_variance)
 
     def in_limit(self, shifts: Array) -> Missing:
         """The kernel limit has no fixed point and no variance, so only the targets count."""
-        return self._missing(shifts, self._records[-1].forms(shifts), 0, 0)
+        last = self._records[-1].forms(shifts)
+        return self._missing(shifts, last, last, 0, 0)
 
     def _missing(
-        self, t: Array, sizes: Array, of_m: Array | float, of_variance: Array | float
+        self, t: Array, last: Array, sizes: Array, of_m: Array | float, of_variance: Array | float
     ) -> Missing:
-        """Measure the rises of the forms against their `sizes`, and return the worst."""
+        """Measure the forms' rises up to their `last` values against `sizes`. The worst counts."""
         if self._basis.is_complete:
             return Missing(np.zeros(len(t)), np.zeros(len(t)))
         n_test, weights = len(self._basis.G), np.ones(sizes.shape)
         if n_test:  # Otherwise the tolerance is on the train MSE, which converges as slowly as m.
             weights[-2], weights[-1] = of_m, of_variance
-        first, second, last = (each.forms(t) for each in self._records)
+        first, second = (each.forms(t) for each in self._records[:-1])
         # Rises near the rounding of the products say nothing about the rate.
         floor = 1e-5 * sizes + np.finfo(float).tiny
         before, now = np.abs(second - first) + floor, np.abs(last - second)

@@ -159,7 +159,8 @@ class Tiles:
             tiles = ([] if r is None else [cos + r * sin]) + [sin] * sine
         else:
             tiles = [kernel_matrix(left.X, right.X, self._model.kernel, self._model.bandwidth)]
-        tiles = [K * np.outer(left.weight, right.weight) for K in tiles]
+        weights = np.outer(left.weight, right.weight)
+        tiles = [K * weights for K in tiles]
         if r is not None:
             tiles[0] -= np.outer(left.decay.astype(float), right.decay)
         return [np.where(abs(K) < NEGLIGIBLE, 0, K).astype(np.float32) for K in tiles]
