@@ -3,8 +3,9 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python envs/check_python.py > /dev/null 2>&1 && echo $$python && exit; done; echo python3)
 CORES ?= all
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses logical --dist worksteal
 
-.PHONY: figures gallery test benchmarks setup
+.PHONY: figures gallery test test-all benchmarks setup
 
 figures: setup
 	$(BIN)/python -m snakemake --cores $(CORES)
@@ -14,7 +15,10 @@ gallery: setup
 	$(BIN)/python -m snakemake --cores $(CORES) gallery
 
 test: setup
-	$(BIN)/python -m pytest
+	$(PYTEST) -m "not slow"
+
+test-all: setup
+	$(PYTEST)
 
 benchmarks: setup
 	$(BIN)/python -m benchmarks
