@@ -208,3 +208,17 @@ def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
     solve.theory(joint, np.geomspace(5, 500, 50), np.full(50, 1e-3), Model())
     assert 0 < len(nodes) <= 12
     assert cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5).evaluations < 16
+
+
+@pytest.mark.parametrize("sizes", [(30,), (5, 20, 29, 30, 31, 50, 100, 200)])
+def test_the_rough_theory_keeps_every_column_to_five_digits(sizes):
+    scales = np.geomspace(1e-5, 3, 30)
+    joint, axes = noisy_samples(images(60, 2), scales), {"penalty": (1e-7, 1e-3, 1)}
+    grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), n_frequencies=sizes, **axes)
+    rough, fine = (
+        predict(joint, grid, Model(), ["theory"], Solver(rough=each), 0, samples.Budget())["theory"]
+        for each in (True, False)
+    )
+    assert rough.keys() == fine.keys()
+    for name in fine:
+        np.testing.assert_allclose(rough[name], fine[name], rtol=1e-5, atol=1e-12, err_msg=name)

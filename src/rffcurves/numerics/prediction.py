@@ -1,6 +1,7 @@
 """The predictions over a grid: the theory, and the kernel limit."""
 
 from collections.abc import Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -12,9 +13,7 @@ from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
 from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
-from rffcurves.numerics.theory.solve import theory
-
-EXACT_SOLVERS = {THEORY: theory, KERNEL_LIMIT: kernel_limit}
+from rffcurves.numerics.theory.solve import ROUGH_TOLERANCE, TOLERANCE, theory
 
 
 def predict(
@@ -36,10 +35,12 @@ def predict(
         found = iterate(samples, points, model, sources, work, seed, budget)
     else:
         seconds = {source: work.prediction_seconds(solver.method, [source]) for source in sources}
+        tolerance = ROUGH_TOLERANCE if solver.rough else TOLERANCE
+        exact = {THEORY: partial(theory, tolerance=tolerance), KERNEL_LIMIT: kernel_limit}
         found = {}
         for source in sources:
             progress = portion(budget.progress, seconds[source] / sum(seconds.values()))
-            found[source] = EXACT_SOLVERS[source](samples, *points, model, progress)
+            found[source] = exact[source](samples, *points, model, progress)
     return {
         source: {name: _on_grid(values, grid) for name, values in found[source].items()}
         for source in sources

@@ -23,6 +23,8 @@ from rffcurves.numerics.theory.results import Results
 
 TOLERANCE = 1e-6
 """The relative error that the solvers allow in each column."""
+ROUGH_TOLERANCE = 1e-4
+"""The same for `Solver.rough`. The estimate is cautious, so the true error stays under 1e-5."""
 
 
 def theory(
