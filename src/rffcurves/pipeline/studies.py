@@ -11,7 +11,7 @@ import numpy as np
 from rffcurves.core.memory import require_memory
 from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, Study
 from rffcurves.data.pools import Pool, draw_rows
-from rffcurves.numerics import studies
+from rffcurves.numerics import convergence, covariance
 from rffcurves.numerics.samples import Array, Columns, scale_gamma
 from rffcurves.numerics.streams import Stream, generator
 from rffcurves.pipeline.resources import study_bytes
@@ -35,7 +35,7 @@ def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
 
 def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
     p = setup.dimension
-    eigenvalues = studies.covariance_eigenvalues(n, p, setup.seed)
+    eigenvalues = covariance.covariance_eigenvalues(n, p, setup.seed)
     low, high = (1 - np.sqrt(p / n)) ** 2, (1 + np.sqrt(p / n)) ** 2
     span = min(low, eigenvalues[0]), max(high, eigenvalues[-1])
     counts, edges = np.histogram(eigenvalues, setup.bins, span)
@@ -45,7 +45,9 @@ def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
         "source": np.repeat(["simulation", "theory"], [len(counts), len(x)]),
         "n_train": n,
         "eigenvalue": np.r_[(edges[:-1] + edges[1:]) / 2, x],
-        "density": np.r_[counts / p / np.diff(edges), studies.marchenko_pastur_density(x, p / n)],
+        "density": np.r_[
+            counts / p / np.diff(edges), covariance.marchenko_pastur_density(x, p / n)
+        ],
     }
     return _tables(curves, {"n_train": n, "data_draw": 0, "run": 0, "eigenvalue": eigenvalues})
 
@@ -53,9 +55,9 @@ def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
 def resolvent(setup: Resolvent, n: int) -> Columns:
     p, penalties, runs = setup.dimension, np.array(setup.penalty, dtype=float), setup.runs
     forms = np.array(
-        [studies.resolvent_form(n, p, penalties, setup.seed, run) for run in range(runs)]
+        [covariance.resolvent_form(n, p, penalties, setup.seed, run) for run in range(runs)]
     )
-    limits = studies.resolvent_limit(p / n, penalties), 1 / (1 + penalties)
+    limits = covariance.resolvent_limit(p / n, penalties), 1 / (1 + penalties)
     curves = {
         "source": np.repeat(["simulation", "theory", "classical"], len(penalties)),
         "n_train": n,
@@ -72,7 +74,7 @@ def kernel_convergence(setup: KernelConvergence, n: int, pool: Pool) -> Columns:
     seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
     X = pool.inputs(*draw_rows(pool, n, 0, generator(seed, Stream.DATA_DRAW, 0)))[0]
     N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
-    each_run, overall = studies.kernel_convergence(X, N, penalty, gamma, seed, runs)
+    each_run, overall = convergence.kernel_convergence(X, N, penalty, gamma, seed, runs)
     curves = {"n_train": [n], "n_frequencies": N, "penalty": penalty, "runs": runs}
     means: dict[str, Any] = {}
     for name, values in each_run.items():

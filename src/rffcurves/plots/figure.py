@@ -13,11 +13,11 @@ from rffcurves.core.errors import InputError
 from rffcurves.core.experiment import Member, Plot
 from rffcurves.core.setups import Curves, KernelConvergence, MarchenkoPastur, Study
 from rffcurves.plots.convergence import kernel_convergence
+from rffcurves.plots.covariance import marchenko_pastur, resolvent
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.rows import Tables, rows_to_draw
-from rffcurves.plots.studies import marchenko_pastur, resolvent
 from rffcurves.plots.style import print_style, save, set_title
 from rffcurves.plots.text import fonts_for
 

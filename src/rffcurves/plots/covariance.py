@@ -1,4 +1,4 @@
-"""The figures of the two studies on Gaussian data."""
+"""The figures of the kinds `marchenko_pastur` and `resolvent`, on a sample covariance."""
 
 from typing import Any
 
