@@ -7,7 +7,7 @@ import pytest
 from experiments import build, define, steps
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Targets
-from rffcurves.data.pools import table_pool
+from rffcurves.data.table_pool import table_pool
 from rffcurves.pipeline.combine import combine
 from runner import SMALL
 

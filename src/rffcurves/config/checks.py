@@ -16,11 +16,13 @@ from rffcurves.core.setups import (
     PARTS,
     Curves,
     File,
+    GramSpectrum,
     Images,
     KernelConvergence,
     MarchenkoPastur,
     Setup,
     Study,
+    WithData,
     assemble,
 )
 from rffcurves.core.values import tidy
@@ -44,8 +46,10 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
     settings: Definition = definition | {"seed": seed, "test_start": largest_n}
     kind = KINDS[settings.get("kind", Curves.kind)]
     data_type = _data_type(settings) if "data" in (each.name for each in fields(kind)) else None
-    if kind is Curves:
+    if kind in (Curves, GramSpectrum):
         _complete_sizes(settings)
+    if kind is Curves:
+        settings["n_train"] = settings["n_train"][0]
     _check_keys(definition.keys() - {"kind"}, settings, kind, data_type)
     if data_type is Images and settings["classes"] == "all":
         settings["classes"] = tuple(range(10))
@@ -54,7 +58,7 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
         setup = _complete_curves(setup, "sources" in definition)
     else:
         setup = _complete_study(setup)
-    if isinstance(setup, Curves | KernelConvergence) and isinstance(setup.data, Images):
+    if isinstance(setup, WithData) and isinstance(setup.data, Images):
         if {"squared_norm", "divide_by"} <= definition.keys():
             raise ConfigError("divide_by", "give either divide_by or squared_norm, and not both.")
         n_train, n_test = setup.rows_needed
@@ -90,7 +94,8 @@ def _check_keys(
     for name, declared in known.items():
         if declared.required and name not in settings:
             raise ConfigError(name, "is missing. Add it, or use extends.")
-    others = {"ratio", "plot", "points_per_job"} if kind is Curves else set()
+    others = {"ratio"} if "n_frequencies" in known else set()
+    others |= {"plot", "points_per_job"} if kind is Curves else set()
     for name in sorted(given - known.keys() - others):
         owner = f"an experiment of kind {kind.kind}"
         if data_type and name in IMAGE_KEYS | FILE_KEYS:
@@ -99,7 +104,7 @@ def _check_keys(
 
 
 def _complete_sizes(settings: Definition) -> None:
-    """Make `n_train` one number, and turn `ratio` into `n_frequencies`."""
+    """Check that `n_train` is one number, and turn `ratio` into `n_frequencies`."""
     if "n_train" not in settings:
         raise ConfigError("n_train", "is missing. Add it, or use extends.")
     n, *others = settings["n_train"]
@@ -109,7 +114,6 @@ def _complete_sizes(settings: Definition) -> None:
         )
     if ("ratio" in settings) == ("n_frequencies" in settings):
         raise ConfigError("n_frequencies", "give either n_frequencies or ratio, and not both.")
-    settings["n_train"] = n
     if "ratio" in settings:
         settings["n_frequencies"] = tuple(tidy(ratio * n) for ratio in settings["ratio"])
 
@@ -170,6 +174,11 @@ def _complete_study(setup: Study) -> Study:
     setup = replace(setup, n_train=tuple(sorted(set(setup.n_train))))
     if isinstance(setup, MarchenkoPastur):
         return setup
+    if isinstance(setup, GramSpectrum):
+        sizes = tuple(sorted({round(N) for N in setup.n_frequencies}))
+        if sizes[0] < 1:
+            raise ConfigError("n_frequencies", "must be at least 1 for kind gram_spectrum.")
+        return replace(setup, n_frequencies=sizes)
     if 0 in setup.penalty:
         raise ConfigError("penalty", f"must be positive for kind {setup.kind}.")
     if setup.runs < 2:

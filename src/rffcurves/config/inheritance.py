@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from rffcurves.config.definitions import Definition
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.keys import own_keys
-from rffcurves.core.setups import File, Images, Reading
+from rffcurves.core.reading import Reading
+from rffcurves.core.setups import File, Images
 
 IMAGE_KEYS = own_keys(Images).keys() - own_keys(File).keys()
 FILE_KEYS = (own_keys(File).keys() | own_keys(Reading).keys()) - own_keys(Images).keys()

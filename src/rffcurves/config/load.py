@@ -226,9 +226,11 @@ def _select(
             mistakes.add(f"build: no experiment is called {name!r}. {suggest(name, groups)}")
     for name in build:
         for data in map(data_of, experiments[name].setups):
-            if isinstance(data, File) and not data.path.is_file():
-                mistakes.add(
-                    f"experiments.{name}.dataset: there is no file {data.path.absolute()}. "
-                    "Relative paths start in the working folder."
-                )
+            paths = data.paths if isinstance(data, File) else []
+            for key, path in zip(("dataset", "test_dataset"), paths, strict=False):
+                if not path.is_file():
+                    mistakes.add(
+                        f"experiments.{name}.{key}: there is no file {path.absolute()}. "
+                        "Relative paths start in the working folder."
+                    )
     return tuple(dict.fromkeys(build))

@@ -21,15 +21,24 @@ from rffcurves.core.keys import Key, own_keys, walk
 from rffcurves.core.locations import user_path
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import SIMULATION, SOURCES
+from rffcurves.core.reading import Reading
 from rffcurves.core.values import Choice, ListOf, Whole, WordOr, axis, positive, text
 
 SPLITS = Choice(("train", "test"))
 SIZES = ListOf(Whole(2), most=1000)
-TASKS = ("regression", "classification")
 
 # These keys are declared here because several dataclasses have them.
 DatasetName = Annotated[
     str, Key(text, "`mnist`, `fashion-mnist`, `kannada-mnist`, or the path of a data file.", "data")
+]
+TestDataset = Annotated[
+    str | None,
+    Key(
+        text,
+        "Another file or image set to take the test rows from. They are prepared with the "
+        "training pool's mean and scale.",
+        "test data",
+    ),
 ]
 SquaredNorm = Annotated[
     float, Key(positive, "The mean ‖x‖² of the rows after scaling.", "mean ‖x‖²", "mean ‖x‖²")
@@ -95,38 +104,31 @@ class Images:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """The options of `read_table`."""
-
-    drop: Annotated[tuple[str, ...], Key(ListOf(text, 0), "Columns to leave out.")] = ()
-    delimiter: Annotated[str | None, Key(text, "One character, or `tab`.")] = None
-    decimal: Annotated[str | None, Key(Choice((".", ",")), "The decimal mark.")] = None
-    encoding: Annotated[str | None, Key(text, "A text encoding, such as `cp1251`.")] = None
-    header_row: Annotated[
-        int | None, Key(Whole(0), "The line of the column names, or 0 for none.")
-    ] = None
-    task: Annotated[
-        str | None,
-        Key(
-            Choice(TASKS),
-            "`regression` or `classification`. Without it, text is classes and numbers are "
-            "quantities, unless an error rate is plotted.",
-        ),
-    ] = None
-
-
-@dataclass(frozen=True, kw_only=True)
 class File:
     """Data from the user's own file."""
 
     dataset: DatasetName
     target: Annotated[str, Key(text, "The column to predict.")]
     reading: Reading = Reading()
+    test_dataset: TestDataset = None
+    preprocess: Annotated[
+        str,
+        Key(
+            Choice(("standard", "none")),
+            "`standard` codes text, fills gaps, standardises the columns and centres the target. "
+            "`none` uses the file's numbers as they are.",
+        ),
+    ] = "standard"
     squared_norm: SquaredNorm = 1
 
     @property
     def path(self) -> Path:
         return user_path(self.dataset)
+
+    @property
+    def paths(self) -> list[Path]:
+        """The training file, and then any test file."""
+        return [user_path(name) for name in (self.dataset, self.test_dataset) if name]
 
 
 Data = Images | File
@@ -253,10 +255,30 @@ class KernelConvergence:
         return max(self.n_train), 0
 
 
-Study = MarchenkoPastur | Resolvent | KernelConvergence
+@dataclass(frozen=True, kw_only=True)
+class GramSpectrum:
+    """The eigenvalues of the features' Gram matrix ΣΣᵀ/n, beside their predicted density."""
+
+    kind: ClassVar[str] = "gram_spectrum"
+    data: Data
+    model: Model
+    n_train: Annotated[tuple[int, ...], Key(SIZES, "One n.")]
+    n_frequencies: Annotated[Axis, Key(axis, "The values of N. `ratio` may be given instead.")]
+    runs: Annotated[int, Key(Whole(), "Simulated runs.")] = 5
+    bins: Annotated[int, Key(Whole(), "The bars of the histogram.")] = 40
+    seed: int = 0
+
+    @property
+    def rows_needed(self) -> tuple[int, int]:
+        return max(self.n_train), 0
+
+
+Study = MarchenkoPastur | Resolvent | KernelConvergence | GramSpectrum
+WithData = Curves | KernelConvergence | GramSpectrum
 Setup = Curves | Study
 KINDS: dict[str, type[Setup]] = {
-    holder.kind: holder for holder in (Curves, MarchenkoPastur, Resolvent, KernelConvergence)
+    holder.kind: holder
+    for holder in (Curves, MarchenkoPastur, Resolvent, KernelConvergence, GramSpectrum)
 }
 PARTS: dict[str, type] = {"grid": Grid, "model": Model, "solver": Solver, "reading": Reading}
 Holder = TypeVar("Holder")
@@ -264,7 +286,7 @@ Holder = TypeVar("Holder")
 
 def data_of(setup: Setup) -> Data | None:
     """Return where the rows come from, or None for Gaussian ones."""
-    return setup.data if isinstance(setup, Curves | KernelConvergence) else None
+    return setup.data if isinstance(setup, WithData) else None
 
 
 def settings_of(setup: Setup | Data) -> dict[str, Any]:

@@ -86,7 +86,7 @@ class Graph:
             if isinstance(data, File):
                 # The file cannot be an input of the rule, because Snakemake would read {x} in its
                 # name as a wildcard. Its checksum tells us when it has changed.
-                order["checksum"] = file_checksum(data.path)
+                order["checksums"] = list(map(file_checksum, data.paths))
                 stem = f"file.{digest(order, code_of('prepare_file'))}"
             else:
                 inputs = [

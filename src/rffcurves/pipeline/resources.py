@@ -8,7 +8,16 @@ from rffcurves.core.catalogue import DATASETS, PIXELS
 from rffcurves.core.costs import EIGH, FLOPS, Workload
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.grid import Grid
-from rffcurves.core.setups import Curves, Data, File, KernelConvergence, Setup, Study, data_of
+from rffcurves.core.setups import (
+    Curves,
+    Data,
+    File,
+    GramSpectrum,
+    KernelConvergence,
+    Setup,
+    Study,
+    data_of,
+)
 from rffcurves.core.simulation_costs import RunCost
 from rffcurves.pipeline.tasks import Job, Task
 
@@ -62,6 +71,10 @@ def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
 
 
 def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
+    if isinstance(setup, GramSpectrum):
+        n, features = setup.n_train[0], setup.model.width * max(setup.n_frequencies)
+        each = len(setup.n_frequencies) * EIGH * n**3 + 4 * features * n * (n + row_size.columns)
+        return float((setup.runs + 1) * each / FLOPS)
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]
         rows, side = (
@@ -78,7 +91,7 @@ def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
 
 
 def study_bytes(setup: Study, n: int, columns: int) -> float:
-    if isinstance(setup, KernelConvergence):
+    if isinstance(setup, KernelConvergence | GramSpectrum):
         return 8.0 * n * (6 * n + 4096) + Workload(n, 0, columns, 1).theory_bytes()
     return 8.0 * setup.dimension * (5 * setup.dimension + 2048)
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from rffcurves.core.targets import Targets
 from rffcurves.data.images import ImageSet
-from rffcurves.data.pools import ImagePool, Pool, TablePool
+from rffcurves.data.pools import ImagePool, Pool
+from rffcurves.data.table_pool import TablePool
 from rffcurves.store.arrays import read_arrays, write_arrays
 
 Origin = dict[str, Any]

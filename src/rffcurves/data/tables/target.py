@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.setups import TASKS
+from rffcurves.core.reading import TASKS
 from rffcurves.core.targets import Targets
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.words import flag, listing, require_room
