@@ -111,7 +111,7 @@ def test_a_table_of_the_workflow_is_drawn_as_the_workflow_draws_it(tmp_path):
     assert_allclose(line(from_path, "test_mse theory 3 v 7"), line(theirs, "test_mse theory 3 v 7"))
     assert marks(from_path) == [0.5]
     from_runs = plot_curves(str(path.with_name("runs.csv")), x="ratio")
-    assert_allclose(markers(from_runs, name)[:2], markers(theirs, name)[:2])
+    assert_allclose(markers(from_runs, name), markers(theirs, name))
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,6 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from fontTools.fontBuilder import FontBuilder
-from fontTools.pens.ttGlyphPen import TTGlyphPen
-from matplotlib import font_manager
 from matplotlib.contour import ContourSet
 from numpy.testing import assert_allclose
 
@@ -199,21 +196,9 @@ def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     ).assign(source=["simulation", "simulation", "kernel_limit"], penalty=0)
     errors = drawn(result, plot, published).axes[1]
     points = {each.get_label(): each.get_xydata().tolist() for each in errors.lines}
-    assert points["published kernel limit"] == [[300, 0.4]]
-    assert points["published simulation"][0] == [45, high] and high < errors.get_ylim()[1] < 1e3
-
-
-def test_two_descents_are_named_only_if_they_are_there(made):
-    result, plot = made(CASES["belkin_double_descent"])
-
-    def notes(tables):
-        return [
-            each.get_text() for each in drawn(replace(result, tables=tables), plot).axes[0].texts
-        ]
-
-    assert notes(result.tables)[-2:] == ["first\ndescent", "second\ndescent"]
-    rising = result.tables["dense"].assign(test_error_rate=lambda rows: rows["ratio"] / 10)
-    assert not any("descent" in note for note in notes({**result.tables, "dense": rising}))
+    assert points["_published test_mse kernel_limit test"] == [[300, 0.4]]
+    assert points["_published test_mse simulation test"][0] == [45, high]
+    assert high < errors.get_ylim()[1] < 1e3
 
 
 def assert_map_shows(axes, rows, x, name):
@@ -333,30 +318,7 @@ def test_only_a_matplotlibrc_in_the_working_folder_changes_a_figure(made, tmp_pa
         assert b"STIXGeneral" in saved()
 
 
-def write_font(path, letters):
-    pen, builder = TTGlyphPen(None), FontBuilder(1000)
-    pen.moveTo((0, 0)), pen.lineTo((400, 700)), pen.lineTo((800, 0)), pen.closePath()
-    glyphs = dict.fromkeys((".notdef", "wedge"), pen.glyph())
-    builder.setupGlyphOrder(list(glyphs))
-    builder.setupCharacterMap(dict.fromkeys(map(ord, letters), "wedge"))
-    builder.setupGlyf(glyphs)
-    builder.setupHorizontalMetrics(dict.fromkeys(glyphs, (900, 0)))
-    builder.setupHorizontalHeader(ascent=800, descent=-200)
-    builder.setupNameTable({"familyName": "Wedges", "styleName": "Regular", "psName": "Wedges"})
-    builder.setupOS2(), builder.setupPost(), builder.save(path)
-
-
-def test_chinese_takes_an_installed_font_or_gets_one_warning(made, tmp_path, monkeypatch):
+def test_letters_that_the_font_lacks_are_warned_of(made, tmp_path):
     result, plot = made(SMALL | {"penalty": 0.1, "plot": {"y": "test_mse"}})
-    arguments = result.tables, result.members, replace(plot, title="价格"), [tmp_path / "a.pdf"]
-    monkeypatch.setattr(
-        font_manager, "findSystemFonts", lambda: list(map(str, tmp_path.glob("*.ttf")))
-    )
-    (tmp_path / "broken.ttf").write_text("no font")
-    with pytest.warns(UserWarning, match="letters 价格.*Install a font") as caught:
-        save_figure(*arguments)
-    assert len(caught) == 1
-    write_font(tmp_path / "wedges.ttf", "价格")
-    with warnings.catch_warnings(action="error"):
-        save_figure(*arguments)
-    assert b"Wedges" in (tmp_path / "a.pdf").read_bytes()
+    with pytest.warns(UserWarning, match="Glyph .* missing from"):
+        save_figure(result.tables, result.members, replace(plot, title="价"), [tmp_path / "a.pdf"])

@@ -12,16 +12,18 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
+from rffcurves.core.axes import longest_axis
 from rffcurves.core.describe import KEYS
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.experiment import MOST_LINES, Plot, suitable_scale
 from rffcurves.core.model import WIDTHS
 from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.core.setups import Curves
+from rffcurves.numerics.averages import pooled_sem
 from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
 from rffcurves.plots.rows import rows_to_draw
 from rffcurves.plots.scales import rounding_floor
-from rffcurves.plots.text import fonts_for, literal
+from rffcurves.plots.text import font_families, literal
 from rffcurves.store.results import read_result
 
 TableOrPath = pd.DataFrame | str | os.PathLike[str]
@@ -40,10 +42,10 @@ def plot_curves(
 ) -> Axes:
     """Plot the theory as lines, the kernel limit as dashes and the simulation as markers.
 
-    Simulated runs become their mean, with bars of two standard errors. A dotted line marks where
-    there are as many features as training rows, which is where the test error can peak. Fonts,
-    sizes and colours follow matplotlib's `rcParams`. An axis is logarithmic if its values call for
-    it, which `set_xscale` and `set_yscale` can change.
+    Simulated runs become their mean, with bars of two standard errors. A vertical line marks the
+    phase transition, which is where the test error can peak. Fonts, sizes and colours follow
+    matplotlib's `rcParams`. The axes are scaled as in the workflow, except that no zero is lost to
+    a logarithmic y axis. `set_xscale` and `set_yscale` can change that.
 
     Parameters
     ----------
@@ -95,9 +97,8 @@ def plot_curves(
     lines = lines or _other_setting(tables, x)
     found = _curves(tables, x, names, lines)
 
-    words = [*tables, x, *names, *(curve.group for curve in found)]
     # LaTeX cannot read the Greek letters of the labels.
-    with fonts_for(words), mpl.rc_context({"text.usetex": False}):
+    with mpl.rc_context({"font.family": font_families(), "text.usetex": False}):
         if ax is None:
             from matplotlib import pyplot as plt  # This starts a backend, which `ax` may not need.
 
@@ -123,17 +124,17 @@ def _draw(ax: Axes, curves: list[Curve], x: str, names: list[str]) -> None:
 
 
 def _y_scale(curves: list[Curve]) -> str:
-    """Return "log" for values that span a decade, unless it would hide a zero."""
+    """Return the workflow's usual scale, unless it would hide a zero."""
     values = np.concatenate([each.rows[each.quantity].to_numpy(float) for each in curves])
     values = values[np.isfinite(values)]
     floor = max(rounding_floor(each.rows, each.quantity) for each in curves)
-    return "log" if values.size and floor < values.min() < values.max() / 10 else "linear"
+    return Plot.y_scale if values.size and floor < values.min() else "linear"
 
 
 def _table(name: str, given: object, x: str) -> pd.DataFrame:
     """Return one of the user's tables as a DataFrame, with the columns that `plots.panel` needs.
 
-    These are `source`, and `width` if the kind of features is known.
+    These are `source`, and `features` and `width` if the feature map is known.
     """
     table = _read(Path(given), x) if isinstance(given, str | os.PathLike) else given
     if not isinstance(table, pd.DataFrame):
@@ -153,8 +154,8 @@ def _table(name: str, given: object, x: str) -> pd.DataFrame:
             table.loc[table["run"].notna(), "source"] = SIMULATION
     if "features" in table:
         table["width"] = table["features"].map(WIDTHS)
-    elif notes.get("features") in WIDTHS:
-        table["width"] = WIDTHS[notes["features"]]
+    elif "features" in notes:  # A user's function or kernel gives one feature for each of the N.
+        table = table.assign(features=notes["features"], width=WIDTHS.get(notes["features"], 1))
     return table
 
 
@@ -178,14 +179,18 @@ def _called(name: str) -> str:
 
 def _longest_setting(tables: Sequence[pd.DataFrame]) -> str:
     """Return the numeric setting that has the most values, as the default x axis."""
-    counts = {
-        name: max(table[name].nunique() for table in tables)
-        for name in ("n_train", *SETTINGS)
+    values = {
+        name: max((table[name].dropna().unique() for table in tables), key=len)
+        for name in SETTINGS
         if all(name in table and _is_numeric(table[name]) for table in tables)
     }
-    if not counts:
+    if not values:
         raise InputError("x: no column is a setting such as ratio or penalty. Name the one to use.")
-    return max(counts, key=lambda name: counts[name])
+    if {"ratio", "n_frequencies"} <= values.keys() and len(values.get("n_train", ())) > 1:
+        # In a sweep of n, one of N and N/n was given. The other varies only because n does.
+        del values[longest_axis({name: values[name] for name in ("ratio", "n_frequencies")})]
+        values = {"n_train": values["n_train"]} | values
+    return longest_axis(values)
 
 
 def _is_numeric(column: "pd.Series[float]") -> bool:
@@ -282,7 +287,11 @@ def _averaged(table: pd.DataFrame, x: str, names: list[str], lines: str | None) 
     table = table.dropna(subset=[x, *filter(None, [lines])])
     if not any(name in table for name in REPEATS):
         return table
-    points = table.groupby(list(dict.fromkeys(filter(None, ("source", x, lines)))), sort=False)
-    means = {name: points[name].transform("mean") for name in names}
-    errors = {f"{name}_sem": points[name].transform("sem") for name in names}
-    return table.assign(**means, **errors)[points.cumcount() == 0]
+    keys = list(dict.fromkeys(filter(None, ("source", x, lines))))
+    values = table[names].to_numpy(float)
+    draws = table["data_draw"].to_numpy() if "data_draw" in table else np.zeros(len(table))
+    points = list(table.groupby(keys, sort=False).indices.values())
+    means = np.array([values[at].mean(axis=0) for at in points])
+    errors = np.array([pooled_sem(values[at], np.nan_to_num(draws[at])) for at in points])
+    columns = zip([*names, *(f"{name}_sem" for name in names)], [*means.T, *errors.T], strict=True)
+    return table.iloc[[at[0] for at in points]].assign(**dict(columns))

@@ -11,27 +11,29 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rffcurves.core.experiment import MOST_PANELS, Plot
-from rffcurves.core.quantities import SOURCES, THEORY
+from rffcurves.core.quantities import SOURCES
 from rffcurves.plots.panel import (
+    Colours,
     Curve,
     add_keys,
     choose_colours,
     curves_in,
     diverges_at,
     draw_panel,
-    source_title,
     unit_of,
     value_title,
     values_of,
     y_label,
 )
 from rffcurves.plots.rows import select
-from rffcurves.plots.series import SPARSE, draw_published
+from rffcurves.plots.series import published_look
 from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels
-from rffcurves.plots.text import wrapped
+from rffcurves.plots.text import literal, wrapped
 
 NARROWEST = 1.6
 """The least width of a panel with its ticks, in inches."""
+PUBLISHED_DIGITS = 1e-4
+"""A published setting, which was rounded, belongs to a panel within this relative distance."""
 
 
 def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tuple[Figure, str]:
@@ -60,7 +62,8 @@ def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tup
 
     columns = figure.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
     room = figure.get_figwidth() / columns
-    for at, ((axes, names, where), own) in enumerate(zip(cells, curves, strict=True)):
+    x_labels = []
+    for (axes, names, where), own in zip(cells, curves, strict=True):
         x_label = draw_panel(
             axes,
             own,
@@ -72,16 +75,18 @@ def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tup
             ticks=4 if room < 3 else 6,
         )
         title = ", ".join(value_title(key, value) for key, value in where.items())
-        axes.set_title(wrapped(title, mpl.rcParams["axes.titlesize"], room - 0.5))
+        axes.set_title(literal(wrapped(title, mpl.rcParams["axes.titlesize"], room - 0.5)))
         axes.grid(mpl.rcParams["axes.grid"])
         if len(picks) == 1 or axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel(y_label(names))
-        if at >= len(cells) - min(columns, len(cells) if len(picks) == 1 else len(picks)):
-            axes.set_xlabel(wrapped(x_label, mpl.rcParams["axes.labelsize"], room - 0.2))
+        x_labels.append(wrapped(x_label, mpl.rcParams["axes.labelsize"], room - 0.2))
         if published is not None:
-            _overlay(axes, select(published, where), plot, names, own)
-        elif at == 0 and room > 2:
-            _name_descents(axes, own, plot.x)
+            theirs = select(published, where, PUBLISHED_DIGITS)
+            by = plot.lines if plot.lines in theirs else None
+            _overlay(axes, list(curves_in(theirs, plot.x, names, by)), own, colours, plot)
+    lowest = min(columns, len(cells) if len(picks) == 1 else len(picks))
+    for at in range(len(cells) - lowest if len(set(x_labels)) == 1 else 0, len(cells)):
+        cells[at][0].set_xlabel(x_labels[at])
     if plot.lines:
         for block in blocks:
             _share_log_scale(block)
@@ -125,39 +130,17 @@ def _share_log_scale(block: Sequence[Axes]) -> None:
 
 
 def _overlay(
-    axes: Axes, published: pd.DataFrame, plot: Plot, names: list[str], curves: Sequence[Curve]
+    axes: Axes, points: Sequence[Curve], curves: Sequence[Curve], colours: Colours, plot: Plot
 ) -> None:
-    """Draw the published points of the quantities `names` over our `curves`."""
-    published = published[published["quantity"].isin(names)]
-    if published.empty:
+    """Draw the published `points` over our `curves`."""
+    if not points:
         axes.text(0.5, 0.03, "no published points", transform=axes.transAxes, ha="center")
-    for source, rows in published.groupby("source"):
-        draw_published(axes, rows, plot.x, str(source), f"published {source_title(str(source))}")
-    if curves and not plot.y_limits and (at := diverges_at(curves[0], plot.x)):
-        # The axis was fitted to our curves. Raise its top to show every published point, except one
-        # at the transition itself.
-        highest = published.loc[~np.isclose(published[plot.x], at), "value"].max()
-        if 1.06 * highest > axes.get_ylim()[1]:
+    at = None if plot.y_limits or not curves else diverges_at(curves[0], plot.x)
+    for each in points:
+        x, y = each.rows.dropna(subset=each.quantity)[[plot.x, each.quantity]].to_numpy(float).T
+        look = published_look(each.source, colours.get(each.group))
+        axes.plot(x, y, label=f"_published {each.key}", **look)
+        axes.plot([], [], label=f"published {each.name}", **published_look(each.source))
+        # The axis was fitted to our curves. Raise its top for all points but one at the transition.
+        if at and 1.06 * (highest := y[~np.isclose(x, at)].max(initial=0)) > axes.get_ylim()[1]:
             axes.set_ylim(top=1.15 * highest)
-
-
-def _name_descents(axes: Axes, curves: Sequence[Curve], x: str) -> None:
-    """Write "first descent" and "second descent" on a test error with no penalty.
-
-    That is done only if the curve clearly falls before the peak, and ends lower still after it.
-    """
-    tests = [c for c in curves if c.source == THEORY and c.quantity.startswith("test_")]
-    if len(tests) != 1 or x == "n_train" or not (at := diverges_at(tests[0], x)):
-        return
-    error = tests[0].rows.set_index(x)[tests[0].quantity]
-    before, after = error[error.index < at], error[error.index > at]
-    if min(len(before), len(after)) <= SPARSE or not after.iloc[-1] < before.min():
-        return
-    valley, top = before.min(), axes.get_ylim()[1]
-    if before.iloc[0] < 1.2 * valley or before.iloc[0] > top:
-        return
-    first = before[before < (2 * before.iloc[0] + valley) / 3]
-    second = after[after < (top + valley) / 2]
-    look: dict[str, Any] = {"textcoords": "offset points", "fontsize": "small", "style": "italic"}
-    for words, part in (("first\ndescent", first), ("second\ndescent", second)):
-        axes.annotate(words, (part.index[0], part.iloc[0]), (5, 1), **look).set_in_layout(False)

@@ -15,10 +15,11 @@ from rffcurves.core.describe import label
 from rffcurves.core.experiment import Plot
 from rffcurves.core.grid import GRID_COLUMNS
 from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
-from rffcurves.plots.panel import is_rate, landmark, percent, source_title
+from rffcurves.plots.landmarks import axis_label, landmarks, mark
+from rffcurves.plots.panel import is_rate, percent, source_title
 from rffcurves.plots.scales import log_ticks, rounding_floor
 from rffcurves.plots.series import look
-from rffcurves.plots.style import GREY, mark, one_legend, panels
+from rffcurves.plots.style import GREY, one_legend, panels
 
 LEVELS = 40
 COLOUR_MAP = "magma"
@@ -122,9 +123,9 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
                 _compare(axes, part, parts[drawn[0][1]], [x, y], name)
             elif min(part[x].nunique(), part[y].nunique()) > 1:
                 drawn.append((axes, source, _fill(axes, part, x, y, name, COLOUR_MAP, norm)))
-                axes.set(title=source_title(source), xlabel=label(x))
+                axes.set(title=source_title(source), xlabel=axis_label(rows, x))
                 axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
-                if found := landmark(part, x):
+                for found in landmarks(rows, x):
                     mark(axes, *found, MARK)
                 if plot.best and len(drawn) == 1 and y == "penalty":
                     draw_best_penalty(axes, part, x)

@@ -1,10 +1,10 @@
 """One pair of axes with its curves. The workflow's figures and `plot_curves` both draw with this.
 
 Every table here has a column `source`, which says whether a row is the theory, the kernel limit or
-the simulation. It may also have `width`, the number of features that a frequency gives. Then the
-phase transition is marked, which is where there are as many features as training rows.
+the simulation.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,9 +19,10 @@ from matplotlib.ticker import MaxNLocator
 
 from rffcurves.core.describe import assignment, label, number
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
+from rffcurves.plots.landmarks import AT_RANK, Landmark, axis_label, landmarks, mark, transition
 from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale, share_of_x
 from rffcurves.plots.series import BARS, Look, cycle, draw_values, has_bars, look
-from rffcurves.plots.style import GREY, mark
+from rffcurves.plots.style import GREY
 from rffcurves.plots.text import literal
 
 BEST = "best"
@@ -46,12 +47,23 @@ class Curve:
     group: str
     """Curves of one group share a colour, and this is its entry in the legend, such as "λ = 1". If
     it is empty, the curve has the colour of its source."""
+
+    @property
+    def key(self) -> str:
+        """The label of its artist, by which a program can find it."""
+        return " ".join(filter(None, (self.quantity, self.source, self.group)))
+
     name: str
     """What the legend calls its source."""
 
 
+def as_typed(cell: Any) -> Any:
+    """Drop the apostrophe with which `swept_cell` keeps a spreadsheet from running text."""
+    return re.sub(r"^'(?=[=+\-@\t\r])", "", cell) if isinstance(cell, str) else cell
+
+
 def value_title(key: str, value: Any) -> str:
-    return literal("best λ" if (key, value) == ("penalty", BEST) else assignment(key, value))
+    return "best λ" if (key, value) == ("penalty", BEST) else assignment(key, as_typed(value))
 
 
 def values_of(column: "pd.Series[Any]") -> list[Any]:
@@ -65,7 +77,8 @@ def curves_in(
     """Yield a curve for each value of `lines`, each quantity and each source that has it."""
     parts = [("", rows)]
     if lines:
-        parts = [(value_title(lines, v), rows[rows[lines] == v]) for v in values_of(rows[lines])]
+        values = values_of(rows[lines])
+        parts = [(literal(value_title(lines, v)), rows[rows[lines] == v]) for v in values]
     for title, part in parts:
         by_source = dict(list(part.sort_values(x, kind="stable").groupby("source")))
         for name, short in zip(names, _short_labels(names), strict=True):
@@ -164,7 +177,7 @@ def draw_panel(
     y_limits: Sequence[float] | None = None,
     ticks: int = 4,
 ) -> str:
-    """Draw the curves, their `landmark`, and notes on peaks. Return the label for the x axis."""
+    """Draw the curves, their landmarks, and notes on peaks. Return the label for the x axis."""
     if not curves:
         axes.text(0.5, 0.5, "no values", transform=axes.transAxes, ha="center", color=GREY)
         return _label(x)
@@ -173,23 +186,23 @@ def draw_panel(
         log_ticks(axes.yaxis)
     elif axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    values = np.unique(np.concatenate([curve.rows[x].to_numpy(float) for curve in curves]))
-    knee = 2 * (landmark(curves[0].rows, x) or (0.5,))[0]
+    rows = pd.concat(curve.rows for curve in curves)
+    values = np.unique(rows[x].to_numpy(float))
+    knee = 2 * max((at for c in curves for at, _ in landmarks(c.rows, x)), default=0.5)
     remark = set_x_scale(axes, x_scale, values, knee, ticks)
     predicted = {(c.quantity, c.group) for c in curves if c.source == THEORY}
     for curve in curves:
         style = _look(curve, colours)
         if (curve.quantity, curve.group) not in predicted and curve.source == SIMULATION:
             style |= {"linestyle": "-", "linewidth": style["markeredgewidth"] / 2}
-        words = " ".join(filter(None, (curve.quantity, curve.source, curve.group)))
-        draw_values(axes, _with_gap(curve, x), x, curve.quantity, style, f"_{words}")
+        draw_values(axes, _with_gap(curve, x), x, curve.quantity, style, f"_{curve.key}")
 
     _mark_landmarks(axes, curves, colours, x, (values[0], values[-1]))
     _set_y_limits(axes, curves, x, y_limits)
     if all(is_rate(curve.quantity) for curve in curves):
         axes.yaxis.set_major_formatter(percent)
     _note_peaks(axes, curves, colours, x)
-    return _label(x) + remark
+    return (axis_label(rows, x) if x == "n_frequencies" else _label(x)) + remark
 
 
 def is_rate(name: str) -> bool:
@@ -206,31 +219,14 @@ def _is_positive(curve: Curve) -> bool:
     return bool(values.between(rounding_floor(curve.rows, curve.quantity), np.inf, "neither").any())
 
 
-def landmark(rows: pd.DataFrame, x: str) -> tuple[float, str] | None:
-    """Return the x at which these rows' errors change their behaviour, and the label for it.
-
-    Along N, N/n or n that is the phase transition. Along the noise variance it is σ² = λ. There is
-    none for another axis, or if the rows disagree on the place.
-    """
-    if x == "noise_variance" and "penalty" in rows:
-        places, words = pd.to_numeric(rows["penalty"], errors="coerce").to_numpy(), "σ² = λ"
-    elif x in ("n_frequencies", "ratio", "n_train") and {"width", "ratio"} <= set(rows):
-        rows = rows[rows["ratio"] > 0]
-        # Features per training row grow with N and with N/n, and fall with n.
-        share = (rows["width"] * rows["ratio"]).to_numpy(float)
-        places = rows[x].to_numpy(float) * (share if x == "n_train" else 1 / share)
-        words = "2N = n" if (rows["width"] == 2).all() else "N = n"
-    else:
-        return None
-    if not len(places) or not np.allclose(places, places[0], rtol=1e-9, atol=0):
-        return None
-    return float(f"{places[0]:.9g}"), words
-
-
 def diverges_at(curve: Curve, x: str) -> float | None:
-    """Return the x of the transition if the curve has no penalty, and so may be infinite there."""
-    found = landmark(curve.rows, x)
-    return found[0] if found and x != "noise_variance" and _is_unpenalised(curve) else None
+    """Return the x of the transition if the curve has no penalty, and so may be infinite there.
+
+    At the rank of a singular kernel, only the weights are.
+    """
+    if not _is_unpenalised(curve) or not (found := transition(curve.rows, x)):
+        return None
+    return found[0] if found[1] != AT_RANK or curve.quantity == "coef_norm" else None
 
 
 def _with_gap(curve: Curve, x: str) -> pd.DataFrame:
@@ -249,11 +245,16 @@ def _is_unpenalised(curve: Curve) -> bool:
 def _mark_landmarks(
     axes: Axes, curves: Sequence[Curve], colours: Colours, x: str, ends: tuple[float, float]
 ) -> None:
-    """Draw the `landmark` in grey. If the curves have different ones, each gets their colour."""
-    owners = {found: curve for curve in curves if (found := landmark(curve.rows, x))}
-    for (at, words), curve in owners.items():
+    """Draw the landmarks in grey. One that belongs to a single colour of several gets that."""
+    groups = dict.fromkeys(curve.group for curve in curves)
+    owners: dict[Landmark, set[str]] = {}
+    for group in groups:
+        for found in landmarks(pd.concat(c.rows for c in curves if c.group == group), x):
+            owners.setdefault(found, set()).add(group)
+    for (at, words), own in owners.items():
         if ends[0] <= at <= ends[1]:
-            mark(axes, at, "_mark", (len(owners) > 1 and colours[curve.group]) or GREY)
+            colour = colours[own.pop()] if len(own) == 1 < len(groups) else None
+            mark(axes, at, words, colour or GREY, is_key=False)
             if words not in axes.get_legend_handles_labels()[1]:
                 mark(axes, np.nan, words)
 

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from rffcurves.core.describe import assignment, label
 from rffcurves.core.experiment import Plot
 from rffcurves.core.quantities import THEORY
+from rffcurves.plots.landmarks import AT_RANK, Landmark, mark, transition
 from rffcurves.plots.maps import MARK, draw_best_penalty, draw_plane
-from rffcurves.plots.panel import landmark
-from rffcurves.plots.scales import log_ticks, share_of_x
-from rffcurves.plots.style import GREY, mark, one_legend, panels
+from rffcurves.plots.scales import log_ticks
+from rffcurves.plots.style import GREY, one_legend, panels
 from rffcurves.plots.text import wrapped
 
 MOST_PENALTIES = 8
@@ -24,25 +24,24 @@ MOST_PENALTIES = 8
 def phase_diagram(rows: pd.DataFrame, plot: Plot) -> Figure:
     """Map the theory's test MSE over N/n and λ, beside det Ω⁻¹, which nears 0 where it peaks."""
     theory = rows[(rows["source"] == THEORY) & (rows["penalty"] > 0) & (rows["ratio"] > 0)]
-    transition, words = _transition(theory)
+    at, words = _transition(theory)
     figure, ((left, right),) = panels(1, 2, 3.2, plot.size, width_ratios=[1.4, 1])
     plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty"}
     draw_plane(left, **plane, value="test_mse").set_label(label("test_mse"))
     bar = draw_plane(right, **plane, value="det_omega_inv", colours="YlGnBu_r", linear=True)
     bar.set_label(label("det_omega_inv"))
-    _set_title(left, "Test MSE peaks at the phase transition")
-    _set_title(right, "where det Ω⁻¹ vanishes")
+    _set_title(left, "Test MSE" + " peaks at the phase transition" * (words != AT_RANK))
+    _set_title(right, "det Ω⁻¹ vanishes at the transition")
     draw_best_penalty(left, theory, "ratio")
     for axes in (left, right):
-        axes.set(xlabel="frequencies per row, N/n", ylabel=label("penalty"), xlim=axes.get_xlim())
-        mark(axes, transition, words, MARK)
-    _name_regimes(left, transition)
+        axes.set(xlabel=label("ratio"), ylabel=label("penalty"), xlim=axes.get_xlim())
+        mark(axes, at, words, MARK)
     one_legend(figure, [left, right])
     return figure
 
 
-def _transition(theory: pd.DataFrame) -> tuple[float, str]:
-    found = landmark(theory, "ratio")
+def _transition(theory: pd.DataFrame) -> Landmark:
+    found = transition(theory, "ratio")
     assert found
     return found
 
@@ -53,19 +52,10 @@ def _set_title(axes: Axes, title: str) -> None:
     axes.set_title(wrapped(title, mpl.rcParams["axes.titlesize"], room))
 
 
-def _name_regimes(axes: Axes, transition: float) -> None:
-    at = share_of_x(axes, transition)
-    if 0.35 < at < 0.65:
-        look: dict[str, Any] = {"color": "white", "ha": "center", "fontsize": "small"}
-        for x, text in ((at / 2 - 0.02, "fewer"), ((1 + at) / 2, "more")):
-            words = f"{text} features\nthan rows"
-            axes.text(x, 0.05, words, transform=axes.transAxes, **look)
-
-
 def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
     """Draw three quantities across the transition, and the peak's height against 1/λ."""
     theory = rows[rows["source"] == THEORY]
-    transition, words = _transition(theory)
+    at, words = _transition(theory)
     figure, grid = panels(2, 2, 2.05, plot.size)
     *sweeps, growth = grid.ravel()
     penalties = np.sort(theory.loc[theory["penalty"] > 0, "penalty"].unique())[::-1]
@@ -73,10 +63,12 @@ def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
     colours = mpl.colormaps["viridis"](np.linspace(0.9, 0.15, len(shown)))
     looks = {value: {"color": colour} for value, colour in zip(shown, colours, strict=True)}
     looks[0.0] = {"color": "black", "linestyle": (0, (4, 2)), "linewidth": 1}
+    delta = "penalty_delta_cos" if "penalty_delta_cos" in theory else "penalty_delta"
+    peaked = "coef_norm" if words == AT_RANK else "test_mse"
     titles = {
-        "penalty_delta_cos": "δ is of order 1/λ below the transition only",
+        delta: "δ is of order 1/λ below the transition only",
         "det_omega_inv": "det Ω⁻¹ closes at the transition",
-        "test_mse": "So the test error diverges there",
+        peaked: f"So the {label(peaked)} diverges there",
     }
     for axes, (name, title) in zip(sweeps, titles.items(), strict=True):
         for penalty, look in looks.items():
@@ -84,18 +76,19 @@ def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
                 axes.plot(line["ratio"], line[name], label=assignment("penalty", penalty), **look)
         _set_title(axes, title)
         axes.set(xlabel=label("ratio"), ylabel=label(name))
-        mark(axes, transition, words)
+        mark(axes, at, words)
     sweeps[2].set_yscale("log")
 
-    nearest = theory["ratio"].to_numpy()[(theory["ratio"] - transition).abs().argmin()]
+    nearest = theory["ratio"].to_numpy()[(theory["ratio"] - at).abs().argmin()]
     peak = theory[(theory["ratio"] == nearest) & (theory["penalty"] > 0)].sort_values("penalty")
-    x, y = 1 / peak["penalty"].to_numpy(), peak["test_mse"].to_numpy()
-    growth.plot(x, y[0] * np.sqrt(x / x[0]), color=GREY, linewidth=0.9, label="∝ 1/√λ", zorder=1)
+    x, y = 1 / peak["penalty"].to_numpy(), peak[peaked].to_numpy()
+    power, law = (1 / 4, "∝ 1/∜λ") if words == AT_RANK else (1 / 2, "∝ 1/√λ")
+    growth.plot(x, y[0] * (x / x[0]) ** power, color=GREY, linewidth=0.9, label=law, zorder=1)
     tones = [looks.get(penalty, {"color": GREY})["color"] for penalty in peak["penalty"]]
     growth.scatter(x, y, s=16, c=tones, zorder=3)
     growth.set(xscale="log", yscale="log", xlabel="1/λ")
     _set_title(growth, "The peak's growth as λ → 0")
-    growth.set_ylabel(f"test MSE at {assignment('ratio', nearest)}")
+    growth.set_ylabel(f"{label(peaked)} at {assignment('ratio', nearest)}")
     for axis in (sweeps[2].yaxis, growth.xaxis, growth.yaxis):
         log_ticks(axis)
     for axes in grid.ravel():

@@ -9,8 +9,8 @@ import pandas as pd
 from rffcurves.core.experiment import Member, Plot
 from rffcurves.core.model import WIDTHS
 from rffcurves.core.quantities import SIMULATION
-from rffcurves.core.setups import Curves
-from rffcurves.plots.panel import BEST
+from rffcurves.core.setups import Curves, settings_of
+from rffcurves.plots.panel import BEST, as_typed
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -19,8 +19,8 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
     """Gather the rows of a figure into one table.
 
     The predictions come from the dense table, if it has more points along the figure's x axis. The
-    rows at the best penalty are added if the plot asks for them. The table also gains the column
-    `width`, which `draw_panel` needs to mark the transition.
+    rows at the best penalty are added if the plot asks for them. The table also gains the settings
+    that `landmarks` reads.
     """
     setup = members[0].setup
     assert isinstance(setup, Curves)
@@ -35,29 +35,51 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
             best = best[best[key].isin(curves[key].unique())]
         rows = pd.concat([rows, best.assign(penalty=BEST)])
     if plot.ratios and "ratio" in keys:
-        rows = _at_given_ratios(rows, plot.ratios, rounded=SIMULATION in setup.sources)
-    width = rows["features"].map(WIDTHS) if "features" in rows else setup.model.width
-    return rows.assign(width=width).reset_index(drop=True)
+        rows = _at_given_ratios(rows, plot.ratios)
+    settings = settings_of(setup)
+    fixed = [key for key in ("features", "n_train", "dimension") if key not in rows]
+    rows = rows.assign(**{key: settings[key] for key in fixed if key in settings})
+    return rows.assign(width=rows["features"].map(WIDTHS)).reset_index(drop=True)
 
 
-def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float], rounded: bool) -> pd.DataFrame:
+def published_to_draw(published: pd.DataFrame, rows: pd.DataFrame, plot: Plot) -> pd.DataFrame:
+    """Give published points the form of our `rows`: a column for each quantity, and N with N/n."""
+    points = published.reset_index(drop=True)
+    fixed = [key for key in (plot.x, "n_train") if key not in points and rows[key].nunique() == 1]
+    points = points.assign(**{key: rows[key].iloc[0] for key in fixed})
+    if "n_train" in points:
+        if "n_frequencies" in points:
+            points["ratio"] = points["n_frequencies"] / points["n_train"]
+            if plot.ratios and "ratio" in (plot.lines, *plot.panels):
+                points = _at_given_ratios(points, plot.ratios)
+        elif "ratio" in points:
+            points["n_frequencies"] = points["ratio"] * points["n_train"]
+    return points.assign(**{y: points["value"].where(points["quantity"] == y) for y in plot.y})
+
+
+def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float]) -> pd.DataFrame:
     """Label rows with the N/n that was asked for.
 
-    N was rounded to a whole number, so the true N/n differs a little from one n to the next.
+    For a simulation N was rounded, so the true N/n differs a little from one n to the next.
     """
-    parts = []
-    for ratio in ratios:
-        sizes = (ratio * rows["n_train"]).round(9)
-        same = np.isclose(rows["n_frequencies"], sizes.round() if rounded else sizes, rtol=1e-9)
-        parts.append(rows[same].assign(ratio=ratio))
-    return pd.concat(parts)
+    sizes, given = rows["n_frequencies"], [(ratio * rows["n_train"]).round(9) for ratio in ratios]
+    if (sizes == sizes.round()).all():
+        given = [each.round() for each in given]
+    return pd.concat(
+        rows[np.isclose(sizes, each, rtol=1e-9)].assign(ratio=ratio)
+        for ratio, each in zip(ratios, given, strict=True)
+    )
 
 
-def select(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
+def select(table: pd.DataFrame, where: Mapping[str, Any], rtol: float = 1e-11) -> pd.DataFrame:
     """Return the rows that have the values in `where`. Keys that are not columns are ignored."""
     for key, value in where.items():
-        if key in table and pd.api.types.is_float_dtype(table[key]) and not isinstance(value, str):
-            table = table[np.isclose(table[key], value, rtol=1e-11, atol=0)]
+        if (
+            key in table
+            and pd.api.types.is_numeric_dtype(table[key])
+            and not isinstance(value, str)
+        ):
+            table = table[np.isclose(table[key], value, rtol=rtol, atol=0)]
         elif key in table:
-            table = table[table[key] == value]
+            table = table[table[key].map(as_typed) == as_typed(value)]
     return table

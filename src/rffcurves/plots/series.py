@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
+from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION
 from rffcurves.plots.scales import rounding_floor
 
 Look = dict[str, Any]
@@ -82,9 +82,9 @@ def has_bars(rows: pd.DataFrame, y: str) -> bool:
     return f"{y}_sem" in rows and bool(rows[f"{y}_sem"].notna().any())
 
 
-def draw_published(axes: Axes, rows: pd.DataFrame, x: str, source: str, label: str) -> None:
-    style: Look = {"color": "black", "linestyle": "", "markeredgewidth": 0.6, "markersize": 4.2}
-    style["marker"] = {SIMULATION: "x", THEORY: "+", KERNEL_LIMIT: "1"}[source]
-    if source == KERNEL_LIMIT and len(rows) <= SPARSE:  # It may share its x with a real fit.
-        style |= {"marker": "s", "markersize": 6, "markerfacecolor": "none"}
-    axes.plot(rows[x], rows["value"], label=label, zorder=4, **style)
+def published_look(source: str, colour: Any = None) -> Look:
+    """Return how to draw published points: in black, or a dark shade of their curve's `colour`."""
+    shade = "black" if colour is None else tuple(0.6 * np.array(to_rgb(colour)))
+    marker = {SIMULATION: "x", KERNEL_LIMIT: "1"}.get(source, "+")
+    size = {"markersize": 6.5 if source == KERNEL_LIMIT else 4.2, "markeredgewidth": 0.6}
+    return {"color": shade, "linestyle": "", "marker": marker, "zorder": 4, **size}

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from rffcurves.core.atomic import atomic_write
-from rffcurves.plots.text import TIMES, fonts_for, inches, literal, wrapped
+from rffcurves.plots.text import TIMES, font_families, inches, literal, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#777777"
@@ -79,11 +79,8 @@ def print_style() -> Iterator[None]:
     with (
         matplotlib.style.context("default"),
         mpl.rc_context(SETTINGS | own),
-        fonts_for(()),
-        warnings.catch_warnings(),
+        mpl.rc_context({"font.family": font_families()}),
     ):
-        # `fonts_for` says this once, with its cure.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
 
@@ -112,10 +109,6 @@ def set_title(figure: Figure, title: str) -> None:
     if title:
         room = 0.95 * figure.get_figwidth()
         figure.suptitle(literal(wrapped(title, mpl.rcParams["figure.titlesize"], room)))
-
-
-def mark(axes: Axes, at: float, label: str, colour: Any = GREY) -> None:
-    axes.axvline(at, color=colour, linewidth=0.8, linestyle=":", label=label, zorder=MARKS)
 
 
 def one_legend(figure: Figure, axes: Sequence[Axes]) -> None:

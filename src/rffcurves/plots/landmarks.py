@@ -1,0 +1,91 @@
+"""What the feature map decides in a figure: where the transition is, and what N counts.
+
+That is read from the columns `features` and `width` (the features for each of the N), and from
+`kernel_rank` and `dimension`. A table that lacks them gets fewer marks, or none.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from rffcurves.core.describe import label
+from rffcurves.core.quantities import THEORY
+from rffcurves.plots.style import GREY, MARKS
+
+Landmark = tuple[float, str]
+"""A place on the x axis, and its entry in the legend."""
+AT_RANK = "N = rank K"
+DASHES = {"N = n": (0, (2.5, 1.5)), "2N = n": ":", "σ² = λ": ":"}
+"""Other marks have dots and dashes."""
+
+
+def transition(rows: pd.DataFrame, x: str) -> Landmark | None:
+    """Return where along N, N/n or n the features are just enough to span the kernel.
+
+    That is where there are as many as training rows, unless the kernel is singular.
+    """
+    if x not in ("n_frequencies", "ratio", "n_train") or not {"width", "ratio"} <= set(rows):
+        return None
+    rank, is_linear = _one(_column(rows, "kernel_rank").dropna()), _has(rows, "linear")
+    if is_linear and rank is None:
+        rank = _one(_column(rows, "dimension"))
+        has_full_rank = (rows["source"] == THEORY).any() and _column(
+            rows, "kernel_rank"
+        ).isna().all()
+        if rank is None and not has_full_rank:
+            return None
+    rows = rows[rows["ratio"] > 0]
+    # Features per training row grow with N and with N/n, and fall with n.
+    share = rows["width"] * rows["ratio"]
+    at = _one(rows[x] * (share if x == "n_train" else 1 / share))
+    words = "2N = n" if _has(rows, "cos_sin") else "N = n"
+    if rank and x == "n_train" and (rank < rows[x] * share).all():
+        at, words = rank, "n = p" if is_linear else "n = rank K"
+    elif rank and x != "n_train" and (rank < rows["n_frequencies"] / rows["ratio"] - 1e-6).all():
+        at, words = _one(rows[x] * rank / rows["n_frequencies"]), AT_RANK
+    return (at, words) if at else None
+
+
+def landmarks(rows: pd.DataFrame, x: str) -> list[Landmark]:
+    """Return the transition, and the other places at which the errors change their behaviour.
+
+    The linear part of any feature map has a peak of its own at n = p, if p is under N.
+    """
+    found = [transition(rows, x)]
+    other = {"noise_variance": "penalty", "n_train": "dimension", "dimension": "n_train"}.get(x)
+    if other and (at := _one(_column(rows, other))):
+        if other == "penalty":
+            found.append((at, "σ² = λ"))
+        elif (_column(rows, "width") * _column(rows, "n_frequencies") > at).any():
+            found.append((at, "n = p"))
+    return list(filter(None, found))
+
+
+def mark(axes: Axes, at: float, words: str, colour: Any = GREY, *, is_key: bool = True) -> None:
+    """Draw a landmark. If it `is_key`, the legend shows it."""
+    look = {"linewidth": 0.8, "linestyle": DASHES.get(words, (0, (5, 1.5, 1, 1.5)))}
+    axes.axvline(at, color=colour, label=words if is_key else "_mark", zorder=MARKS, **look)
+
+
+def axis_label(rows: pd.DataFrame, column: str) -> str:
+    """Name an axis. N counts the frequencies of Fourier features, and else the features."""
+    maps = set(rows["features"].dropna()) if "features" in rows else set()
+    if column != "n_frequencies" or maps <= {"cos_sin", "phase"}:
+        return label(column)
+    return "N (features, or cos_sin pairs)" if "cos_sin" in maps else "features N"
+
+
+def _has(rows: pd.DataFrame, features: str) -> bool:
+    return "features" in rows and bool((rows["features"] == features).all())
+
+
+def _column(rows: pd.DataFrame, name: str) -> "pd.Series[float]":
+    return pd.to_numeric(rows.get(name, pd.Series(np.nan, rows.index)), errors="coerce")
+
+
+def _one(values: "pd.Series[float]") -> float | None:
+    """Return the value on which the rows agree, if there is one."""
+    agree = len(values) and np.allclose(values, values.iloc[0], rtol=1e-9, atol=0)
+    return float(f"{values.iloc[0]:.9g}") if agree else None
