@@ -161,11 +161,10 @@ DATASETS: dict[str, Dataset] = {
 
 @dataclass(frozen=True)
 class Extract:
-    """A file of the extract: the first `per_class` images of each of `classes`, or all if None."""
+    """A file of the extract: all of a split's images of some classes."""
 
     name: str
     classes: tuple[int, ...]
-    per_class: int | None
     sha256: str
 
 
@@ -174,19 +173,16 @@ EXTRACTS = {
     ("mnist", "train"): Extract(
         "mnist-extract.idx.gz",
         tuple(range(10)),
-        2048,
-        "c209629b0e8513200354509fec76c46e04c48ce5f5ff8e2b5cb67fb224603f5c",
+        "5eaa0830355ec6f28574e9fa07f174b7b1070634b308d2853251acd839f20771",
     ),
     ("mnist", "test"): Extract(
         "mnist-test-extract.idx.gz",
         tuple(range(10)),
-        None,
         "984d9907493709b83594051cd67bce0614c20147a41e09ca26e212689876b4fa",
     ),
     ("fashion-mnist", "train"): Extract(
         "fashion-mnist-extract.idx.gz",
         (5, 6, 8, 9),
-        2048,
-        "518983fe0fcd47fa393fbc4b31cc0351883b6c7a13b50736716f388b00723072",
+        "297af80d2b123c245c0fc569e4566baf5e7ee9220cdfb9afc6d5cd4ce68595b9",
     ),
 }

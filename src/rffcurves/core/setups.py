@@ -96,11 +96,7 @@ class Images:
         if has_data_dir:
             return "data_dir"
         extract = EXTRACTS.get((self.dataset, split))
-        if extract and set(self.classes) <= set(extract.classes):
-            return (
-                "extract" if max(self.counts(split)) <= (extract.per_class or inf) else "download"
-            )
-        return "download"
+        return "extract" if extract and set(self.classes) <= set(extract.classes) else "download"
 
 
 @dataclass(frozen=True, kw_only=True)

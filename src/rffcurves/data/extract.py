@@ -31,7 +31,7 @@ def read_extract(dataset: str, split: str) -> tuple[Bytes, Bytes]:
     """Return the images and the labels of the extract."""
     entry = _entry(dataset, split)
     path, whole = FOLDER / entry.name, DATASETS[dataset].splits[split].class_counts
-    shape = (sum(entry.per_class or whole[label] for label in entry.classes), 1 + PIXELS)
+    shape = (sum(whole[label] for label in entry.classes), 1 + PIXELS)
     try:
         rows = read_verified(path, IdxFile(path.name, shape, entry.sha256)).array
     except BadFile as reason:
@@ -44,8 +44,6 @@ def read_extract(dataset: str, split: str) -> tuple[Bytes, Bytes]:
 
 def write_extract(images: Bytes, labels: Bytes, dataset: str, split: str, path: str | Path) -> None:
     """Cut the extract from all the images of a split, and write it to `path`."""
-    entry = _entry(dataset, split)
-    pools = [np.flatnonzero(labels == label)[: entry.per_class] for label in entry.classes]
-    rows = np.sort(np.concatenate(pools))
+    rows = np.isin(labels, _entry(dataset, split).classes)
     with atomic_write(path) as file:
         file.write(compress(encode_idx(np.column_stack([labels[rows], images[rows]]))))

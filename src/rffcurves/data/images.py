@@ -27,16 +27,14 @@ class ImageSet:
     labels: NDArray[np.uint8]
     checksums: dict[str, str]
     source: str
-    is_partial: bool = False
-    """Whether this is an extract that leaves images out."""
 
     def pool(self, label: int, size: int | None) -> NDArray[np.uint8]:
         """Return the first `size` images of a class, or all of them if `size` is None."""
         rows = np.flatnonzero(self.labels == label)
-        if self.is_partial and (size is None or size > len(rows)):
+        if not len(rows):
             raise InputError(
-                f"The shipped extract has only {len(rows):,} of the images of class {label}. "
-                "For more, set data_dir, or data_source: download."
+                f"The shipped extract has no images of class {label}. "
+                "Set data_dir, or data_source: download."
             )
         if size is not None and size > len(rows):
             raise InputError(
@@ -63,8 +61,7 @@ def read_images(
     files = DATASETS[dataset].splits[split].files
     if source == "extract":
         published = {file.name: file.sha256 for file in files if file.sha256}
-        pixels, digits = read_extract(dataset, split)
-        return ImageSet(pixels, digits, published, source, len(digits) < files[1].shape[0])
+        return ImageSet(*read_extract(dataset, split), published, source)
     if source == "data_dir":
         if data_dir is None:
             raise InputError(f"data_dir is not set. Set it to the folder that holds {dataset}/.")

@@ -16,8 +16,7 @@ Origin = dict[str, Any]
 
 def write_fetched(path: str | Path, images: ImageSet) -> None:
     arrays = {"images": images.images, "labels": images.labels}
-    notes = {name: getattr(images, name) for name in ("checksums", "source", "is_partial")}
-    write_arrays(path, arrays, notes)
+    write_arrays(path, arrays, {"checksums": images.checksums, "source": images.source})
 
 
 def read_fetched(path: str | Path) -> ImageSet:
