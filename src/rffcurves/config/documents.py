@@ -16,6 +16,12 @@ from rffcurves.core.errors import InputError
 MOST_BYTES = 2_000_000
 MOST_VALUES = 500_000
 DEEPEST = 20
+STRAYS = {
+    r"^\s*(```|~~~)": "is a Markdown code fence. Delete the fences.",
+    "[\xa0\u2007\u202f]": "has a no-break space, as pasted text may. Retype its spaces.",
+    r"^[ -]*\t": "is indented with a tab, which YAML forbids. Indent with spaces.",
+}
+"""What an editor or a paste leaves in a line, and what to say if that line is then at fault."""
 _Parser: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -27,8 +33,9 @@ class _TextLoader(_Parser):  # type: ignore[misc]
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and not key.tag.endswith("merge"):
                 key.tag = "tag:yaml.org,2002:str"
+                line = key.start_mark.line + 1
+                _refuse_strays([key.value], line)  # They can pass for a part of the key.
                 if key.value in seen:
-                    line = key.start_mark.line + 1
                     raise InputError(f"line {line} repeats {key.value!r}. Rename or remove one.")
                 seen.add(key.value)
         return dict(super().construct_mapping(node, deep))
@@ -45,8 +52,10 @@ def read_file(path: str | Path) -> dict[str, Any]:
             content = file.read(MOST_BYTES + 1)
         if len(content) > MOST_BYTES:
             raise InputError(f"it is over the limit of {MOST_BYTES:,} bytes. Use ranges or sweeps.")
-        document = _parse(content.decode("utf-8-sig")) or {}
+        text = content.decode("utf-8-sig")
+        document = _parse(text) or {}
         if not isinstance(document, dict):
+            _refuse_strays(text.splitlines(), 1)
             raise InputError("it must hold keys and values, such as `build: [mine]`.")
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
@@ -58,7 +67,7 @@ def read_file(path: str | Path) -> dict[str, Any]:
     if "__use_yte__" in document:  # A template, which Snakemake allows in any config file.
         import yte
 
-        return dict(yte.process_yaml(content.decode("utf-8-sig"), require_use_yte=True))
+        return dict(yte.process_yaml(text, require_use_yte=True))
     return document
 
 
@@ -87,8 +96,19 @@ def _parse(text: str) -> Any:
     except yaml.YAMLError as error:
         if "nesting depth" in str(error):  # The parser looks ahead, and has a limit of its own.
             raise InputError(f"it is nested past the limit of {DEEPEST}. Flatten it.") from None
+        if mark := getattr(error, "problem_mark", None):
+            # The parser may notice a fault only on the next line.
+            for at in (mark.line, max(mark.line - 1, 0)):
+                _refuse_strays(text.splitlines()[at : at + 1], at + 1)
         said = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise InputError(f"it is not valid YAML: {said}") from None
+
+
+def _refuse_strays(lines: Iterable[str], first_number: int) -> None:
+    for number, line in enumerate(lines, first_number):
+        for pattern, problem in STRAYS.items():
+            if re.search(pattern, line.partition("#")[0]):
+                raise InputError(f"line {number} {problem}") from None
 
 
 def _check_size(text: str) -> None:
