@@ -1,18 +1,20 @@
 # Unless you name a PYTHON, take the first that can install the pinned versions.
 PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python envs/check_python.py > /dev/null 2>&1 && echo $$python && exit; done; echo python3)
+# Unless you name a number of CORES, take all that this machine allows us.
 CORES ?= all
 BIN := .venv/bin
+REPRODUCE := $(BIN)/python -m rffcurves reproduce $(addprefix --cores=,$(filter-out all,$(CORES)))
 PYTEST := $(BIN)/python -m pytest --numprocesses logical --dist worksteal
 
 .PHONY: figures gallery test test-all benchmarks setup
 
 figures: setup
-	$(BIN)/python -m snakemake --cores $(CORES)
+	$(REPRODUCE)
 
 gallery: setup
 	$(BIN)/python -m rffcurves.report.reference
-	$(BIN)/python -m snakemake --cores $(CORES) gallery
+	$(REPRODUCE) gallery
 
 test: setup
 	$(PYTEST) -m "not slow"

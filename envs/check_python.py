@@ -11,6 +11,8 @@ from pathlib import Path
 OLDEST = (3, 11)
 # Snakemake needs the package `immutables`, which has no ready-built wheel for a later Python.
 NEWEST_WITH_WHEELS = (3, 13)
+# The pinned SciPy has none for a later one, and building it takes Fortran and a long time.
+NEWEST = (3, 14)
 CURE = "Install Python 3.11, 3.12 or 3.13, and name it: make PYTHON=python3.13"
 
 
@@ -23,6 +25,8 @@ version = sys.version_info[:2]
 this = "This is Python " + ".".join(map(str, version))
 if version < OLDEST:
     sys.exit(this + ", which is too old for rffcurves. " + CURE)
+if version > NEWEST:
+    sys.exit(this + ", for which the pinned SciPy has no ready-built wheel. " + CURE)
 if version > NEWEST_WITH_WHEELS:
     need = this + ", on which pip must compile Snakemake's dependency `immutables`."
     if not can_compile():

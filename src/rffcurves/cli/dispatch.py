@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 
 from rffcurves import __version__
 from rffcurves.core.errors import InputError
@@ -21,6 +22,8 @@ commands:
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, TextIOWrapper):  # Its encoding may lack λ, as Windows' cp1252 does.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="rffcurves",
         description=DESCRIPTION,

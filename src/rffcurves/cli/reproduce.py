@@ -12,16 +12,19 @@ from textwrap import fill, indent
 
 from rffcurves.cli.watch import watch
 from rffcurves.config.load import Config, layers_of, load_config
+from rffcurves.core.cores import usable_cores
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import WORKFLOW
+from rffcurves.core.memory import resident_memory, shared_memory
 
 HELP = """\
 usage: rffcurves reproduce [EXPERIMENT ...] [snakemake's options and targets]
 
-Builds figures/ and results/ in the current folder, on all its cores: the default experiments, or
-those that you name. `rffcurves list` shows what there is. Some useful options:
+Builds figures/ and results/ in the current folder: the default experiments, or those that you
+name. `rffcurves list` shows what there is. Some useful options:
 
-  --cores 4                  use only so many cores
+  --cores 4                  use so many cores, and not all that we may
+  --resources mem_mb=4000    use so much memory, and not all that is free
   --configfile mine.yaml     your own experiments and settings
   --directory elsewhere      build there instead
   --profile slurm            run on a cluster; or generic, or a profile of your own
@@ -52,8 +55,7 @@ def main(argv: list[str]) -> int:
         words = _before_targets(words, "--config", *settings)
         words = ["all", *words] if options.targets else words
         options.config = settings
-    if options.cores is None and options.jobs is None:
-        words = ["--cores=all", *words]
+    words = _within_this_machine(words, options)
     folder = Path(options.directory or ".")
     config = _check(options, folder)
 
@@ -125,24 +127,47 @@ def _take_names(words: list[str], options: Namespace) -> list[str]:
     return names
 
 
+def _within_this_machine(words: list[str], options: Namespace) -> list[str]:
+    """Give Snakemake the cores and the memory that we may use, unless the user has given them.
+
+    Left to itself, it would count cores that a quota denies us, and take no account of memory.
+    """
+    if options.cores is None and options.jobs is None:
+        words = [f"--cores={usable_cores()}", *words]
+    given = {name: resource.value for name, resource in options.resources.items()}
+    if options.executor not in (None, "local") or "mem_mb" in given:
+        return words
+    # Snakemake's process will take about as much as ours, which has imported the same.
+    given["mem_mb"] = max(int((shared_memory() - resident_memory()) / 1e6), 1)
+    # Snakemake keeps only the last --resources, so ours repeats the user's.
+    return _before_targets(words, "--resources", *(f"{name}={given[name]}" for name in given))
+
+
 def _before_targets(words: list[str], *added: str) -> list[str]:
     end = words.index("--") if "--" in words else len(words)
     return [*words[:end], *added, *words[end:]]
 
 
 def _check(options: Namespace, folder: Path) -> Config:
-    """Check the folder and the config before Snakemake does, since it would print a traceback."""
+    """Check the folders and the config before Snakemake does, since it would print a traceback."""
+    from snakemake.common import get_appdirs
+
     layers = layers_of(options.configfile, options.config)
+    _require_writable(folder, "Run this in another folder, or name one with --directory.")
+    _require_writable(
+        Path(get_appdirs().user_cache_dir),
+        "Snakemake keeps its cache there. Set XDG_CACHE_HOME to a folder that you may write to.",
+    )
+    with chdir(folder):
+        return load_config(*layers)
+
+
+def _require_writable(folder: Path, cure: str) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise InputError(
-            f"Cannot write in {folder.absolute()}: {error.strerror}. Run this in another folder, "
-            "or name one with --directory."
-        ) from None
-    with chdir(folder):
-        return load_config(*layers)
+        raise InputError(f"Cannot write in {folder.absolute()}: {error.strerror}. {cure}") from None
 
 
 def _name_outputs(config: Config, targets: list[str], folder: Path, jobs: int) -> None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from math import floor
+
+MEMORY_VARIABLE = "RFFCURVES_MEMORY_GB"
 
 
 class InputError(ValueError):
@@ -19,10 +22,12 @@ class AccuracyWarning(UserWarning):
 def require_bytes(needed: float, available: float, what: str, cure: str = "") -> None:
     """Refuse `what` if it does not fit. `cure` is advice for this case, which the message adds."""
     if needed > available:
+        # Rounded apart, so that the two never look equal.
+        left = floor(max(available, 0) / 1e8) / 10
         raise TooLargeError(
-            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB "
-            f"is available. {cure}{' ' * bool(cure)}Use fewer rows, grid points or runs, or a "
-            "machine with more memory."
+            f"{what} needs about {max(needed / 1e9, left + 0.1):,.1f} GB of memory, and "
+            f"{left:,.1f} GB is available. {cure}{' ' * bool(cure)}Use fewer rows, grid points or "
+            f"runs, or a machine with more memory. {MEMORY_VARIABLE} sets how much we may use."
         )
 
 

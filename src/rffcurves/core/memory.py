@@ -1,44 +1,96 @@
-"""Refusing work that cannot fit in this process's memory."""
+"""How much memory this process may still take, and refusing work that cannot fit in it."""
 
+import os
+import sys
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from math import inf
 
 import psutil
 
-from rffcurves.core.errors import require_bytes
+from rffcurves.core import cgroups
+from rffcurves.core.errors import MEMORY_VARIABLE, InputError, require_bytes
 
-CGROUPS = Path("/sys/fs/cgroup")
-MEMBERSHIP = Path("/proc/self/cgroup")
+_allowance = ContextVar("allowance", default=inf)
 
 
 def available_memory() -> float:
     """Return how many more bytes this process can allocate now."""
-    return float(min(psutil.virtual_memory().available, *_headroom()))
+    own_limits = [] if _stated() else _left_under_ulimits()
+    return max(min(shared_memory(), _allowance.get() - resident_memory(), *own_limits), 0.0)
 
 
 def require_memory(needed: float, what: str) -> None:
     require_bytes(needed, available_memory(), what)
 
 
-def _headroom() -> Iterator[float]:
-    """Yield what is left under each limit that a shell, container or scheduler has set."""
-    yield float("inf")
+def shared_memory() -> float:
+    """Return how many more bytes this process and those that it starts can have between them."""
+    if stated := _stated():
+        return stated - resident_memory()
+    return min(_free_on_machine(), _slurm_allocation() - resident_memory(), *cgroups.memory_left())
+
+
+@contextmanager
+def held_to(allowance: float) -> Iterator[None]:
+    """Within the block, count on no more than this many bytes for the whole process."""
+    token = _allowance.set(allowance)
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
+
+
+def resident_memory() -> float:
+    return float(psutil.Process().memory_info().rss)
+
+
+def peak_memory() -> float:
+    """Return the most bytes that this process has had resident."""
+    if sys.platform == "win32":
+        return float(psutil.Process().memory_info().peak_wset)
+    import resource  # Windows lacks it.
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1.0 if sys.platform == "darwin" else 1024.0)
+
+
+def _stated() -> float | None:
+    if not (text := os.environ.get(MEMORY_VARIABLE, "").strip()):
+        return None
+    with suppress(ValueError):
+        if 0 < float(text) < inf:
+            return 1e9 * float(text)
+    raise InputError(
+        f"The environment variable {MEMORY_VARIABLE} is {text!r}. Set it to a positive number of "
+        "gigabytes, such as 4 or 1.5, or unset it."
+    )
+
+
+def _free_on_machine() -> float:
+    machine = psutil.virtual_memory()
+    if sys.platform == "darwin":
+        # macOS keeps few pages free or inactive, which are all that psutil counts. It makes room
+        # by compressing active ones, and its own measure of pressure counts those as available.
+        return float(max(machine.available, machine.total / 2 - resident_memory()))
+    return float(machine.available)
+
+
+def _slurm_allocation() -> float:
+    """Slurm enforces nothing unless a site tells it to. It counts in MiB, and 0 is a whole node."""
+    per_node, per_cpu, cpus = (
+        int(os.environ.get(f"SLURM_{name}") or 0)
+        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    )
+    return 2**20 * (per_node or per_cpu * max(cpus, 1)) or inf
+
+
+def _left_under_ulimits() -> Iterator[float]:
+    """These are `ulimit -v` and `ulimit -d`. Since Linux 4.7, the latter counts large arrays."""
     process = psutil.Process()
-    used = process.memory_info()
     if hasattr(process, "rlimit"):
-        limit = process.rlimit(psutil.RLIMIT_AS)[0]
-        if limit != psutil.RLIM_INFINITY:
-            yield limit - used.vms
-    for file in _cgroup_limit_files():
-        with suppress(OSError, ValueError):  # The file is absent, or holds "max".
-            yield int(file.read_text()) - used.rss
-
-
-def _cgroup_limit_files() -> Iterator[Path]:
-    for line in MEMBERSHIP.read_text().splitlines() if MEMBERSHIP.exists() else []:
-        _, controllers, group = line.split(":", 2)
-        name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
-        if name:
-            folder = Path(group.lstrip("/"))
-            yield from (CGROUPS / controllers / part / name for part in (folder, *folder.parents))
+        used = process.memory_info()
+        for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - size
