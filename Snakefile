@@ -7,13 +7,15 @@ include: "workflow/rules/compute.smk"
 include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/plot.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/defaults.smk"
 
 
 report: "workflow/report/workflow.rst"
 
 
+# This is the default target because it comes first in this file. Declared as such, it would also
+# displace the default of a workflow that uses this one as a module.
 rule all:
-    default_target: True
     input:
         expand("figures/{name}.{suffix}", name=BUILD, suffix=["pdf", "png"]),
         expand(rules.aggregate.output, experiment=BUILD),

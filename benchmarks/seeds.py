@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -75,7 +76,9 @@ def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
             for step in (step for step in steps if not Path(step.path).exists()):
                 for pool in (path for path in step.inputs if not Path(path).exists()):
                     _make_pool(graph, pool)
-                run_job(step.order, step.inputs, step.path)
+                rule = Path(step.path).name.split(".")[0]
+                compute = import_module(f"rffcurves.pipeline.compute.{rule}").compute
+                run_job(compute, step.order, step.inputs, step.path)
             curves = f"seed-{seed}/{name}/curves.csv"
             aggregate(graph.table_order(name), [step.path for step in steps], curves)
             results.append(replace(read_result(curves), members=shipped[name].members))

@@ -1,6 +1,7 @@
 """Building an experiment's tables in this process, without Snakemake."""
 
 from contextlib import chdir
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -30,7 +31,8 @@ def build(experiment, folder, order=list):
             for path in job.inputs:
                 if not Path(path).exists():
                     _make_pool(graph.prepare(SimpleNamespace(pool=Path(path).stem)))
-            run_job(job.order, job.inputs, job.path)
+            rule = import_module(f"rffcurves.pipeline.compute.{Path(job.path).name.split('.')[0]}")
+            run_job(rule.compute, job.order, job.inputs, job.path)
         curves = f"results/{experiment.name}/curves.csv"
         aggregate(graph.table_order(experiment.name), [job.path for job in jobs], curves)
         return read_result(curves)

@@ -48,7 +48,8 @@ def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message)
     [
         ("data.images", {"requests", "tqdm"}),
         ("pipeline.graph", {"numpy"}),
-        ("pipeline.compute", {"pandas", "sklearn", "matplotlib"}),
+        ("pipeline.compute.theory", {"pandas", "sklearn", "matplotlib"}),
+        ("pipeline.compute.simulate", {"pandas", "sklearn", "matplotlib"}),
     ],
 )
 def test_imports_stay_light(module, unwanted):

@@ -1,16 +1,26 @@
+import ast
+import textwrap
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.locations import PACKAGE
 from rffcurves.pipeline.fingerprint import code_of, require_unchanged
+from rffcurves.pipeline.statements import statements
+
+EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
 
 
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("core/setups.py", "fetch prepare prepare_file compute aggregate plot report"),
-        ("numerics/simulation.py", "compute"),
+        ("core/setups.py", EVERY),
+        ("numerics/simulation.py", "simulate"),
+        ("numerics/prediction.py", "theory"),
         ("data/tables/read.py", "prepare_file"),
-        ("data/shipped/mnist-extract.idx.gz", "fetch prepare prepare_file compute"),
+        ("data/shipped/mnist-extract.idx.gz", "fetch prepare prepare_file"),
         ("plots/lines.py", "plot report"),
         ("report/templates/report.html", "report"),
         ("report/audit/published_points.csv", "report"),
@@ -19,11 +29,55 @@ from rffcurves.pipeline.fingerprint import code_of, require_unchanged
     ],
 )
 def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
-    every = ("fetch", "prepare", "prepare_file", "compute", "aggregate", "plot", "report")
-    assert [stage for stage in every if file in code_of(stage)["files"]] == stages.split()
+    assert [stage for stage in EVERY.split() if file in code_of(stage)["files"]] == stages.split()
 
 
 def test_a_job_refuses_other_code_than_was_planned():
     require_unchanged(code_of("plot"))
     with pytest.raises(InputError, match="edited while"):
         require_unchanged(code_of("plot") | {"digest": code_of("report")["digest"]})
+
+
+def meaning(source):
+    """The syntax tree, without the strings that stand alone."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        for name in ("body", "orelse"):
+            if isinstance(block := getattr(node, name, None), list):
+                block[:] = [each for each in block if not is_docstring(each)]
+    return ast.dump(tree)
+
+
+def is_docstring(node):
+    return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
+
+
+def test_all_that_is_left_out_of_the_package_is_comments_and_docstrings():
+    for path in PACKAGE.rglob("*.py"):
+        source = path.read_text("utf-8")
+        # A block may have held nothing but a docstring, so each gets a new one.
+        lines = [*statements(source), ""]
+        indents = [len(line) - len(line.lstrip()) for line in lines]
+        kept = [
+            line + ' ""' * (line.endswith(":") and indents[at + 1] <= indents[at])
+            for at, line in enumerate(lines)
+        ]
+        assert meaning("\n".join(kept)) == meaning(source), path
+
+
+@given(st.text("ab #\\'\"\n(é", max_size=12), st.text("ab #\\'\"\n(é", max_size=12))
+def test_words_count_in_a_value_but_not_in_a_docstring_or_a_comment(one, other):
+    def code(words, value):
+        comment = words.replace("\n", " ")
+        source = f"""
+            {words!r}
+            def f(x):  # {comment}
+                {words!r}
+                return g(  # {comment}
+                    {value!r}
+                )
+        """
+        return list(statements(textwrap.dedent(source)))
+
+    assert code(one, "") == code(other, "")
+    assert (code("", one) == code("", other)) == (one == other)

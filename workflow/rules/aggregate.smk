@@ -10,12 +10,6 @@ rule aggregate:
     log:
         "results/_logs/{experiment}/aggregate.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         order=lambda wildcards: graph.table_order(wildcards.experiment),
         code=code_of("aggregate"),
@@ -40,12 +34,6 @@ rule combine:
     log:
         "results/_logs/combine.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         order=lambda wildcards: graph.summary_order("combine"),
         code=code_of("combine"),

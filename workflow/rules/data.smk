@@ -7,12 +7,6 @@ rule fetch:
     log:
         "results/_logs/_images/{dataset}.{split}.{source}.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.fetch_needs)
-    resources:
-        mem_mb=memory(graph.fetch_needs),
-        runtime=minutes(graph.fetch_needs),
     params:
         # Another mirror or data_dir gives the same bytes, so it should rerun nothing. Snakemake
         # ignores changes in a parameter whose function takes `output`.
@@ -31,12 +25,6 @@ rule prepare:
     log:
         "results/_logs/_pools/{pool}.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.prepare_needs)
-    resources:
-        mem_mb=memory(graph.prepare_needs),
-        runtime=minutes(graph.prepare_needs),
     params:
         order=lambda wildcards: graph.prepare(wildcards).order,
         code=code_of("prepare"),
@@ -51,12 +39,6 @@ rule prepare_file:
     log:
         "results/_logs/_pools/file.{pool}.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.prepare_needs)
-    resources:
-        mem_mb=memory(graph.prepare_needs),
-        runtime=minutes(graph.prepare_needs),
     params:
         order=lambda wildcards: graph.prepare(wildcards).order,
         code=code_of("prepare_file"),
@@ -73,12 +55,6 @@ rule cut_extract:
     log:
         "results/_logs/_images/{file}.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.extract_needs)
-    resources:
-        mem_mb=memory(graph.extract_needs),
-        runtime=minutes(graph.extract_needs),
     params:
         order=lambda wildcards: graph.cut_extract(wildcards).order,
         code=code_of("cut_extract"),

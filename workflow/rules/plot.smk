@@ -15,12 +15,6 @@ rule plot:
     log:
         "results/_logs/{experiment}/plot.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         order=lambda wildcards: graph.figure_order(wildcards.experiment),
         caption=lambda wildcards: caption(graph.experiment(wildcards)),

@@ -20,12 +20,6 @@ rule audit:
     log:
         "results/_logs/audit.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         order=lambda wildcards: graph.summary_order("audit"),
         code=code_of("audit"),
@@ -47,12 +41,6 @@ rule report:
     log:
         "results/_logs/report.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         order=lambda wildcards: graph.summary_order("report"),
         code=code_of("report"),
@@ -70,12 +58,6 @@ rule gallery:
     log:
         "results/_logs/gallery.log",
     localrule: True
-    conda:
-        "../../envs/rffcurves.yaml"
-    threads: cores(graph.table_needs)
-    resources:
-        mem_mb=memory(graph.table_needs),
-        runtime=minutes(graph.table_needs),
     params:
         code=code_of("gallery"),
     script:

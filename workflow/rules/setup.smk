@@ -16,15 +16,9 @@ runpy.run_path(
 
 from rffcurves.config.load import layers_of, load_config
 from rffcurves.core.errors import InputError
+from rffcurves.pipeline.defaults import set_defaults
 from rffcurves.pipeline.fingerprint import code_of
-from rffcurves.pipeline.graph import (
-    EXTRACT_FILES,
-    Graph,
-    cores,
-    images_path,
-    memory,
-    minutes,
-)
+from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, images_path
 from rffcurves.pipeline.job import extend_path
 from rffcurves.pipeline.notices import notices
 from rffcurves.pipeline.trigger import TRIGGER, must_rebuild, start_run

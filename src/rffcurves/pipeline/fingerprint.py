@@ -9,8 +9,12 @@ from typing import TypedDict
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import PACKAGE, WORKFLOW
+from rffcurves.pipeline.statements import statements
 
 SCRIPTS = WORKFLOW / "workflow" / "scripts"
+POOL_MAKERS = {PACKAGE / "data" / "images.py", PACKAGE / "data" / "table_pool.py"}
+"""Each serves one kind of pool, whose name holds its digest. So the rules that compute from pools
+can leave them out, and an edit of one reruns nothing on the other kind of data."""
 
 
 class Code(TypedDict):
@@ -21,11 +25,15 @@ class Code(TypedDict):
 
 @cache
 def code_of(stage: str) -> Code:
-    """Return the files behind workflow/scripts/<stage>.py, and a digest of their contents."""
+    """Return the files behind workflow/scripts/<stage>.py, and a digest of their contents.
+
+    Comments and docstrings are left out, so no result may be made from a `__doc__`.
+    """
     found: set[Path] = set()
+    left_out = POOL_MAKERS if stage in ("theory", "simulate", "study") else set()
     waiting = list(_uses(SCRIPTS / f"{stage}.py"))
     while waiting:
-        if (path := waiting.pop()) not in found:
+        if (path := waiting.pop()) not in found and path not in left_out:
             found.add(path)
             waiting += _uses(path) if path.suffix == ".py" else []
     files = [f"{stage}.py", *sorted(path.relative_to(PACKAGE).as_posix() for path in found)]
@@ -41,28 +49,34 @@ def require_unchanged(code: Code) -> None:
 def _digest(files: list[str]) -> str:
     digest = hashlib.sha256()
     for path in (SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])):
-        digest.update(hashlib.sha256(path.read_bytes()).digest())
+        content = _code(path.read_text("utf-8")) if path.suffix == ".py" else path.read_bytes()
+        digest.update(hashlib.sha256(content).digest())
     return digest.hexdigest()[:16]
+
+
+@cache
+def _code(source: str) -> bytes:
+    return "\n".join(statements(source)).encode()
 
 
 @cache
 def _uses(path: Path) -> list[Path]:
     """Return the package's modules that a file imports, and the data beside it that it names."""
-    source = path.read_text(encoding="utf-8")
+    source = path.read_text("utf-8")
     modules = [file for name in _imports(ast.parse(source).body) for file in _files(name)]
     named = [
         entry
         for entry in path.parent.iterdir()
-        if f'"{entry.name}"' in source and entry.suffix != ".py"
+        if f'"{entry.name}"'.encode() in _code(source) and entry.suffix != ".py"
         if not (entry / "__init__.py").exists()
     ]
     data = [file for entry in named for file in (entry, *entry.rglob("*")) if file.is_file()]
     return modules + [file for file in data if file.name != "README.md"]
 
 
-def _imports(statements: Iterable[ast.AST]) -> Iterator[str]:
+def _imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
     """Yield what is imported, inside functions too, but not what only the type checker imports."""
-    for node in statements:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -73,9 +87,12 @@ def _imports(statements: Iterable[ast.AST]) -> Iterator[str]:
             yield from _imports(ast.iter_child_nodes(node))
 
 
-def _files(name: str) -> Iterator[Path]:
-    """Yield the files that Python runs for a dotted name: its packages, and its module."""
+@cache
+def _files(name: str) -> list[Path]:
+    """Return the files that Python runs for a dotted name: its packages, and its module."""
     top, *parts = name.split(".")
-    for end in range(len(parts) + 1 if top == "rffcurves" else 0):
-        path = PACKAGE.joinpath(*parts[:end])
-        yield from (f for f in (path / "__init__.py", path.with_suffix(".py")) if f.is_file())
+    if top != "rffcurves":
+        return []
+    path = PACKAGE.joinpath(*parts)
+    own = [file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()]
+    return _files(name.rpartition(".")[0]) + own

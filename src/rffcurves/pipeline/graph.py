@@ -9,7 +9,6 @@ not found after a change. A file with a fixed name, such as a figure, has its di
 everything downstream.
 """
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -118,7 +117,7 @@ class Graph:
                 "keeps_outputs": experiment.keeps_outputs and job.rule == "simulate",
             }
             part = digest(
-                order, [digests[at] for at in members], inputs, code_of("compute")["digest"]
+                order, [digests[at] for at in members], inputs, code_of(job.rule)["digest"]
             )
             order["settings"] = [settings[at] for at in members]
             needs = resources.job_needs(experiment, job, row_sizes)
@@ -211,15 +210,3 @@ def _measure(data: Data) -> RowSize:
     from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
 
     return RowSize(*check_columns(data.path, data.target, **asdict(data.reading)))
-
-
-def cores(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards], int]:
-    return lambda wildcards: needs(wildcards).threads
-
-
-def memory(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards, int], int]:
-    return lambda wildcards, attempt: needs(wildcards).mem_mb(attempt)
-
-
-def minutes(needs: Callable[[Wildcards], Needs]) -> Callable[[Wildcards, int], int]:
-    return lambda wildcards, attempt: needs(wildcards).runtime(attempt)

@@ -2,18 +2,22 @@
 
 import gc
 import os
-import resource
 import shlex
 import sys
+import time
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
-from rffcurves.core.errors import InputError
+import psutil
+
+from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.locations import WORKFLOW
+from rffcurves.core.memory import held_to, peak_memory
 from rffcurves.pipeline.fingerprint import require_unchanged
 from rffcurves.store.receipts import write_receipt
 
@@ -39,26 +43,42 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     """
     gc.freeze()  # What was imported is never freed, so the collector need not scan it.
     warnings.formatwarning = _one_line
-    message = ""
+    message, given = "", snakemake.resources.get("mem_mb") or inf
     try:
         order = snakemake.params.get("order", {})
         require_unchanged(snakemake.params.code)
-        yield order
+        with held_to(_limit(given, snakemake.resources.get("estimated_mb"))):
+            yield order
         if receipt := snakemake.output.get("receipt"):
             write_receipt(receipt, order["recipe"], (p for p in snakemake.output if p != receipt))
+    except TooLargeError as error:
+        message = (
+            f"Error: {error} This job was given mem_mb={given}. If there is more to give, ask for "
+            f"it with --set-resources {snakemake.rule}:mem_mb=N.\n"
+        )
     except (InputError, OSError) as error:
         message = f"Error: {error}\n"
     except MemoryError:
         message = "Error: this job ran out of memory. Give it more, or use smaller sizes.\n"
     except Exception:
         message = traceback.format_exc()
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    used = f"Used {peak / 1e6:.0f} MB and {usage.ru_utime + usage.ru_stime:.1f} CPU seconds.\n"
+    used = f"Used {peak_memory() / 1e6:.0f} MB and {time.process_time():.1f} CPU seconds.\n"
     with suppress(OSError):  # The disk may be full.
         Path(snakemake.log[0]).write_text(message + used, encoding="utf-8")
     if message:
         sys.exit(message.rstrip())
+
+
+def _limit(mem_mb: float, estimated_mb: float | None) -> float:
+    """Return the bytes that this process must not exceed. Our own estimate is no limit locally."""
+    with suppress(psutil.Error):
+        for parent in psutil.Process().parents():
+            # On a cluster, a job is started by a Snakemake of its own, which shares its `mem_mb`.
+            if "--target-jobs" in parent.cmdline():
+                # Slurm's plugin starts a second, through srun, so the first is no parent of ours.
+                launchers = 2 if "SLURM_STEP_ID" in os.environ else 1
+                return 1e6 * mem_mb - launchers * parent.memory_info().rss
+    return inf if mem_mb == estimated_mb else 1e6 * mem_mb
 
 
 def _one_line(message: object, *where: object, **line: object) -> str:

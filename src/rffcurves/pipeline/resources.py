@@ -19,7 +19,7 @@ from rffcurves.core.setups import (
     data_of,
 )
 from rffcurves.core.simulation_costs import RunCost
-from rffcurves.pipeline.tasks import Job, Task
+from rffcurves.pipeline.tasks import Job, Task, kept_bytes
 
 INTERPRETER_MB = 400
 """The memory of Python with its libraries, and of the Snakemake process that starts it."""
@@ -110,14 +110,6 @@ def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
     how = setup.solver.method, setup.predictions
     with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
     return max(draw + work.prediction_bytes(*how), with_kernel)
-
-
-def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> float:
-    """What a task's results take until its job has written them."""
-    if not isinstance(setup, Curves):
-        return 0
-    each = 200 + 16 * setup.n_test * outputs * (keeps_outputs and bool(task.runs))
-    return float(each * max(len(task.runs), 1) * task.grid(setup).size)
 
 
 def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) -> Needs:

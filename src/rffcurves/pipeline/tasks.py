@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from rffcurves.core.grid import Grid, Span
-from rffcurves.core.setups import Curves
+from rffcurves.core.setups import Curves, Setup
 
 
 @dataclass(frozen=True)
@@ -30,3 +30,11 @@ class Task:
 class Job:
     rule: str
     tasks: tuple[Task, ...]
+
+
+def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> float:
+    """What a task's results take until its job has written them."""
+    if not isinstance(setup, Curves):
+        return 0
+    each = 200 + 16 * setup.n_test * outputs * (keeps_outputs and bool(task.runs))
+    return float(each * max(len(task.runs), 1) * task.grid(setup).size)

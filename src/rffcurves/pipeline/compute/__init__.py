@@ -1,0 +1,64 @@
+"""The rules theory, simulate and study: some tasks of an experiment, from their pools.
+
+Each has a module here that the others do not import, so an edit of one reruns that rule alone. Its
+`compute` does one task, and returns arrays named `<source>/<column>`. Their first axis has a place
+for each simulated run, or a single place for a prediction.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from math import inf
+from typing import Any
+
+from threadpoolctl import threadpool_info
+
+from rffcurves.core.errors import TooLargeError
+from rffcurves.core.memory import held_to
+from rffcurves.core.setups import setup_from
+from rffcurves.numerics.samples import Columns
+from rffcurves.pipeline.tasks import Task
+from rffcurves.store.arrays import write_arrays
+from rffcurves.store.pools import read_pool
+
+GENERATED = {"source": "generated", "checksums": {}}
+
+
+def run_job(
+    compute: Callable[..., Columns],
+    order: dict[str, Any],
+    pool_paths: Sequence[str],
+    to: str,
+    mem_mb: float = inf,
+) -> None:
+    """Write arrays named `<task>/<source>/<column>`, and notes on how they were made."""
+    setups = dict(zip(order["members"], map(setup_from, order["settings"]), strict=True))
+    read = [read_pool(path) for path in pool_paths]
+    pools = {member: read[at] for member, at in zip(setups, order["pools"], strict=False)}
+    arrays: Columns = {}
+    notes = []
+    for at, fields in enumerate(order["tasks"]):
+        task = Task(**fields)
+        pool, origin = pools.get(task.member, (None, GENERATED))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", UserWarning)
+            work = partial(compute, setups[task.member], task, pool, order["keeps_outputs"])
+            results = _within(1e6 * mem_mb, work)
+        arrays |= {f"{at}/{name}": values for name, values in results.items()}
+        said = [str(each.message) for each in caught]
+        notes.append({"task": fields, "data": origin, "warnings": said})
+    shown = ("internal_api", "version", "architecture", "num_threads")
+    blas = [
+        {name: library.get(name) for name in shown}
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
+    ]
+    write_arrays(to, arrays, {"tasks": notes, "blas": blas})
+
+
+def _within(allowance: float, work: Callable[[], Columns]) -> Columns:
+    """Fit the work to what the job asked for or, if we guessed too low, to its real limits."""
+    with suppress(TooLargeError), held_to(allowance):
+        return work()
+    return work()

@@ -1,7 +1,0 @@
-import use_checkout
-
-from rffcurves.pipeline.compute import run_job
-from rffcurves.pipeline.job import job
-
-with job(snakemake) as order:
-    run_job(order, snakemake.input, snakemake.output[0])

@@ -1,0 +1,7 @@
+import use_checkout
+
+from rffcurves.pipeline.compute import run_job, study
+from rffcurves.pipeline.job import job
+
+with job(snakemake) as order:
+    run_job(study.compute, order, snakemake.input, snakemake.output[0], snakemake.resources.mem_mb)
