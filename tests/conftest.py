@@ -1,8 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from runner import configure, snakemake
 
 # The tests run side by side, one on each core. A BLAS reads these when NumPy is first imported.
 for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
@@ -19,3 +22,17 @@ def full_data():
     if not folder:
         pytest.skip("needs the full image sets: set RFFCURVES_DATA_DIR")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A folder in which the small experiment was built on one core. Do not change it."""
+    folder = configure(tmp_path_factory.mktemp("built"))
+    snakemake(folder, cores=1, warm=False)
+    return folder
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    """The same, to change."""
+    return shutil.copytree(built, tmp_path / "copy")

@@ -10,13 +10,16 @@ from pathlib import Path
 
 import yaml
 
+from warm import run_module
+
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = {
     **{"dataset": "mnist", "classes": [3, 7], "n_train": 60, "n_test": 40},
     **{"n_frequencies": [10, 30, 90], "penalty": ["1e-7", 0.01, 1], "runs": 4, "data_draws": 2},
 }
-# A job must find the package without help from the tests' own environment.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+# A job must find the package without help from the tests' environment. It may keep its bytecode.
+LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in LEFT_OUT}
 
 
 def configure(folder, experiments=None, **top):
@@ -33,17 +36,20 @@ def command(folder, *options, cores=2):
     return [sys.executable, "-m", "snakemake", *options, *places, f"--cores={cores}"]
 
 
-def run(words, *, fails=False, **settings):
-    """Return all that the command printed."""
+def run(words, *, fails=False, warm=False, **settings):
+    """Return all that the command printed. `warm` is for `python -m`: see warm.py."""
     settings = {"cwd": ROOT, "env": ENVIRONMENT, "timeout": 900} | settings
-    done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **settings)
-    output = done.stdout.decode()
-    assert bool(done.returncode) == fails, output
+    if warm and sys.platform == "linux":  # Apple's libraries do not survive a fork.
+        status, output = run_module(words[2:], **settings)
+    else:
+        done = subprocess.run(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **settings)
+        status, output = done.returncode, done.stdout.decode()
+    assert bool(status) == fails, output
     return output
 
 
-def snakemake(folder, *options, cores=2, **settings):
-    return run(command(folder, *options, cores=cores), **settings)
+def snakemake(folder, *options, cores=2, warm=True, **settings):
+    return run(command(folder, *options, cores=cores), warm=warm, **settings)
 
 
 def jobs(output):
