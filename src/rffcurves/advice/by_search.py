@@ -4,8 +4,8 @@ from rffcurves.advice import cautions, rivals
 from rffcurves.advice.evidence import Evidence, Rival
 from rffcurves.advice.holdout import Holdout, Score, prepared_rows
 from rffcurves.advice.user_data import UserData
-from rffcurves.core.memory import available_memory, require_memory
 from rffcurves.core.model import Gamma
+from rffcurves.core.system.memory import available_memory, require_memory
 from rffcurves.numerics.samples import Budget, Progress, portion, scale_gamma
 from rffcurves.selection.folds import validation_folds
 from rffcurves.selection.search import MAX_COMPONENTS, search

@@ -11,8 +11,8 @@ from rffcurves.advice.limit import ALPHAS, GAMMA_FACTORS, best_limit
 from rffcurves.advice.plane import Plane, Setting, choose, coarse_sizes, largest_size, predict_plane
 from rffcurves.advice.user_data import UserData
 from rffcurves.core.costs import Workload
-from rffcurves.core.memory import require_memory
 from rffcurves.core.model import Gamma
+from rffcurves.core.system.memory import require_memory
 from rffcurves.numerics.samples import Progress, portion, scale_gamma, silent
 from rffcurves.selection.trials import NEGLIGIBLE
 

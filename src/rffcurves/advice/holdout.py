@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 from rffcurves.advice.recipe import preparation
 from rffcurves.advice.user_data import UserData
 from rffcurves.core.errors import InputError
-from rffcurves.core.memory import require_memory
+from rffcurves.core.system.memory import require_memory
 from rffcurves.core.targets import Array, Targets
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.selection.folds import Fold

@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from rffcurves.advice.result import Advice, diagram_path
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import user_path
+from rffcurves.core.system.atomic import atomic_write
 
 
 def main(argv: list[str]) -> int:

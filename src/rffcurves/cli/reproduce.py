@@ -12,10 +12,10 @@ from textwrap import fill, indent
 
 from rffcurves.cli.watch import watch
 from rffcurves.config.load import Config, layers_of, load_config
-from rffcurves.core.cores import usable_cores
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.memory import resident_memory, shared_memory
+from rffcurves.core.system.cores import usable_cores
+from rffcurves.core.system.memory import resident_memory, shared_memory
 
 HELP = """\
 usage: rffcurves reproduce [EXPERIMENT ...] [snakemake's options and targets]

@@ -9,9 +9,9 @@ import requests
 import urllib3
 from tqdm import tqdm
 
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.catalogue import DATASETS, IdxFile
 from rffcurves.core.errors import InputError
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.data.idx import BadFile, Verified, byte_limit, compress, encode_idx, verify
 
 TIMEOUT_SECONDS = 10.0

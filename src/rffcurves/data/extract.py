@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.catalogue import DATASETS, EXTRACTS, PIXELS, Extract, IdxFile
 from rffcurves.core.errors import InputError
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.data.idx import BadFile, compress, encode_idx, read_verified
 
 FOLDER = Path(__file__).with_name("shipped")

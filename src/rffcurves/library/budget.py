@@ -4,8 +4,8 @@ import os
 
 from threadpoolctl import threadpool_info
 
-from rffcurves.core.cores import usable_cores
-from rffcurves.core.memory import available_memory
+from rffcurves.core.system.cores import usable_cores
+from rffcurves.core.system.memory import available_memory
 from rffcurves.numerics.samples import Budget
 
 

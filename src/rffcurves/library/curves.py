@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike
 from rffcurves.core.costs import Workload
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.grid import Grid
-from rffcurves.core.memory import require_memory
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.setups import Curves
 from rffcurves.core.simulation_costs import RunCost
+from rffcurves.core.system.memory import require_memory
 from rffcurves.library import arguments
 from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.progress import progress_bar

@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.core.errors import AccuracyWarning, InputError
-from rffcurves.core.memory import available_memory
 from rffcurves.core.model import Gamma, Model
 from rffcurves.core.simulation_costs import gram_bytes, qr_bytes
+from rffcurves.core.system.memory import available_memory
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (
     new_rows,

@@ -17,7 +17,7 @@ import psutil
 
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.memory import held_to, peak_memory
+from rffcurves.core.system.memory import held_to, peak_memory
 from rffcurves.pipeline.fingerprint import require_unchanged
 from rffcurves.store.receipts import write_receipt
 

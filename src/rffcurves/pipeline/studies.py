@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rffcurves.core.memory import require_memory
 from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, Study
+from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
 from rffcurves.numerics.samples import Array, Columns, scale_gamma

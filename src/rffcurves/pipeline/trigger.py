@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from rffcurves.core.atomic import atomic_write
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import is_current
 
 TRIGGER = ".snakemake/rffcurves/this_run"

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
-from rffcurves.core.atomic import atomic_write
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.plots.text import TIMES, font_families, inches, literal, wrapped
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -5,8 +5,8 @@ import json
 from base64 import b64encode
 from pathlib import Path
 
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.experiment import Plot
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.plots.figure import draw_figure
 from rffcurves.plots.style import png_bytes, print_style
 from rffcurves.report.audit.findings import Findings

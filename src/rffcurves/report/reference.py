@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rffcurves.config.load import Config, load_config
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.quantities import QUANTITIES, SOURCES
 from rffcurves.core.setups import KINDS, PARTS, File, Images, identity
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.report.audit.shipped import IDENTITIES, SHIPPED
 
 HOLDERS = {

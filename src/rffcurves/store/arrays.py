@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from rffcurves.core.atomic import atomic_write
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import damaged
 
 Arrays = dict[str, NDArray[Any]]

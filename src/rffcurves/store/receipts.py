@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.errors import InputError
+from rffcurves.core.system.atomic import atomic_write
 
 FORMAT = 2
 

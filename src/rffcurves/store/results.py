@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.core.atomic import atomic_write
 from rffcurves.core.experiment import Member
 from rffcurves.core.setups import Setup, members_from
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 
 TABLES = ("curves", "runs", "draws", "dense", "best")

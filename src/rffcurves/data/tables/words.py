@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from rffcurves.core.errors import TooLargeError
-from rffcurves.core.memory import available_memory
+from rffcurves.core.system.memory import available_memory
 
 EMPTY = "The file is empty. Save or export the data again."
 TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."

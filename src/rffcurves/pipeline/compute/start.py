@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Collection
 
-from rffcurves.core.memory import require_memory
 from rffcurves.core.setups import Curves
+from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool
 from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.draws import draw_samples

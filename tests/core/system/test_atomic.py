@@ -10,13 +10,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from rffcurves.core.atomic import ABANDONED_AFTER_SECONDS, atomic_write
 from rffcurves.core.errors import InputError
+from rffcurves.core.system.atomic import ABANDONED_AFTER_SECONDS, atomic_write
 from runner import ENVIRONMENT, ROOT
 
 WRITER = """
 import platform, sys
-from rffcurves.core.atomic import atomic_write
+from rffcurves.core.system.atomic import atomic_write
 platform.node = lambda: sys.argv[2]
 with atomic_write(sys.argv[1]) as file:
     file.write(b"theirs")

@@ -3,7 +3,7 @@
 import os
 from math import ceil
 
-from rffcurves.core import cgroups
+from rffcurves.core.system import cgroups
 
 
 def usable_cores() -> int:

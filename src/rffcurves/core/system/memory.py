@@ -9,8 +9,8 @@ from math import inf
 
 import psutil
 
-from rffcurves.core import cgroups
 from rffcurves.core.errors import MEMORY_VARIABLE, InputError, require_bytes
+from rffcurves.core.system import cgroups
 
 _allowance = ContextVar("allowance", default=inf)
 

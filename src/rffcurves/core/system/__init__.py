@@ -1,0 +1,1 @@
+"""What we ask of the operating system: memory, cores, and files that are written whole."""
