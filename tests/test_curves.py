@@ -39,7 +39,8 @@ def test_columns_and_row_order():
     grid, errors = ["n_frequencies", "ratio", "penalty"], ["train_mse", "test_mse"]
     errors += ["test_error_rate"]
     more = ["delta_cos", "delta_sin", "det_omega_inv", "test_bias_squared", "test_variance"]
-    assert list(theory_curves(**GOOD)) == [*grid, *errors, *more, "coef_norm"]
+    added = ["degrees_of_freedom", "effective_penalty"]
+    assert list(theory_curves(**GOOD)) == [*grid, *errors, *more, "coef_norm", *added]
     errors += ["train_error_rate", "coef_norm"]
     assert list(simulated_curves(**GOOD)) == [*grid, "run", *errors]
     assert len(simulated_curves(**GOOD)) == 30 * 4

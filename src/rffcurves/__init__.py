@@ -1,4 +1,4 @@
-"""Error curves of ridge regression on random Fourier features."""
+"""Error curves of ridge regression on random features."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         kernel_curves,
         simulated_curves,
         theory_curves,
+        theory_outputs,
     )
     from rffcurves.library.images import load_images
     from rffcurves.library.plotting import plot_curves
@@ -35,6 +36,7 @@ __all__ = [
     "read_table",
     "simulated_curves",
     "theory_curves",
+    "theory_outputs",
 ]
 
 # A public name is imported from its module when it is first used. Each workflow job imports this
@@ -54,6 +56,7 @@ _HOMES = {
     "read_table": "data.tables",
     "simulated_curves": "library.curves",
     "theory_curves": "library.curves",
+    "theory_outputs": "library.curves",
 }
 
 

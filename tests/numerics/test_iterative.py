@@ -41,7 +41,7 @@ def wide_digits():
 
 def assert_covered(table, exact, share=0.95):
     finite = np.isfinite(exact["test_mse"])
-    assert list(table) == [*exact, "test_mse_uncertainty"] and not table.isna().any(axis=None)
+    assert set(table) == {*exact, "test_mse_uncertainty"} and not table.isna().any(axis=None)
     assert (np.isinf(table["test_mse"]) == ~finite).all()
     gap = (table["test_mse"] - exact["test_mse"])[finite].abs()
     assert (gap <= 2 * table["test_mse_uncertainty"][finite] + 1e-12).mean() >= share

@@ -1,13 +1,15 @@
 """The choices that define a random feature map, and how its theory is solved."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 from rffcurves.core.keys import Key
+from rffcurves.core.maps import MAPS, FeatureMap, Function, KernelFunction, feature_map
+from rffcurves.core.maps.fourier import KERNELS as KERNELS
 from rffcurves.core.values import Choice, WordOr, invalid, positive
 
-KERNELS = ("gaussian", "laplacian", "cauchy")
-WIDTHS = {"cos_sin": 2, "phase": 1}
+WIDTHS = {name: each.per_frequency for name, each in MAPS.items()}
 METHODS = ("exact", "iterative")
 Gamma = float | Literal["scale"]
 
@@ -18,33 +20,45 @@ class Model:
         Gamma,
         Key(
             WordOr("scale", positive),
-            "The bandwidth γ of the kernel. `scale` is 1 / (columns × variance of the rows), as "
-            "in scikit-learn.",
+            "The bandwidth γ of the kernel. An activation's weights have the variance 2γ. `scale` "
+            "is 1 / (columns × variance of the rows), as in scikit-learn.",
             "bandwidth γ",
             "γ",
         ),
     ] = 0.5
     kernel: Annotated[
-        str,
-        Key(Choice(KERNELS), "`gaussian`, `laplacian` or `cauchy`. The theory needs `gaussian`."),
+        str | KernelFunction,
+        Key(
+            Choice(tuple(KERNELS)),
+            "The kernel of Fourier features: `gaussian`, `laplacian` or `cauchy`. The theory needs "
+            "`gaussian`.",
+        ),
     ] = "gaussian"
     features: Annotated[
-        str,
+        str | Function,
         Key(
-            Choice(tuple(WIDTHS)),
-            "`cos_sin` for a cosine and a sine of each frequency, or `phase` for scikit-learn's "
-            "one cosine with a random phase.",
+            Choice(tuple(MAPS)),
+            f"The [feature map](library.md#feature-maps): `{'`, `'.join(MAPS)}`.",
         ),
     ] = "cos_sin"
+    """This and `kernel` can be functions in the library. A config gives only names."""
+
+    @cached_property
+    def map(self) -> FeatureMap:
+        """The feature map. Like `bandwidth`, it needs γ as a number."""
+        return feature_map(self.features, self.kernel, self.bandwidth)
 
     @property
-    def width(self) -> int:
-        """How many features each frequency gives.
+    def map_class(self) -> type[FeatureMap]:
+        """What is known of the map before γ is."""
+        return type(feature_map(self.features, self.kernel))
 
-        N frequencies give width · N features. The test error peaks where that equals the number of
-        training rows, which the paper calls the phase transition.
-        """
-        return WIDTHS[self.features]
+    @property
+    def per_frequency(self) -> int:
+        """How many features each of the N frequencies gives."""
+        return self.map_class.per_frequency
+
+    width = per_frequency
 
     @property
     def bandwidth(self) -> float:

@@ -46,6 +46,11 @@ QUANTITIES = {
         "error rate",
         needs_classes=True,
     ),
+    "delta": Quantity(
+        r"$\delta$",
+        "The theory divides the kernel by 1 + δ. Fourier features have the next two instead.",
+        unit="δ",
+    ),
     "delta_cos": Quantity(
         r"$\delta_\mathrm{cos}$",
         "δ of the cosine features: the theory divides their part of the kernel by 1 + δ.",
@@ -54,7 +59,7 @@ QUANTITIES = {
     "delta_sin": Quantity(r"$\delta_\mathrm{sin}$", "The same for the sine features.", unit="δ"),
     "det_omega_inv": Quantity(
         "det Ω⁻¹",
-        "The determinant of the theory's 2 × 2 matrix Ω⁻¹. The test error peaks where it nears 0.",
+        "The determinant of the theory's Ω⁻¹. The test error peaks where it nears 0.",
     ),
     "test_bias_squared": Quantity(
         "squared bias",
@@ -65,9 +70,12 @@ QUANTITIES = {
     "test_variance": Quantity(
         "variance", "The test MSE less the squared bias.", unit=MSE, needs_outputs=True
     ),
+    "penalty_delta": Quantity(
+        r"$\lambda\delta$", "λδ, which stays finite at λ = 0.", unit="λδ", in_library=False
+    ),
     "penalty_delta_cos": Quantity(
         r"$\lambda\delta_\mathrm{cos}$",
-        "λδ of the cosine part, which stays finite at λ = 0.",
+        "λδ of the cosine part.",
         unit="λδ",
         in_library=False,
     ),
@@ -83,12 +91,26 @@ QUANTITIES = {
     ),
     "coef_norm": Quantity(
         "norm of the weights",
-        "The norm that the weights would have if each row's features were scaled to unit norm.",
+        "√N times the norm of the weights, or √(N/2) times for `phase`. As N grows, it tends to "
+        "the norm of the kernel ridge fit.",
         SOURCES,
     ),
     "test_mse_uncertainty": Quantity(
         "uncertainty of the test MSE",
         "With the iterative method, its estimated error in `test_mse`.",
         (THEORY, KERNEL_LIMIT),
+    ),
+    "degrees_of_freedom": Quantity(
+        "degrees of freedom", "The trace of the matrix that takes the targets to the fitted values."
+    ),
+    "effective_penalty": Quantity(
+        "effective penalty",
+        "The λ at which the kernel limit gives the fits' mean output. Few features act as more "
+        "ridge.",
+    ),
+    "kernel_rank": Quantity(
+        "rank of the kernel",
+        "The rank of the training rows' kernel, which is the N of the transition. Fourier features "
+        "lack this column.",
     ),
 }

@@ -71,7 +71,7 @@ class RunCost:
     @property
     def _widths(self) -> list[int]:
         """The distinct numbers of features, in rising order."""
-        return sorted({self.model.width * round(N) for N in self.grid.n_frequencies})
+        return sorted({self.model.per_frequency * round(N) for N in self.grid.n_frequencies})
 
     @property
     def _solutions(self) -> int:
@@ -105,7 +105,7 @@ class RunCost:
         sets, penalties = self.grid.shape[1], len(self.grid.penalty)
         narrow = [d for d in widths if d <= n] or [0]
         wide = [d for d in widths if d > n]
-        largest, frequencies = widths[-1], widths[-1] / self.model.width
+        largest, frequencies = widths[-1], widths[-1] / self.model.per_frequency
 
         passes = 1 if 8.0 * largest * (n + self.columns) <= CACHE_BYTES else 2
         projected = passes * n + m * min(sets, 2)

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.grid import Grid
 from rffcurves.core.keys import own_keys
-from rffcurves.core.model import KERNELS, METHODS, WIDTHS, Model, Solver
+from rffcurves.core.maps import MAPS
+from rffcurves.core.model import KERNELS, METHODS, Model, Solver
 from rffcurves.core.targets import Targets, class_order
 from rffcurves.core.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.numerics.samples import Array, Samples, TestSets
@@ -52,6 +53,15 @@ def rows(name: str, value: ArrayLike) -> Array:
     return X
 
 
+def test_rows(X: ArrayLike, X_test: ArrayLike, columns: int) -> Array:
+    """Check the test rows against the training rows `X`, which have so many `columns`."""
+    _require_same_columns("X", X, X_test)
+    test = rows("X_test", X_test)
+    if test.shape[1] != columns:
+        raise InputError(f"X_test has {test.shape[1]} columns, but X has {columns}.")
+    return test
+
+
 def samples(
     X: ArrayLike, y: ArrayLike, X_test: ArrayLike | None, y_test: ArrayLike | None
 ) -> Samples:
@@ -63,11 +73,8 @@ def samples(
     if X_test is None or y_test is None:
         missing = "X_test" if X_test is None else "y_test"
         raise InputError(f"{missing} is missing. Pass both X_test and y_test, or neither.")
-    _require_same_columns("X", X, X_test)
+    test = test_rows(X, X_test, train.shape[1])
     _require_same_columns("y", y, y_test)
-    test = rows("X_test", X_test)
-    if test.shape[1] != train.shape[1]:
-        raise InputError(f"X_test has {test.shape[1]} columns, but X has {train.shape[1]}.")
     test_targets = _coded(
         "y_test", y_test, "X_test", len(test), _are_labels(y), train_targets.classes
     )
@@ -178,6 +185,15 @@ def grid(
     )
 
 
+def point(
+    n_frequencies: ArrayLike | None, ratio: ArrayLike | None, penalty: ArrayLike, n_train: int
+) -> tuple[float, float]:
+    """Return N and λ, where each must be one number."""
+    found = grid(n_frequencies, ratio, penalty, n_train)
+    size = scalar("n_frequencies" if ratio is None else "ratio", found.n_frequencies)
+    return size, scalar("penalty", found.penalty)
+
+
 def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
     """Return a number or a sequence as a vector with no negative value, of integers if `whole`."""
     values = np.atleast_1d(numbers(name, value))
@@ -212,14 +228,27 @@ def integer(name: str, value: object, minimum: int) -> int:
     return int(value)
 
 
-def model(gamma: object, kernel: object, features: object) -> Model:
-    _require_choice("kernel", kernel, KERNELS)
-    _require_choice("features", features, WIDTHS)
-    if isinstance(gamma, str) and gamma == "scale":
-        return Model("scale", str(kernel), str(features))
-    if not isinstance(gamma, Real) or not SMALLEST <= float(gamma) <= LARGEST:
-        raise InputError(f'gamma must be a positive number or "scale", not {gamma!r}.')
-    return Model(float(gamma), str(kernel), str(features))
+def model(gamma: Any, kernel: Any, features: Any) -> Model:
+    """Check the settings of the features. `kernel` and `features` may be names or functions."""
+    for name, value, choices in (("kernel", kernel, KERNELS), ("features", features, MAPS)):
+        if not callable(value):
+            _require_choice(name, value, choices)
+    if not (isinstance(gamma, str) and gamma == "scale"):
+        if not isinstance(gamma, Real) or not SMALLEST <= float(gamma) <= LARGEST:
+            raise InputError(f'gamma must be a positive number or "scale", not {gamma!r}.')
+        gamma = float(gamma)
+    found = Model(gamma, kernel, features)
+    if callable(kernel) and (gamma, features) != (Model.gamma, Model.features):
+        raise InputError(
+            "kernel is a function, so gamma and features do not apply. Leave them out, and give "
+            "the function its own settings, as in functools.partial(rbf_kernel, gamma=0.1)."
+        )
+    if isinstance(kernel, str) and kernel != Model.kernel and found.map_class.parts == 1:
+        raise InputError(
+            f"kernel={kernel!r} is for Fourier features. An activation has a kernel of its own, so "
+            "leave kernel out."
+        )
+    return found
 
 
 def solver(method: object, tolerance: object) -> Solver:

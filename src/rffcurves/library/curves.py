@@ -1,9 +1,12 @@
-"""The public functions that return error curves, and `corrected_kernel`.
+"""The public functions that return error curves, `theory_outputs` and `corrected_kernel`.
 
 Each one checks its arguments, refuses work that does not fit in memory, warns of doubtful data, and
 then calls `numerics`. Throughout, n is the number of training rows, N the number of random
 frequencies, and λ the ridge penalty.
 """
+
+# Annotations stay text, so that help() shows "ArrayLike", and not its long expansion.
+from __future__ import annotations
 
 import warnings
 from dataclasses import replace
@@ -13,8 +16,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.grid import Grid
+from rffcurves.core.maps import Function, KernelFunction
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.setups import Curves
@@ -24,10 +28,11 @@ from rffcurves.library import arguments
 from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.cautions import cautions
+from rffcurves.numerics.kernels import as_linear
 from rffcurves.numerics.prediction import predict, require_room, workload
 from rffcurves.numerics.samples import Array, Columns, Samples, stack
 from rffcurves.numerics.simulation import simulate
-from rffcurves.numerics.theory.solve import corrected_matrix
+from rffcurves.numerics.theory.solve import corrected_matrix, output_moments
 
 ROW_BYTES = 200
 """The bytes that one row of the returned table takes while the table is put together."""
@@ -43,13 +48,14 @@ def theory_curves(
     ratio: ArrayLike | None = None,
     penalty: ArrayLike,
     gamma: Gamma = Model.gamma,
-    features: str = Model.features,
+    kernel: str | KernelFunction = Model.kernel,
+    features: str | Function = Model.features,
     method: str = Solver.method,
     tolerance: float = Solver.tolerance,
     seed: int = Curves.seed,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Predict the errors of ridge regression on random Fourier features, without drawing any.
+    """Predict the errors of ridge regression on random features, without drawing any.
 
     Parameters
     ----------
@@ -70,11 +76,16 @@ def theory_curves(
         The ridge penalty λ ≥ 0. The fit is that of `Ridge(alpha=n * λ, fit_intercept=False)` on
         features with no 1/√N factor. At 0 it is the least-squares fit with the smallest weights.
     gamma : float or "scale"
-        The bandwidth of the Gaussian kernel exp(−γ‖x − x′‖²). "scale" is scikit-learn's
-        1 / (columns × the variance of all entries of X).
-    features : {"cos_sin", "phase"}
+        The entries of w are normal with the variance 2γ. For Fourier features that gives the
+        kernel exp(−γ‖x − x′‖²). "scale" is scikit-learn's 1 / (columns × the variance of X).
+    kernel : "gaussian" or callable
+        A function k(A, B) that returns a matrix, such as a kernel of scikit-learn. The N features
+        are then normal with that covariance, and `gamma` and `features` do not apply.
+    features : str or callable
         "cos_sin" makes the 2N features cos(wᵀx) and sin(wᵀx). "phase" makes N features
-        cos(wᵀx + b) with a random phase b, as scikit-learn's `RBFSampler` does.
+        cos(wᵀx + b) with a random phase b, as scikit-learn's `RBFSampler` does. The name of an
+        activation f, such as "relu" or "tanh", or any function of an array, makes N features
+        f(wᵀx). docs/library.md lists the names.
     method : {"exact", "iterative"}
         The exact method takes time like n³. The iterative one takes time like n², and is for more
         than a few thousand rows.
@@ -93,9 +104,10 @@ def theory_curves(
         and `source`. The columns are:
 
         - `n_frequencies`, `ratio` and `penalty`.
-        - `train_mse`, and `coef_norm`, the norm of the weights for features of unit norm.
-        - `delta_cos` and `delta_sin`, which measure how far N features are from acting like the
-          kernel itself, and `det_omega_inv`, which nears 0 at the peak of the test error.
+        - `train_mse`, `coef_norm`, `degrees_of_freedom` and `effective_penalty`.
+        - `delta`, which measures how far N features are from acting like the kernel itself, and
+          `kernel_rank`. Fourier features have `delta_cos` and `delta_sin` instead.
+        - `det_omega_inv`, which nears 0 at the peak of the test error.
         - With a test set, `test_mse`, which is `test_bias_squared` plus `test_variance`. There is
           also `test_error_rate` if the targets are labels, ±1 or one-hot, and
           `test_mse_uncertainty` with the iterative method.
@@ -124,7 +136,7 @@ def theory_curves(
     50
     """
     samples = arguments.samples(X, y, X_test, y_test)
-    model = arguments.model(gamma, Model.kernel, features)
+    model = _theory_model(gamma, kernel, features)
     grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
     solver = arguments.solver(method, tolerance)
     return _predicted(THEORY, samples, grid, model, solver, seed, progress)
@@ -140,8 +152,8 @@ def kernel_curves(
     ratio: ArrayLike | None = None,
     penalty: ArrayLike,
     gamma: Gamma = Model.gamma,
-    kernel: str = Model.kernel,
-    features: str = Model.features,
+    kernel: str | KernelFunction = Model.kernel,
+    features: str | Function = Model.features,
     method: str = Solver.method,
     tolerance: float = Solver.tolerance,
     seed: int = Curves.seed,
@@ -156,8 +168,8 @@ def kernel_curves(
     ----------
     X, y, X_test, y_test, n_frequencies, ratio, penalty, gamma, features
         As in `theory_curves`.
-    kernel : {"gaussian", "laplacian", "cauchy"}
-        The kernel that the features approximate.
+    kernel : {"gaussian", "laplacian", "cauchy"} or callable
+        The kernel that Fourier features approximate, or a function as in `theory_curves`.
     method, tolerance, seed, progress
         As in `theory_curves`.
 
@@ -192,11 +204,11 @@ def simulated_curves(
     runs: int = Curves.runs,
     seed: int = Curves.seed,
     gamma: Gamma = Model.gamma,
-    kernel: str = Model.kernel,
-    features: str = Model.features,
+    kernel: str | KernelFunction = Model.kernel,
+    features: str | Function = Model.features,
     progress: bool = False,
 ) -> pd.DataFrame:
-    """Measure the errors of ridge regression on random Fourier features, by real fits.
+    """Measure the errors of ridge regression on random features, by real fits.
 
     Parameters
     ----------
@@ -228,6 +240,9 @@ def simulated_curves(
     grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X), whole=True)
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
     work = workload(samples, grid, Solver())
+    if callable(model.kernel):
+        require_memory(32.0 * (work.n_train + work.n_test) ** 2, "The kernel of all the rows")
+        work = replace(work, dimension=work.n_train + work.n_test)
     cost = RunCost(work.n_train, work.n_test, work.dimension, work.outputs, grid, model)
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
@@ -235,12 +250,54 @@ def simulated_curves(
     _warn(cautions(samples, model, [SIMULATION]))
     with progress_bar(SIMULATION, shown=progress, total=runs) as advance:
         budget = replace(budget, memory=budget.memory - table, progress=advance)
-        parts = [
-            simulate(samples, grid, model, seed, run, budget, keep=False) for run in range(runs)
-        ]
+        rows, drawn = as_linear(samples, model)
+        parts = [simulate(rows, grid, drawn, seed, run, budget, keep=False) for run in range(runs)]
     frame = _frame(SIMULATION, samples, grid, model, stack(parts))
     frame.insert(3, "run", np.repeat(np.arange(runs), grid.size))
     return frame
+
+
+def theory_outputs(
+    X: ArrayLike,
+    y: ArrayLike,
+    X_test: ArrayLike,
+    *,
+    n_frequencies: float | None = None,
+    ratio: float | None = None,
+    penalty: float,
+    gamma: Gamma = Model.gamma,
+    kernel: str | KernelFunction = Model.kernel,
+    features: str | Function = Model.features,
+) -> tuple[Array, Array]:
+    """Predict the mean and the variance of the output on each test row, over the random features.
+
+    Parameters
+    ----------
+    X, y, X_test, n_frequencies, ratio, penalty, gamma, kernel, features
+        As in `theory_curves`, with one number for N and one for λ.
+
+    Returns
+    -------
+    mean, variance : ndarray of shape (n_test,) or (n_test, outputs)
+        They have a column for each output if `y` is a matrix, or has more than two classes. The
+        average of K independent fits has the same mean, and 1/K of the variance.
+
+    Examples
+    --------
+    >>> X, y = np.eye(40), np.cos(np.arange(40))
+    >>> mean, variance = theory_outputs(X, y, X[:5], ratio=2, penalty=0.1, features="relu")
+    >>> mean.shape, variance.shape
+    ((5,), (5,))
+    """
+    samples = arguments.samples(X, y, None, None)
+    test, Y = arguments.test_rows(X, X_test, samples.X.shape[1]), samples.targets[0].values
+    point = arguments.point(n_frequencies, ratio, penalty, len(Y))
+    model = samples.resolve(_theory_model(gamma, kernel, features))
+    work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
+    require_memory(work.theory_bytes(), "This prediction")
+    _warn(cautions(samples, model, [THEORY]))
+    mean, variance = output_moments(samples.X, Y, test, *point, model)
+    return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
 
 
 def corrected_kernel(
@@ -250,10 +307,12 @@ def corrected_kernel(
     ratio: float | None = None,
     penalty: float,
     gamma: Gamma = Model.gamma,
+    kernel: str | KernelFunction = Model.kernel,
+    features: str | Function = Model.features,
 ) -> Array:
     """Return the matrix that the theory puts in the place of the features' Gram matrix.
 
-    Let Σ hold the 2N cosine and sine features of the n rows. Ridge regression depends on them
+    Let Σ hold the features of the n rows. Ridge regression depends on them
     through (ΣΣᵀ/n + λI)⁻¹. The mean of that inverse, over the random frequencies, is close to
     (this matrix + λI)⁻¹.
 
@@ -261,15 +320,15 @@ def corrected_kernel(
     ----------
     X : array-like of shape (n, columns)
         The training rows.
-    n_frequencies, ratio, penalty, gamma
+    n_frequencies, ratio, penalty, gamma, kernel, features
         As in `theory_curves`, with one number for N and one for λ.
 
     Returns
     -------
     ndarray of shape (n, n)
-        a_cos K_cos + a_sin K_sin, as in Theorem 1 of Liao, Couillet and Mahoney. K_cos and K_sin
-        are the parts of the Gaussian kernel that come from the cosines and from the sines. Their
-        weights are a = (N/n) / (1 + δ), with `delta_cos` or `delta_sin` of `theory_curves` as δ.
+        The kernel times (N/n) / (1 + δ), with the `delta` of `theory_curves`. Fourier features
+        weigh the kernel's cosine and sine parts separately, as in Theorem 1 of Liao, Couillet
+        and Mahoney.
 
     Examples
     --------
@@ -277,12 +336,20 @@ def corrected_kernel(
     (3, 3)
     """
     X = arguments.rows("X", X)
-    grid = arguments.grid(n_frequencies, ratio, penalty, len(X))
-    size = arguments.scalar("n_frequencies" if ratio is None else "ratio", grid.n_frequencies)
-    point = size, arguments.scalar("penalty", grid.penalty)
-    model = Samples(X, ()).resolve(arguments.model(gamma, Model.kernel, Model.features))
+    point = arguments.point(n_frequencies, ratio, penalty, len(X))
+    model = Samples(X, ()).resolve(_theory_model(gamma, kernel, features))
     require_memory(Workload(len(X), 0, X.shape[1], 1).theory_bytes(), "This corrected kernel")
-    return corrected_matrix(X, *point, model.bandwidth)
+    return corrected_matrix(X, *point, model)
+
+
+def _theory_model(gamma: object, kernel: object, features: object) -> Model:
+    model = arguments.model(gamma, kernel, features)
+    if isinstance(kernel, str) and kernel != Model.kernel:
+        raise InputError(
+            f"kernel={kernel!r} has no theory: of Fourier features, it covers only those of the "
+            "Gaussian kernel. Use simulated_curves or kernel_curves."
+        )
+    return model
 
 
 def _predicted(
@@ -318,5 +385,5 @@ def _frame(
     axes["penalty"] = np.resize(grid.penalty, count)
     shown = [name for name in QUANTITIES if name in columns and QUANTITIES[name].in_library]
     frame = pd.DataFrame(axes | {name: columns[name].ravel() for name in shown})
-    frame.attrs = {"n_train": len(samples.X), "features": model.features, "source": source}
+    frame.attrs = {"n_train": len(samples.X), "features": model.map.name, "source": source}
     return frame

@@ -99,8 +99,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         n_frequencies: int = 500,
         penalty: float = 0.1,
         gamma: Gamma = Model.gamma,
-        kernel: str = Model.kernel,
-        features: str = Model.features,
+        kernel: str = "gaussian",
+        features: str = "cos_sin",
         random_state: int | np.random.RandomState | None = None,
         fit_intercept: bool = False,
     ):

@@ -9,6 +9,6 @@ There are three ways in:
 
 Throughout, n is the number of training rows, N the number of random frequencies, and λ the ridge
 penalty. Σ is the matrix of features and Y that of the targets, each with a row for each training
-row. The width of Σ is its number of features, 2N or N. (`Model.width` is the 2 or the 1.) The phase
-transition is where that width equals n, and there the test error peaks if λ is small.
+row. The width of Σ is its number of features, 2N or N. The phase transition is where that
+width equals the rank of the kernel, which is usually n. There the test error peaks if λ is small.
 """

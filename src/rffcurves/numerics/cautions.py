@@ -25,6 +25,8 @@ FAINT = 0.01
 
 def cautions(samples: Samples, model: Model, sources: Collection[str]) -> list[str]:
     """Return a warning for each doubt, with its cause and its cure."""
+    if model.map_class.parts == 1:
+        return []
     found = _narrow_kernel(samples.X, samples.resolve(model))
     return found + _outside_the_theory(samples) if THEORY in sources else found
 

@@ -58,7 +58,7 @@ def kernel_convergence(
     even, odd = (runs + 1) // 2, runs // 2
     floor = _spectral_norm(halves[0] / even - halves[1] / odd) * np.sqrt(even * odd) / runs
     mean = (halves[0] + halves[1]) / runs
-    theory = _resolvent(corrected_matrix(X, n_frequencies, penalty, gamma), penalty)
+    theory = _resolvent(corrected_matrix(X, n_frequencies, penalty, Model(gamma)), penalty)
     limit = _resolvent(c * K, penalty)
     return dict(zip(names, measured, strict=True)), {
         "theory_error": _spectral_norm(mean - theory),

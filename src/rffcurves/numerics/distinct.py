@@ -6,7 +6,7 @@ rows at the penalty λ equals ridge regression on the n′ distinct ones at the 
 distinct row gets the mean of its targets and is scaled by the square root of its count.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 import numpy as np
@@ -32,11 +32,22 @@ class Distinct:
     @property
     def share(self) -> float:
         """The number of distinct rows over the number of all rows, n′/n."""
-        return len(self.X) / len(self.group)
+        return len(self.Y) / len(self.group)
+
+    def along(self, vectors: Array) -> "Distinct":
+        """Restate the targets along orthonormal `vectors`, which span the features.
+
+        Each vector then stands for a distinct row. What they leave out, no fit can reach.
+        """
+        Y, scatter = np.tensordot(vectors, self.Y, axes=(0, 0)), self.scatter
+        if len(Y) < len(self.Y):
+            left_out = self.Y - np.tensordot(vectors, Y, axes=1)
+            scatter = scatter + np.sum(left_out**2, axis=(0, 2)) / len(self.group)
+        return replace(self, Y=Y, scatter=scatter)
 
     def weigh(self, K: Array, *, square: bool) -> Array:
         """Multiply a kernel's columns by `weight` in place, and its rows too if it is `square`."""
-        if self.share < 1:
+        if len(self.X) < len(self.group):
             K *= self.weight
             if square:
                 K *= self.weight[:, None]

@@ -43,7 +43,7 @@ class FeatureMatrix:
         """Return the first `width` features of one run."""
 
         def draw(spans: Spans) -> Iterator[Frequencies]:
-            counts = [(stop - start) // model.width for start, stop in spans]
+            counts = [(stop - start) // model.per_frequency for start, stop in spans]
             return draw_frequencies(model, X.shape[1], counts, seed, run)
 
         if 8 * width * sum(X.shape) > CACHE_BYTES:

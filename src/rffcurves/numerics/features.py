@@ -1,22 +1,21 @@
-"""Random Fourier features (Rahimi and Recht, 2007), without a 1/√N factor.
-
-A frequency is a random vector w. It turns a row x into the two features cos(wᵀx) and sin(wᵀx), or,
-with a random phase b, into the one feature cos(wᵀx + b).
+"""Random frequencies, and the features that a map makes of them, without a 1/√N factor.
 
 The frequencies of a run are one endless sequence, so the features at N are the first columns of the
-features at any larger N. Cosine and sine columns alternate to keep it so.
+features at any larger N.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rffcurves.core.blocks import chunks
+from rffcurves.core.maps import FeatureMap, Function, feature_map
 from rffcurves.core.model import Model
 from rffcurves.core.simulation_costs import block_length
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 from rffcurves.numerics.streams import Stream, generator
 
 Rows = Any
@@ -28,18 +27,28 @@ class Frequencies:
     W: Array
     """A row for each frequency, and a column for each column of the data."""
     phases: Array | None
-    """The phase of each frequency, or None for cos/sin features."""
+    """What is added to each projection, if the map has phases."""
+    activation: str | Function = "phase"
+    """The model's `features`. A name, unlike a class, stays valid in a stored estimator."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickles from before there were other maps hold only `W` and `phases`."""
+        vars(self).update({"activation": "cos_sin" if state["phases"] is None else "phase"} | state)
+
+    @property
+    def map(self) -> FeatureMap:
+        """The map, to activate with. Its γ and its kernel went into `W`, and are not kept."""
+        return feature_map(self.activation)
 
     @property
     def width(self) -> int:
         """The number of features."""
-        return len(self.W) * (2 if self.phases is None else 1)
+        return len(self.W) * self.map.per_frequency
 
     def columns(self, start: int, stop: int) -> "Frequencies":
         """Return the frequencies of the features `start:stop`."""
-        if self.phases is None:
-            return Frequencies(self.W[start // 2 : stop // 2], None)
-        return Frequencies(self.W[start:stop], self.phases[start:stop])
+        at = slice(start // self.map.per_frequency, stop // self.map.per_frequency)
+        return replace(self, W=self.W[at], phases=None if self.phases is None else self.phases[at])
 
     def features(self, X: Rows, dtype: DTypeLike = np.float64) -> Array:
         """Return the features of the rows `X`, computed in this precision."""
@@ -56,53 +65,17 @@ class Frequencies:
 
     def activate(self, projections: Array) -> Array:
         """Turn `X @ W.T` into features. `projections` is overwritten."""
-        if self.phases is None:
-            features = np.empty((len(projections), self.width), projections.dtype)
-        else:
-            features, phases = projections, self.phases.astype(projections.dtype)
-        # A few rows at a time stay in the processor's cache through all the steps.
-        for part in chunks(len(projections), 2**17 // max(len(self.W) * projections.itemsize, 1)):
-            if self.phases is None:
-                _waves(projections[part], features[part, 0::2], features[part, 1::2])
-            else:
-                projections[part] += phases
-                _waves(projections[part], features[part], None)
-        return features
-
-
-def _waves(angles: Array, cos: Array, sin: Array | None) -> None:
-    """Write the cosines and sines of `angles`, which are overwritten."""
-    if angles.dtype == np.float32 and sin is None:
-        np.cos(angles, out=cos)
-        return
-    # With u = tan(z/2), cos z = 2/(1 + u²) − 1 and sin z = 2u/(1 + u²). In float64, one tangent is
-    # several times cheaper than a cosine, and as accurate in absolute terms.
-    angles *= 0.5
-    u = np.tan(angles, out=angles)
-    scale = u * u
-    scale += 1
-    np.divide(2, scale, out=scale)
-    if sin is not None:
-        np.multiply(scale, u, out=sin)
-    np.subtract(scale, 1, out=cos)
+        if self.phases is not None:
+            projections += self.phases.astype(projections.dtype)
+        return self.map.activate(projections)
 
 
 def draw_frequencies(
     model: Model, dimension: int, counts: list[int], seed: int, run: int
 ) -> Iterator[Frequencies]:
-    """Yield consecutive blocks of a run's frequencies, one for each of `counts`.
-
-    Their law is the Fourier transform of the kernel, so that the features' products average to it.
-    """
+    """Yield consecutive blocks of a run's frequencies, one for each of `counts`."""
     rng = generator(seed, Stream.FREQUENCIES, run)
     phase_rng = generator(seed, Stream.PHASES, run)
     for count in counts:
-        shape = (count, dimension)
-        if model.kernel == "gaussian":
-            W = rng.normal(scale=np.sqrt(2 * model.bandwidth), size=shape)
-        elif model.kernel == "laplacian":
-            W = model.bandwidth * rng.standard_cauchy(shape)
-        else:
-            W = rng.laplace(scale=np.sqrt(model.bandwidth), size=shape)
-        phases = phase_rng.uniform(0, 2 * np.pi, count) if model.features == "phase" else None
-        yield Frequencies(W, phases)
+        W = model.map.draw(rng, count, dimension)
+        yield Frequencies(W, model.map.draw_phases(phase_rng, count), model.features)

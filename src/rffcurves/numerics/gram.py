@@ -12,11 +12,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, eigvalsh_tridiagonal, lapack
 
 from rffcurves.core.simulation_costs import BATCH_BYTES, TRIDIAGONAL_COST
+from rffcurves.numerics.linalg import (
+    Tridiagonal,
+    cholesky_so_far,
+    smallest_eigenvalues,
+    solve_triangle,
+)
 from rffcurves.numerics.samples import Array, chunks
-from rffcurves.numerics.threads import safe_threads
 
 
 class GramPath(NamedTuple):
@@ -48,29 +52,14 @@ def gram_paths(
                 yield _tridiagonal_path(gram[:size, :size], targets[:size], alphas, conditions)
 
 
-def is_always_safe(width: int, penalty: float) -> bool:
-    """Whether the penalty is safe for any rows. No feature exceeds 1, so tr G ≤ n · width."""
-    return bool(penalty * _largest_condition(np.asarray(penalty)) > width)
+def is_always_safe(width: int, penalty: float, bound: float = 1.0) -> bool:
+    """Whether the penalty is safe for any rows, if no feature exceeds `bound`."""
+    return bool(penalty * _largest_condition(np.asarray(penalty)) > width * bound**2)
 
 
 def shifted_solves(gram: Array, target: Array, penalties: Array) -> Array:
     """Return (gram + λI)⁻¹ target, a row for each λ. The caller vouches for the penalties."""
-    return _Tridiagonal(gram).solve(target[:, None], penalties)[:, 0]
-
-
-def smallest_eigenvalues(factor: Array, sizes: Array, *, lower: bool) -> Array:
-    """Estimate the least eigenvalue of each leading corner of the matrix with this Cholesky factor.
-
-    Three steps of inverse iteration come within a small multiple of it. A singular corner gives 0.
-    """
-    inside = np.arange(len(factor))[:, None] < sizes
-    vectors = np.random.default_rng(0).normal(size=(len(factor), 1)) * inside
-    with np.errstate(all="ignore"):
-        for _ in range(3):
-            vectors /= np.linalg.norm(vectors, axis=0)
-            vectors = blas.dtrsm(1, factor, vectors, lower=lower, trans_a=not lower) * inside
-            vectors = blas.dtrsm(1, factor, vectors, lower=lower, trans_a=lower)
-        return np.asarray(np.nan_to_num(1 / np.linalg.norm(vectors, axis=0), posinf=0))
+    return Tridiagonal(gram).solve(target[:, None], penalties)[:, 0]
 
 
 def _largest_condition(penalties: Array) -> Array:
@@ -100,10 +89,10 @@ def _cholesky_paths(
 
         # The factor of a corner is a corner of the factor. So the forward solve is shared, and
         # the backward solve gives a corner's solution if its input is 0 past that corner.
-        forward = blas.dtrsm(1, factor, targets[: len(factor)], lower=1).T
+        forward = solve_triangle(factor, targets[: len(factor)], lower=True).T
         cut = np.where(np.arange(len(factor)) < reached[:, None, None], forward, 0)
         stacked = cut.reshape(-1, len(factor)).T
-        backward = blas.dtrsm(1, factor, stacked, lower=1, trans_a=1, overwrite_b=1)
+        backward = solve_triangle(factor, stacked, lower=True, transpose=True, overwrite=True)
         for solutions, size, solved in zip(
             found, reached, backward.T.reshape(cut.shape), strict=False
         ):
@@ -115,57 +104,17 @@ def _cholesky_paths(
 def _leading_factor(gram: Array, sizes: Array, alpha: float) -> Array:
     """Return the Cholesky factor of the largest corner of G + αI that is positive definite."""
     while len(sizes):
-        factor = np.array(gram[: sizes[-1], : sizes[-1]], order="F")
-        factor[np.diag_indices_from(factor)] += alpha
-        with safe_threads(len(factor)):
-            factor, failed_at = lapack.dpotrf(factor, lower=1, overwrite_a=1, clean=0)
-        if not failed_at:
-            return np.asarray(factor)
+        factor, reached = cholesky_so_far(gram[: sizes[-1], : sizes[-1]], alpha)
+        if reached == sizes[-1]:
+            return factor
         del factor
-        sizes = sizes[sizes < failed_at]
+        sizes = sizes[sizes <= reached]
     return np.empty((0, 0))
 
 
 def _tridiagonal_path(gram: Array, targets: Array, alphas: Array, conditions: Array) -> GramPath:
-    reduced, least = _Tridiagonal(gram), np.trace(gram) / conditions
+    reduced, least = Tridiagonal(gram), np.trace(gram) / conditions
     safe = alphas > least
     if not safe.all():
         safe |= alphas + reduced.smallest_eigenvalue() > least
     return GramPath(safe, reduced.solve(targets, alphas[safe]))
-
-
-class _Tridiagonal:
-    """G = QTQᵀ with T tridiagonal, after which each penalty costs as little as a product with Q."""
-
-    def __init__(self, gram: Array):
-        size = len(gram)
-        packed, self._diagonal, self._below, self._tau, _ = lapack.dsytrd(
-            gram, lower=1, lwork=32 * size
-        )
-        # LAPACK stores Q as Householder reflectors, which start on the second row. `dormqr` wants
-        # them on the first, so this view shifts them up without a copy.
-        shifted = packed.reshape(-1, order="F")[1 : 1 + size * (size - 1)]
-        self._reflectors = shifted.reshape(size, size - 1, order="F")
-        self._reflectors[-1] = 0
-
-    def smallest_eigenvalue(self) -> float:
-        first = eigvalsh_tridiagonal(self._diagonal, self._below, select="i", select_range=(0, 0))
-        return float(first[0])
-
-    def solve(self, targets: Array, alphas: Array) -> Array:
-        size, outputs = targets.shape
-        if size == 1 or not len(alphas):
-            return np.asarray(targets.T / (self._diagonal + alphas[:, None, None]))
-        rotated = self._rotate(targets, "T")
-        solutions = [
-            lapack.dptsv(self._diagonal + alpha, self._below, rotated)[2] for alpha in alphas
-        ]
-        return np.reshape(self._rotate(np.hstack(solutions), "N").T, (-1, outputs, size))
-
-    def _rotate(self, vectors: Array, transpose: str) -> Array:
-        """Multiply `vectors` by Q if `transpose` is "N", or by Qᵀ if it is "T"."""
-        # Q leaves the first row as it is. So it is moved to the end, where the shifted reflectors
-        # are 0, and moved back afterwards.
-        rolled, work = np.roll(vectors, -1, axis=0), 64 * (vectors.shape[1] + 65)
-        rolled = lapack.dormqr("L", transpose, self._reflectors, self._tau, rolled, work)[0]
-        return np.asarray(np.roll(rolled, 1, axis=0))

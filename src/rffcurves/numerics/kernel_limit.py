@@ -1,19 +1,18 @@
 """The classical prediction, which replaces the features' Gram matrix by its expectation.
 
-With c = N/n that is cK for cos/sin features and cK/2 for phase features, so each grid point is
+With c = N/n that is cK, or cK/2 for phase features. So each grid point is
 kernel ridge regression with its own shift t, and one eigendecomposition of K serves them all.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import Distinct, merge_repeats
+from rffcurves.numerics.eigenbasis import Eigenbasis
 from rffcurves.numerics.kernel_ridge import BATCH, KernelRidge
-from rffcurves.numerics.kernels import SINGULAR, kernel_matrix, require_exact_size, singular_error
 from rffcurves.numerics.samples import (
     Array,
     Columns,
@@ -37,23 +36,19 @@ def kernel_limit(
 
     Each broadcasts to copies of the targets × test sets × points.
     """
-    train, test = merge_repeats(samples.X, samples.Y), samples.test
-    require_exact_size(len(train.X))
-    kernel = partial(kernel_matrix, B=train.X, kernel=model.kernel, gamma=model.bandwidth)
-    ridge = KernelRidge.fit(train.weigh(kernel(train.X), square=True), train.Y)
+    basis, test = Eigenbasis(merge_repeats(samples.X, samples.Y), model.map), samples.test
+    train = basis.train
+    ridge = KernelRidge(basis.values, basis.vectors, np.moveaxis(train.Y, 0, -1))
     shifts, shift_of = distinct_shifts(len(samples.X), n_frequencies, penalty, model)
-    if ridge.values[0] + shifts[0] < SINGULAR * len(samples.X):
-        raise singular_error(penalty[shift_of.argmin()])
-
     columns = train_columns(ridge, shifts, train, samples.targets, lambda vectors: vectors)
     progress(0.5 if test else 1.0)
     if test:
         sets = []
         for rows in test.rows():
-            cross = train.weigh(kernel(rows), square=False)
-            sets.append(scores(ridge, shifts, cross, test.targets))
+            sets.append(scores(ridge, shifts, basis.cross(rows)[0], test.targets))
             progress(0.5 / len(test.scales))
         columns |= {name: np.hstack([found[name] for found in sets]) for name in sets[0]}
+    basis.require_invertible(shifts[0], penalty[shift_of.argmin()])
     return take(columns, shift_of)
 
 
@@ -62,7 +57,7 @@ def distinct_shifts(
 ) -> tuple[Array, Array]:
     """Return the shifts in rising order, and the position of each point's. N = 0 gives infinity."""
     shift = np.full(len(penalty), np.inf)
-    np.divide(2 * n * penalty, model.width * n_frequencies, shift, where=n_frequencies > 0)
+    np.divide(n * penalty, model.map_class.scale * n_frequencies, shift, where=n_frequencies > 0)
     return np.unique(shift, return_inverse=True)
 
 
@@ -77,7 +72,7 @@ def train_columns(
 
     `lift` turns the columns of a matrix from the coordinates of `ridge` into training rows.
     """
-    parts, n = [], len(train.X)
+    parts, n = [], len(train.Y)
     for batch in chunks(len(shifts), BATCH // ridge.targets.size):
         duals, t = ridge.duals(shifts[batch]), shifts[batch, None, None, None]
         residual = np.broadcast_to(ridge.targets, duals.shape).copy()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rffcurves.numerics.interpolation import PANEL_NODES, PANEL_WIDTH, Interpolation
-from rffcurves.numerics.kernels import eigendecompose
+from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array, chunks
 
 BATCH = 2**19

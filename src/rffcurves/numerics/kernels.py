@@ -1,97 +1,73 @@
-"""Kernel matrices, and the test of whether they can be inverted."""
+"""Kernel matrices, their rank, and the test of whether they can be inverted."""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import eigh, lapack
 
 from rffcurves.core.costs import MOST_EXACT_ROWS
 from rffcurves.core.errors import InputError
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.core.maps import FeatureMap, KernelFunction, feature_map
+from rffcurves.core.maps.base import squared_norms as squared_norms
+from rffcurves.core.maps.fourier import split_diagonal as split_diagonal
+from rffcurves.core.maps.fourier import split_kernel as split_kernel
+from rffcurves.core.maps.own_kernel import not_semidefinite
+from rffcurves.core.model import Model
+from rffcurves.numerics.linalg import eigendecompose as eigendecompose
+from rffcurves.numerics.linalg import shifted_cholesky as shifted_cholesky
+from rffcurves.numerics.samples import Array, Samples
 from rffcurves.numerics.threads import safe_threads
 
-LARGE_EXPONENT = 1e3
-"""Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
 SINGULAR = 1e-13
 """A matrix counts as singular if it has an eigenvalue under this share of its trace."""
+INDEFINITE = 1e-6
+"""Rounding, even to float32, leaves no eigenvalue further under 0 than this share of the trace."""
 
 
-def squared_norms(X: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", X, X))
-
-
-def split_kernel(
-    A: Array, B: Array, gamma: float, products: Array | None = None
-) -> tuple[Array, Array]:
-    """Return the two parts of the Gaussian kernel k between the rows of `A` and those of `B`.
-
-    K_cos has the entries (k(a − b) + k(a + b))/2, which is the mean of cos(wᵀa)cos(wᵀb) over the
-    frequencies w. K_sin has (k(a − b) − k(a + b))/2, the same for the sines. They add up to the
-    kernel. `products` is `A @ B.T`, if the caller has it, and is overwritten.
-    """
-    with safe_threads(min(len(A), len(B))):
-        g = A @ B.T if products is None else products
-    g *= 2 * gamma
-    half_a, half_b = gamma * squared_norms(A), gamma * squared_norms(B)
-    exact = max(half_a.max(), half_b.max()) > LARGE_EXPONENT
-    cos = np.empty_like(g)
-    for rows in chunks(len(A), 2**15 // len(B)):
-        size = np.abs(g[rows])
-        if exact:
-            minus, plus = (_distances(A[rows], C, "sqeuclidean") for C in (B, -B))
-            larger = np.exp(-gamma * np.minimum(minus, plus))
-        else:
-            larger = np.exp(size - half_a[rows, None] - half_b)
-        # The larger of k(a − b) and k(a + b) is factored out, so nothing overflows or cancels.
-        sin = -0.5 * larger * np.expm1(-2 * size)
-        cos[rows] = larger - sin
-        g[rows] = np.copysign(sin, g[rows])
-    return cos, g
-
-
-def split_diagonal(X: Array, gamma: float) -> tuple[Array, Array]:
-    """Return the diagonals of K_cos and K_sin for the rows `X`."""
-    sin = -0.5 * np.expm1(-4 * gamma * squared_norms(X))
-    return 1 - sin, sin
-
-
-def kernel_matrix(A: Array, B: Array, kernel: str, gamma: float) -> Array:
+def kernel_between(features: FeatureMap, A: Array, B: Array) -> Array:
     """Return the kernel between the rows of `A` and those of `B`, of shape (len(A), len(B))."""
-    if kernel == "gaussian":
-        cos, sin = split_kernel(A, B, gamma)
-        cos += sin
-        return cos
-    if kernel == "laplacian":
-        return np.asarray(np.exp(-gamma * _distances(A, B, "cityblock")))
-    K = np.empty((len(A), len(B)))
-    for row, a in zip(K, A, strict=True):
-        row[:] = np.prod(1 / (1 + gamma * (B - a) ** 2), axis=1)
-    return K
+    with safe_threads(min(len(A), len(B))):
+        return features.between(A, B)
 
 
-def _distances(A: Array, B: Array, metric: str) -> Array:
-    from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
-
-    return np.asarray(cdist(A, B, metric))
+def kernel_matrix(A: Array, B: Array, kernel: str | KernelFunction, gamma: float) -> Array:
+    return kernel_between(feature_map("cos_sin", kernel, gamma), A, B)
 
 
-def shifted_cholesky(K: Array, shift: float) -> Array | None:
-    """Return the lower factor of K + shift·I, or None if that is not positive definite.
+def own_kernels(features: FeatureMap, X: Array) -> tuple[Array, Array]:
+    """Return k(x, x) for each row, as the theory's two parts. With one kernel the second is 0."""
+    if features.parts == 2:
+        return split_diagonal(X, features.gamma)
+    return features.prepare(X).diagonal, np.zeros(len(X))
 
-    Only the lower triangle of `K` is read.
+
+def rounding_level(values: Array) -> float:
+    """Return the size of the rounding errors in a kernel's rising eigenvalues.
+
+    Negative eigenvalues show it, if it is more than float64's. Large ones are refused.
     """
-    M = np.array(K, order="F")
-    M[np.diag_indices_from(M)] += shift
-    with safe_threads(len(M)):
-        factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
-    return None if failed else np.asarray(factor)
+    trace = float(np.abs(values).sum())
+    if values[0] < -INDEFINITE * trace:
+        raise not_semidefinite(f"its eigenvalues run from {values[0]:.3g} to {values[-1]:.3g}")
+    return max(SINGULAR / 10 * trace, -4 * float(values[0]))
 
 
-def eigendecompose(K: Array) -> tuple[Array, Array]:
-    """Return the rising eigenvalues and the eigenvectors of `K`, which is overwritten."""
-    require_exact_size(len(K))
-    # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
-    K = K.T if K.flags.c_contiguous else K
-    values, vectors = eigh(K, driver="evd", overwrite_a=True, check_finite=False)
-    return values, vectors
+def as_linear(samples: Samples, model: Model) -> tuple[Samples, Model]:
+    """Restate a kernel function as `linear` features of other rows. Other models stay as they are.
+
+    If FFᵀ is the kernel of the training and test rows together, then the features Fw, for a
+    standard normal w, are normal with that covariance.
+    """
+    if not callable(model.kernel):
+        return samples, model
+    n, test = len(samples.X), samples.test
+    assert test is None or test.noise is None, "Only the workflow adds noise, and it has names."
+    rows = np.vstack([samples.X, test.X]) if test else samples.X
+    require_exact_size(len(rows))
+    values, vectors = eigendecompose(kernel_between(model.map, rows, rows))
+    kept = max(int(np.sum(values > rounding_level(values))), 1)
+    F = np.ascontiguousarray(vectors[:, -kept:] * np.sqrt(values[-kept:]))
+    restated = replace(samples, X=F[:n], test=replace(test, X=F[n:]) if test else None)
+    return restated, Model(0.5, features="linear")
 
 
 def require_exact_size(rows: int) -> None:

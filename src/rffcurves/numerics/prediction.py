@@ -1,15 +1,15 @@
 """The predictions over a grid: the theory, and the kernel limit."""
 
 from collections.abc import Sequence
-from functools import partial
 from math import prod
 
 import numpy as np
 
 from rffcurves.core.costs import Workload
+from rffcurves.core.errors import InputError
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
-from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.core.quantities import THEORY
 from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
@@ -32,15 +32,19 @@ def predict(
     sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
     points = np.repeat(sizes, len(penalties)), np.tile(penalties, len(sizes))
     if solver.method == "iterative":
+        if model.map.parts == 1:
+            raise InputError('method="iterative" is for Fourier features. Use method="exact".')
         found = iterate(samples, points, model, sources, work, seed, budget)
     else:
         seconds = {source: work.prediction_seconds(solver.method, [source]) for source in sources}
         tolerance = ROUGH_TOLERANCE if solver.rough else TOLERANCE
-        exact = {THEORY: partial(theory, tolerance=tolerance), KERNEL_LIMIT: kernel_limit}
         found = {}
         for source in sources:
             progress = portion(budget.progress, seconds[source] / sum(seconds.values()))
-            found[source] = exact[source](samples, *points, model, progress)
+            if source == THEORY:
+                found[source] = theory(samples, *points, model, progress, tolerance=tolerance)
+            else:
+                found[source] = kernel_limit(samples, *points, model, progress)
     return {
         source: {name: _on_grid(values, grid) for name, values in found[source].items()}
         for source in sources

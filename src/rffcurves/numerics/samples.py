@@ -1,49 +1,23 @@
 """The arrays that go into a computation, and the errors that come out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import inf
 
 import numpy as np
 
-from rffcurves.core.errors import InputError, require_bytes
+from rffcurves.core.blocks import chunks as chunks
+from rffcurves.core.errors import InputError
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Array as Array
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.budget import Budget as Budget
+from rffcurves.numerics.budget import Progress as Progress
+from rffcurves.numerics.budget import portion as portion
+from rffcurves.numerics.budget import silent as silent
 from rffcurves.numerics.variance import entry_variance
 
 Columns = dict[str, Array]
 """Results by name, such as "test_mse". Each is an array over the grid."""
-Progress = Callable[[float], object]
-"""Called with each share of the work as it is finished. The shares add up to 1."""
-
-
-def silent(share: float) -> None:
-    """The `Progress` that shows nothing."""
-
-
-def portion(progress: Progress, size: float) -> Progress:
-    """Return the `Progress` of a part of the work, which is a share `size` of the whole."""
-    return lambda share: progress(size * share)
-
-
-@dataclass(frozen=True)
-class Budget:
-    """What the caller allows a computation, which never asks the machine itself."""
-
-    memory: float = inf
-    """The bytes that it may allocate."""
-    progress: Progress = silent
-    threads: int = 1
-    """The threads that it may start, in place of those of the BLAS."""
-
-    def require(self, needed: float, what: str, cure: str = "") -> None:
-        require_bytes(needed, self.memory, what, cure)
-
-    def reserve(self, needed: float, what: str, cure: str = "") -> "Budget":
-        """Refuse as `require` does, or else return the budget that is left beside those bytes."""
-        self.require(needed, what, cure)
-        return replace(self, memory=self.memory - needed)
 
 
 @dataclass(frozen=True)
@@ -106,12 +80,6 @@ def scale_gamma(X: Array) -> float:
     if not spread > 1e-60:
         raise InputError('gamma="scale" needs rows that vary. Give gamma as a number.')
     return 1 / spread
-
-
-def chunks(count: int, size: int) -> Iterator[slice]:
-    """Yield slices that cover `count` items, `size` at a time."""
-    size = max(size, 1)
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
 def take(columns: Columns, points: Array) -> Columns:

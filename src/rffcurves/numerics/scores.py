@@ -62,14 +62,10 @@ class Scores:
             for size in np.flatnonzero(self._width_at == position):
                 self._outputs[:, test_set, size][:, fit.penalties, rows] = by_copy
 
-    def columns(self) -> Columns:
-        """Return the columns, with a place for each N of the grid."""
-        # `coef_norm` is for features scaled to unit norm. Unscaled, a row's features have a squared
-        # norm of half their number.
-        norms = np.sqrt(self._squared_norms * np.array(self._widths)[:, None] / 2)
-        found = {
-            k: v[:, :, self._width_at] for k, v in (self._totals | {"coef_norm": norms}).items()
-        }
+    def columns(self, scales: Array) -> Columns:
+        """Return the columns, with a place for each N. `scales` turn ‖β‖² into `coef_norm`²."""
+        found = {name: values[:, :, self._width_at] for name, values in self._totals.items()}
+        found["coef_norm"] = np.sqrt(self._squared_norms[:, :, self._width_at] * scales[:, None])
         return found if self._outputs is None else found | {"outputs": self._outputs}
 
     def _score_no_features(self) -> None:

@@ -46,7 +46,7 @@ def simulate(
     spare = budget.reserve(needed, "This simulation")
 
     sizes = np.round(grid.n_frequencies).astype(np.int64)
-    widths, width_at = np.unique(model.width * sizes, return_inverse=True)
+    widths, width_at = np.unique(model.per_frequency * sizes, return_inverse=True)
     penalties, positive = np.array(grid.penalty, dtype=float), widths[widths > 0].tolist()
     problem = RidgeProblem(
         FeatureMatrix.of_run(samples.X, samples.resolve(model), int(widths[-1]), seed, run),
@@ -61,7 +61,7 @@ def simulate(
         budget.progress((1 - FITTING_SHARE) * points / (len(positive) * len(penalties)))
     if not positive:
         budget.progress(1)
-    return scores.columns()
+    return scores.columns(sizes * model.map_class.scale)
 
 
 def _batches(fits: Iterator[Fit], test: TestSets | None) -> Iterator[list[Fit]]:

@@ -1,11 +1,12 @@
 """Ridge solves from the triangle R of a QR factorisation, where a Gram matrix would lose digits."""
 
 import numpy as np
-from scipy.linalg import blas, lapack, svd
+from scipy.linalg import svd
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.simulation_costs import svd_bytes
-from rffcurves.numerics.gram import smallest_eigenvalues
+from rffcurves.numerics.linalg import add_rows as add_rows
+from rffcurves.numerics.linalg import smallest_eigenvalues, solve_triangle
 from rffcurves.numerics.samples import Array, Budget
 
 SVD_COST = 16
@@ -17,16 +18,6 @@ LARGEST_SVD = 23_000
 def reserve_for_small_penalty(budget: Budget, needed: float) -> Budget:
     """Set memory aside for a QR or an SVD, and blame the penalty if there is too little."""
     return budget.reserve(needed, "A fit with so small a penalty", "A larger one needs less.")
-
-
-def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array:
-    """Return the R of a QR factorisation of `triangle` stacked on `rows`. Both are overwritten.
-
-    Pass `triangular` if `rows` is an upper triangle too, which saves work.
-    """
-    panel = min(64, len(triangle))
-    found = lapack.dtpqrt(triangular * len(rows), panel, triangle, rows, 1, 1)
-    return np.asarray(found[0])
 
 
 def triangle_path(
@@ -66,7 +57,7 @@ def _full_rank_solve(triangle: Array, targets: Array, alpha: float, cutoff: floa
     smallest = np.sqrt(smallest_eigenvalues(triangle, np.array([size]), lower=False)[0])
     if not smallest > 10 * cutoff * np.sqrt(np.einsum("ij,ij", triangle, triangle)):
         return None
-    return np.asarray(blas.dtrsm(1, triangle, targets).T)
+    return solve_triangle(triangle, targets, lower=False).T
 
 
 def _svd_path(triangle: Array, targets: Array, alphas: Array, cutoff: float) -> Array:

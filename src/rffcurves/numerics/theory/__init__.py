@@ -22,4 +22,7 @@ Start reading at `solve`, which chooses between two solvers. `direct` factorises
 each point. `interpolated` serves a whole grid from a few eigendecompositions: `dense` makes one,
 `spectrum` says what it gives, and `table` interpolates between them. Both solvers use the
 `equations`, and start from the guess of `surrogate`.
+
+All of that is for Fourier features. Every other map has one kernel, which takes the place of K_cos,
+with r = 0. `one_kernel` solves that case with the same `table` and `equations`.
 """

@@ -14,9 +14,10 @@ from math import factorial
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from rffcurves.core.maps.base import squared_norms
+from rffcurves.core.maps.fourier import split_diagonal, split_kernel
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.interpolation import Interpolation
-from rffcurves.numerics.kernels import split_diagonal, split_kernel, squared_norms
 from rffcurves.numerics.samples import Array, TestSets
 from rffcurves.numerics.theory.error_rate import error_rate_for
 from rffcurves.numerics.threads import safe_threads

@@ -2,18 +2,15 @@
 
 import numpy as np
 
-from rffcurves.numerics.kernels import eigendecompose
+from rffcurves.numerics.linalg import eigendecompose, quadratic_forms
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.theory.cross import Moments
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.spectrum import (
-    Averages,
     Modes,
     Node,
-    Rows,
-    bias_squared,
-    quadratic_forms,
     target_forms,
+    with_test_rows,
 )
 
 
@@ -34,8 +31,9 @@ class DenseSpectrum:
         forms, covariances = target_forms(
             duals, modes.values, U, problem.sin, r, problem.n, between=has_classes
         )
+        node = Node(self._log_r, modes.sums(t), forms, covariances=covariances)
         if test is None:
-            return Node(self._log_r, modes.sums(t), forms)
+            return node
 
         def moments(cos: Array, sin: Array) -> Moments:
             B = r * sin
@@ -44,13 +42,7 @@ class DenseSpectrum:
             mean = (duals.reshape(-1, len(U)) @ B.T).reshape(*duals.shape[:3], -1)
             return mean, modes.explained(t, np.square(B, out=B).T)
 
-        # The error rate of many classes is counted over random draws, so float32 is enough for it.
-        precision = float if test.targets.outputs == 1 else np.float32
-        averages, rows = [], []
-        for (mean, explained), own in zip(test.moments(moments), test.own, strict=True):
-            Z, V = own[0] + r * own[1] - explained
-            averages.append((bias_squared(mean, test.targets), Z.mean(axis=1), V.mean(axis=1)))
-            if has_classes:
-                rows.append(Rows(mean.astype(precision, copy=False), Z, V))
-        by_set = Averages(*(np.stack(part, axis=-2) for part in zip(*averages, strict=True)))
-        return Node(self._log_r, modes.sums(t), forms, by_set, tuple(rows), covariances)
+        pairs = zip(test.moments(moments), test.own, strict=True)
+        left = ((mean, own[0] + r * own[1] - explained) for (mean, explained), own in pairs)
+        sets = ((mean, Z, V) for mean, (Z, V) in left)
+        return with_test_rows(node, sets, test.targets)

@@ -1,9 +1,15 @@
 """Newton's method on the full matrices, one grid point at a time."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from rffcurves.numerics.kernels import singular_error
+from rffcurves.numerics.linalg import (
+    cholesky_inverse,
+    lower_inverse,
+    lower_times,
+    quadratic_forms,
+    shifted_cholesky,
+)
 from rffcurves.numerics.samples import Array, Columns, stack
 from rffcurves.numerics.theory.cross import CrossKernels, Moments
 from rffcurves.numerics.theory.equations import (
@@ -16,9 +22,8 @@ from rffcurves.numerics.theory.equations import (
 )
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
-from rffcurves.numerics.theory.spectrum import Modes, bias_squared, quadratic_forms
+from rffcurves.numerics.theory.spectrum import Modes, bias_squared
 from rffcurves.numerics.theory.surrogate import guess
-from rffcurves.numerics.threads import safe_threads
 
 TINY_RATIO = 1e-7
 """Under this N/n, writing K_cos as M − r K_sin − tI loses too many digits."""
@@ -36,7 +41,7 @@ class DirectPoint:
             raise singular_error(start.penalty[0])
 
         # Products with the inverse of a triangle are faster than solves with the triangle.
-        self._root = lapack.dtrtri(self._cholesky(self.point), lower=1, overwrite_c=1)[0]
+        self._root = lower_inverse(self._cholesky(self.point))
         flat = self._solve(np.array(problem.Y.reshape(n, -1), order="F")).T
         self._q = q = flat.reshape(*problem.Y.shape[1:], n)
         self._applied = [(flat @ K).reshape(q.shape) for K in (problem.cos, problem.sin)]
@@ -45,28 +50,21 @@ class DirectPoint:
         self.columns = self._solution.columns | (self._test(problem.test) if problem.test else {})
 
     def _cholesky(self, point: Points) -> Array:
-        M = self._problem.matrix(np.exp(point.log_r[0]), point.t[0])
-        with safe_threads(len(M)):
-            factor, failed = lapack.dpotrf(M, lower=1, overwrite_a=1)
-        if failed:
+        factor = shifted_cholesky(self._problem.matrix(point.r[0]), point.t[0], overwrite=True)
+        if factor is None:
             raise singular_error(point.penalty[0])
-        return np.asarray(factor)
+        return factor
 
     def _solve(self, columns: Array) -> Array:
         """Return M⁻¹ times `columns`, which are overwritten."""
-        half = blas.dtrmm(1.0, self._root, columns, lower=1, overwrite_b=1)
-        return np.asarray(blas.dtrmm(1.0, self._root, half, lower=1, trans_a=1, overwrite_b=1))
+        half = lower_times(self._root, columns, overwrite=True)
+        return lower_times(self._root, half, transpose=True, overwrite=True)
 
     def _evaluate(self, point: Points) -> Traces:
         """Return the traces at one (r, t), and keep them for when Newton's method has ended."""
-        problem, r, t = self._problem, np.exp(point.log_r[0]), point.t[0]
-        factor = self._cholesky(point)
-        with safe_threads(problem.n):
-            lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
-        inverse = lower + lower.T
-        np.fill_diagonal(inverse, lower.diagonal())
-        del factor, lower
-        P = blas.dgemm(1.0, inverse.T if inverse.flags.c_contiguous else inverse, problem.sin)
+        problem, r, t = self._problem, point.r[0], point.t[0]
+        inverse = cholesky_inverse(self._cholesky(point))
+        P = (problem.sin @ inverse).T
 
         def trace(A: Array, B: Array) -> float:
             return float(np.einsum("ij,ji->", A, B)) / problem.n
@@ -81,6 +79,15 @@ class DirectPoint:
             m_cos, cross = trace(inverse, C), trace(C, P)
         self._traces = Traces(*np.array([g_cos, g_sin, m, m_cos, m_sin, cross])[:, None])
         return self._traces
+
+    def outputs(self) -> tuple[Array, Array]:
+        """Return the test rows' mean (copies × outputs × rows) and variance (copies × rows)."""
+        test, solution = self._problem.test, self._solution
+        assert test
+        mean, explained = next(test.moments(self._moments))
+        v_cos, v_sin = test.own[0] - explained
+        variance = solution.w_cos[:, 0] * v_cos + solution.w_sin[:, 0] * v_sin
+        return mean, settle(variance, solution.diverges)
 
     def _test(self, test: CrossKernels) -> Columns:
         """Return the columns that need the test sets."""
@@ -103,7 +110,7 @@ class DirectPoint:
 
         With h = M⁻¹b, the latter is 2hᵀk̂_σ − hᵀK_σh for each σ.
         """
-        r, t = np.exp(self.point.log_r[0]), self.point.t[0]
+        r, t = self.point.r[0], self.point.t[0]
         B = r * sin
         B += cos
         mean = np.tensordot(self._q, B, axes=(2, 1))

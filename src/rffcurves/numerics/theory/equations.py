@@ -1,15 +1,17 @@
 """The two equations for (r, t), Newton's method for them, and the errors at their solution.
 
-The package's docstring defines the symbols, and `Traces` defines g_σ, m and m_σ. Let width be the
-number of features that a frequency gives, and k = 2/width. With a = λ/t, a point solves
+The package's docstring defines the symbols, and `Traces` defines g_σ, m and m_σ. Let f be the
+number of features that a frequency gives, and k = 2/f. With a = λ/t, a point solves
 
-    a(1 + r) − t·m = width·c − 1          a + g_cos = rᵏ (a + g_sin)
+    a(1 + r) − t·m = f·c − 1          a + g_cos = rᵏ (a + g_sin)
 
 The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n. E is the symmetric
 2 × 2 matrix D̃⁻¹ − S of docs/theory.md, and the paper's Ω⁻¹ is E D̃. The determinant of E vanishes
 at the phase transition, so computing it from the entries would subtract nearly equal numbers.
 Instead we use that E·(1, r) = p, with p_σ = a + t·m_σ. That gives E and its determinant as sums of
 positive terms.
+
+One kernel is the case r = 0 and K_sin = 0. It has only the first equation, and E is p_cos.
 """
 
 from collections.abc import Callable
@@ -23,7 +25,9 @@ from rffcurves.numerics.theory.points import Points
 
 MAX_STEPS = 60
 ROUNDING = 1e-11
-"""A variance under this share of w is rounding error. A test row that is a training row has one."""
+"""A variance under this share of w·k(x, x) is rounding error, as on a training row."""
+DELTAS = {1: ("delta",), 2: ("delta_cos", "delta_sin")}
+"""The columns of δ, by the map's number of `parts`."""
 
 
 class Traces(NamedTuple):
@@ -95,7 +99,7 @@ def _newton_step(points: Points, traces: Traces) -> Array:
     the first equation, so only r moves.
     """
     g_cos, g_sin, m, m_cos, m_sin, cross = traces
-    a, r, t, excess = points.a, np.exp(points.log_r), points.t, points.excess
+    a, r, t, excess = points.a, points.r, points.t, points.excess
     exact = points.interpolating
 
     # The first equation is written as log(left/right) = 0, where both sides are sums of positive
@@ -103,13 +107,16 @@ def _newton_step(points: Points, traces: Traces) -> Array:
     # replaced by its equal, g_cos + r·g_sin.
     few = excess < -0.5
     left = a * (1 + r) + np.where(few, g_cos + r * g_sin, np.maximum(-excess, 0))
-    right = np.where(few, points.width * points.c, t * m + np.maximum(excess, 0))
+    right = np.where(few, points.per_frequency * points.c, t * m + np.maximum(excess, 0))
     slope = t / np.where(few, left, right)
     first = np.where(exact, 0, np.log(left / right))
     first_r = np.where(exact, 0, r * (a / left + slope * m_sin))
     first_t = np.where(exact, -1, -a * (1 + r) / left - slope * (m_cos + r * m_sin))
 
-    k = 2 / points.width
+    if points.map.parts == 1:
+        return np.array([np.zeros(len(points)), -first / first_t])
+
+    k = 2 / points.per_frequency
     v_cos, v_sin = a + g_cos, a + g_sin
     a_r = np.where(exact, -a * r / (1 + r), 0)
     second = np.log(v_cos / v_sin) - k * points.log_r
@@ -149,35 +156,46 @@ class Solution:
 def close(points: Points, traces: Traces, forms: Forms) -> Solution:
     """Return the training error and the weights w at solved points (Theorems 2 and 3)."""
     f2, u_cos, u_sin = (form[:, None] for form in forms)
-    a, r, t, c = points.a, np.exp(points.log_r), points.t, points.c
-    p_cos, p_sin = (a + t * traces.m_cos) / c, (a + t * traces.m_sin) / c
-    # E, p and D̃⁻¹ are divided by c throughout. `coupling` is minus the off-diagonal entry of E.
-    if points.width == 2:
-        coupling, det_d = traces.cross / c, r * r
-    else:
-        coupling, det_d = traces.cross / c + 1 / (1 + r) ** 2, r * (1 + r) ** 2 / 2
-    det_e = (p_cos * p_sin + coupling * (p_cos + r * p_sin)) / r
-    gain = Gain((p_sin + coupling) / r, coupling, p_cos + r * coupling)
+    a, r, t, c = points.a, points.r, points.t, points.c
+    gain, det_e, det_d = _gain(points, traces)
     w_cos, w_sin = gain.times(u_cos, u_sin)
     diverges = points.interpolating & (points.excess == 0)
     scale = np.where(diverges, np.maximum(w_cos + w_sin, np.finfo(float).tiny), c * det_e)
     w_cos, w_sin = w_cos / scale, w_sin / scale
 
     columns = {"train_mse": t * (t * (f2 + w_cos * traces.m_cos + w_sin * traces.m_sin))}
-    for name, g in (("cos", traces.g_cos), ("sin", traces.g_sin)):
-        columns[f"delta_{name}"] = np.divide(g, a, out=np.full(len(a), np.inf), where=a > 0)
-        columns[f"penalty_delta_{name}"] = t * g
+    for name, g in zip(DELTAS[points.map.parts], (traces.g_cos, traces.g_sin), strict=False):
+        columns[name] = np.divide(g, a, out=np.full(len(a), np.inf), where=a > 0)
+        columns[f"penalty_{name}"] = t * g
     columns["det_omega_inv"] = det_e * det_d
     squared_weights = np.where(diverges & (w_cos + w_sin > 0), np.inf, np.maximum(w_cos + w_sin, 0))
-    columns["coef_norm"] = np.sqrt(points.n_frequencies * points.width / 2 * squared_weights)
+    columns["coef_norm"] = np.sqrt(points.n_frequencies * points.map.scale * squared_weights)
+    columns["degrees_of_freedom"] = points.n * (traces.g_cos + r * traces.g_sin)
+    columns["effective_penalty"] = points.per_frequency * c * t / (1 + r)
     return Solution(columns, w_cos, w_sin, diverges, gain)
 
 
-def settle(variance: Array, diverges: Array) -> Array:
+def _gain(points: Points, traces: Traces) -> tuple[Gain, Array, Array]:
+    """Return the `Gain`, det E and det D̃. E, p and D̃⁻¹ are divided by c throughout."""
+    a, r, t, c = points.a, points.r, points.t, points.c
+    p_cos, p_sin = (a + t * traces.m_cos) / c, (a + t * traces.m_sin) / c
+    if points.map.parts == 1:
+        zero = np.zeros(len(points))
+        return Gain(zero + 1, zero, zero), p_cos, zero + 1
+    # `coupling` is minus the off-diagonal entry of E.
+    if points.per_frequency == 2:
+        coupling, det_d = traces.cross / c, r * r
+    else:
+        coupling, det_d = traces.cross / c + 1 / (1 + r) ** 2, r * (1 + r) ** 2 / 2
+    det_e = (p_cos * p_sin + coupling * (p_cos + r * p_sin)) / r
+    return Gain((p_sin + coupling) / r, coupling, p_cos + r * coupling), det_e, det_d
+
+
+def settle(variance: Array, diverges: Array, rounding: float = ROUNDING) -> Array:
     """Raise variances that rounded to under 0, and set those that diverge to infinity, in place."""
     np.maximum(variance, 0, out=variance)
     if diverges.any():
-        np.copyto(variance, np.where(variance > ROUNDING, np.inf, 0), where=diverges)
+        np.copyto(variance, np.where(variance > rounding, np.inf, 0), where=diverges)
     return variance
 
 

@@ -27,6 +27,7 @@ from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.surrogate import guess
+from rffcurves.numerics.theory.table import CHUNK as CHUNK
 from rffcurves.numerics.theory.table import Table
 
 REACH = 1.0
@@ -39,8 +40,6 @@ FEW_POINTS = 2
 """So few points are cheaper to solve directly than in a band of their own."""
 SAMPLE_SIZE = 256
 """The most points on which a band's error is watched while it gains nodes."""
-CHUNK = 2**14
-"""Points are solved in groups, whose columns have about this many values each."""
 ZERO = 1e-12
 """Errors this small, relative to the mean squared target, count as zero."""
 

@@ -1,11 +1,12 @@
-"""The full matrices that the exact solvers work on, with repeated rows merged."""
+"""The full matrices of Fourier features on the distinct rows, which the exact solvers work on."""
 
 import numpy as np
 
+from rffcurves.core.maps.fourier import split_kernel
 from rffcurves.numerics.distinct import Distinct
-from rffcurves.numerics.kernels import split_kernel
 from rffcurves.numerics.samples import Array, TestSets, chunks
 from rffcurves.numerics.theory.cross import CrossKernels
+from rffcurves.numerics.threads import safe_threads
 
 
 class Problem:
@@ -14,19 +15,18 @@ class Problem:
     def __init__(self, train: Distinct, test: TestSets | None, gamma: float):
         self.Y = train.Y
         self.n = len(train.X)
+        with safe_threads(self.n):
+            parts = split_kernel(train.X, train.X, gamma)
         # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
-        self.cos, self.sin = (
-            train.weigh(K, square=True).T for K in split_kernel(train.X, train.X, gamma)
-        )
+        self.cos, self.sin = (train.weigh(K, square=True).T for K in parts)
         self.test = CrossKernels(train, test, gamma) if test else None
         self.cases = train.Y.shape[1] * (len(test.scales) if test else 1)
         """How many values a column has for each point."""
 
-    def matrix(self, r: float, t: float = 0.0) -> Array:
-        """Return a new M = K_cos + r K_sin + tI."""
+    def matrix(self, r: float) -> Array:
+        """Return a new K_cos + r K_sin."""
         M = np.empty_like(self.cos)
         for part in chunks(self.n, 2**15 // self.n):  # Each part stays in the cache.
             np.multiply(self.sin[:, part], r, out=M[:, part])
             M[:, part] += self.cos[:, part]
-        M[np.diag_indices(self.n)] += t
         return M

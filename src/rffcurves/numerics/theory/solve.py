@@ -5,21 +5,20 @@ from typing import Literal
 import numpy as np
 
 from rffcurves.core.costs import Workload
+from rffcurves.core.maps.fourier import split_kernel
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.numerics.kernels import (
-    SINGULAR,
-    require_exact_size,
-    shifted_cholesky,
-    singular_error,
-    split_kernel,
-)
-from rffcurves.numerics.samples import Array, Columns, Progress, Samples, silent
+from rffcurves.numerics.kernels import SINGULAR, kernel_between, require_exact_size, singular_error
+from rffcurves.numerics.linalg import shifted_cholesky
+from rffcurves.numerics.samples import Array, Columns, Progress, Samples, TestSets, silent
 from rffcurves.numerics.theory.direct import DirectPoint
 from rffcurves.numerics.theory.interpolated import interpolate
+from rffcurves.numerics.theory.one_kernel import one_kernel_outputs, one_kernel_theory
+from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.results import Results
+from rffcurves.numerics.threads import safe_threads
 
 TOLERANCE = 1e-6
 """The relative error that the solvers allow in each column."""
@@ -41,6 +40,8 @@ def theory(
 
     Each has the shape copies of the targets × test sets × points.
     """
+    if model.map.parts == 1:
+        return one_kernel_theory(samples, n_frequencies, penalty, model, progress)
     train = merge_repeats(samples.X, samples.Y)
     require_exact_size(len(train.X))
     results = Results(samples, train, n_frequencies, penalty, model)
@@ -71,14 +72,43 @@ def theory(
     return dict(results.columns)
 
 
-def corrected_matrix(X: Array, n_frequencies: float, penalty: float, gamma: float) -> Array:
-    """Return Theorem 1's a_cos K_cos + a_sin K_sin."""
+def output_moments(
+    X: Array, Y: Array, X_test: Array, n_frequencies: float, penalty: float, model: Model
+) -> tuple[Array, Array]:
+    """Return the mean and the variance of each output on each test row, as rows × outputs."""
+    if not n_frequencies:
+        return np.zeros((len(X_test), Y.shape[1])), np.zeros((len(X_test), Y.shape[1]))
+    # As copies of the targets, the outputs get a variance each.
+    test = TestSets(X_test, Targets(np.zeros((len(X_test), 1))))
+    samples = Samples(X, tuple(Targets(column[:, None]) for column in Y.T), test)
+    point = np.array([n_frequencies]), np.array([penalty])
+    if model.map.parts == 1:
+        mean, variance = one_kernel_outputs(samples, test, *point, model)
+        return mean[:, 0].T, variance.T
+    train = merge_repeats(X, samples.Y)
+    require_exact_size(len(train.X))
+    problem = Problem(train, test, model.bandwidth)
+    if not penalty:
+        _require_invertible(problem, 0.0, 0.0)
+    direct = DirectPoint(problem, Points.start(train, *point, model.map), TOLERANCE)
+    _require_invertible(problem, direct.point.t[0], penalty)
+    mean, variance = direct.outputs()
+    return mean[:, 0].T, variance.T
+
+
+def corrected_matrix(X: Array, n_frequencies: float, penalty: float, model: Model) -> Array:
+    """Return Theorem 1's a_cos K_cos + a_sin K_sin, or aK for one kernel."""
     samples = Samples(X, (Targets(np.zeros((len(X), 1))),))
-    columns = theory(samples, np.array([n_frequencies]), np.array([penalty]), Model(gamma))
+    columns = theory(samples, np.array([n_frequencies]), np.array([penalty]), model)
     c = n_frequencies / len(X)
-    a_cos, a_sin = c / (1 + columns["delta_cos"].item()), c / (1 + columns["delta_sin"].item())
-    cos, sin = split_kernel(X, X, gamma)
-    K = a_cos * cos + a_sin * sin
+    if model.map.parts == 1:
+        K = c / (1 + columns["delta"].item()) * kernel_between(model.map, X, X)
+    else:
+        A = 1 + np.array([columns["delta_cos"].item(), columns["delta_sin"].item()])
+        a_cos, a_sin = c / (A if model.per_frequency == 2 else A + np.sqrt(A.prod()))
+        with safe_threads(len(X)):
+            cos, sin = split_kernel(X, X, model.bandwidth)
+        K = a_cos * cos + a_sin * sin
     return np.asarray((K + K.T) / 2)
 
 

@@ -10,12 +10,13 @@ The variance of the output on a test row x̂ comes from two of them:
     variance = w_cos Z + (w_sin − r w_cos) ∂V/∂r
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.linalg import blas
 
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.linalg import lower_times
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.theory.equations import Forms
 
@@ -39,6 +40,11 @@ class Modes(NamedTuple):
     cos: Array
     sin: Array
     """In the same way, `cos` and `sin` give tr(K_σ f(A))/n."""
+
+    @classmethod
+    def of_one_kernel(cls, values: Array, share: Array) -> "Modes":
+        """Take the kernel as K_cos, with K_sin = 0."""
+        return cls(values, share, share * values, np.zeros(len(values)))
 
     def inverse(self, t: Array) -> Array:
         """Return the eigenvalues of M⁻¹, as t × modes."""
@@ -114,12 +120,6 @@ class Spectrum(Protocol):
     def tabulate(self, t: Array) -> Node: ...
 
 
-def quadratic_forms(K: Array, vectors: Array) -> Array:
-    """Return vᵀKv for each column v, from one triangle of K: half the work of K @ vectors."""
-    lower = np.einsum("ij,ij->j", blas.dtrmm(1.0, K, vectors, lower=1), vectors)
-    return np.asarray(2 * lower - np.einsum("i,ij,ij->j", K.diagonal(), vectors, vectors))
-
-
 def target_forms(
     duals: Array, values: Array, U: Array, K_sin: Array, r: float, n: int, *, between: bool
 ) -> tuple[Forms, Covariances | None]:
@@ -130,26 +130,56 @@ def target_forms(
     """
     q = duals.reshape(-1, len(U)) @ U.T
     # With L the lower triangle of K_sin and half its diagonal, K_sin = L + Lᵀ.
-    half = blas.dtrmm(1.0, K_sin, q.T, lower=1).T
+    half = lower_times(K_sin, q.T).T
     half -= q * (K_sin.diagonal() / 2)
     q, half, weighted = q.reshape(duals.shape), half.reshape(duals.shape), duals * values
 
-    def summed(left: Array, right: Array) -> Array:
-        return np.asarray(np.einsum("tcoi,tcoi->ct", left, right) / n)
-
-    def paired(left: Array, right: Array) -> Array:
-        return np.asarray(np.moveaxis(left @ right.swapaxes(2, 3), 0, -1) / n)
-
-    u_sin = 2 * summed(q, half)
-    forms = Forms(f2=summed(duals, duals), u_cos=summed(duals, weighted) - r * u_sin, u_sin=u_sin)
+    u_sin = 2 * _summed(q, half) / n
+    forms = Forms(_summed(duals, duals) / n, _summed(duals, weighted) / n - r * u_sin, u_sin)
     if not between:
         return forms, None
-    sin = paired(q, half)
+    sin = _paired(q, half) / n
     sin = sin + sin.swapaxes(1, 2)
-    return forms, Covariances(paired(duals, weighted) - r * sin, sin)
+    return forms, Covariances(_paired(duals, weighted) / n - r * sin, sin)
+
+
+def one_kernel_forms(
+    duals: Array, values: Array, n: int, *, between: bool
+) -> tuple[Forms, Covariances | None]:
+    """Return the `target_forms` of one kernel, which need no eigenvectors."""
+    weighted = duals * values
+    u = _summed(duals, weighted) / n
+    forms = Forms(_summed(duals, duals) / n, u, np.zeros_like(u))
+    if not between:
+        return forms, None
+    paired = _paired(duals, weighted) / n
+    return forms, Covariances(paired, np.zeros_like(paired))
+
+
+def _summed(left: Array, right: Array) -> Array:
+    return np.asarray(np.einsum("tcoi,tcoi->ct", left, right))
+
+
+def _paired(left: Array, right: Array) -> Array:
+    return np.moveaxis(left @ right.swapaxes(2, 3), 0, -1)
+
+
+def with_test_rows(
+    node: Node, sets: Iterable[tuple[Array, Array, Array]], targets: Targets
+) -> Node:
+    """Add the test sets to a node. Each is given as the fields of its `Rows`."""
+    # The error rate of many classes is counted over random draws, so float32 is enough for it.
+    precision = float if targets.outputs == 1 else np.float32
+    averages, rows = [], []
+    for mean, Z, V in sets:
+        averages.append((bias_squared(mean, targets), Z.mean(axis=1), V.mean(axis=1)))
+        if targets.classes:
+            rows.append(Rows(mean.astype(precision, copy=False), Z, V))
+    by_set = Averages(*(np.stack(part, axis=-2) for part in zip(*averages, strict=True)))
+    return node._replace(averages=by_set, rows=tuple(rows))
 
 
 def bias_squared(mean: Array, targets: Targets) -> Array:
     """Return the MSE of mean outputs of shape (t, copies, outputs, n̂), as copies × t."""
     residual = mean - targets.values.T
-    return np.asarray(np.einsum("tcoi,tcoi->ct", residual, residual) / len(targets))
+    return _summed(residual, residual) / len(targets)

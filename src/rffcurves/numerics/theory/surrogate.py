@@ -20,7 +20,7 @@ BINS = 24
 
 def guess(modes: Modes, points: Points) -> Points:
     """Solve `points` as if both kernels were diagonal in the basis of `modes`."""
-    size = np.log(np.maximum(modes.values, 1e-16))
+    size = np.log(np.maximum(modes.values, 1e-16 * (modes.values @ modes.share)))
     bins = np.digitize(size, np.linspace(size.min(), size.max(), BINS)[1:-1])
     totals = np.array([np.bincount(bins, part) for part in (modes.share, modes.cos, modes.sin)])
     totals = np.maximum(totals[:, totals[0] > 0], 0)
@@ -29,7 +29,7 @@ def guess(modes: Modes, points: Points) -> Points:
     second = np.array([cos, sin, cos * sin]) * share
 
     def traces_at(at: Points) -> Traces:
-        inverse = 1 / (cos[:, None] + sin[:, None] * np.exp(at.log_r) + at.t)
+        inverse = 1 / (cos[:, None] + sin[:, None] * at.r + at.t)
         return Traces(*(first @ inverse), *(second @ inverse**2))
 
     log_r, t = points.log_r.copy(), points.t.copy()

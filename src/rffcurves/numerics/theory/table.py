@@ -5,7 +5,8 @@ within π of the real axis, both in log r and in s, so polynomials approximate i
 
 Values of t are cheap. So the range of s is cut into panels of fixed width, each with enough
 Chebyshev points to give ten digits. Each value of r, called a node, costs an eigendecomposition. So
-the caller adds nodes one at a time, until it finds the results accurate enough.
+the caller adds nodes one at a time, until it finds the results accurate enough. One kernel
+needs only one node.
 """
 
 from collections.abc import Sequence
@@ -34,6 +35,8 @@ from rffcurves.numerics.theory.spectrum import Averages, Covariances, Node, Spec
 OFFSET = 0.005
 """t₀ as a share of the smallest eigenvalue. It is this small so that errors which vanish with t, as
 they do on training rows, keep their digits."""
+CHUNK = 2**14
+"""Points are solved in groups, whose columns have about this many values each."""
 Fields = TypeVar("Fields", Sums, Forms, Averages, Covariances)
 
 
@@ -86,6 +89,7 @@ class Table:
         values = first.modes.values
         offset = OFFSET * max(values[0], np.finfo(float).eps * values[-1])
         self._t_range, self._offset, self._error_rate = t_range, offset, error_rate
+        self._rounding = ROUNDING * float(values @ first.modes.share)
         self._start, stop = np.log(np.add(t_range, offset))
         self._panels = max(1, int(np.ceil((stop - self._start) / PANEL_WIDTH)))
         self._width = max(stop - self._start, 0.1) / self._panels
@@ -142,13 +146,6 @@ class Table:
 
     def _weights(self, points: Points, drop: int) -> Weights:
         """Interpolate without the last `drop` Chebyshev coefficients in log r."""
-        count = len(self.log_r)
-        fit = np.linalg.inv(chebyshev.chebvander(self._unit(np.array(self.log_r)), count - 1))
-        fit = fit[: count - drop]
-        basis = chebyshev.chebvander(np.clip(self._unit(points.log_r), -2, 2), len(fit) - 1)
-        stretch = 2 / (self.interval[1] - self.interval[0]) / np.exp(points.log_r)
-        slope = basis[:, :-1] @ chebyshev.chebder(fit) * stretch[:, None]
-
         size = len(self._within.nodes)
         s = np.log(np.clip(points.t, *self._t_range) + self._offset)
         position = (s - self._start) / self._width
@@ -158,7 +155,17 @@ class Table:
         for panel in np.unique(panel_of):
             at = np.flatnonzero(panel_of == panel)
             panels.append((slice(panel * size, (panel + 1) * size), at, in_t[at]))
-        return Weights(basis @ fit, slope, panels)
+        return Weights(*self._in_r(points, drop), panels)
+
+    def _in_r(self, points: Points, drop: int) -> tuple[Array, Array]:
+        count = len(self.log_r)
+        if count == 1:
+            return np.ones((len(points), 1)), np.zeros((len(points), 1))
+        fit = np.linalg.inv(chebyshev.chebvander(self._unit(np.array(self.log_r)), count - 1))
+        fit = fit[: count - drop]
+        basis = chebyshev.chebvander(np.clip(self._unit(points.log_r), -2, 2), len(fit) - 1)
+        stretch = 2 / (self.interval[1] - self.interval[0]) / points.r
+        return basis @ fit, basis[:, :-1] @ chebyshev.chebder(fit) * stretch[:, None]
 
     def traces(self, points: Points, drop: int = 0) -> Traces:
         return self._traces(self._weights(points, drop))
@@ -169,7 +176,7 @@ class Table:
 
     def columns(self, points: Points, drop: int = 0, *, rate: bool = True) -> Columns:
         """Return the columns at solved points. The error rate costs more than all the others."""
-        weights, r = self._weights(points, drop), np.exp(points.log_r)
+        weights, r = self._weights(points, drop), points.r
         solution = close(points, self._traces(weights), self._forms.at(weights)[0])
         if self._averages is None:
             return solution.columns
@@ -178,8 +185,8 @@ class Table:
         variance = solution.w_cos * averages.Z + (solution.w_sin - r * solution.w_cos) * slopes.V
         # A clearly negative variance is an error of the interpolation. Raising it to 0 would hide
         # that, whereas NaN fails the caller's check.
-        variance[variance < -ROUNDING * (solution.w_cos + solution.w_sin)] = np.nan
-        variance = settle(variance, solution.diverges)
+        variance[variance < -self._rounding * (solution.w_cos + solution.w_sin)] = np.nan
+        variance = settle(variance, solution.diverges, self._rounding)
         columns = solution.columns | mse_columns(np.maximum(averages.bias_squared, 0), variance)
         if rate and self._error_rate:
             mix = solution.gain.times(v_cos, v_sin)
@@ -220,6 +227,6 @@ class Table:
                 between = np.moveaxis(cos * mix[0][which, at] + sin * mix[1][which, at], -1, 1)
                 for case, (w_cos, w_slope) in enumerate(zip(solution.w_cos, of_slope, strict=True)):
                     both = np.hstack([w_cos[0, at, None] * value, w_slope[0, at, None] * slope])
-                    variance = settle(both @ Z_and_V, solution.diverges[at, None])
+                    variance = settle(both @ Z_and_V, solution.diverges[at, None], self._rounding)
                     rates[case, which, at] = error_rate(mean[:, case], variance, between[case])
         return rates

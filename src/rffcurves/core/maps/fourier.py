@@ -1,0 +1,134 @@
+"""Random Fourier features (Rahimi and Recht, 2007), of three kernels that depend on x − x′."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rffcurves.core.blocks import CACHED, chunks
+from rffcurves.core.maps.base import Array, FeatureMap, KernelRows, squared_norms
+
+LARGE_EXPONENT = 1e3
+"""Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
+
+
+class Fourier(FeatureMap):
+    parts, bound = 2, 1.0
+
+    def draw(self, rng: np.random.Generator, count: int, columns: int) -> Array:
+        """The law of a frequency is the Fourier transform of the kernel."""
+        if self.kernel_name == "laplacian":
+            return self.gamma * rng.standard_cauchy((count, columns))
+        if self.kernel_name == "cauchy":
+            return rng.laplace(scale=np.sqrt(self.gamma), size=(count, columns))
+        return super().draw(rng, count, columns)
+
+    def prepare(self, X: Array, dtype: DTypeLike = np.float64) -> KernelRows:
+        return KernelRows(X, np.ones(len(X)), np.zeros(len(X)))
+
+    def covariance(self, a: KernelRows, b: KernelRows) -> Array:
+        return KERNELS[self.kernel_name](a.X, b.X, self.gamma)
+
+
+class CosSin(Fourier):
+    """Cosines and sines alternate, so that the features at N are the first of those at more."""
+
+    name, formula, per_frequency = "cos_sin", "cos z and sin z", 2
+
+    def activate(self, projections: Array) -> Array:
+        features = np.empty((len(projections), 2 * projections.shape[1]), projections.dtype)
+        for part in _cached_rows(projections):
+            _waves(projections[part], features[part, 0::2], features[part, 1::2])
+        return features
+
+
+class Phase(Fourier):
+    name, scale = "phase", 0.5
+    formula = "cos(z + b) with a random phase b, as in scikit-learn's `RBFSampler`"
+
+    def draw_phases(self, rng: np.random.Generator, count: int) -> Array:
+        return rng.uniform(0, 2 * np.pi, count)
+
+    def activate(self, projections: Array) -> Array:
+        for part in _cached_rows(projections):
+            _waves(projections[part], projections[part], None)
+        return projections
+
+
+def _cached_rows(projections: Array) -> list[slice]:
+    return list(chunks(len(projections), 2**17 // max(projections[:1].nbytes, 1)))
+
+
+def _waves(angles: Array, cos: Array, sin: Array | None) -> None:
+    """Write the cosines and sines of `angles`, which are overwritten."""
+    if angles.dtype == np.float32 and sin is None:
+        np.cos(angles, out=cos)
+        return
+    # With u = tan(z/2), cos z = 2/(1 + u²) − 1 and sin z = 2u/(1 + u²). In float64, one tangent is
+    # several times cheaper than a cosine, and as accurate in absolute terms.
+    angles *= 0.5
+    u = np.tan(angles, out=angles)
+    scale = u * u
+    scale += 1
+    np.divide(2, scale, out=scale)
+    if sin is not None:
+        np.multiply(scale, u, out=sin)
+    np.subtract(scale, 1, out=cos)
+
+
+def split_kernel(
+    A: Array, B: Array, gamma: float, products: Array | None = None
+) -> tuple[Array, Array]:
+    """Return the two parts of the Gaussian kernel k between the rows of `A` and those of `B`.
+
+    K_cos has the entries (k(a − b) + k(a + b))/2, which is the mean of cos(wᵀa)cos(wᵀb) over the
+    frequencies w. K_sin has (k(a − b) − k(a + b))/2, the same for the sines. They add up to the
+    kernel. `products` is `A @ B.T`, if the caller has it, and is overwritten.
+    """
+    g = A @ B.T if products is None else products
+    g *= 2 * gamma
+    half_a, half_b = gamma * squared_norms(A), gamma * squared_norms(B)
+    exact = max(half_a.max(), half_b.max()) > LARGE_EXPONENT
+    cos = np.empty_like(g)
+    for rows in chunks(len(A), CACHED // len(B)):
+        size = np.abs(g[rows])
+        if exact:
+            minus, plus = (_distances(A[rows], C, "sqeuclidean") for C in (B, -B))
+            larger = np.exp(-gamma * np.minimum(minus, plus))
+        else:
+            larger = np.exp(size - half_a[rows, None] - half_b)
+        # The larger of k(a − b) and k(a + b) is factored out, so nothing overflows or cancels.
+        sin = -0.5 * larger * np.expm1(-2 * size)
+        cos[rows] = larger - sin
+        g[rows] = np.copysign(sin, g[rows])
+    return cos, g
+
+
+def split_diagonal(X: Array, gamma: float) -> tuple[Array, Array]:
+    """Return the diagonals of K_cos and K_sin for the rows `X`."""
+    sin = -0.5 * np.expm1(-4 * gamma * squared_norms(X))
+    return 1 - sin, sin
+
+
+def _gaussian(A: Array, B: Array, gamma: float) -> Array:
+    cos, sin = split_kernel(A, B, gamma)
+    cos += sin
+    return cos
+
+
+def _laplacian(A: Array, B: Array, gamma: float) -> Array:
+    return np.asarray(np.exp(-gamma * _distances(A, B, "cityblock")))
+
+
+def _cauchy(A: Array, B: Array, gamma: float) -> Array:
+    K = np.empty((len(A), len(B)))
+    for row, a in zip(K, A, strict=True):
+        row[:] = np.prod(1 / (1 + gamma * (B - a) ** 2), axis=1)
+    return K
+
+
+def _distances(A: Array, B: Array, metric: str) -> Array:
+    from scipy.spatial.distance import cdist  # Slow to import, and seldom needed.
+
+    return np.asarray(cdist(A, B, metric))
+
+
+KERNELS = {"gaussian": _gaussian, "laplacian": _laplacian, "cauchy": _cauchy}
