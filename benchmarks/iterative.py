@@ -19,7 +19,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import load_images, theory_curves
-from rffcurves.core.costs import TILE, Workload
+from rffcurves.core.costs.prediction import TILE, Workload
 from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.iterative.tiles import Tiles

@@ -1,6 +1,6 @@
 """Making small fits take the routes of large ones."""
 
-from rffcurves.core import simulation_costs
+from rffcurves.core.costs import simulation as simulation_costs
 from rffcurves.numerics import feature_matrix, gram, simulation
 
 

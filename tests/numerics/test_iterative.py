@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import oracle
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, theory_curves
-from rffcurves.core import costs
+from rffcurves.core.costs import prediction as costs
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
@@ -23,7 +23,7 @@ from rffcurves.numerics import samples
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.iterative import basis, tiles
 from rffcurves.numerics.iterative.lanczos import Lanczos
-from rffcurves.numerics.prediction import predict, workload
+from rffcurves.numerics.prediction import predict
 
 pytestmark = pytest.mark.filterwarnings(
     "error:The iterative method missed", "ignore:The (theory assumes|kernel is nearly|rows are)"
@@ -141,7 +141,7 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
     monkeypatch.setattr(tiles, "TILE", 64)
     joint, solver = arguments.samples(*images(300, 100, 2.0)), Solver("iterative", 0.05)
     grid = Grid(n_frequencies=(50, 400), penalty=(1e-3,))
-    least = workload(joint, grid, solver).prediction_bytes("iterative")
+    least = costs.Workload.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
 
     def result(seed=0, spare=1e9, threads=1):
         budget = samples.Budget(least + spare, threads=threads)

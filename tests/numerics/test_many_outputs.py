@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from rffcurves.core.costs.simulation import RunCost
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
-from rffcurves.core.simulation_costs import RunCost
 from rffcurves.core.targets import Targets
 from rffcurves.numerics import samples as arrays
 from rffcurves.numerics import threads, triangle

@@ -16,20 +16,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.costs import Workload
+from rffcurves.core.costs.simulation import RunCost
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.grid import Grid
 from rffcurves.core.maps import Function, KernelFunction
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.setups import Curves
-from rffcurves.core.simulation_costs import RunCost
 from rffcurves.core.system.memory import require_memory
 from rffcurves.library import arguments
 from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.kernels import as_linear
-from rffcurves.numerics.prediction import predict, require_room, workload
+from rffcurves.numerics.prediction import predict, require_room
 from rffcurves.numerics.samples import Array, Columns, Samples, stack
 from rffcurves.numerics.simulation import simulate
 from rffcurves.numerics.theory.solve import corrected_matrix, output_moments
@@ -239,7 +239,7 @@ def simulated_curves(
     model = arguments.model(gamma, kernel, features)
     grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X), whole=True)
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
-    work = workload(samples, grid, Solver())
+    work = Workload.of(samples.sizes, grid, model, Solver())
     if callable(model.kernel):
         require_memory(32.0 * (work.n_train + work.n_test) ** 2, "The kernel of all the rows")
         work = replace(work, dimension=work.n_train + work.n_test)
@@ -247,7 +247,7 @@ def simulated_curves(
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
-    _warn(cautions(samples, model, [SIMULATION]))
+    _warn(cautions(samples, model, [SIMULATION], grid))
     with progress_bar(SIMULATION, shown=progress, total=runs) as advance:
         budget = replace(budget, memory=budget.memory - table, progress=advance)
         rows, drawn = as_linear(samples, model)
@@ -295,7 +295,7 @@ def theory_outputs(
     model = samples.resolve(_theory_model(gamma, kernel, features))
     work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
     require_memory(work.theory_bytes(), "This prediction")
-    _warn(cautions(samples, model, [THEORY]))
+    _warn(cautions(samples, model, [THEORY], Grid(n_frequencies=point[:1], penalty=point[1:])))
     mean, variance = output_moments(samples.X, Y, test, *point, model)
     return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
 
@@ -357,10 +357,11 @@ def _predicted(
 ) -> pd.DataFrame:
     """Return the table of the theory or of the kernel limit, whichever `source` names."""
     seed = arguments.integer("seed", seed, 0)
-    work, budget = workload(samples, grid, solver), budget_at_hand()
+    work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
     require_room(work, solver.method, [source], budget)
     model = samples.resolve(model)
-    _warn(cautions(samples, model, [source]) + work.slowness(solver.method, [source]), depth=2)
+    doubts = cautions(samples, model, [source], grid)
+    _warn(doubts + work.slowness(solver.method, [source]), depth=2)
     with progress_bar(source.replace("_", " "), shown=shown) as advance:
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]

@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from rffcurves.core.costs.simulation import gram_bytes, qr_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.model import Gamma, Model
-from rffcurves.core.simulation_costs import gram_bytes, qr_bytes
 from rffcurves.core.system.memory import available_memory
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (

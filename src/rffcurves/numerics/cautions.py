@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
 from rffcurves.core.quantities import THEORY
 from rffcurves.numerics.kernels import kernel_matrix
@@ -23,7 +24,7 @@ FAINT = 0.01
 """The kernel is too narrow if a typical row's kernel with all others adds up to less than this."""
 
 
-def cautions(samples: Samples, model: Model, sources: Collection[str]) -> list[str]:
+def cautions(samples: Samples, model: Model, sources: Collection[str], grid: Grid) -> list[str]:
     """Return a warning for each doubt, with its cause and its cure."""
     if model.map_class.parts == 1:
         return []

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rffcurves.core.costs.simulation import CACHE_BYTES, block_length
 from rffcurves.core.model import Model
-from rffcurves.core.simulation_costs import CACHE_BYTES, block_length
 from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
 from rffcurves.numerics.samples import Array, chunks
 

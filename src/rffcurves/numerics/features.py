@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rffcurves.core.blocks import chunks
+from rffcurves.core.costs.simulation import block_length
 from rffcurves.core.maps import FeatureMap, Function, feature_map
 from rffcurves.core.model import Model
-from rffcurves.core.simulation_costs import block_length
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.streams import Stream, generator
 

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import blas, qr
 
-from rffcurves.core.simulation_costs import qr_bytes, row_space_length
+from rffcurves.core.costs.simulation import qr_bytes, row_space_length
 from rffcurves.numerics.feature_matrix import ColumnBlock, FeatureMatrix
 from rffcurves.numerics.gram import gram_paths
 from rffcurves.numerics.normal_equations import NormalEquations

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rffcurves.core.simulation_costs import BATCH_BYTES, TRIDIAGONAL_COST
+from rffcurves.core.costs.simulation import BATCH_BYTES, TRIDIAGONAL_COST
 from rffcurves.numerics.linalg import (
     Tridiagonal,
     cholesky_so_far,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rffcurves.core.costs import MOST_EXACT_ROWS
+from rffcurves.core.costs.prediction import MOST_EXACT_ROWS
 from rffcurves.core.errors import InputError
 from rffcurves.core.maps import FeatureMap, KernelFunction, feature_map
 from rffcurves.core.maps.base import squared_norms as squared_norms

@@ -1,7 +1,6 @@
 """The predictions over a grid: the theory, and the kernel limit."""
 
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def predict(
     budget: Budget,
 ) -> dict[str, Columns]:
     """Return the columns of each of `sources`, as arrays of the grid's shape."""
-    work = workload(samples, grid, solver)
+    work = Workload.of(samples.sizes, grid, model, solver)
     require_room(work, solver.method, sources, budget)
     model = samples.resolve(model)
     sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
@@ -49,14 +48,6 @@ def predict(
         source: {name: _on_grid(values, grid) for name, values in found[source].items()}
         for source in sources
     }
-
-
-def workload(samples: Samples, grid: Grid, solver: Solver) -> Workload:
-    """Return the sizes from which the time and the memory of a prediction are estimated."""
-    (n, dimension), (copies, sets) = samples.X.shape, samples.shape
-    n_test, outputs = len(samples.test.X) if samples.test else 0, samples.targets[0].outputs
-    points = prod(grid.shape[2:])
-    return Workload(n, n_test, dimension, points, sets, outputs, copies, solver.tolerance)
 
 
 def require_room(work: Workload, method: str, sources: Sequence[str], budget: Budget) -> None:

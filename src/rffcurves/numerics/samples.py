@@ -69,6 +69,12 @@ class Samples:
         """The number of copies of the targets, and of test sets."""
         return len(self.targets), len(self.test.scales) if self.test else 1
 
+    @property
+    def sizes(self) -> tuple[int, int, int, int]:
+        """The numbers of training rows, test rows, columns and outputs."""
+        n_test = len(self.test.X) if self.test else 0
+        return len(self.X), n_test, self.X.shape[1], self.targets[0].outputs
+
     def resolve(self, model: Model) -> Model:
         """Return the model with a number for gamma="scale"."""
         return replace(model, gamma=scale_gamma(self.X)) if model.gamma == "scale" else model

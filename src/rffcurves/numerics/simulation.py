@@ -11,9 +11,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rffcurves.core.costs.simulation import BATCH_BYTES, RunCost, block_length
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
-from rffcurves.core.simulation_costs import BATCH_BYTES, RunCost, block_length
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies
 from rffcurves.numerics.fitting import Fit, RidgeProblem

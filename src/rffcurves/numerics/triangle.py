@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import svd
 
+from rffcurves.core.costs.simulation import svd_bytes
 from rffcurves.core.errors import InputError
-from rffcurves.core.simulation_costs import svd_bytes
 from rffcurves.numerics.linalg import add_rows as add_rows
 from rffcurves.numerics.linalg import smallest_eigenvalues, solve_triangle
 from rffcurves.numerics.samples import Array, Budget

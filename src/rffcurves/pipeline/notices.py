@@ -5,7 +5,7 @@ from typing import Any
 
 from rffcurves.core.setups import Curves
 from rffcurves.pipeline.graph import Graph
-from rffcurves.pipeline.resources import workload
+from rffcurves.pipeline.resources import prediction_cost
 
 
 def notices(
@@ -36,7 +36,7 @@ def _slowness(graph: Graph) -> Iterator[str]:
         ]
         # In a sweep, the setups with the most training rows are the slowest.
         for setup in sorted(curves, key=lambda each: -each.n_train):
-            work = workload(setup, setup.predicted_grid, graph.row_size(setup, name))
+            work = prediction_cost(setup, setup.predicted_grid, graph.row_size(setup, name))
             if setup.predictions and (
                 said := work.slowness(setup.solver.method, setup.predictions)
             ):

@@ -6,6 +6,7 @@ from math import ceil
 
 from rffcurves.core.catalogue import DATASETS, PIXELS
 from rffcurves.core.costs import EIGH, FLOPS, Workload
+from rffcurves.core.costs.simulation import RunCost
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.grid import Grid
 from rffcurves.core.setups import (
@@ -18,7 +19,6 @@ from rffcurves.core.setups import (
     Study,
     data_of,
 )
-from rffcurves.core.simulation_costs import RunCost
 from rffcurves.pipeline.tasks import Job, Task, kept_bytes
 
 INTERPRETER_MB = 400
@@ -58,11 +58,9 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def workload(setup: Curves, grid: Grid, row_size: RowSize) -> Workload:
-    copies, sets, sizes, penalties = grid.shape
-    rows = setup.n_train, setup.n_test, row_size.columns
-    points = sizes * penalties
-    return Workload(*rows, points, sets, row_size.outputs, copies, setup.solver.tolerance)
+def prediction_cost(setup: Curves, grid: Grid, row_size: RowSize) -> Workload:
+    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
+    return Workload.of(sizes, grid, setup.model, setup.solver)
 
 
 def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
@@ -86,7 +84,7 @@ def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
         return float(getattr(setup, "runs", 1) * each / FLOPS)
     if task.runs:
         return len(task.runs) * _run_cost(setup, task, row_size).seconds()
-    work = workload(setup, task.grid(setup), row_size)
+    work = prediction_cost(setup, task.grid(setup), row_size)
     return work.prediction_seconds(setup.solver.method, setup.predictions)
 
 
@@ -106,7 +104,7 @@ def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
         cost = _run_cost(setup, task, row_size)
         # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
         return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
-    work = workload(setup, task.grid(setup), row_size)
+    work = prediction_cost(setup, task.grid(setup), row_size)
     how = setup.solver.method, setup.predictions
     with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
     return max(draw + work.prediction_bytes(*how), with_kernel)

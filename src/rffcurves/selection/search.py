@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from rffcurves.core.simulation_costs import gram_bytes
+from rffcurves.core.costs.simulation import gram_bytes
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.features import Rows
 from rffcurves.numerics.samples import Budget, scale_gamma

@@ -41,7 +41,7 @@ class Basis:
             blocks += [tiles.from_test(self.G)] if work.n_test else []
         start = np.hstack(blocks)
         width = start.shape[1]
-        most = tiles.n if tiles.n <= work.basis_columns else work.basis_columns // width * width
+        most = tiles.n if tiles.n <= work.most_columns() else work.most_columns() // width * width
         self.lanczos = Lanczos(tiles.times, start, most)
         self.tiles, self._shape, self._probes, self._steps = tiles, Y.shape[1:], work.probes, 1
 

@@ -53,7 +53,9 @@ def iterate(
     Each column has the shape copies of the targets × test sets × points.
     """
     train = merge_repeats(samples.X, samples.Y)
-    tiles = Tiles(train, model, budget.memory - work.prediction_bytes("iterative"), budget.threads)
+    tiles = Tiles(
+        train, model, budget.memory - work.basis_bytes(work.most_columns()), budget.threads
+    )
     tests: list[TestSets | None] = [None]
     if test := samples.test:
         tests = [replace(test, scales=(scale,)) for scale in test.scales]

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rffcurves.core.costs import TILE
+from rffcurves.core.costs.prediction import TILE
 from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.kernels import kernel_matrix, split_kernel, squared_norms

@@ -21,6 +21,8 @@ def start(
     kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
     require_memory(kept, "This job")
     # The data draws are alike, so it is enough to check the first.
-    for doubt in cautions(samples, setup.model, sources) if task.index == 0 else ():
+    for doubt in (
+        cautions(samples, setup.model, sources, task.grid(setup)) if task.index == 0 else ()
+    ):
         warnings.warn(doubt, stacklevel=1)
     return samples, budget_at_hand(kept)

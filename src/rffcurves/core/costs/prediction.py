@@ -1,14 +1,13 @@
-"""What a prediction costs, from its sizes alone.
+"""What the theory and the kernel limit cost, by the exact method and by the iterative one."""
 
-The library refuses work by these memory estimates, and the workflow sizes its jobs by them.
-Bytes count what a call allocates beyond its arguments. Seconds are for one current core.
-"""
-
+from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
+from typing import Self
 
-from rffcurves.core.model import Solver
+from rffcurves.core.grid import Grid
+from rffcurves.core.model import Model, Solver
 from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
 
 FLOPS = 4e10
@@ -24,6 +23,8 @@ TILE = 768
 MOST_STEPS = 100
 MOST_COLUMNS = 8000
 """The iterative method gives up when its basis has taken this many steps, or has this size."""
+LEAST_STEPS = 8
+"""It is refused if the memory does not hold a basis of this many steps."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Workload:
     outputs: int = 1
     label_copies: int = 1
     tolerance: float = Solver.tolerance
+    parts: int = 2
+    """The kernels that the theory weighs: K_cos and K_sin, or the one of an activation."""
+
+    @classmethod
+    def of(cls, sizes: tuple[int, int, int, int], grid: Grid, model: Model, solver: Solver) -> Self:
+        """`sizes` counts the training rows, the test rows, the columns and the outputs."""
+        (n_train, n_test, columns, outputs), (copies, sets, widths, penalties) = sizes, grid.shape
+        how = solver.tolerance, model.map_class.parts
+        return cls(n_train, n_test, columns, widths * penalties, sets, outputs, copies, *how)
 
     def prediction_bytes(
         self, method: str, sources: Collection[str] = PREDICTIONS, *, keep_tiles: bool = False
@@ -44,16 +54,21 @@ class Workload:
         """The least memory that the predictions need.
 
         With `keep_tiles`, it is the memory in which the iterative method computes its kernel only
-        once. More than that is of no use.
+        once, beside its largest basis. More than that is of no use.
         """
+        if method == "iterative" and keep_tiles:
+            tiles = 2.0 * self.n_train * (self.n_train + TILE)
+            return self.basis_bytes(self.most_columns()) + tiles
         if method == "iterative":
-            return self._iterative_bytes() + keep_tiles * 2.0 * self.n_train * (self.n_train + TILE)
+            return self.basis_bytes(min(self.n_train, LEAST_STEPS * self.block_columns))
         return self.theory_bytes() if THEORY in sources else self.kernel_limit_bytes()
 
     def prediction_seconds(self, method: str, sources: Collection[str] = PREDICTIONS) -> float:
         """The time of the predictions, if the iterative method can keep its tiles."""
         if method == "iterative":
-            return self._iterative_seconds()
+            # The steps grow like √n.
+            usual = min(self.most_columns(), 0.35 * sqrt(self.n_train) * self.block_columns)
+            return self.test_sets * self.basis_seconds(usual)
         theory, limit = THEORY in sources, KERNEL_LIMIT in sources
         return theory * self.theory_seconds() + limit * self.kernel_limit_seconds()
 
@@ -76,33 +91,38 @@ class Workload:
 
     @property
     def block_columns(self) -> int:
-        """The vectors that each of its steps adds: the targets, and three sets of probes."""
-        return self._targets + 3 * self.probes
+        """The vectors that each of its steps adds: the targets, and some sets of probes."""
+        return self._targets + (1 + self.parts) * self.probes
 
-    @property
-    def basis_columns(self) -> int:
-        """The most vectors that it keeps."""
-        steps = min(MOST_STEPS, max(MOST_COLUMNS // self.block_columns, 12))
-        return min(self.n_train, steps * self.block_columns)
+    def most_columns(self, memory: float = inf) -> int:
+        """The most vectors that a basis may have: all there are, or else whole blocks."""
+        block = self.block_columns
+        steps = range(1, min(MOST_STEPS, max(MOST_COLUMNS // block, 12)) + 1)
+        sizes = [min(step * block, self.n_train) for step in steps]
+        return sizes[max(bisect_right(sizes, memory, key=self.basis_bytes) - 1, 0)]
+
+    def basis_bytes(self, k: int) -> float:
+        """The iterative method's memory with a basis of k vectors, and with no kept tiles."""
+        n, m = self.n_train, self.n_test
+        rows = 4.0 * (n + m * (1 if self.test_sets == 1 else 3)) * (self.dimension + 2)
+        basis, blocks = 4.0 * n * k, 40.0 * n * self.block_columns
+        tables = 400 * (m + k) * (4.0 * self._targets + 16)
+        solving = (24.0 + 20 * self.parts) * k * k + (4.0 + 8 * self.parts) * m * k + tables
+        # The basis is copied as it grows, but not while the problem is solved in it.
+        copied = basis + 24.0 * k * k
+        return rows + basis + blocks + max(solving, copied) + SCRATCH_BYTES + 3 * self._result_bytes
+
+    def basis_seconds(self, k: float) -> float:
+        """The time to build a basis and to solve in it. Products in float32 are twice as fast."""
+        n, m = self.n_train, self.n_test
+        kernels = self.parts * (n * (n + 2 * m) * (self.dimension + 400) + 2.0 * n * (n + m) * k)
+        small = (1 + 2 * self.parts) * k * k * ((EIGH + 4) * k + m)
+        rates = 2e3 * m * self.points * sqrt(self.outputs)
+        return (kernels / 2 + 4.0 * n * k * k + small + rates) / FLOPS
 
     @property
     def _targets(self) -> int:
         return self.outputs * self.label_copies
-
-    def _iterative_bytes(self) -> float:
-        n, m, k = self.n_train, self.n_test, self.basis_columns
-        rows = 4.0 * (n + m * (1 if self.test_sets == 1 else 3)) * (self.dimension + 2)
-        vectors = 4.0 * k * (n + 5 * m) + 40.0 * n * self.block_columns
-        tables = 4 * 100 * (m + k) * (4.0 * self._targets + 16)
-        return rows + vectors + 64.0 * k * k + tables + SCRATCH_BYTES + 3 * self._result_bytes
-
-    def _iterative_seconds(self) -> float:
-        """The steps grow like √n. Products in float32 run at twice the usual rate."""
-        n, m = self.n_train, self.n_test
-        k = min(self.basis_columns, 0.35 * sqrt(n) * self.block_columns)
-        kernels = 2.0 * n * (n + 2 * m) * (self.dimension + 400) + 4.0 * n * (n + m) * k
-        small = 5.0 * k * k * ((EIGH + 4) * k + m) + 2e3 * m * self.points * sqrt(self.outputs)
-        return self.test_sets * (kernels / 2 + 4.0 * n * k * k + small) / FLOPS
 
     @property
     def _result_bytes(self) -> float:
@@ -115,10 +135,13 @@ class Workload:
 
     def theory_bytes(self) -> float:
         n, m = self.n_train, self.n_test
-        # The error rate needs tables of about 12 × 200 nodes for each test row.
-        nodes = 12 * 200 if self.direct_flops() > self.interpolated_flops() else 200
+        # The error rate needs a table of about 200 values for each test row, at each of 12 nodes.
+        many = self.parts == 2 and self.direct_flops() > self.interpolated_flops()
+        nodes = 12 * 200 if many else 200
         row = 16 + self._targets * (8 if self.outputs == 1 else 4)
         tables = nodes * m * self.test_sets * row + 8.0 * 200 * self._targets * (4 * n + 3 * m)
+        if self.parts == 1:
+            return self.kernel_limit_bytes() + tables
         kernels = (5 if self.test_sets == 1 else 8) * n * m
         return 8.0 * (5.3 * n * n + kernels) + tables + self._common_bytes
 
@@ -137,7 +160,8 @@ class Workload:
         n, m = self.n_train, self.n_test
         tests = self.test_sets * n * m * (3 * n + 300 * self._targets)
         node = (EIGH + 2) * n**3 + 450 * self._targets * n * n + tests
-        return 8.0 * node + 2e3 * m * self.points * self.test_sets * self._targets
+        nodes = 8.0 if self.parts == 2 else 1.0
+        return nodes * node + 2e3 * m * self.points * self.test_sets * self._targets
 
     def theory_seconds(self) -> float:
         kernels = 2.0 * self.n_train * (self.n_train + 2 * self.n_test) * (self.dimension + 100)

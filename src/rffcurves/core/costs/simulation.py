@@ -1,7 +1,5 @@
 """What one simulated run costs, from its sizes alone, and the sizes of the blocks that it uses.
 
-Bytes count what a run allocates beyond its arguments. Seconds are for one current core.
-
 `rows` and `columns` are the size of the training data, and `width` is the number of features.
 Below, n and m are the numbers of training and test rows, and d is a number of features.
 """
