@@ -213,13 +213,13 @@ def test_text_labels_are_coded(curves, container):
     pd.testing.assert_frame_equal(curves(**GOOD | three), curves(**GOOD | one_hot))
 
 
-def test_numbers_stay_numbers_unless_they_are_categorical():
+def test_numbers_stay_numbers_unless_they_are_categorical_or_text():
     index = {"y": np.arange(20) % 3, "y_test": np.arange(10) % 3}
     plain = theory_curves(**GOOD | index)
     assert "test_error_rate" not in plain
-    assert_close(theory_curves(**GOOD | {k: v.astype(str) for k, v in index.items()}), plain)
     coded = theory_curves(**GOOD | {k: pd.Series(v, dtype="category") for k, v in index.items()})
     assert_close(coded, theory_curves(**GOOD | {k: np.eye(3)[v] for k, v in index.items()}))
+    assert_close(theory_curves(**GOOD | {k: v.astype(str) for k, v in index.items()}), coded)
 
 
 def test_the_bins_of_pandas_are_classes():

@@ -10,6 +10,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.labels import are_labels
 from rffcurves.core.locations import user_path
 from rffcurves.core.targets import Array, Targets
 from rffcurves.core.values import SMALLEST
@@ -182,11 +183,7 @@ def _target(y: Any, rows: int, task: str | None) -> tuple[Array, bool]:
     is_text = np.array([isinstance(cell, str) for cell in cells.ravel()])
     if is_text.any() and (odd := known & ~is_text).any():
         raise InputError(f"y has a mix of text and numbers, as at index {odd.argmax()}. Mend it.")
-    if is_text.any() and task == "regression":
-        raise InputError(
-            "y is text, but the task is regression. Convert it with pandas.to_numeric."
-        )
-    if is_text.any() or task == "classification" or (task is None and arguments.is_categorical(y)):
+    if are_labels(y, task):
         return np.ravel(y), True
     numbers = arguments.numbers("y", np.where(known, cells.ravel(), 0))
     return np.where(known, numbers, np.nan), False

@@ -1,20 +1,20 @@
 """Checks of the library's arguments. Every message names the argument at fault."""
 
 import reprlib
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.grid import Grid
 from rffcurves.core.keys import own_keys
+from rffcurves.core.labels import are_labels, code_labels
 from rffcurves.core.maps import MAPS
 from rffcurves.core.model import KERNELS, METHODS, Model, Solver
-from rffcurves.core.targets import Targets, class_order
+from rffcurves.core.targets import Targets
 from rffcurves.core.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.numerics.samples import Array, Samples, TestSets
 
@@ -67,7 +67,8 @@ def samples(
 ) -> Samples:
     """Check the training rows and the optional test rows, and code both targets in the same way."""
     train = rows("X", X)
-    train_targets = _coded("y", y, "X", len(train), _are_labels(y))
+    labels = are_labels(y)
+    train_targets = _coded("y", y, "X", len(train), labels)
     if X_test is None and y_test is None:
         return Samples(train, (train_targets,))
     if X_test is None or y_test is None:
@@ -75,31 +76,12 @@ def samples(
         raise InputError(f"{missing} is missing. Pass both X_test and y_test, or neither.")
     test = test_rows(X, X_test, train.shape[1])
     _require_same_columns("y", y, y_test)
-    test_targets = _coded(
-        "y_test", y_test, "X_test", len(test), _are_labels(y), train_targets.classes
-    )
+    test_targets = _coded("y_test", y_test, "X_test", len(test), labels, train_targets.classes)
     if test_targets.outputs != train_targets.outputs:
         raise InputError(
             f"y_test has {test_targets.outputs} columns, but y has {train_targets.outputs}."
         )
     return Samples(train, (train_targets,), TestSets(test, test_targets))
-
-
-def is_categorical(y: Any) -> bool:
-    """Whether `y` is a pandas object of the type "category", or a frame with such a column."""
-    return "category" in map(str, np.ravel(getattr(y, "dtypes", getattr(y, "dtype", ()))))
-
-
-def _are_labels(y: Any) -> bool:
-    """Whether `y` is categorical, or holds text that is not a number."""
-    if is_categorical(y):
-        return True
-    try:
-        if np.asarray(y).dtype.kind in "OU":
-            np.asarray(y, dtype=float)
-    except (TypeError, ValueError):
-        return any(isinstance(cell, str) for cell in np.asarray(y, dtype=object).flat)
-    return False
 
 
 def _coded(
@@ -116,26 +98,9 @@ def _coded(
             f"{name} must have a value, or a row of values, for each of the {count} rows of "
             f"{rows_name}, but its shape is {values.shape}."
         )
-    if not labels:
-        return Targets.from_numbers(values)
-    if values.size > count:
-        raise InputError(f"{name} must be one column of labels, or else hold only numbers.")
-    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in values.flat]
-    for at, cell in enumerate(cells):
-        if pd.isna(cell) is True or not isinstance(cell, Hashable):
-            raise InputError(f"{name} holds {cell!r} at index {at}. Remove rows with no label.")
-    found = class_order(cells)
-    if unknown := [label for label in found if classes and label not in classes]:
-        raise InputError(
-            f"{name} holds labels that y lacks: {reprlib.repr(unknown)}. Correct them, or split "
-            "the rows so that y has every class."
-        )
-    if not classes and len(found) > max(MANY_CLASSES, count / 2):
-        raise InputError(
-            f"{name} holds {len(found):,} different labels in {count:,} rows, such as "
-            f"{found[-1]!r}. If it is a quantity, convert it to numbers."
-        )
-    return Targets.from_labels(cells, classes)
+    return (
+        code_labels(name, values, classes, MANY_CLASSES) if labels else Targets.from_numbers(values)
+    )
 
 
 def _require_same_columns(name: str, train: Any, test: Any) -> None:
