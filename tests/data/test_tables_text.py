@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 
 from rffcurves.core.errors import InputError
 from rffcurves.data.tables import read_table
+from workbooks import workbook, zipped
 
 CLEAN = "âge,size,price\n31,-1.75,1200.5\n45,0.5,80\n28,2,13.25\n"
 BODY = CLEAN.split("\n", 1)[1]
@@ -33,44 +33,6 @@ def read(tmp_path):
 
 def with_first_column(*cells):
     return "".join(f"{a}{b}\n" for a, b in zip(cells, CLEAN.splitlines(), strict=True))
-
-
-def zipped(members):
-    content = io.BytesIO()
-    with ZipFile(content, "w") as archive:
-        for name, text in members.items():
-            archive.writestr(name, text)
-    return content.getvalue()
-
-
-def workbook(**sheets):
-    """The smallest .xlsx file, with a sheet for each text of comma-separated cells."""
-
-    def cell(text):
-        if text[-1:].isdigit():
-            return f"<c><v>{text}</v></c>"
-        return f'<c t="inlineStr"><is><t>{text}</t></is></c>' if text else ""
-
-    def sheet(text):
-        rows = ("".join(map(cell, line.split(","))) for line in text.splitlines())
-        return (
-            f"<worksheet><sheetData><row>{'</row><row>'.join(rows)}</row></sheetData></worksheet>"
-        )
-
-    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
-    link = f'<Relationship Id="{{}}" Type="{kind}/{{}}" Target="{{}}.xml"/>'.format
-    links = "".join(link(name, "worksheet", f"worksheets/{name}") for name in sheets)
-    root = link("book", "officeDocument", "xl/workbook")
-    return zipped(
-        {
-            "[Content_Types].xml": "<Types/>",
-            "_rels/.rels": f"<Relationships>{root}</Relationships>",
-            "xl/workbook.xml": f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>',
-            "xl/_rels/workbook.xml.rels": f"<Relationships>{links}</Relationships>",
-            **{f"xl/worksheets/{name}.xml": sheet(text) for name, text in sheets.items()},
-        }
-    )
 
 
 # Each way of saving, and a part of the note that it must cause.

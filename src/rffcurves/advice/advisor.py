@@ -19,7 +19,7 @@ from rffcurves.advice.result import Advice
 from rffcurves.advice.user_data import UserData, from_arrays, from_file
 from rffcurves.core.errors import InputError
 from rffcurves.core.model import Gamma
-from rffcurves.data.tables.target import check_task
+from rffcurves.core.reading import Reading
 from rffcurves.library import arguments
 from rffcurves.library.progress import progress_bar
 from rffcurves.selection import search
@@ -86,7 +86,7 @@ def advise(
     """
     seed = arguments.integer("seed", seed, 0)
     _check_settings(gamma, tolerance, seed)
-    check_task(task)
+    Reading.of(task=task)
     columns = () if drop is None else [drop] if isinstance(drop, str) else drop
     options = {
         "drop": [str(name) for name in columns] or None,

@@ -1,17 +1,31 @@
-"""The options for reading a user's table, which are also keys of the config."""
+"""The options for reading a user's table, which are also keys of the config and flags."""
 
-from dataclasses import dataclass
-from typing import Annotated
+import shlex
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
-from rffcurves.core.keys import Key
-from rffcurves.core.values import Choice, ListOf, Whole, text
+from rffcurves.core.errors import InputError
+from rffcurves.core.keys import Key, own_keys
+from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 TASKS = ("regression", "classification")
 
 
+def flag(key: str, value: object = None) -> str:
+    """Name an option both ways: as the command's flag, and as an experiment's key."""
+    typed = "" if value is None else f" {shlex.quote(str(value))}"
+    return f"--{key.replace('_', '-')}{typed} [{key}]"
+
+
+def _truth(value: object) -> bool:
+    if (word := str(value).lower()) not in ("true", "false"):
+        raise invalid(value, "Expected true or false.")
+    return word == "true"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """The options of `read_table`."""
+    """The options of `read_table`. One that is not given is worked out from the file."""
 
     drop: Annotated[tuple[str, ...], Key(ListOf(text, 0), "Columns to leave out.")] = ()
     delimiter: Annotated[str | None, Key(text, "One character, or `tab`.")] = None
@@ -28,3 +42,32 @@ class Reading:
             "quantities, unless an error rate is plotted.",
         ),
     ] = None
+    sheet: Annotated[str | None, Key(text, "The name of a workbook's sheet.")] = None
+    keep_case: Annotated[
+        bool, Key(_truth, "Keep apart the labels that differ only in letter case.")
+    ] = False
+
+    @classmethod
+    def of(cls, **options: Any) -> "Reading":
+        """Check the options that a function or a command was given. None leaves one unset."""
+        given = {name: value for name, value in options.items() if value is not None}
+        # One name is easily passed without its list, and a name such as 3 as a number.
+        drop = given.pop("drop", ())
+        names = [drop] if isinstance(drop, str | int) else drop
+        if given.get("task", TASKS[0]) not in TASKS:
+            raise InputError(f"The task is regression or classification, not {given['task']!r}.")
+        for name in given.keys() & {"decimal", "header_row", "sheet", "keep_case"}:
+            try:
+                given[name] = own_keys(cls)[name].key.read(given[name])
+            except BadValue as error:
+                raise InputError(f"{flag(name)}: {error}") from None
+        return cls(drop=tuple(map(str, names)), **given)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that are set, as keyword arguments of `read_table`."""
+        return {
+            name: list(value) if name == "drop" else value
+            for name, value in asdict(self).items()
+            if value != own_keys(Reading)[name].default
+        }

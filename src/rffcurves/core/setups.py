@@ -10,7 +10,7 @@ test set from the pool. A *run* is one simulated fit on a data draw, with freque
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
@@ -105,7 +105,7 @@ class File:
 
     dataset: DatasetName
     target: Annotated[str, Key(text, "The column to predict.")]
-    reading: Reading = Reading()
+    reading: Reading = field(default_factory=Reading)
     test_dataset: TestDataset = None
     preprocess: Annotated[
         str,

@@ -4,7 +4,6 @@ It has a rule of its own so that an edit to the table reader reruns no experimen
 """
 
 import sys
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from rffcurves.core.errors import InputError
 from rffcurves.core.setups import File, assemble
 from rffcurves.data.table_pool import table_pool
-from rffcurves.data.tables import read_table
+from rffcurves.data.tables.read import read_file
 from rffcurves.library import arguments
 from rffcurves.store.pools import write_pool
 from rffcurves.store.receipts import file_checksum
@@ -21,7 +20,7 @@ from rffcurves.store.receipts import file_checksum
 def prepare_file(order: dict[str, Any], to: str) -> None:
     """Write the pool of the file's rows, with a record of how the file was read."""
     data, checksum = assemble(File, order["data"]), order["checksums"][0]
-    table = read_table(data.path, data.target, **asdict(data.reading))
+    table = read_file(data.path, data.target, data.reading)
     if file_checksum(data.path) != checksum:
         raise InputError(f"{data.dataset} was edited while the workflow was running. Run it again.")
     for note in table.notes:

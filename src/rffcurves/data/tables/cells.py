@@ -1,17 +1,19 @@
 """Decide what a column holds, and read its numbers as people write them."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from operator import index
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.words import cleaned, flag, folded, listing
+from rffcurves.core.reading import flag
+from rffcurves.data.tables.words import Doubt, cleaned, folded, listing
 
 Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
 
@@ -71,6 +73,10 @@ def is_value(cell: str) -> bool:
     return (bool(number) and not unit[:1].isalpha()) or _plain(cell).lower() in _TRUTH
 
 
+def is_money(unit: str) -> bool:
+    return re.fullmatch(_MONEY, unit) is not None
+
+
 def is_missing(cell: str) -> bool:
     return _MISSING.fullmatch(_plain(cell)) is not None
 
@@ -105,6 +111,11 @@ class Column:
     def numerals(self) -> dict[str, tuple[str, str]]:
         """The number and the unit of each text that has a number."""
         return {cell: parts for cell in self.counts if (parts := _number_and_unit(cell))[0]}
+
+    @property
+    def unit(self) -> str:
+        """The unit of a column of numbers, or "" if it has none."""
+        return "" if self.is_parsed else max((u for _, u in self.numerals.values()), default="")
 
     @cached_property
     def kind(self) -> Kind:
@@ -141,8 +152,10 @@ class Column:
 
     def place(self, cell: object) -> str:
         """Say where a value first stands, for a message."""
-        row = int(np.flatnonzero(self.cells == cell)[0])
-        return f"{self.position_name} {self.positions[row]}, column {self.name!r}"
+        return self.place_of(np.flatnonzero(self.cells == cell)[0])
+
+    def place_of(self, row: SupportsIndex) -> str:
+        return f"{self.position_name} {self.positions[index(row)]}, column {self.name!r}"
 
     def mapped(self, values: dict[str, Any]) -> "pd.Series[Any]":
         return pd.Series(self.cells, dtype=object).map(values)
@@ -215,7 +228,7 @@ def to_numbers(
         return column.mapped(values).to_numpy(np.float64)
 
     units = pd.Series([unit for _, unit in column.numerals.values()], dtype=object).value_counts()
-    signs = [unit for unit in map(str, units.index) if re.fullmatch(_MONEY, unit)]
+    signs = [unit for unit in map(str, units.index) if is_money(unit)]
     # People leave a currency sign off some cells, but a bare 12 among percentages is ambiguous.
     allowed = {signs[0], ""} if signs else set(units.index[:1])
     separators, has_thousands = str.maketrans(decimal, ".", ",.' ".replace(decimal, "")), False
@@ -247,11 +260,43 @@ def to_numbers(
     return column.mapped(values).to_numpy(np.float64)
 
 
-def to_labels(column: Column, notes: list[str]) -> "pd.Series[Any]":
-    """Return the text, with one spelling for labels that differ only in spaces or letter case."""
+def bare_numbers(column: Column, decimal: str, cure: str) -> NDArray[np.float64]:
+    """Like `to_numbers`, but convert nothing: refuse a unit or a truth value too."""
+    for cell in () if column.is_parsed else column.counts:
+        if column.numerals.get(cell, ("", ""))[1] or _plain(cell).lower() in _TRUTH:
+            raise InputError(
+                f"{cell.strip()[:40]!r} ({column.place(cell)}) is not a plain number. "
+                f"Write one such as -12{decimal}5{cure}."
+            )
+    return to_numbers(column, decimal, cure, {})
+
+
+def to_labels(
+    column: Column, notes: list[str], keep_case: bool, known: Iterable[str] = ()
+) -> "pd.Series[Any]":
+    """Return the text, with one spelling for labels that differ only in spaces or letter case.
+
+    That is the spelling among the `known` labels of the training rows, or else the commonest.
+    """
+    if column.is_parsed:
+        column = replace(column, cells=column.cells.astype(str))
+    key, counts = cleaned if keep_case else folded, column.counts
     spellings: dict[str, list[str]] = {}
-    for cell in sorted(column.counts, key=lambda cell: -column.counts[cell]):
-        spellings.setdefault(folded(cell), []).append(cell)
+    for cell in sorted(counts, key=lambda cell: -counts[cell]):
+        spellings.setdefault(key(cell), []).append(cell)
     merged = [same for same in spellings.values() if len(same) > 1]
     notes += [f"Took {listing(same)} as one label." for same in merged[:6]]
-    return column.mapped({cell: cleaned(same[0]) for same in spellings.values() for cell in same})
+    for same in merged:
+        others = sum(counts[cell] for cell in same if cleaned(cell) != cleaned(same[0]))
+        if others >= max(3, counts[same[0]] / 20):
+            notes.append(
+                Doubt(
+                    f"Took {listing(same)} in {column.name!r} as one label, although more than "
+                    f"one spelling is common. If letter case matters, pass {flag('keep_case')}."
+                )
+            )
+            break
+    chosen = {name: cleaned(same[0]) for name, same in spellings.items()}
+    chosen |= {key(label): label for label in known}
+    labels = column.mapped({cell: chosen[key(cell)] for cell in counts})
+    return labels if counts else labels.astype(object)

@@ -1,19 +1,20 @@
 """Open a file, compressed or not, and return its text."""
 
-import csv
 import gzip
 import io
 import re
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Any
 from zipfile import ZipFile
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineWorkbook
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.words import flag, folded, listing, require_room
+from rffcurves.core.reading import Reading, flag
+from rffcurves.data.tables.sheets import sheet_as_text
+from rffcurves.data.tables.words import listing, require_room
 
 START = 2**21
 """This many bytes are enough to check a file's columns."""
@@ -53,12 +54,17 @@ def is_workbook(path: Path) -> bool:
 
 
 def read_text(
-    path: Path, target: str, encoding: str | None, notes: list[str], start_only: bool
+    path: Path, wanted: Sequence[str], reading: Reading, notes: list[str], start_only: bool
 ) -> tuple[str, bool]:
     """Return the text, or with `start_only` its first megabytes, and whether that is all of it."""
+    members, signature, encoding = archive_members(path), _signature(path), reading.encoding
     if is_workbook(path):
-        return _sheet_as_text(path, target, notes), True
-    members, signature = archive_members(path), _signature(path)
+        if members:
+            with ZipFile(path) as archive:
+                require_room(3 * sum(member.file_size for member in archive.infolist()))
+        return sheet_as_text(path, wanted, reading.sheet, notes), True
+    if reading.sheet:
+        notes.append(f"This file is no workbook: ignored {flag('sheet', reading.sheet)}.")
     raw = bytearray()
     with ExitStack() as stack:
         if members:
@@ -118,28 +124,3 @@ def _decode(raw: bytearray, encoding: str | None, notes: list[str]) -> str:
             f"If names look wrong, pass {flag('encoding', 'NAME')}."
         )
     return text
-
-
-def _sheet_as_text(path: Path, target: str, notes: list[str]) -> str:
-    """Write as CSV the first sheet that names the target, or else the largest."""
-    if archive_members(path):
-        with ZipFile(path) as archive:
-            require_room(3 * sum(member.file_size for member in archive.infolist()))
-    with path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-    sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-
-    def names_target(sheet: Any) -> bool:
-        top = sheet.to_python(nrows=50)
-        return any(folded(str(cell)) == folded(target) for row in top for cell in row)
-
-    named = (sheet for sheet in sheets if sheet.width > 1 and names_target(sheet))
-    sheet = next(named, max(sheets, key=lambda sheet: sheet.height))
-    if len(sheets) > 1:
-        notes.append(f"Read the sheet {sheet.name!r}, of {listing(book.sheet_names)}.")
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    )
-    return text.getvalue()

@@ -1,12 +1,15 @@
 """Find the header and the data among a file's rows."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median_high
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.reading import flag
 from rffcurves.data.tables.cells import is_missing, is_text, is_value
 from rffcurves.data.tables.rows import SEPARATOR, Row
-from rffcurves.data.tables.words import EMPTY, cleaned, flag, folded, on_lines
+from rffcurves.data.tables.words import EMPTY, cleaned, folded, on_lines
 
 _HEADER_HINT = (
     f"Give the header's line number with {flag('header_row', 'LINE')}, "
@@ -17,16 +20,19 @@ _CODE = re.compile(r"#(\d.*|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE
 
 
 def find_table(
-    rows: list[Row], target: str, header_row: int | None, notes: list[str]
-) -> tuple[list[str], list[Row]]:
-    """Return the names, with "" for a column that has none, and rows with a cell for each."""
+    rows: list[Row], wanted: Sequence[str], header_row: int | None, notes: list[str]
+) -> tuple[int, list[str], list[Row]]:
+    """Return the header's line or 0, the names, and the rows below with a cell for each name.
+
+    The header is recognised by any `wanted` name. A column that has no name gets "".
+    """
     empty = [row.line for row in rows if row.text.isspace() or not row.text]
     if empty:
         rows = [row for row in rows if row.text.strip()]
     if not rows:
         raise InputError(EMPTY)
     if header_row is None:
-        header, top = _find_header(rows, target, notes)
+        header, top = _find_header(rows, wanted, notes)
     else:
         header, top = next((row for row in rows if row.line == header_row), None), header_row
         if header is None and header_row != 0:
@@ -45,28 +51,33 @@ def find_table(
     else:
         if again := [row.line for row in body if row.text == header.text and _texts(header)]:
             raise InputError(f"The header is repeated on {on_lines(again)}. Keep only the first.")
-        body = _without_units(body, notes)
         names = _aligned([cleaned(name) for name in _names_in(header)], body)
-    return names, [
-        r if r.text.count(SEPARATOR) == len(names) - 1 else _padded(r, names) for r in body
-    ]
+    return (
+        header.line if header else 0,
+        names,
+        [r if r.text.count(SEPARATOR) == len(names) - 1 else _padded(r, names) for r in body],
+    )
 
 
-def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | None, int]:
+def _find_header(
+    rows: list[Row], wanted: Sequence[str], notes: list[str]
+) -> tuple[Row | None, int]:
     """Return the header and its line, or if there is none, the line on which the data start.
 
-    The header is the row near the top that is as wide as the data and names the target.
+    The header is the row near the top that is as wide as the data and has a wanted name.
     """
     table = [row for row in rows[:2000] if SEPARATOR in row.text and not _is_comment(row)] or rows
     typical = table[len(table) // 2 :: 1 + len(table) // 20]
-    width = median_high(_filled(row) for row in typical)
+    filled = median_high(_filled(row) for row in typical)
     head = [row for row in rows[:2000] if row.line <= table[:50][-1].line]
-    wide = [row for row in head if 2 * _filled(row) >= width and _filled(row) >= min(width, 2)]
+    wide = [row for row in head if 2 * _filled(row) >= filled and _filled(row) >= min(filled, 2)]
+
+    words = {folded(name) for name in wanted[:100] if is_text(name)}
 
     def names_target(row: Row) -> bool:
         # Searching the whole line first saves time in very wide tables.
-        mentioned = is_text(target) and folded(target) in folded(row.text)
-        return mentioned and folded(target) in map(folded, _names_in(row))
+        line = folded(row.text)
+        return any(word in line for word in words) and bool(words & {*map(folded, _names_in(row))})
 
     def rank(row: Row) -> tuple[bool, bool, int, bool]:
         """Prefer a row that names the target, then one with more text. A comment may be the
@@ -75,22 +86,19 @@ def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | 
             len(row.text.rstrip().split(SEPARATOR)) <= len(typical[0].cells) or row.cells[0] == "#"
         )
         fits = fits or not _is_comment(row)
-        return fits, names_target(row), min(_texts(row), width), not _is_comment(row)
+        return fits, names_target(row), min(_texts(row), filled), not _is_comment(row)
 
     header = max(wide or head, key=rank)
     if not names_target(header) and not _has_more_text(header, typical):
         header = next((row for row in wide if not _is_comment(row)), header)
-        if not _is_numbered(header) and len(rows) > 1:
-            if width == 1 or not target.strip().isdigit():
-                hint = _HEADER_HINT if width > 1 else _DELIMITER_HINT
-                raise InputError(f"No line names a column {target!r}. {hint}")
+        if len(rows) > 1 and not _is_header(header, typical, wanted, filled):
             notes.append(
                 "Found no header, so the columns are named 1, 2, ... "
                 f"If there is one, pass {flag('header_row', 'LINE')}."
             )
             return None, header.line
     for row in wide:
-        if row.line < header.line and not _is_comment(row) and _is_data(row, width):
+        if row.line < header.line and not _is_comment(row) and _is_data(row, filled):
             raise InputError(
                 f"The header seems to be line {header.line}, but line {row.line} above it looks "
                 f"like data. Move the header to the top. {_HEADER_HINT}"
@@ -98,6 +106,49 @@ def _find_header(rows: list[Row], target: str, notes: list[str]) -> tuple[Row | 
     if _is_data(header, 1):
         notes.append(f"Took line {header.line} as the header, though it is mostly numbers.")
     return header, header.line
+
+
+def _is_header(first: Row, typical: list[Row], wanted: Sequence[str], filled: int) -> bool:
+    """Tell a header from a first row of data, where no word shows it. Refuse what could be both."""
+    names = [cleaned(name) for name in _names_in(first)]
+    numerals = [name for name in names if is_value(name)]
+    # These are pandas' default names, when they are too many to be chance.
+    if len(numerals) > 3 and numerals == [str(at) for at in range(len(numerals))]:
+        return True
+    below = [[c.strip() for c in row.cells if is_value(c)] for row in typical if row != first]
+    distinct = len(set(numerals)) == len(numerals)
+    stands_out = distinct and len(numerals) > 2 and len(below) > 2
+    stands_out &= any(test(numerals) and not any(map(test, below)) for test in (_whole, _stepping))
+    if not wanted:
+        is_header, is_data = not numerals, bool(numerals) and not stands_out
+    else:
+        name = cleaned(wanted[0])
+        is_named = name in numerals
+        is_place = filled > 1 and name.isdecimal() and 1 <= int(name) <= len(names)
+        if not is_named and not is_place:
+            hint = _HEADER_HINT if filled > 1 else _DELIMITER_HINT
+            raise InputError(f"No line names a column {name!r}. {hint}")
+        is_another = (
+            is_named and distinct and _whole(numerals) and str(names.index(name) + 1) != name
+        )
+        is_header = stands_out and not is_place
+        is_data = is_place and not stands_out and not is_another
+    if not is_header and not is_data:
+        raise InputError(
+            f"Line {first.line} is ambiguous: its numbers may be the columns' names, or data. Pass "
+            f"{flag('header_row', first.line)} if they are names, or {flag('header_row', 0)} if "
+            "they are data: the columns are then named 1, 2, ..."
+        )
+    return is_header
+
+
+def _whole(numerals: list[str]) -> bool:
+    return all(map(str.isdecimal, numerals))
+
+
+def _stepping(numerals: list[str]) -> bool:
+    """Tell whether whole numbers go in equal steps, as years or wavelengths do."""
+    return _whole(numerals) and len({int(b) - int(a) for a, b in pairwise(numerals)}) == 1
 
 
 def _names_in(row: Row) -> list[str]:
@@ -121,14 +172,8 @@ def _has_more_text(header: Row, typical: list[Row]) -> bool:
     return not below or any(is_text(name) and is_value(cell) for name, cell in pairs)
 
 
-def _is_data(row: Row, width: int) -> bool:
-    return _filled(row) >= width and 2 * sum(map(is_value, row.cells)) > _filled(row)
-
-
-def _is_numbered(row: Row) -> bool:
-    """Recognise pandas' default names 0, 1, 2, ..., when they are too many to be chance."""
-    names = [cell for cell in row.cells if cell]
-    return len(names) > 3 and names == [str(number) for number in range(len(names))]
+def _is_data(row: Row, filled: int) -> bool:
+    return _filled(row) >= filled and 2 * sum(map(is_value, row.cells)) > _filled(row)
 
 
 def _is_comment(row: Row) -> bool:
@@ -163,7 +208,7 @@ def _without_footer(body: list[Row], notes: list[str]) -> list[Row]:
     return body[:end]
 
 
-def _without_units(body: list[Row], notes: list[str]) -> list[Row]:
+def without_units(body: list[Row], notes: list[str]) -> list[Row]:
     first, *rest = body
     if not rest or any(is_value(cell) or re.match(r"\W*\d", cell) for cell in first.cells):
         return body

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rffcurves.core.reading import flag
 from rffcurves.core.targets import Targets
-from rffcurves.data.tables.words import flag, listing
+from rffcurves.data.tables.words import listing
 
 
 def giveaways(frame: pd.DataFrame, targets: Targets, from_file: bool = True) -> list[str]:

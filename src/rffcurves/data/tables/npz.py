@@ -12,54 +12,62 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.reading import flag
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import find_name, matching, resolve_names
-from rffcurves.data.tables.words import cleaned, flag, listing, require_room
+from rffcurves.data.tables.words import EMPTY, cleaned, listing, require_room
 
 _PART = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 
 
 def npz_columns(
-    path: Path, target: str, drop: Sequence[str], notes: list[str], shapes_only: bool
-) -> tuple[dict[int, Column], str]:
+    path: Path, target: str | None, drop: Sequence[str], notes: list[str], shapes_only: bool
+) -> tuple[dict[int, Column], str | None]:
     """Return the columns that are not dropped, by position, and the target's name."""
     arrays = _load(path, shapes_only)
     names = list(arrays)
-    target = find_name(target, names)
+    target = None if target is None else find_name(target, names)
     whole = {typed: find_name(typed, names) for typed in drop if matching(typed, names)}
     dropped = [name for name in whole.values() if name != target]
     if dropped:
         notes.append(f"Dropped {listing(dropped)}, as asked.")
-    y = _usable(target, arrays[target])
-    if y.size == 0 or y.size not in y.shape:
-        raise InputError(
-            f"The target {target!r} has shape {y.shape}. Save it with one value for each row."
-        )
-    columns, unfit = [(target, y.reshape(-1))], []
+    columns, unfit = [], []
+    if target is None:
+        kept_arrays = [array for name, array in arrays.items() if name not in dropped]
+        size = max(kept_arrays, key=np.size, default=np.empty(0)).shape[:1] or (0,)
+        if not (count := size[0]):
+            raise InputError(EMPTY)
+    else:
+        y = _usable(target, arrays[target])
+        if (count := y.size) == 0 or count not in y.shape:
+            raise InputError(
+                f"The target {target!r} has shape {y.shape}. Save it with one value for each row."
+            )
+        columns.append((target, y.reshape(-1)))
     for name in names:
         if name == target or name in dropped:
             continue
         array = _usable(name, arrays[name], f", or pass {flag('drop', name)}")
-        if array.shape[:1] != (y.size,):
+        if array.shape[:1] != (count,):
             unfit.append(f"{name!r} of shape {array.shape}")
-        elif _part(name) and _part(name) != (_part(target) or "train") and _has_parts(names):
+        elif target and _part(name) not in (None, _part(target) or "train") and _has_parts(names):
             notes.append(f"Skipped the array {name!r}, which holds other rows than {target!r}.")
         elif array.ndim == 1:
             columns.append((name, array))
         else:
             if array.ndim > 2:
                 notes.append(f"Flattened each row of {name!r}, of shape {array.shape[1:]}.")
-            require_room(500 * array.size / y.size)
-            columns += [(f"{name}[{at}]", a) for at, a in enumerate(array.reshape(y.size, -1).T)]
-    if unfit and len(columns) == 1:
+            require_room(500 * array.size / count)
+            columns += [(f"{name}[{at}]", a) for at, a in enumerate(array.reshape(count, -1).T)]
+    if target and unfit and len(columns) == 1:
         raise InputError(
-            f"The target has {y.size} rows, but no other array has: found {', '.join(unfit)}. "
-            f"Save the features with shape ({y.size}, number of features)."
+            f"The target has {count} rows, but no other array has: found {', '.join(unfit)}. "
+            f"Save the features with shape ({count}, number of features)."
         )
-    notes += [f"Skipped the array {array}, as the target has {y.size} rows." for array in unfit]
+    notes += [f"Skipped the array {array}, as the others have {count} rows." for array in unfit]
     rest = [typed for typed in drop if whole.get(typed) not in dropped]
     kept, target = resolve_names([name for name, _ in columns], target, rest, notes)
-    rows = range(1 if shapes_only else y.size)
+    rows = range(1 if shapes_only else count)
     return {
         at: Column(name, _cells(columns[at][1][: len(rows)]), rows, "index")
         for at, name in kept.items()

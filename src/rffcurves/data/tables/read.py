@@ -1,34 +1,30 @@
 """Take a file through the steps of reading, from its bytes to a `Table`."""
 
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from python_calamine import CalamineError
 
-from rffcurves.core.errors import InputError, TooLargeError
+from rffcurves.core.errors import InputError
+from rffcurves.core.keys import own_keys
+from rffcurves.core.reading import Reading
 from rffcurves.core.targets import Targets
 from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.columns import choose_features, describe_coding
+from rffcurves.data.tables.columns import choose_features, describe_coding, match_features
+from rffcurves.data.tables.contents import read_numbers, require_same_units
 from rffcurves.data.tables.leaks import giveaways
-from rffcurves.data.tables.load import Found, load_columns
-from rffcurves.data.tables.target import (
-    as_classes,
-    check_task,
-    has_labels,
-    note_possible_classes,
-)
-from rffcurves.data.tables.totals import refuse_totals
-from rffcurves.data.tables.words import TOO_LARGE, flag, listing, on_lines, require_room
+from rffcurves.data.tables.load import FileColumns, load_columns, naming
+from rffcurves.data.tables.target import has_labels, read_targets
+from rffcurves.data.tables.words import Doubt, require_room
+
+Labels = dict[str, Iterable[str]]
+"""The names of the columns to read as text, each with the labels that the training rows have."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +36,16 @@ class Table:
     X : ndarray of shape (rows, features)
         `frame` as numbers, coded by a `preprocessor` that is fitted on all the rows.
     y : ndarray of shape (rows,) or (rows, classes)
-        The numbers of the target, or −1 and +1 for two classes, or 0/1 columns for more.
+        The numbers of the target, or −1 and +1 for two classes, or 0/1 columns for more. It is
+        empty if no target was named.
     feature_names, target_name
         The names of the columns of `X`, and of the target.
     labels : tuple or None
         The classes, in the order of their codes. A numeric target has none.
     notes : tuple of str
         A sentence for each thing that was skipped or decided. Show them to the user.
+    doubts : tuple of str
+        The decisions that may well be wrong, each with the option that settles it.
     """
 
     X: NDArray[np.float64]
@@ -55,9 +54,14 @@ class Table:
     target_name: str
     labels: tuple[Any, ...] | None
     notes: tuple[str, ...]
-    # Pickles from the first release lack these two, and so get the defaults.
+    # Older pickles lack some of these, and so get the defaults.
     _uncoded: pd.DataFrame | None = field(default=None, repr=False)
     _task: str | None = field(default=None, repr=False)
+    doubts: tuple[str, ...] = ()
+    # What a second file needs, to be read in the same way.
+    _reading: Reading | None = field(default=None, repr=False)
+    _unnamed: int = field(default=0, repr=False)
+    _units: Mapping[str, str] | None = field(default=None, repr=False)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -69,19 +73,19 @@ class Table:
     @property
     def targets(self) -> Targets:
         """`y` as a matrix, with its classes."""
-        if self.labels or self._task == "regression":
-            return Targets(self.y.reshape(len(self.y), -1), self.labels or ())
+        if self.labels or self._task == "regression" or not self.y.size:
+            return Targets(self.y.reshape(len(self.X), -1), self.labels or ())
         return Targets.from_numbers(self.y)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """A sentence for each column, or sum of columns, that gives the target away."""
-        return tuple(giveaways(self.frame, self.targets))
+        """`doubts`, and a sentence for each column or sum of columns that gives the target away."""
+        return (*self.doubts, *(giveaways(self.frame, self.targets) if self.y.size else ()))
 
 
 def read_table(
     path: str | Path,
-    target: str,
+    target: str | None = None,
     *,
     drop: Sequence[str] = (),
     delimiter: str | None = None,
@@ -89,15 +93,19 @@ def read_table(
     encoding: str | None = None,
     header_row: int | None = None,
     task: str | None = None,
+    sheet: str | None = None,
+    keep_case: bool = False,
+    like: Table | None = None,
 ) -> Table:
-    """Read a table of numbers and categories. All but the first two arguments are detected.
+    """Read a table of numbers and categories. Whatever is not given is detected.
 
     Parameters
     ----------
     path : str or Path
         Delimited text, which may be compressed, or a spreadsheet, or an NPZ file.
-    target : str
-        The column to predict. Without a header, the columns are named 1, 2, ...
+    target : str, optional
+        The column to predict. Without a header, the columns are named 1, 2, ... With no target,
+        the file holds new rows to predict, and every named column is kept.
     drop : sequence of str
         Columns to leave out.
     delimiter, decimal, encoding : str, optional
@@ -106,6 +114,12 @@ def read_table(
         The header's line, counted from 1, or 0 for none.
     task : {"regression", "classification"}, optional
         By default a target of text is classes, and one of numbers is a quantity.
+    sheet : str, optional
+        The name of a workbook's sheet.
+    keep_case : bool
+        Keep apart the labels that differ only in letter case.
+    like : Table, optional
+        The training rows. The result then has their columns, spellings, coding and classes.
 
     Raises
     ------
@@ -122,27 +136,47 @@ def read_table(
     >>> table.feature_names, table.y.tolist()
     (('area', 'town_Oslo', 'town_Rome'), [900.0, 750.0, 1200.0])
     """
+    given, notes = locals(), list[str]()
+    with naming(path, notes):
+        reading = Reading.of(**{name: given[name] for name in own_keys(Reading)})
+    return read_file(path, None if target is None else str(target), reading, like)
+
+
+def read_file(
+    path: str | Path,
+    target: str | None,
+    reading: Reading,
+    like: Table | None = None,
+    as_given: bool = False,
+) -> Table:
+    """Do the work of `read_table`. `as_given` refuses any cell that is not a plain number."""
     notes: list[str] = []
-    with _naming(path, notes):
-        check_task(task)
-        found = load_columns(
-            path, target, notes, False, drop, delimiter, decimal, encoding, header_row
-        )
-        return _table(found, decimal, task, notes)
+    with naming(path, notes):
+        if like:
+            first = like._reading or Reading()
+            reading = replace(reading, drop=first.drop, task=like._task, keep_case=first.keep_case)
+            found, features, labels = _matched(path, target, reading, like, notes)
+        else:
+            found = load_columns(path, target, reading, notes)
+            name = found.target.name if found.target else None
+            features = choose_features(found.columns, name, notes, as_given or target is None)
+            text = [c for c in features if c.kind not in ("numbers", "truth values")]
+            if found.target and not as_given and has_labels(found.target, reading.task):
+                text.append(found.target)
+            labels = {column.name: () for column in text if not as_given}
+        return _table(found, features, labels, reading, like, as_given, notes)
 
 
-def check_columns(
-    path: str | Path, target: str, *, task: str | None = None, **options: Any
-) -> tuple[int, int]:
+def check_columns(path: str | Path, target: str, **options: Any) -> tuple[int, int]:
     """Refuse a missing target or dropped column, and return how many columns and outputs to expect.
 
     It takes the arguments of `read_table`, and reads only the start of a large file. So the columns
     after coding are an upper bound, and the outputs may lack classes that come later.
     """
     notes: list[str] = []
-    with _naming(path, notes):
-        check_task(task)
-        found = load_columns(path, target, notes, True, **options)
+    with naming(path, notes):
+        reading = Reading.of(**options)
+        found = load_columns(path, str(target), reading, notes, start_only=True)
 
     def coded(column: Column) -> int:
         if column.is_parsed and column.kind == "numbers":
@@ -151,94 +185,92 @@ def check_columns(
             return MOST_CATEGORIES
         return min(len(column.counts) + 1, MOST_CATEGORIES) if column.kind == "categories" else 1
 
-    goal = next(column for column in found.columns.values() if column.name == found.target)
-    is_classes = task == "classification" or goal.kind == "categories"
+    goal = found.target
+    assert goal is not None
+    is_classes = reading.task == "classification" or goal.kind == "categories"
     classes = len(pd.unique(goal.cells)) if is_classes else 1
     columns = sum(coded(column) for column in found.columns.values() if column is not goal)
     return columns, classes if classes > 2 else 1
 
 
-@contextmanager
-def _naming(path: str | Path, notes: list[str]) -> Iterator[None]:
-    """Turn each failure into a message that starts with the path."""
-    try:
-        yield
-    except MemoryError:
-        raise TooLargeError(f"{path}: {TOO_LARGE}") from None
-    except InputError as error:
-        # Text that was decoded wrongly fails in any number of ways, so say how it was decoded.
-        decoding = [note for note in notes if flag("encoding", "NAME") in note]
-        raise InputError(" ".join([f"{path}: {error}", *decoding])) from None
-    except IsADirectoryError:
-        raise InputError(f"{path}: This is a folder. Name a file in it.") from None
-    except CalamineError as error:
+def _matched(
+    path: str | Path, target: str | None, reading: Reading, like: Table, notes: list[str]
+) -> tuple[FileColumns, list[Column], Labels]:
+    """Load a second file, and return its features and its text columns as `like` has them."""
+    names, text = list(map(str, like.frame)), like.frame.select_dtypes(exclude="number")
+    labels: Labels = {str(name): column.dropna().unique() for name, column in text.items()}
+    has_text_target = target is not None and isinstance((like.labels or [0])[0], str)
+    as_text = [*labels, *[str(target)] * has_text_target]
+    found = load_columns(path, target, reading, notes, features=names, labels=as_text)
+    lacks_last = target is None and like.target_name == str(like._unnamed)
+    if like._unnamed and found.unnamed not in (0, like._unnamed, like._unnamed - lacks_last):
         raise InputError(
-            f"{path}: Cannot read this Excel file ({error}). Save it as CSV."
-        ) from None
-    except (OSError, BadZipFile, zlib.error, EOFError) as error:
-        if reason := getattr(error, "strerror", None):
-            raise InputError(f"{path}: Cannot read the file: {reason}. Check the path.") from None
-        raise InputError(f"{path}: The file is damaged or cut short. Copy it again.") from None
+            f"This file has {found.unnamed} columns without names, and the training rows have "
+            f"{like._unnamed}. Give both files the same columns in the same order."
+        )
+    if found.target and has_text_target:
+        labels[found.target.name] = like.labels or ()
+    name = found.target.name if found.target else None
+    return found, match_features(found.columns, name, names, notes), labels
 
 
-def _table(found: Found, decimal: str | None, task: str | None, notes: list[str]) -> Table:
-    target = next(column for column in found.columns.values() if column.name == found.target)
-    features = choose_features(found.columns, found.target, notes)
-    is_text = has_labels(target, task)
-    numeric = [column for column in features if column.kind != "categories"]
-    numeric += [] if is_text else [target]
-    decimal = decimal or cells.find_decimal([*found.tops, *numeric], found.delimiter, notes)
-    values = _numbers(numeric, decimal, target, notes)
-    if target.position_name == "line":
-        refuse_totals(list(found.columns.values()), list(values.values()), notes)
-
-    y = cells.to_labels(target, notes) if is_text else pd.Series(values.pop(target.name))
-    known = y.notna().to_numpy()
-    if lost := [target.positions[row] for row in np.flatnonzero(~known).tolist()]:
-        notes.append(f"Dropped the rows with no target: {on_lines(lost, target.position_name)}.")
-    if is_text or task == "classification":
-        targets = as_classes(target.name, y[known].tolist(), notes)
-    else:
-        targets = Targets(y[known].to_numpy(np.float64, copy=True)[:, None])
-        if task is None:
-            note_possible_classes(
-                target.name, targets.values, notes, flag("task", "classification")
-            )
+def _table(
+    found: FileColumns,
+    features: list[Column],
+    labels: Labels,
+    reading: Reading,
+    like: Table | None,
+    as_given: bool,
+    notes: list[str],
+) -> Table:
+    target = found.target
+    columns = [*features, *([target] if target else [])]
+    numeric = [column for column in columns if column.name not in labels]
+    values = read_numbers(found, numeric, reading.decimal, as_given, notes)
+    require_same_units(numeric, (like and like._units) or {})
+    texts = {
+        column.name: cells.to_labels(column, notes, reading.keep_case, labels[column.name])
+        for column in columns
+        if column.name in labels
+    }
+    known, targets = np.ones(len(features[0].cells), dtype=bool), Targets(np.empty((0, 1)))
+    if target:
+        y = texts.pop(target.name) if target.name in texts else pd.Series(values.pop(target.name))
+        known = y.notna().to_numpy()
+        classes = (like.labels or ()) if like else None
+        targets = read_targets(target, y, reading.task, classes, notes)
 
     uncoded, names = None, [column.name for column in features]
-    if len(values) == len(features) and not any(
-        np.isnan(v).any(where=known) for v in values.values()
-    ):
-        X = np.stack([v[known] if lost else v for v in values.values()], axis=1, dtype=np.float64)
+    is_plain = not texts and not any(np.isnan(v).any(where=known) for v in values.values())
+    if is_plain:
+        rows = slice(None) if known.all() else known
+        X = np.stack([v[rows] for v in values.values()], axis=1, dtype=np.float64)
     else:
-        texts = {c.name: cells.to_labels(c, notes) for c in features if c.name not in values}
-        columns = {name: v.astype(np.float64) for name, v in values.items()} | texts
-        uncoded = pd.DataFrame(columns)[names][known].reset_index(drop=True)
-        notes += describe_coding(uncoded)
-        coder = preprocessor(uncoded).fit(uncoded)
-        names = [name for name in names if name in values]
-        names += list(coder["text"].get_feature_names_out()) if texts else []
-        require_room(16 * len(uncoded) * len(names))
-        X = np.ascontiguousarray(coder.transform(uncoded), dtype=np.float64)
-    coded = targets.values if targets.outputs > 1 else targets.values[:, 0]
-    labels = targets.classes or None
-    return Table(X, coded, tuple(names), target.name, labels, tuple(notes), uncoded, task)
+        floats = {name: v.astype(np.float64) for name, v in values.items()}
+        uncoded = pd.DataFrame(floats | texts)[names][known].reset_index(drop=True)
+        notes += describe_coding(uncoded, like.frame if like else None)
+        X, names = _coded(uncoded, like.frame if like else uncoded)
+    return Table(
+        X,
+        targets.values if targets.outputs > 1 else targets.values[:, 0],
+        tuple(names),
+        target.name if target else "",
+        targets.classes or None,
+        tuple(note for note in notes if not isinstance(note, Doubt)),
+        uncoded,
+        reading.task,
+        tuple(str(note) for note in notes if isinstance(note, Doubt)),
+        reading,
+        found.unnamed,
+        {column.name: column.unit for column in numeric},
+    )
 
 
-def _numbers(
-    columns: list[Column], decimal: str, target: Column, notes: list[str]
-) -> dict[str, NDArray[np.float64]]:
-    """Read the columns of numbers, or list in one message those that cannot be read."""
-    values, problems = {}, []
-    remarks: dict[str, list[str]] = {}
-    for column in columns:
-        cure = "" if column is target else f", or pass {flag('drop', column.name)}"
-        try:
-            values[column.name] = cells.to_numbers(column, decimal, cure, remarks)
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        more = [f"{len(problems) - 20} more columns cannot be read."] * (len(problems) > 20)
-        raise InputError("\n".join(problems[:20] + more))
-    notes += [f"{note} in {listing(names)}." for note, names in sorted(remarks.items())]
-    return values
+def _coded(frame: pd.DataFrame, training: pd.DataFrame) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the frame as numbers, in the coding of the `training` rows, and their names."""
+    coder = preprocessor(training).fit(training)
+    names = list(training.select_dtypes("number"))
+    if len(names) < training.shape[1]:
+        names += list(coder["text"].get_feature_names_out())
+    require_room(16 * len(frame) * len(names))
+    return np.ascontiguousarray(coder.transform(frame), dtype=np.float64), list(map(str, names))

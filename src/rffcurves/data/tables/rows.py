@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from clevercsv import Detector
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.data.tables.words import EMPTY, flag
+from rffcurves.core.reading import flag
+from rffcurves.data.tables.words import EMPTY
 
 SEPARATOR = "\x1f"
 """Stands between the cells of a row, whatever the file's delimiter and quotes were."""
@@ -96,6 +96,10 @@ def _dialect(sample: list[str], delimiter: str | None) -> tuple[str, str]:
     usual = [mark for mark in "\t;|," if mark in text]
     rare = " :^~" if not mostly("[\t;|,]") else " " * mostly(r"\d,\d+ +-?\d+,\d")
     marks = [delimiter] if delimiter else [*usual, *(mark for mark in rare if mark in text)]
+    if len(marks) < 2 and "'" not in text:
+        return (marks or ",")[0], '"'
+    from clevercsv import Detector  # Slow to import, and most files leave it nothing to choose.
+
     found = Detector().detect(text, delimiters=marks, method="consistency") if marks else None
     quote = "'" if found and found.quotechar == "'" else '"'
     return (found and found.delimiter) or max(marks or ",", key=text.count), quote

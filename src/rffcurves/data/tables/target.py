@@ -1,20 +1,18 @@
 """Read the target column as quantities or as classes."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import TASKS
+from rffcurves.core.labels import code_labels
+from rffcurves.core.reading import flag
 from rffcurves.core.targets import Targets
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.words import flag, listing, require_room
-
-
-def check_task(task: object) -> None:
-    if task not in (None, *TASKS):
-        raise InputError(f"The task is regression or classification, not {task!r}.")
+from rffcurves.data.tables.words import listing, on_lines, require_room
 
 
 def has_labels(column: Column, task: str | None) -> bool:
@@ -22,9 +20,7 @@ def has_labels(column: Column, task: str | None) -> bool:
 
     Just two values with a unit, such as 0% and 100%, count as text unless the task is regression.
     """
-    if column.kind == "empty":
-        raise InputError(f"The target {column.name!r} is missing in every row. Choose another.")
-    if column.is_parsed:
+    if column.is_parsed or column.kind == "empty":
         return False
     if task == "regression":
         if column.kind not in ("numbers", "truth values"):
@@ -37,18 +33,41 @@ def has_labels(column: Column, task: str | None) -> bool:
     return column.kind != "numbers" or len(bare) < len(column.counts) == 2
 
 
-def as_classes(name: str, labels: list[Any], notes: list[str]) -> Targets:
-    """Code labels, which are text or numbers."""
+def read_targets(
+    column: Column,
+    y: "pd.Series[Any]",
+    task: str | None,
+    classes: Sequence[Any] | None,
+    notes: list[str],
+) -> Targets:
+    """Code the values `y` of the column, without those that are missing.
+
+    Test rows get the `classes` of the training rows, which are empty for a quantity.
+    """
+    if lost := [column.positions[row] for row in np.flatnonzero(y.isna()).tolist()]:
+        notes.append(f"Dropped the rows with no target: {on_lines(lost, column.position_name)}.")
+    if (y := y.dropna()).empty:
+        raise InputError(f"The target {column.name!r} is missing in every row. Choose another.")
+    if classes or task == "classification" or not pd.api.types.is_numeric_dtype(y):
+        return as_classes(column.name, y.tolist(), notes, classes or ())
+    targets = Targets(y.to_numpy(np.float64, copy=True)[:, None])
+    if task is None and classes is None:
+        note_possible_classes(column.name, targets.values, notes, flag("task", "classification"))
+    return targets
+
+
+def as_classes(
+    name: str, labels: list[Any], notes: list[str], classes: Sequence[Any] = ()
+) -> Targets:
+    """Code labels, which are text or numbers. Test rows get the training rows' `classes`."""
     counts = Counter(labels)
-    if len(counts) > max(20, len(labels) / 2):
-        raise InputError(
-            f"The target {name!r} has {len(counts):,} different values in {len(labels):,} rows, "
-            "too many for classes. Choose another target, or if these are quantities, write them "
-            f"as plain numbers and pass {flag('task', 'regression')}."
-        )
-    require_room(16 * len(counts) * len(labels))
+    # More classes than half the rows are refused below, for a better reason.
+    require_room(16 * len(counts) * len(labels) * (2 * len(counts) <= len(labels)))
     whole = all(isinstance(label, float) and label.is_integer() for label in counts)
-    targets = Targets.from_labels([int(label) for label in labels] if whole else labels)
+    labels = [int(label) for label in labels] if whole else labels
+    targets = code_labels(f"The target {name!r}", labels, classes)
+    if classes:
+        return targets
     if targets.outputs == 1:
         notes.append("Coded the target as -1 for {!r} and +1 for {!r}.".format(*targets.classes))
         return targets

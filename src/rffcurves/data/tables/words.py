@@ -1,6 +1,5 @@
 """How names are compared, and the phrases that notes and errors share."""
 
-import shlex
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,6 +10,10 @@ EMPTY = "The file is empty. Save or export the data again."
 TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."
 
 
+class Doubt(str):
+    """A note on a decision that may well be wrong. It is shown as a warning."""
+
+
 def cleaned(name: str) -> str:
     """Return a name or label with single spaces and composed accents."""
     return " ".join(unicodedata.normalize("NFC", name).replace("\u200b", "").split())
@@ -19,11 +22,6 @@ def cleaned(name: str) -> str:
 def folded(name: str) -> str:
     """Return the form in which names and labels are compared."""
     return cleaned(name).casefold()
-
-
-def flag(key: str, value: object) -> str:
-    """Name an option both ways: as the command's flag, and as an experiment's key."""
-    return f"--{key.replace('_', '-')} {shlex.quote(str(value))} [{key}]"
 
 
 def listing(items: Sequence[object]) -> str:
