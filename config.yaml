@@ -21,6 +21,7 @@ build:
   - more_data_can_hurt
   - phase_diagram
   - phase_transition
+  - gram_spectrum
   - bias_variance
   - kernel_convergence
   - theory_convergence
@@ -188,6 +189,14 @@ experiments:
     penalty: [0, {log10: [-7, -1], points: 7}]
     sources: [theory]
     plot: {style: phase_transition}
+
+  gram_spectrum:
+    kind: gram_spectrum
+    dataset: mnist
+    classes: [3, 7]
+    n_train: 500
+    ratio: [0.25, 0.5, 2]
+    runs: 10
 
   bias_variance:
     dataset: mnist

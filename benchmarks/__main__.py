@@ -20,6 +20,7 @@ ON_REQUEST = (
     "iterative",
     "uncertainty",
     "validity",
+    "spectrum",
 )
 
 

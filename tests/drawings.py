@@ -7,9 +7,9 @@ from rffcurves.plots.figure import draw_figure
 from rffcurves.plots.style import print_style
 
 
-def drawn(result, plot, published=None):
+def drawn(result, plot, *overlay):
     with print_style():
-        figure = draw_figure(result.tables, result.members, plot, published)
+        figure = draw_figure(result.tables, result.members, plot, *overlay)
         FigureCanvasAgg(figure).draw()
     return figure
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rffcurves.library.plotting import plot_curves
     from rffcurves.library.ridge import RFFRidge
     from rffcurves.library.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
+    from rffcurves.library.spectrum import gram_spectrum
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "RFFRidgeClassifierCV",
     "advise",
     "corrected_kernel",
+    "gram_spectrum",
     "kernel_curves",
     "load_images",
     "plot_curves",
@@ -50,6 +52,7 @@ _HOMES = {
     "RFFRidgeClassifierCV": "library.ridge_cv",
     "advise": "advice.advisor",
     "corrected_kernel": "library.curves",
+    "gram_spectrum": "library.spectrum",
     "kernel_curves": "library.curves",
     "load_images": "library.images",
     "plot_curves": "library.plotting",

@@ -12,8 +12,9 @@ from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.config.load import load_config
 from rffcurves.core.errors import InputError
 from rffcurves.library.draws import draw_samples
+from rffcurves.numerics.averages import pooled_sem
 from rffcurves.pipeline.combine import combine
-from rffcurves.pipeline.tables import pooled_sem, variance_by_run
+from rffcurves.pipeline.tables import variance_by_run
 from rffcurves.store.pools import read_pool
 from runner import SMALL
 
@@ -125,7 +126,7 @@ def test_every_row_of_a_sweep_keeps_its_swept_value(key, values, tmp_path):
 
 def test_the_standard_error_leaves_out_the_spread_between_data_draws():
     by_draw = np.array([[1, 2, 3], [101, 103, 105.0]])
-    assert pooled_sem(by_draw.T.ravel(), draws=2) == pytest.approx(np.sqrt((1 + 4) / 2 / 6))
+    assert pooled_sem(by_draw.T.ravel(), [0, 1] * 3) == pytest.approx(np.sqrt((1 + 4) / 2 / 6))
 
 
 def test_the_simulated_variance_is_unbiased_within_data_draws():

@@ -1,6 +1,7 @@
 """The workflow's figures show the values of their tables, legibly."""
 
 import warnings
+from contextlib import chdir
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_rgb
 from matplotlib.contour import ContourSet
 from numpy.testing import assert_allclose
 
@@ -25,6 +27,7 @@ TEN_CLASSES = {"n_train": 100, "n_test": 100, "method": "exact"}
 SMALLER = {
     "marchenko_pastur": {"dimension": 20, "n_train": 200},
     "resolvent": {"dimension": 20, "n_train": [200, 40], "runs": 3},
+    "gram_spectrum": {"n_train": 40, "runs": 3},
     "kernel_convergence": {"n_train": [16, 32], "runs": 4},
     "belkin_double_descent": TEN_CLASSES
     | {"n_frequencies": [2, 5, 10, 45, 50, 55, 300], "simulate_up_to": 10},
@@ -188,7 +191,7 @@ def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     assert values[abs(sizes - 50) > 10].max() < errors.get_ylim()[1]
     level = rows_of(result.curves, "kernel_limit")["test_error_rate"].iloc[-1]
     assert_allclose(line(rates, "test_error_rate kernel_limit test")[1], level)
-    assert "kernel machine (N = ∞)" in legend(rates.figure)
+    assert "kernel limit" in legend(rates.figure)
 
     high = 2 * errors.get_ylim()[1]
     published = pd.DataFrame(
@@ -199,6 +202,58 @@ def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     assert points["_published test_mse kernel_limit test"] == [[300, 0.4]]
     assert points["_published test_mse simulation test"][0] == [45, high]
     assert high < errors.get_ylim()[1] < 1e3
+
+
+def test_published_points_fall_in_their_panel_and_take_their_lines_colour(made):
+    keys = {"n_frequencies": [20, 40], "penalty": [0.01, 1], "data_draws": 1, "runs": 2}
+    plot = {"x": "penalty", "y": "test_mse", "lines": "features"}
+    result, plot = made(SMALL | keys | {"sweep": {"features": ["relu", "erf"]}, "plot": plot})
+    published = pd.DataFrame(
+        {"features": ["relu", "erf"], "quantity": ["test_mse", "train_mse"], "value": [0.3, 0.2]}
+    ).assign(source="theory", ratio=0.66667, penalty=1)
+    figure = drawn(result, plot, published, "$Doe$")
+    assert [axes.get_title() for axes in figure.axes] == ["N = 40"] * 2
+    assert r"\$Doe\$: theory" in legend(figure) and figure.get_suptitle().endswith("1 of 2 panels")
+    for axes, point in zip(figure.axes, published.itertuples(), strict=True):
+        name = f"{point.quantity} theory {point.features} features"
+        assert_allclose(line(axes, f"published {name}"), [[1], [point.value]])
+        ours, theirs = (to_rgb(each.get_color()) for each in axes.lines if name in each.get_label())
+        assert_allclose(theirs, 0.6 * np.array(ours))
+
+
+def test_points_over_a_map_are_drawn_on_its_lines(made):
+    point = {"source": "simulation", "quantity": "test_mse", "n_frequencies": 20, "penalty": 10}
+    result, plot = made(CASES["map"])
+    axes = drawn(result, plot, pd.DataFrame([point]).assign(value=0.9)).axes[0]
+    assert_allclose(line(axes, "published test_mse simulation"), [[point[plot.x]], [0.9]])
+
+
+def test_with_one_run_for_each_draw_the_bars_leave_out_what_the_theory_shares(made):
+    keys = {"n_frequencies": [100, 300], "penalty": 1, "runs": 8, "data_draws": 8}
+    result, plot = made(SMALL | keys | {"plot": {"y": "test_mse"}})
+    fits, theory = (
+        table.pivot(index="data_draw", columns="n_frequencies", values="test_mse")
+        for table in (result.tables["runs"], rows_of(result.tables["draws"], "theory"))
+    )
+    bars = markers(drawn(result, plot).axes[0], "test_mse simulation")[2]
+    assert_allclose(bars, 2 * (fits - theory).sem())
+    assert (bars < 2 * fits.sem()).all()
+
+
+def test_a_swept_name_that_a_spreadsheet_would_run_is_shown_as_typed(tmp_path):
+    values = np.random.default_rng(0).normal(size=(60, 12))
+    pd.DataFrame(values, columns=[*"abcdefghij", "=1+1", "y"]).to_csv(
+        tmp_path / "a.csv", index=False
+    )
+    keys = {"dataset": "a.csv", "n_train": 30, "n_frequencies": [5, 9], "penalty": 1, "runs": 3}
+    with chdir(tmp_path):
+        experiment = define(
+            keys | {"sweep": {"target": ["=1+1", "y"]}, "plot": {"lines": "target"}}
+        )
+    result = build(experiment, tmp_path)
+    assert "target = =1+1" in legend(drawn(result, experiment.plot))
+    panels = drawn(result, replace(experiment.plot, lines=None, panels=("target",))).axes
+    assert panels[0].get_title() == "target = =1+1"
 
 
 def assert_map_shows(axes, rows, x, name):
@@ -261,7 +316,7 @@ def test_the_phase_diagram_shows_the_theory_and_its_best_penalty(made):
     assert_map_shows(left, result.curves, "ratio", "test_mse")
     assert_map_shows(right, result.curves, "ratio", "det_omega_inv")
     assert [bar.get_ylabel() for bar in bars] == ["test MSE", "det Ω⁻¹"]
-    best, transition = left.lines
+    best, transition, _ = left.lines
     assert transition.get_xydata().tolist() == [[0.5, 0], [0.5, 1]]
     plane = result.curves.pivot(index="ratio", columns="penalty", values="test_mse")
     known = np.isfinite(best.get_ydata())

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from rffcurves.config.definitions import READERS, Definition
+from rffcurves.core.axes import longest_axis
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
 from rffcurves.core.grid import AXES, GRID_COLUMNS, Axis
@@ -34,7 +35,7 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     if x not in varying:
         free = [name for name in varying if name != lines and _is_numeric(values[name])]
         fixed = [name for name in values if name in AXES and name != lines]
-        x = max(free or fixed, key=lambda name: (name not in panels, len(values[name])))
+        x = longest_axis({name: values[name] for name in free or fixed}, last=panels)
         plot = replace(plot, x="", x_scale="" if plot.x else plot.x_scale)
     elif x in (lines, *panels):
         role = "lines" if x == lines else "panels"

@@ -104,6 +104,7 @@ def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
         each = [settings | {"n_frequencies": None, "ratio": list(ratios)} for settings in each]
     usual = {"kernel": Model.kernel, "features": Model.features, "label_noise": 0}
     sizes = ("n_train", *GRID_COLUMNS) if isinstance(setups[0], Curves) else ()
+    sizes = ("n_train",) if setups[0].kind == "gram_spectrum" else sizes
     words = [data_title(*setups)]
     for key in (*sizes, *own_keys(Model)):
         found = [settings.get(key) for settings in each]

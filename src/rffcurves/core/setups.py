@@ -256,10 +256,12 @@ class GramSpectrum:
     """The eigenvalues of the features' Gram matrix ΣΣᵀ/n, beside their predicted density."""
 
     kind: ClassVar[str] = "gram_spectrum"
+    EDGE_SIZES: ClassVar = (0.2, 0.35, 0.5, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2, 3, 4)
+    """The least eigenvalue is also measured at these multiples of the transition's N."""
     data: Data
     model: Model
     n_train: Annotated[tuple[int, ...], Key(SIZES, "One n.")]
-    n_frequencies: Annotated[Axis, Key(axis, "The values of N. `ratio` may be given instead.")]
+    n_frequencies: Annotated[Axis, Key(axis, "The N that get a histogram, or else give `ratio`.")]
     runs: Annotated[int, Key(Whole(), "Simulated runs.")] = 5
     bins: Annotated[int, Key(Whole(), "The bars of the histogram.")] = 40
     seed: int = 0

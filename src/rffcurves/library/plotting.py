@@ -16,7 +16,6 @@ from rffcurves.core.axes import longest_axis
 from rffcurves.core.describe import KEYS
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.experiment import MOST_LINES, Plot, suitable_scale
-from rffcurves.core.model import WIDTHS
 from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.core.setups import Curves
 from rffcurves.numerics.averages import pooled_sem
@@ -110,12 +109,12 @@ def plot_curves(
 def _draw(ax: Axes, curves: list[Curve], x: str, names: list[str]) -> None:
     colours = choose_colours(curves, taken=[line.get_color() for line in ax.lines])
     x_scale = suitable_scale(np.unique(np.concatenate([each.rows[x] for each in curves])).tolist())
-    scales = {"x_scale": x_scale, "y_scale": _y_scale(curves)}
+    y_scale = _y_scale(curves)
     if ax.has_data():
-        scales = {"x_scale": ax.get_xscale(), "y_scale": ax.get_yscale()}
+        x_scale, y_scale = ax.get_xscale(), ax.get_yscale()
     add_keys(ax, curves, colours)
-    x_label = draw_panel(ax, curves, colours, x=x, y_limits=None, ticks=6, **scales)
-    ax.set(xlabel=x_label, ylabel=y_label(names))
+    draw_panel(ax, curves, colours, Plot(x=x, x_scale=x_scale, y_scale=y_scale), ticks=6)
+    ax.set_ylabel(y_label(names))
     ax.legend()
     # The axes may have been made with fonts that cannot show the labels.
     for text in (*ax.xaxis.findobj(Text), *ax.yaxis.findobj(Text)):
@@ -134,7 +133,7 @@ def _y_scale(curves: list[Curve]) -> str:
 def _table(name: str, given: object, x: str) -> pd.DataFrame:
     """Return one of the user's tables as a DataFrame, with the columns that `plots.panel` needs.
 
-    These are `source`, and `features` and `width` if the feature map is known.
+    These are `source`, and `features` if the feature map is known.
     """
     table = _read(Path(given), x) if isinstance(given, str | os.PathLike) else given
     if not isinstance(table, pd.DataFrame):
@@ -152,10 +151,8 @@ def _table(name: str, given: object, x: str) -> pd.DataFrame:
         table["source"] = notes.get("source", name if name in SOURCES else THEORY)
         if "run" in table:
             table.loc[table["run"].notna(), "source"] = SIMULATION
-    if "features" in table:
-        table["width"] = table["features"].map(WIDTHS)
-    elif "features" in notes:  # A user's function or kernel gives one feature for each of the N.
-        table = table.assign(features=notes["features"], width=WIDTHS.get(notes["features"], 1))
+    if "features" in notes and "features" not in table:
+        table["features"] = notes["features"]
     return table
 
 
@@ -214,7 +211,7 @@ def _check_columns(
         if role == "y" and len(lacking) < len(tables):
             lacking = [name for name in lacking if not set(names) & set(tables[name])]
         if lacking:
-            advice = suggest(column, [str(c) for c in tables[lacking[0]] if c != "width"])
+            advice = suggest(column, list(map(str, tables[lacking[0]])))
             if column.startswith("test_") and "test_mse" not in tables[lacking[0]]:
                 advice = "It needs a test set."
             raise InputError(f"{role}: {_called(lacking[0])} has no column {column!r}. {advice}")

@@ -59,7 +59,8 @@ def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
         )
         return pd.concat(frames, ignore_index=True)
 
-    return {name: table(f"{name}/") for name in ("curves", "runs")}
+    names = dict.fromkeys(key.split("/")[0] for key in done[0][1])
+    return {name: table(f"{name}/") for name in names}
 
 
 def remove_outdated(paths: Sequence[str], logs: Path) -> None:

@@ -70,8 +70,9 @@ def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
 
 def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
     if isinstance(setup, GramSpectrum):
-        n, features = setup.n_train[0], setup.model.width * max(setup.n_frequencies)
-        each = len(setup.n_frequencies) * EIGH * n**3 + 4 * features * n * (n + row_size.columns)
+        n, features = setup.n_train[0], setup.model.per_frequency * max(setup.n_frequencies)
+        sizes, features = len(setup.n_frequencies) + len(setup.EDGE_SIZES), max(features, 4 * n)
+        each = sizes * EIGH * n**3 / 2 + 4 * features * n * (n + row_size.columns)
         return float((setup.runs + 1) * each / FLOPS)
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]

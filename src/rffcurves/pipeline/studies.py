@@ -1,18 +1,23 @@
 """The *studies*: the kinds of experiment other than `curves`.
 
-Each function takes one value n of `n_train`. It returns the columns of the study's two tables,
-named `curves/<column>` and `runs/<column>`.
+Each function takes one value n of `n_train`. It returns the columns of the study's tables,
+with names such as `curves/<column>` and `runs/<column>`.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from rffcurves.core.setups import KernelConvergence, MarchenkoPastur, Resolvent, Study
+from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.setups import GramSpectrum, KernelConvergence, MarchenkoPastur, Resolvent, Study
 from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
-from rffcurves.numerics.samples import Array, Columns, scale_gamma
+from rffcurves.numerics.averages import pooled_sem
+from rffcurves.numerics.density import Spectrum
+from rffcurves.numerics.samples import Array, Columns, Samples, scale_gamma
+from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 from rffcurves.numerics.streams import Stream, generator
 from rffcurves.pipeline.resources import study_bytes
 
@@ -30,7 +35,10 @@ def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
     if isinstance(setup, Resolvent):
         return resolvent(setup, n)
     assert pool is not None
-    return kernel_convergence(setup, n, pool)
+    X = pool.inputs(*draw_rows(pool, n, 0, generator(setup.seed, Stream.DATA_DRAW, 0)))[0]
+    if isinstance(setup, GramSpectrum):
+        return gram_spectrum(setup, X)
+    return kernel_convergence(setup, X)
 
 
 def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
@@ -49,7 +57,8 @@ def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
             counts / p / np.diff(edges), covariance.marchenko_pastur_density(x, p / n)
         ],
     }
-    return _tables(curves, {"n_train": n, "data_draw": 0, "run": 0, "eigenvalue": eigenvalues})
+    runs = {"n_train": n, "data_draw": 0, "run": 0, "eigenvalue": eigenvalues}
+    return _table("curves", curves) | _table("runs", runs)
 
 
 def resolvent(setup: Resolvent, n: int) -> Columns:
@@ -67,12 +76,13 @@ def resolvent(setup: Resolvent, n: int) -> Columns:
     }
     run = np.repeat(np.arange(runs), len(penalties))
     each = {"penalty": np.tile(penalties, runs), "quadratic_form": forms.ravel()}
-    return _tables(curves, {"n_train": n, "data_draw": run, "run": run, **each})
+    numbered = {"n_train": n, "data_draw": run, "run": run}
+    return _table("curves", curves) | _table("runs", numbered | each)
 
 
-def kernel_convergence(setup: KernelConvergence, n: int, pool: Pool) -> Columns:
+def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
     seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
-    X = pool.inputs(*draw_rows(pool, n, 0, generator(seed, Stream.DATA_DRAW, 0)))[0]
+    n = len(X)
     N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
     each_run, overall = convergence.kernel_convergence(X, N, penalty, gamma, seed, runs)
     curves = {"n_train": [n], "n_frequencies": N, "penalty": penalty, "runs": runs}
@@ -84,16 +94,73 @@ def kernel_convergence(setup: KernelConvergence, n: int, pool: Pool) -> Columns:
         overall[f"{source}_trace_gap"] = float(np.sqrt(np.mean(gaps**2)))
     # Scripts may read the columns of the first release by position, so those come first.
     curves |= dict.fromkeys(FIRST_COLUMNS) | means | overall
-    return _tables(curves, {"n_train": n, "data_draw": 0, "run": np.arange(runs), **each_run})
+    numbered = {"n_train": n, "data_draw": 0, "run": np.arange(runs)}
+    return _table("curves", curves) | _table("runs", numbered | each_run)
+
+
+def gram_spectrum(setup: GramSpectrum, X: Array) -> Columns:
+    n, model = len(X), Samples(X, ()).resolve(setup.model)
+    spectrum, per_N = kernel_spectrum(X, model), model.per_frequency
+    shown = [int(N) for N in setup.n_frequencies]
+    around = np.maximum(np.array(setup.EDGE_SIZES) * spectrum.rank / per_N, 1).round().astype(int)
+    sizes = sorted({*shown, *around.tolist()})
+    each_run = [gram_eigenvalues(X, model, sizes, setup.seed, run) for run in range(setup.runs)]
+    real = dict(zip(sizes, np.stack(each_run, axis=1), strict=True))
+    for doubt in doubts(spectrum, model, {N: real[N] for N in shown}):
+        warnings.warn(doubt, AccuracyWarning, stacklevel=1)
+    # Only as many eigenvalues as there are features, or as the kernel has, are not 0.
+    real = {N: np.abs(each[:, -min(per_N * N, spectrum.rank) :]) for N, each in real.items()}
+    curves, runs = [], []
+    for N in shown:
+        point = {"n_train": n, "n_frequencies": N}
+        x, density = spectrum.density(per_N * N)
+        law = {"eigenvalue": x, "density": density, "bar_start": np.nan, "bar_end": np.nan}
+        curves.append({"source": "simulation", **point, **_histogram(real[N], n, setup.bins)})
+        curves.append({"source": "theory", **point, **law})
+        run = np.repeat(np.arange(setup.runs), real[N].shape[1])
+        runs.append(point | {"data_draw": 0, "run": run, "eigenvalue": real[N].ravel()})
+    edges = _lower_edges(spectrum, per_N, {N: each[:, 0] for N, each in real.items()})
+    return _table("curves", *curves) | _table("runs", *runs) | _table("edges", *edges)
+
+
+def _histogram(eigenvalues: Array, n: int, bins: int) -> Columns:
+    """Count the runs × eigenvalues in bars that are equally wide on a logarithmic axis.
+
+    At the transition the least few lie many decades under the rest, so they are left out.
+    """
+    positive = eigenvalues[eigenvalues > 0] if eigenvalues.any() else np.ones(1)
+    low = max(positive.min(), np.quantile(positive, 0.02) / 30)
+    ends = np.geomspace(0.999 * low, 1.001 * positive.max(), bins + 1)
+    density = np.histogram(eigenvalues, ends)[0] / (n * len(eigenvalues) * np.diff(ends))
+    middles = np.sqrt(ends[:-1]) * np.sqrt(ends[1:])
+    return {"eigenvalue": middles, "density": density, "bar_start": ends[:-1], "bar_end": ends[1:]}
+
+
+def _lower_edges(spectrum: Spectrum, per_N: int, least: dict[int, Array]) -> list[dict[str, Any]]:
+    """Return the runs' `least` eigenvalue at each N, and the density's edge on a finer axis."""
+    sizes, runs = np.array(list(least)), np.array(list(least.values())).T
+    near = 1 + np.r_[0, np.outer([-1, 1], np.geomspace(0.001, 0.2, 20)).ravel()]
+    finer = np.r_[sizes, np.geomspace(sizes[0], sizes[-1], 60), near * spectrum.rank / per_N]
+    finer = np.unique(finer.round(9))
+    predicted = [spectrum.lower_edge(per_N * N) for N in finer]
+    return [
+        {"source": source, "n_train": spectrum.n, "n_frequencies": N, "ratio": N / spectrum.n}
+        | {"lower_edge": edge, "lower_edge_sem": sem, "kernel_rank": spectrum.rank}
+        for source, N, edge, sem in (
+            ("simulation", sizes, runs.mean(axis=0), _sem(runs)),
+            ("theory", finer, predicted, np.nan),
+        )
+    ]
 
 
 def _sem(runs: Array) -> Array:
-    return np.asarray(runs.std(axis=0, ddof=1) / np.sqrt(len(runs)))
+    return pooled_sem(runs, np.zeros(len(runs)))
 
 
-def _tables(curves: dict[str, Any], runs: dict[str, Any]) -> Columns:
+def _table(name: str, *parts: dict[str, Any]) -> Columns:
+    """Join parts with the same columns. A single value stands for a part's whole column."""
+    columns = zip(*(np.broadcast_arrays(*part.values()) for part in parts), strict=True)
     return {
-        f"{table}/{name}": values
-        for table, columns in (("curves", curves), ("runs", runs))
-        for name, values in zip(columns, np.broadcast_arrays(*columns.values()), strict=True)
+        f"{name}/{column}": np.concatenate(values)
+        for column, values in zip(parts[0], columns, strict=True)
     }

@@ -8,6 +8,7 @@ import pandas as pd
 from rffcurves.core.grid import AXES, GRID_COLUMNS, Grid
 from rffcurves.core.quantities import QUANTITIES, SIMULATION
 from rffcurves.core.setups import Curves
+from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.samples import Array, Columns
 from rffcurves.pipeline.tasks import Task
 
@@ -33,9 +34,8 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
             if outputs is not None:
                 columns["test_variance"] = variance_by_run(outputs, setup.data_draws)
                 columns["test_bias_squared"] = columns["test_mse"] - columns["test_variance"]
-            sems = {
-                k: pooled_sem(values, setup.data_draws).ravel() for k, values in columns.items()
-            }
+            draw = np.arange(setup.runs) % setup.data_draws
+            sems = {name: pooled_sem(values, draw).ravel() for name, values in columns.items()}
             more = {"runs": setup.runs} | {f"{name}_sem": sem for name, sem in sems.items()}
         else:
             draws.append(_each(points, columns, "data_draw").assign(source=source))
@@ -60,20 +60,6 @@ def at_best_penalty(curves: pd.DataFrame) -> pd.DataFrame:
     """Keep the row of least test MSE for each source and each point of the other axes."""
     others = ["source", *(name for name in AXES if name != "penalty" and name in curves)]
     return curves.loc[curves.groupby(others, dropna=False, sort=False)["test_mse"].idxmin()]
-
-
-def pooled_sem(values: Array, draws: int) -> Array:
-    """Return the standard error of the mean over runs, which are the first axis.
-
-    The theory is computed on the same data draws, so the spread between draws moves both alike.
-    Only the spread between runs of the same draw is counted. If each draw has just one run, the
-    spread between draws has to stand in for it. A single run has no standard error.
-    """
-    if len(values) == 1:
-        return np.full(values.shape[1:], np.nan)
-    groups = draws if len(values) > draws else 1
-    within = values.reshape(-1, groups, *values.shape[1:]).var(axis=0, ddof=1)
-    return np.asarray(np.sqrt(within.mean(axis=0) / len(values)))
 
 
 def variance_by_run(outputs: Array, draws: int) -> Array:

@@ -74,7 +74,6 @@ def _search_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> F
         log_ticks(panel.xaxis, 5)
         log_ticks(panel.yaxis, 6)
         panel.tick_params(labelleft=panel is by_size)
-        panel.grid()
     _mark_nystroem(by_size, advice)
     by_size.set_xticks(path.index, [f"{size:,}" for size in path.index])
     by_size.set(ylabel=f"validation MSE{unit}")
@@ -155,7 +154,6 @@ def _paths(axes: Axes, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
     margin = max((high / low) ** 0.06, 1.05)
     axes.set_ylim(low / margin, high * margin)
     log_ticks(axes.yaxis, 6)
-    axes.grid()
 
 
 def _mark_advice(left: Axes, right: Axes, advice: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """The figure of an experiment of kind `kernel_convergence`."""
 
-import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, NullLocator, ScalarFormatter
@@ -31,6 +30,5 @@ def kernel_convergence(curves: pd.DataFrame, setup: KernelConvergence) -> Figure
         axes.xaxis.set_major_formatter(ScalarFormatter())
         axes.xaxis.set_minor_locator(NullLocator())
         log_ticks(axes.yaxis)
-        axes.grid(mpl.rcParams["axes.grid"])
-    one_legend(figure, figure.axes)
+    one_legend(figure)
     return figure

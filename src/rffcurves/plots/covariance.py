@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -10,17 +9,14 @@ from matplotlib.figure import Figure
 from rffcurves.core.describe import label, number
 from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.core.setups import MarchenkoPastur, Resolvent
-from rffcurves.plots.series import BARS, draw_values, look
-from rffcurves.plots.style import one_legend, panels
+from rffcurves.plots.series import BARS, HISTOGRAM, draw_values, look
+from rffcurves.plots.style import one_legend, wrapped_panels
 
 
 def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
     """Make a panel for each number of rows n, and pair it with its part of `curves`."""
     sizes = curves["n_train"].unique()[::-1]
-    rows = -(-len(sizes) // 3)
-    figure, grid = panels(rows, -(-len(sizes) // rows), 2.3)
-    for axes in grid.ravel()[len(sizes) :]:
-        axes.remove()
+    figure = wrapped_panels(len(sizes), 3)
     for axes, n in zip(figure.axes, sizes, strict=True):
         axes.set_title(f"n = {n:,} = {number(n / p)}p")
     tables = [curves[curves["n_train"] == n] for n in sizes]
@@ -34,13 +30,13 @@ def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
         bars, law = (rows[rows["source"] == source] for source in (SIMULATION, THEORY))
         step = np.ptp(rows["eigenvalue"]) if len(bars) == 1 else bars["eigenvalue"].diff().mean()
         pale = look(SIMULATION)["color"]
-        fill = {"color": pale, "alpha": 0.45, "edgecolor": "white", "linewidth": 0.4}
+        fill = {"color": pale, "alpha": HISTOGRAM, "edgecolor": "white", "linewidth": 0.4}
         axes.bar(bars["eigenvalue"], bars["density"], step, label="sample eigenvalues", **fill)
         draw_values(axes, law, "eigenvalue", "density", look(THEORY), "Marchenko–Pastur law")
         axes.axvline(1, label="population eigenvalue", **look(KERNEL_LIMIT))
         axes.set(xlabel="eigenvalue of XᵀX/n", ylabel="density")
         axes.set_ylim(0, 1.15 * bars["density"].max())
-    one_legend(figure, figure.axes)
+    one_legend(figure)
     return figure
 
 
@@ -56,6 +52,5 @@ def resolvent(curves: pd.DataFrame, setup: Resolvent) -> Figure:
             series = rows[rows["source"] == source]
             draw_values(axes, series, "penalty", "quadratic_form", look(like), words)
         axes.set(xlabel=label("penalty"), ylabel="aᵀQa")
-        axes.grid(mpl.rcParams["axes.grid"])
-    one_legend(figure, figure.axes)
+    one_legend(figure)
     return figure

@@ -5,6 +5,7 @@ The members of an experiment are the setups of its sweep, or else its one setup.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,39 +13,50 @@ from matplotlib.figure import Figure
 from rffcurves.core.describe import figure_title
 from rffcurves.core.errors import InputError
 from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.setups import Curves, KernelConvergence, MarchenkoPastur, Study
+from rffcurves.core.setups import Curves, GramSpectrum, KernelConvergence, MarchenkoPastur, Study
 from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.covariance import marchenko_pastur, resolvent
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.rows import Tables, published_to_draw, rows_to_draw
+from rffcurves.plots.spectrum import gram_spectrum
 from rffcurves.plots.style import print_style, save, set_title
 
 
-def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str]) -> None:
+def save_figure(
+    tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str], **overlay: Any
+) -> None:
+    """Write the figure to each path. `overlay` takes `published` and `paper` to `draw_figure`."""
     with print_style():
-        save(draw_figure(tables, members, plot), *to)
+        save(draw_figure(tables, members, plot, **overlay), *to)
 
 
 def draw_figure(
-    tables: Tables, members: Sequence[Member], plot: Plot, published: pd.DataFrame | None = None
+    tables: Tables,
+    members: Sequence[Member],
+    plot: Plot,
+    published: pd.DataFrame | None = None,
+    paper: str = "published",
 ) -> Figure:
     """Return the figure. Call this inside `print_style`.
 
-    `published` holds points to be laid over a figure of lines. It has the columns `source`,
-    `quantity` and `value`, with any axes and swept keys.
+    `published` holds points to lay over it, which the legend credits to `paper`. It has the columns
+    `source`, `quantity` and `value`, with any axes and swept keys. A figure with points is always
+    one of lines, with every quantity that they have, and only the panels that they fall in.
     """
     setups, remark = [member.setup for member in members], ""
     title = figure_title(setups, plot.ratios) if plot.title is None else plot.title
     if not isinstance(setups[0], Curves):
-        figure = _study(tables["curves"], setups[0])
+        figure = _study(tables, setups[0])
     else:
+        if published is not None:
+            plot = replace(plot, style="lines", y=(*plot.y, *published["quantity"].unique()))
         rows = rows_to_draw(tables, members, plot)
         plot = replace(plot, y=_quantities(plot.y, rows))
         if plot.style == "lines":
             points = None if published is None else published_to_draw(published, rows, plot)
-            figure, remark = lines(rows, plot, points)
+            figure, remark = lines(rows, plot, points, paper)
         else:
             draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows, plot)
@@ -64,7 +76,10 @@ def _quantities(names: Sequence[str], rows: pd.DataFrame) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _study(curves: pd.DataFrame, setup: Study) -> Figure:
+def _study(tables: Tables, setup: Study) -> Figure:
+    if isinstance(setup, GramSpectrum):
+        return gram_spectrum(tables, setup)
+    curves = tables["curves"]
     if isinstance(setup, KernelConvergence):
         return kernel_convergence(curves, setup)
     if isinstance(setup, MarchenkoPastur):

@@ -1,7 +1,7 @@
 """What the feature map decides in a figure: where the transition is, and what N counts.
 
-That is read from the columns `features` and `width` (the features for each of the N), and from
-`kernel_rank` and `dimension`. A table that lacks them gets fewer marks, or none.
+That is read from the columns `features`, `kernel_rank` and `dimension`. A table that lacks them
+gets fewer marks, or none.
 """
 
 from typing import Any
@@ -11,11 +11,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rffcurves.core.describe import label
-from rffcurves.core.quantities import THEORY
+from rffcurves.core.model import WIDTHS
 from rffcurves.plots.style import GREY, MARKS
 
 Landmark = tuple[float, str]
 """A place on the x axis, and its entry in the legend."""
+NEEDED = {"features", "n_frequencies", "ratio"}
 AT_RANK = "N = rank K"
 DASHES = {"N = n": (0, (2.5, 1.5)), "2N = n": ":", "σ² = λ": ":"}
 """Other marks have dots and dashes."""
@@ -26,25 +27,22 @@ def transition(rows: pd.DataFrame, x: str) -> Landmark | None:
 
     That is where there are as many as training rows, unless the kernel is singular.
     """
-    if x not in ("n_frequencies", "ratio", "n_train") or not {"width", "ratio"} <= set(rows):
+    if x not in ("n_frequencies", "ratio", "n_train") or not set(rows) >= NEEDED:
         return None
-    rank, is_linear = _one(_column(rows, "kernel_rank").dropna()), _has(rows, "linear")
-    if is_linear and rank is None:
-        rank = _one(_column(rows, "dimension"))
-        has_full_rank = (rows["source"] == THEORY).any() and _column(
-            rows, "kernel_rank"
-        ).isna().all()
-        if rank is None and not has_full_rank:
-            return None
     rows = rows[rows["ratio"] > 0]
-    # Features per training row grow with N and with N/n, and fall with n.
-    share = rows["width"] * rows["ratio"]
-    at = _one(rows[x] * (share if x == "n_train" else 1 / share))
-    words = "2N = n" if _has(rows, "cos_sin") else "N = n"
-    if rank and x == "n_train" and (rank < rows[x] * share).all():
-        at, words = rank, "n = p" if is_linear else "n = rank K"
-    elif rank and x != "n_train" and (rank < rows["n_frequencies"] / rows["ratio"] - 1e-6).all():
-        at, words = _one(rows[x] * rank / rows["n_frequencies"]), AT_RANK
+    N = rows["n_frequencies"]
+    n, rank = (N / rows["ratio"]).round(), _column(rows, "kernel_rank").max()
+    if np.isnan(rank) and _has(rows, "linear"):
+        rank = _column(rows, "dimension").max()
+        if np.isnan(rank):
+            return None
+    features, two = N * _per_frequency(rows), "2" * _has(rows, "cos_sin")
+    if x != "n_train" and (rank < n).all():
+        at, words = _one(rows[x] * rank / features), two + AT_RANK
+    elif x == "n_train" and (rank < features).all() and rank < 0.9 * n.max():  # Not a few copies.
+        at, words = rank, "n = p" if _has(rows, "linear") else "n = rank K"
+    else:
+        at, words = _one(features if x == "n_train" else rows[x] * n / features), two + "N = n"
     return (at, words) if at else None
 
 
@@ -58,15 +56,17 @@ def landmarks(rows: pd.DataFrame, x: str) -> list[Landmark]:
     if other and (at := _one(_column(rows, other))):
         if other == "penalty":
             found.append((at, "σ² = λ"))
-        elif (_column(rows, "width") * _column(rows, "n_frequencies") > at).any():
+        elif (_per_frequency(rows) * _column(rows, "n_frequencies") > at).any():
             found.append((at, "n = p"))
     return list(filter(None, found))
 
 
-def mark(axes: Axes, at: float, words: str, colour: Any = GREY, *, is_key: bool = True) -> None:
-    """Draw a landmark. If it `is_key`, the legend shows it."""
-    look = {"linewidth": 0.8, "linestyle": DASHES.get(words, (0, (5, 1.5, 1, 1.5)))}
-    axes.axvline(at, color=colour, label=words if is_key else "_mark", zorder=MARKS, **look)
+def mark(axes: Axes, at: float, words: str, colour: Any = GREY) -> None:
+    """Draw a landmark. Its entry in the legend is grey, since it may stand for several colours."""
+    look: Any = {"linewidth": 0.8, "linestyle": DASHES.get(words, (0, (5, 1.5, 1, 1.5)))}
+    axes.axvline(at, color=colour, label="_mark", zorder=MARKS, **look)
+    if words not in axes.get_legend_handles_labels()[1]:
+        axes.plot([], [], color=GREY, label=words, zorder=MARKS, **look)
 
 
 def axis_label(rows: pd.DataFrame, column: str) -> str:
@@ -75,6 +75,11 @@ def axis_label(rows: pd.DataFrame, column: str) -> str:
     if column != "n_frequencies" or maps <= {"cos_sin", "phase"}:
         return label(column)
     return "N (features, or cos_sin pairs)" if "cos_sin" in maps else "features N"
+
+
+def _per_frequency(rows: pd.DataFrame) -> "pd.Series[float]":
+    """A user's function or kernel gives one feature for each of the N."""
+    return rows.get("features", pd.Series("", rows.index)).map(WIDTHS).fillna(1).astype(float)
 
 
 def _has(rows: pd.DataFrame, features: str) -> bool:

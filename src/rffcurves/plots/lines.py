@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rffcurves.core.experiment import MOST_PANELS, Plot
+from rffcurves.core.experiment import Plot
 from rffcurves.core.quantities import SOURCES
 from rffcurves.plots.panel import (
     Colours,
@@ -18,7 +18,6 @@ from rffcurves.plots.panel import (
     add_keys,
     choose_colours,
     curves_in,
-    diverges_at,
     draw_panel,
     unit_of,
     value_title,
@@ -27,70 +26,54 @@ from rffcurves.plots.panel import (
 )
 from rffcurves.plots.rows import select
 from rffcurves.plots.series import published_look
-from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels
+from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels, spread_over_panels
 from rffcurves.plots.text import literal, wrapped
 
 NARROWEST = 1.6
 """The least width of a panel with its ticks, in inches."""
-PUBLISHED_DIGITS = 1e-4
+ROUNDED = 1e-4
 """A published setting, which was rounded, belongs to a panel within this relative distance."""
 
 
-def lines(rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None) -> tuple[Figure, str]:
+def lines(
+    rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None, paper: str
+) -> tuple[Figure, str]:
     """Return the figure, and a remark for its title if it leaves panels out."""
-    every = [
-        dict(zip(plot.panels, values, strict=True))
-        for values in product(*(values_of(rows[key]) for key in plot.panels))
-    ]
-    if len(plot.panels) > 1:
-        found = set(rows[list(plot.panels)].itertuples(index=False, name=None))
-        every = [where for where in every if tuple(where.values()) in found]
-    picks = np.linspace(0, len(every) - 1, min(len(every), MOST_PANELS)).round().astype(int)
-    units = _units(rows, plot)
+    values = product(*(values_of(rows[key]) for key in plot.panels))
+    every = [dict(zip(plot.panels, each, strict=True)) for each in values]
+    every = [where for where in every if len(select(rows, where))]
+    overlaid = [at for at in every if published is not None and len(select(published, at, ROUNDED))]
+    picks, units = spread_over_panels(overlaid or every), _units(rows, plot)
     figure, blocks = _layout(len(units), len(picks), plot)
     cells = [
-        (axes, names, every[pick])
+        (axes, names, where, list(curves_in(select(rows, where), plot.x, names, plot.lines)))
         for names, block in zip(units, blocks, strict=True)
-        for axes, pick in zip(block, picks, strict=True)
+        for axes, where in zip(block, picks, strict=True)
     ]
-    curves = [
-        list(curves_in(select(rows, at), plot.x, names, plot.lines)) for _, names, at in cells
-    ]
-    together = [curve for own in curves for curve in own]
+    together = [curve for *_, curves in cells for curve in curves]
     colours = choose_colours(together)
     add_keys(figure.axes[0], together, colours)
 
     columns = figure.axes[0].get_gridspec().ncols  # type: ignore[union-attr]
     room = figure.get_figwidth() / columns
-    x_labels = []
-    for (axes, names, where), own in zip(cells, curves, strict=True):
-        x_label = draw_panel(
-            axes,
-            own,
-            colours,
-            x=plot.x,
-            x_scale=plot.x_scale,
-            y_scale=plot.y_scale,
-            y_limits=plot.y_limits,
-            ticks=4 if room < 3 else 6,
-        )
+    for axes, names, where, curves in cells:
+        draw_panel(axes, curves, colours, plot, ticks=4 if room < 3 else 6)
         title = ", ".join(value_title(key, value) for key, value in where.items())
         axes.set_title(literal(wrapped(title, mpl.rcParams["axes.titlesize"], room - 0.5)))
-        axes.grid(mpl.rcParams["axes.grid"])
+        axes.set_xlabel(wrapped(axes.get_xlabel(), mpl.rcParams["axes.labelsize"], room - 0.2))
         if len(picks) == 1 or axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel(y_label(names))
-        x_labels.append(wrapped(x_label, mpl.rcParams["axes.labelsize"], room - 0.2))
         if published is not None:
-            theirs = select(published, where, PUBLISHED_DIGITS)
-            by = plot.lines if plot.lines in theirs else None
-            _overlay(axes, list(curves_in(theirs, plot.x, names, by)), own, colours, plot)
-    lowest = min(columns, len(cells) if len(picks) == 1 else len(picks))
-    for at in range(len(cells) - lowest if len(set(x_labels)) == 1 else 0, len(cells)):
-        cells[at][0].set_xlabel(x_labels[at])
+            by = plot.lines if plot.lines in published else None
+            theirs = curves_in(select(published, where, ROUNDED), plot.x, names, by)
+            _overlay(axes, list(theirs), colours, plot, paper)
+    if len({axes.get_xlabel() for axes in figure.axes}) == 1:
+        for axes in figure.axes[:-columns]:
+            axes.set_xlabel("")
     if plot.lines:
         for block in blocks:
             _share_log_scale(block)
-    one_legend(figure, figure.axes)
+    one_legend(figure)
     return figure, f"{len(picks)} of {len(every)} panels" * (len(picks) < len(every))
 
 
@@ -129,18 +112,12 @@ def _share_log_scale(block: Sequence[Axes]) -> None:
             axes.set_ylim(min(lows), max(highs))
 
 
-def _overlay(
-    axes: Axes, points: Sequence[Curve], curves: Sequence[Curve], colours: Colours, plot: Plot
-) -> None:
-    """Draw the published `points` over our `curves`."""
-    if not points:
-        axes.text(0.5, 0.03, "no published points", transform=axes.transAxes, ha="center")
-    at = None if plot.y_limits or not curves else diverges_at(curves[0], plot.x)
+def _overlay(axes: Axes, points: Sequence[Curve], colours: Colours, plot: Plot, paper: str) -> None:
     for each in points:
         x, y = each.rows.dropna(subset=each.quantity)[[plot.x, each.quantity]].to_numpy(float).T
         look = published_look(each.source, colours.get(each.group))
         axes.plot(x, y, label=f"_published {each.key}", **look)
-        axes.plot([], [], label=f"published {each.name}", **published_look(each.source))
-        # The axis was fitted to our curves. Raise its top for all points but one at the transition.
-        if at and 1.06 * (highest := y[~np.isclose(x, at)].max(initial=0)) > axes.get_ylim()[1]:
-            axes.set_ylim(top=1.15 * highest)
+        axes.plot([], [], label=f"{literal(paper)}: {each.name}", **published_look(each.source))
+        # An axis that cuts off our infinite peak must still show all points but their own peak.
+        if not plot.y_limits and len(y) > 1 and (second := np.sort(y)[-2]) > axes.get_ylim()[1]:
+            axes.set_ylim(top=1.15 * second)

@@ -82,6 +82,7 @@ def _fill(
     filled.set(edgecolor="face", linewidth=0.5)  # No hairlines between the bands in a PDF.
     axes.set(xscale="log", yscale="log")
     axes.spines[:].set_visible(False)
+    axes.grid(False)
     log_ticks(axes.xaxis, 6)
     log_ticks(axes.yaxis, 9)
     return filled
@@ -139,7 +140,7 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
             bar.set_label(label(name))
             if is_rate(name):
                 bar.ax.yaxis.set_major_formatter(percent)
-    one_legend(figure, figure.axes)
+    one_legend(figure)
     return figure
 
 

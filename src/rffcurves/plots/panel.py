@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
 from rffcurves.core.describe import assignment, label, number
+from rffcurves.core.experiment import Plot
 from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
 from rffcurves.plots.landmarks import AT_RANK, Landmark, axis_label, landmarks, mark, transition
-from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale, share_of_x
+from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale
 from rffcurves.plots.series import BARS, Look, cycle, draw_values, has_bars, look
 from rffcurves.plots.style import GREY
 from rffcurves.plots.text import literal
@@ -47,14 +47,13 @@ class Curve:
     group: str
     """Curves of one group share a colour, and this is its entry in the legend, such as "λ = 1". If
     it is empty, the curve has the colour of its source."""
+    name: str
+    """What the legend calls its source."""
 
     @property
     def key(self) -> str:
         """The label of its artist, by which a program can find it."""
         return " ".join(filter(None, (self.quantity, self.source, self.group)))
-
-    name: str
-    """What the legend calls its source."""
 
 
 def as_typed(cell: Any) -> Any:
@@ -159,37 +158,30 @@ def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
         for curve in curves:
             colour = colours[""] if list(colours) == [""] else GREY
             words = curve.name + BARS * (curve.name in barred)
-            if words == source_title(KERNEL_LIMIT) and all(map(_is_unpenalised, curves)):
-                words = "kernel machine (N = ∞)"  # With no penalty, it is the same at every N.
             entries[words] = look(curve.source, colour)
     for words, style in entries.items():
         axes.plot([], [], label=words, **style)
 
 
 def draw_panel(
-    axes: Axes,
-    curves: Sequence[Curve],
-    colours: Colours,
-    *,
-    x: str,
-    x_scale: str,
-    y_scale: str,
-    y_limits: Sequence[float] | None = None,
-    ticks: int = 4,
-) -> str:
-    """Draw the curves, their landmarks, and notes on peaks. Return the label for the x axis."""
+    axes: Axes, curves: Sequence[Curve], colours: Colours, plot: Plot, ticks: int
+) -> None:
+    """Draw the curves on the scales of `plot`, with landmarks, notes on peaks and the x label."""
+    x = plot.x
     if not curves:
         axes.text(0.5, 0.5, "no values", transform=axes.transAxes, ha="center", color=GREY)
-        return _label(x)
-    if y_scale == "log" and any(_is_positive(curve) for curve in curves):
+        return
+    if plot.y_scale == "log" and any(map(_is_positive, curves)):
         axes.set_yscale("log")
         log_ticks(axes.yaxis)
     elif axes.get_yscale() == "linear":
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     rows = pd.concat(curve.rows for curve in curves)
     values = np.unique(rows[x].to_numpy(float))
-    knee = 2 * max((at for c in curves for at, _ in landmarks(c.rows, x)), default=0.5)
-    remark = set_x_scale(axes, x_scale, values, knee, ticks)
+    owners = _landmark_owners(curves, x)
+    knee = 2 * max((at for at, _ in owners), default=0.5)
+    remark = set_x_scale(axes, plot.x_scale, values, knee, ticks)
+    axes.set_xlabel(literal(axis_label(rows, x)) + remark if x not in QUANTITIES else label(x))
     predicted = {(c.quantity, c.group) for c in curves if c.source == THEORY}
     for curve in curves:
         style = _look(curve, colours)
@@ -197,12 +189,14 @@ def draw_panel(
             style |= {"linestyle": "-", "linewidth": style["markeredgewidth"] / 2}
         draw_values(axes, _with_gap(curve, x), x, curve.quantity, style, f"_{curve.key}")
 
-    _mark_landmarks(axes, curves, colours, x, (values[0], values[-1]))
-    _set_y_limits(axes, curves, x, y_limits)
+    for (at, words), groups in owners.items():
+        if values[0] <= at <= values[-1]:
+            is_own = len(groups) == 1 < len({curve.group for curve in curves})
+            mark(axes, at, words, (is_own and colours[groups[0]]) or GREY)
+    _set_y_limits(axes, curves, x, plot.y_limits)
     if all(is_rate(curve.quantity) for curve in curves):
         axes.yaxis.set_major_formatter(percent)
-    _note_peaks(axes, curves, colours, x)
-    return (axis_label(rows, x) if x == "n_frequencies" else _label(x)) + remark
+    _note_peaks(axes, curves, colours)
 
 
 def is_rate(name: str) -> bool:
@@ -219,44 +213,33 @@ def _is_positive(curve: Curve) -> bool:
     return bool(values.between(rounding_floor(curve.rows, curve.quantity), np.inf, "neither").any())
 
 
-def diverges_at(curve: Curve, x: str) -> float | None:
+def _diverges_at(curve: Curve, x: str) -> float | None:
     """Return the x of the transition if the curve has no penalty, and so may be infinite there.
 
     At the rank of a singular kernel, only the weights are.
     """
-    if not _is_unpenalised(curve) or not (found := transition(curve.rows, x)):
+    is_penalised = "penalty" not in curve.rows or (curve.rows["penalty"] != 0).any()
+    if is_penalised or not (found := transition(curve.rows, x)):
         return None
-    return found[0] if found[1] != AT_RANK or curve.quantity == "coef_norm" else None
+    return found[0] if AT_RANK not in found[1] or curve.quantity == "coef_norm" else None
 
 
 def _with_gap(curve: Curve, x: str) -> pd.DataFrame:
     """Return the curve's rows, with an empty one that breaks the line where the theory diverges."""
-    rows, at = curve.rows, diverges_at(curve, x)
+    rows, at = curve.rows, _diverges_at(curve, x)
     if curve.source != THEORY or not at or np.isclose(rows[x], at).any():
         return rows
     parts = rows[rows[x] < at], pd.DataFrame({x: [at]}), rows[rows[x] > at]
     return pd.concat(parts) if all(map(len, parts)) else rows
 
 
-def _is_unpenalised(curve: Curve) -> bool:
-    return "penalty" in curve.rows and bool((curve.rows["penalty"] == 0).all())
-
-
-def _mark_landmarks(
-    axes: Axes, curves: Sequence[Curve], colours: Colours, x: str, ends: tuple[float, float]
-) -> None:
-    """Draw the landmarks in grey. One that belongs to a single colour of several gets that."""
-    groups = dict.fromkeys(curve.group for curve in curves)
-    owners: dict[Landmark, set[str]] = {}
-    for group in groups:
+def _landmark_owners(curves: Sequence[Curve], x: str) -> dict[Landmark, list[str]]:
+    """Return the groups that have each landmark. That of a single group is drawn in its colour."""
+    owners: dict[Landmark, list[str]] = {}
+    for group in dict.fromkeys(curve.group for curve in curves):
         for found in landmarks(pd.concat(c.rows for c in curves if c.group == group), x):
-            owners.setdefault(found, set()).add(group)
-    for (at, words), own in owners.items():
-        if ends[0] <= at <= ends[1]:
-            colour = colours[own.pop()] if len(own) == 1 < len(groups) else None
-            mark(axes, at, words, colour or GREY, is_key=False)
-            if words not in axes.get_legend_handles_labels()[1]:
-                mark(axes, np.nan, words)
+            owners.setdefault(found, []).append(group)
+    return owners
 
 
 def _set_y_limits(
@@ -267,12 +250,12 @@ def _set_y_limits(
         low, high = limits
         axes.set_ylim(low, high + (0 if is_log else 0.03 * (high - low)))  # Room for a marker.
         return
-    if is_log or not any(diverges_at(curve, x) for curve in curves):
+    if is_log or not any(_diverges_at(curve, x) for curve in curves):
         return
     # The height of an infinite peak is an accident of the grid, and would flatten all the rest.
     far = pd.concat(
         curve.rows.loc[(curve.rows[x] / at - 1).abs() > NEAR, curve.quantity]
-        if (at := diverges_at(curve, x))
+        if (at := _diverges_at(curve, x))
         else curve.rows[curve.quantity]
         for curve in curves
     )
@@ -280,34 +263,17 @@ def _set_y_limits(
         axes.set_ylim(-0.03 * top, 1.15 * top)
 
 
-def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours, x: str) -> None:
-    """Write the height of each curve that leaves the panel at its top, beside where it does."""
-    top = axes.get_ylim()[1]
-    tall = [curve for curve in curves if curve.rows[curve.quantity].max() > top][:MOST_NOTES]
-    if not tall:
-        return
-    high = pd.concat(c.rows.loc[c.rows[c.quantity] > top, x] for c in tall)
-    first, last = share_of_x(axes, high.min()), share_of_x(axes, high.max())
-    on_right = 1 - last > first
-    start = min(last, 0.45) if on_right else max(first, 0.55)
-    step = 1.25 * FontProperties(size="small").get_size_in_points()
-    for line, curve in enumerate(tall):
+def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
+    """Write the height of each curve that leaves the panel at its top."""
+    tall = [curve for curve in curves if curve.rows[curve.quantity].max() > axes.get_ylim()[1]]
+    for line, curve in enumerate(tall[:MOST_NOTES]):
         peak = curve.rows.iloc[int(curve.rows[curve.quantity].argmax())]
         write = percent if is_rate(curve.quantity) else number
-        words = f"peak {write(peak[curve.quantity])}"
+        words = f"{'fits' if curve.source == SIMULATION else 'peak'} {write(peak[curve.quantity])}"
         if curve.source == SIMULATION and has_bars(curve.rows, curve.quantity):
             error = 2 * peak[f"{curve.quantity}_sem"]
             words += f" ± {write(float(f'{error:.2g}'))}"
-        if curve.source == SIMULATION and (curve.group or "±" not in words):
-            words = f"fits: {words}"
-        axes.annotate(
-            words,
-            (start, 1),
-            (8 if on_right else -8, -2 - step * line),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            ha="left" if on_right else "right",
-            va="top",
-            fontsize="small",
-            color=_look(curve, colours)["color"],
-        ).set_in_layout(False)
+        style = {"fontsize": "small", "color": _look(curve, colours)["color"], "in_layout": False}
+        axes.text(
+            1, 0.99, "\n" * line + words, transform=axes.transAxes, ha="right", va="top", **style
+        )

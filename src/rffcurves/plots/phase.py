@@ -36,7 +36,7 @@ def phase_diagram(rows: pd.DataFrame, plot: Plot) -> Figure:
     for axes in (left, right):
         axes.set(xlabel=label("ratio"), ylabel=label("penalty"), xlim=axes.get_xlim())
         mark(axes, at, words, MARK)
-    one_legend(figure, [left, right])
+    one_legend(figure)
     return figure
 
 
@@ -91,7 +91,5 @@ def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
     growth.set_ylabel(f"{label(peaked)} at {assignment('ratio', nearest)}")
     for axis in (sweeps[2].yaxis, growth.xaxis, growth.yaxis):
         log_ticks(axis)
-    for axes in grid.ravel():
-        axes.grid(mpl.rcParams["axes.grid"])
-    one_legend(figure, grid.ravel())
+    one_legend(figure)
     return figure

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.model import WIDTHS
-from rffcurves.core.quantities import SIMULATION
+from rffcurves.core.grid import AXES
+from rffcurves.core.quantities import SIMULATION, THEORY
 from rffcurves.core.setups import Curves, settings_of
 from rffcurves.plots.panel import BEST, as_typed
 
@@ -24,7 +25,7 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
     """
     setup = members[0].setup
     assert isinstance(setup, Curves)
-    rows = curves = tables["curves"]
+    rows = curves = _with_paired_errors(tables, members)
     keys = [*filter(None, [plot.lines]), *plot.panels]
     dense_axes = ("penalty",) if setup.dense == "penalty" else ("n_frequencies", "ratio")
     if "dense" in tables and (plot.x in dense_axes or plot.style != "lines"):
@@ -39,7 +40,29 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
     settings = settings_of(setup)
     fixed = [key for key in ("features", "n_train", "dimension") if key not in rows]
     rows = rows.assign(**{key: settings[key] for key in fixed if key in settings})
-    return rows.assign(width=rows["features"].map(WIDTHS)).reset_index(drop=True)
+    return rows.reset_index(drop=True)
+
+
+def _with_paired_errors(tables: Tables, members: Sequence[Member]) -> pd.DataFrame:
+    """Return the curves, with errors that say how near the fits should be to the theory.
+
+    With one run for each data draw, the table's errors hold the spread between draws. That moves
+    the theory alike, and would hide a real gap. So each run is set against its own draw's theory.
+    """
+    curves = tables["curves"]
+    setups = [member.setup for member in members if isinstance(member.setup, Curves)]
+    if "draws" not in tables or any(setup.runs > setup.data_draws for setup in setups):
+        return curves
+    if (runs := tables["runs"]).empty:
+        return curves
+    point = list(dict.fromkeys([*members[0].swept, *(name for name in AXES if name in runs)]))
+    theory = tables["draws"][tables["draws"]["source"] == THEORY]
+    fits, predicted = (each.set_index([*point, "data_draw"]) for each in (runs, theory))
+    names = [name for name in fits if f"{name}_sem" in curves and name in predicted]
+    gaps = (fits[names] - predicted[names].reindex(fits.index)).reset_index()
+    errors = gaps.groupby(point, dropna=False)[names].sem().add_suffix("_sem")
+    paired = curves.loc[curves["source"] == SIMULATION, point].join(errors, on=point)
+    return curves.assign(**{k: paired[k].combine_first(curves[k]) for k in errors.columns})
 
 
 def published_to_draw(published: pd.DataFrame, rows: pd.DataFrame, plot: Plot) -> pd.DataFrame:
@@ -74,11 +97,7 @@ def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float]) -> pd.DataFram
 def select(table: pd.DataFrame, where: Mapping[str, Any], rtol: float = 1e-11) -> pd.DataFrame:
     """Return the rows that have the values in `where`. Keys that are not columns are ignored."""
     for key, value in where.items():
-        if (
-            key in table
-            and pd.api.types.is_numeric_dtype(table[key])
-            and not isinstance(value, str)
-        ):
+        if key in table and is_numeric_dtype(table[key]) and not isinstance(value, str):
             table = table[np.isclose(table[key], value, rtol=rtol, atol=0)]
         elif key in table:
             table = table[table[key].map(as_typed) == as_typed(value)]

@@ -95,12 +95,6 @@ def set_x_scale(axes: Axes, scale: str, values: Array, knee: float, most: int) -
     return ""
 
 
-def share_of_x(axes: Axes, value: float) -> float:
-    """Return how far along the x axis a value lies, from 0 at its left end to 1 at its right."""
-    low, high, at = axes.xaxis.get_transform().transform(np.array([*axes.get_xlim(), value]))
-    return float((at - low) / (high - low))
-
-
 def _log_with_zero(axes: Axes, low: float, high: float, most: int) -> None:
     """A log axis with 0 at its left end."""
     gap = max(np.log10(high / low) / 4, 0.3)

@@ -23,6 +23,8 @@ CROWDED = 40
 """More markers than this merge into a band, so they are drawn pale and under the lines."""
 SPARSE = 8
 """A solid line with at most this many points gets dots, to show where it was really computed."""
+HISTOGRAM = 0.45
+"""The opacity of a histogram's bars."""
 BARS = " ± 2 s.e."
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import matplotlib as mpl
 import matplotlib.rcsetup
@@ -15,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
+from rffcurves.core.experiment import MOST_PANELS
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.plots.text import TIMES, font_families, inches, literal, wrapped
 
@@ -26,6 +27,7 @@ WIDTH = 7.4
 MARKS = 1.75
 """The z-order of vertical marks, which puts them under the curves. `one_legend` knows them by it,
 and lists them last."""
+Value = TypeVar("Value")
 Size = tuple[float, float] | None
 # The other sizes of text are relative, so that a user's font.size scales them all.
 SETTINGS: dict[Any, Any] = {
@@ -89,13 +91,27 @@ def panels(
 ) -> tuple[Figure, Any]:
     """Return a figure with room for a title and a legend, and a 2-D array of its axes.
 
-    `height` is that of one row, in inches, unless the user has chosen a size. The axes start
-    without grid lines. `options` go to `Figure.subplots`.
+    `height` is that of one row, in inches, unless the user has chosen a size. `options` go to
+    `Figure.subplots`.
     """
     usual = WIDTH if columns > 1 else 0.75 * WIDTH, 0.75 + rows * height
     figure = Figure(figsize=chosen_size(size) or usual, layout="constrained")
-    with mpl.rc_context({"axes.grid": False}):
-        return figure, figure.subplots(rows, columns, squeeze=False, **options)
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def wrapped_panels(count: int, most: int) -> Figure:
+    """Return a figure of `count` panels, in even rows of at most `most`."""
+    rows = -(-count // most)
+    figure, grid = panels(rows, -(-count // rows), 2.3 if rows < 3 else 1.85)
+    for axes in grid.ravel()[count:]:
+        axes.remove()
+    return figure
+
+
+def spread_over_panels(values: Sequence[Value], beside: int = 0) -> list[Value]:
+    """Return an even choice of as many `values` as can have a panel, `beside` some other panels."""
+    picks = np.linspace(0, len(values) - 1, min(len(values), MOST_PANELS - beside))
+    return [values[round(pick)] for pick in picks]
 
 
 def chosen_size(size: Size) -> Size:
@@ -111,10 +127,10 @@ def set_title(figure: Figure, title: str) -> None:
         figure.suptitle(literal(wrapped(title, mpl.rcParams["figure.titlesize"], room)))
 
 
-def one_legend(figure: Figure, axes: Sequence[Axes]) -> None:
-    """Put the entries of all the axes under the figure, in as few rows as fit."""
+def one_legend(figure: Figure, axes: Sequence[Axes] = ()) -> None:
+    """Put the entries of `axes`, or of all, under the figure, in as few rows as fit."""
     entries: dict[str, Any] = {}
-    for panel in axes:
+    for panel in axes or figure.axes:
         handles, labels = panel.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     if not entries:

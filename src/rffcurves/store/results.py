@@ -13,7 +13,7 @@ from rffcurves.core.setups import Setup, members_from
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 
-TABLES = ("curves", "runs", "draws", "dense", "best")
+TABLES = ("curves", "runs", "draws", "dense", "best", "edges")
 """The first two are always written. docs/outputs.md says when the others are."""
 
 

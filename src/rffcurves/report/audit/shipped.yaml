@@ -176,6 +176,13 @@ bias_variance:
     share of test images that are misclassified. The simulated split comes from the spread of the
     runs within each data draw.
 
+gram_spectrum:
+  title: The spectrum of the Gram matrix
+  caption: >-
+    The eigenvalues of the features' Gram matrix that are not 0: a histogram of real features under
+    the predicted density. The last panel follows the least of them as N grows. The theory's edge
+    touches 0 at 2N = n, which is why a fit with a small penalty is unstable there.
+
 kernel_convergence:
   title: The Gram matrix against the kernel
   caption: >-
