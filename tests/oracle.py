@@ -44,10 +44,10 @@ def fixed_point(K, c, penalty, features):
     raise ArithmeticError("The oracle did not converge.")
 
 
-def point(X, y, X_test, y_test, n_frequencies, penalty, gamma, features):
+def point(X, y, X_test, y_test, n_frequencies, penalty, gamma, features, split=split_kernels):
     n, c = len(X), n_frequencies / len(X)
-    K, cross = split_kernels(X, X, gamma), split_kernels(X_test, X, gamma)
-    own = np.einsum("sii->si", split_kernels(X_test, X_test, gamma))
+    K, cross = split(X, X, gamma), split(X_test, X, gamma)
+    own = np.einsum("sii->si", split(X_test, X_test, gamma))
     delta, Q, omega_inv = fixed_point(K, c, penalty, features)
     Y, Y_test = y.reshape(n, -1), y_test.reshape(len(X_test), -1)
     q = Q @ Y
@@ -66,6 +66,7 @@ def point(X, y, X_test, y_test, n_frequencies, penalty, gamma, features):
         "train_mse": penalty**2 / n * (np.sum(q * q) + w @ np.einsum("sii->s", Q @ K @ Q)),
         "test_bias_squared": np.sum((Y_test - mean) ** 2) / len(mean),
         "test_variance": variance.mean(),
+        "degrees_of_freedom": n - penalty * np.trace(Q),
         "coef_norm": np.sqrt(n_frequencies * w.sum() / (1 if features == "cos_sin" else 2)),
     }
     row["test_mse"] = row["test_bias_squared"] + row["test_variance"]
@@ -90,6 +91,17 @@ def curves(X, y, X_test, y_test, *, n_frequencies, penalty, gamma=0.5, features=
     return pd.DataFrame(
         [point(*data, N, lam, gamma, features) for N in n_frequencies for lam in penalty]
     )
+
+
+def one_kernel_curves(kernel, *data, n_frequencies, penalty):
+    """One kernel K obeys the equations of `phase` with K_cos = K_sin = K."""
+
+    def twice(A, B, _):
+        return np.array([kernel(A, B)] * 2)
+
+    rows = [point(*data, N, lam, 0, "phase", twice) for N in n_frequencies for lam in penalty]
+    table = pd.DataFrame(rows).rename(columns={"delta_cos": "delta"}).drop(columns="delta_sin")
+    return table.assign(coef_norm=np.sqrt(2) * table["coef_norm"])
 
 
 def kernel_ridge(X, Y, X_test, Y_test, shift, gamma=0.5):
