@@ -1,5 +1,7 @@
 import ast
+import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,8 +9,9 @@ from hypothesis import strategies as st
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import PACKAGE
-from rffcurves.pipeline.fingerprint import code_of, require_unchanged
+from rffcurves.pipeline.fingerprint import SCRIPTS, code_of, require_unchanged
 from rffcurves.pipeline.statements import statements
+from runner import run
 
 EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
 
@@ -20,7 +23,9 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
         ("numerics/simulation.py", "simulate"),
         ("numerics/prediction.py", "theory"),
         ("data/tables/read.py", "prepare_file"),
-        ("data/shipped/mnist-extract.idx.gz", "fetch prepare prepare_file"),
+        ("data/shipped/mnist-extract.idx.gz", "fetch prepare"),
+        ("data/table_pool.py", "prepare_file"),
+        ("core/maps/relu.py", EVERY),
         ("plots/lines.py", "plot report"),
         ("report/templates/report.html", "report"),
         ("report/audit/published_points.csv", "report"),
@@ -30,6 +35,26 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
 )
 def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
     assert [stage for stage in EVERY.split() if file in code_of(stage)["files"]] == stages.split()
+
+
+@pytest.mark.parametrize("stage", ["fetch", "prepare", "theory"])
+def test_the_theory_on_images_is_free_of_the_simulation_and_of_the_table_reader(stage):
+    simulation = [f"numerics/{name}.py" for name in ("simulation", "scores", "gram")]
+    assert set(simulation) <= set(code_of("simulate")["files"])
+    others = (*simulation, "data/tables/", "data/table_pool.py", "data/coding.py")
+    assert [file for file in code_of(stage)["files"] if file.startswith(others)] == []
+
+
+@pytest.mark.parametrize("stage", ["theory", "simulate", "study", "prepare"])
+def test_a_job_loads_no_code_outside_the_digests_and_no_slow_library(stage):
+    lines = (SCRIPTS / f"{stage}.py").read_text("utf-8").partition("\nwith job")[0]
+    show = "import sys\nfor n, m in sys.modules.items(): print(n, getattr(m, '__file__', ''))"
+    printed = run([sys.executable, "-c", f"{lines}\n{show}"], cwd=SCRIPTS)
+    loaded = dict(line.split(" ", 1) for line in printed.splitlines())
+    ours = {Path(file) for name, file in loaded.items() if name.startswith("rffcurves")}
+    files = [*code_of(stage)["files"], *code_of("fetch")["files"], "data/table_pool.py"]
+    assert ours and ours <= {PACKAGE / file for file in files}
+    assert not loaded.keys() & {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize"}
 
 
 def test_a_job_refuses_other_code_than_was_planned():

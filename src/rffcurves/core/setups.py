@@ -11,6 +11,7 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
@@ -180,7 +181,7 @@ class Curves:
         """How many training and test rows a data draw takes from the pool."""
         return self.n_train, 0 if self.grid.noise_variance else self.n_test
 
-    @property
+    @cached_property
     def predicted_grid(self) -> Grid:
         """The grid of the theory and the kernel limit."""
         if self.dense == "penalty":

@@ -42,7 +42,7 @@ def number(value: object, expected: str = "a number") -> float:
     if isinstance(value, str) and len(value) < 100 and NUMERAL.fullmatch(value.strip()):
         digits = value.strip().replace("_", "")
         found = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
-    is_number = isinstance(found, Real) and not isinstance(found, bool)
+    is_number = isinstance(found, (float, int, Real)) and not isinstance(found, bool)
     if not is_number or not abs(found) < 1e300:
         raise BadValue(f"{reprlib.repr(value)} is not valid. Expected {expected}.")
     return int(found) if found == int(found) and abs(found) < 2**53 else float(found)

@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import TypedDict
@@ -12,9 +12,14 @@ from rffcurves.core.locations import PACKAGE, WORKFLOW
 from rffcurves.pipeline.statements import statements
 
 SCRIPTS = WORKFLOW / "workflow" / "scripts"
-POOL_MAKERS = {PACKAGE / "data" / "images.py", PACKAGE / "data" / "table_pool.py"}
-"""Each serves one kind of pool, whose name holds its digest. So the rules that compute from pools
-can leave them out, and an edit of one reruns nothing on the other kind of data."""
+IMAGES, TABLES = PACKAGE / "data" / "images.py", PACKAGE / "data" / "table_pool.py"
+LEFT_OUT = {
+    **dict.fromkeys(("fetch", "prepare"), (TABLES,)),
+    "prepare_file": (IMAGES,),
+    **dict.fromkeys(("theory", "simulate", "study"), (IMAGES, TABLES)),
+}
+"""Each of these files serves one kind of pool, and is in the digest that such a pool has in its
+name. So these rules can leave it out, and an edit of it reruns nothing on the other kind."""
 
 
 class Code(TypedDict):
@@ -30,10 +35,9 @@ def code_of(stage: str) -> Code:
     Comments and docstrings are left out, so no result may be made from a `__doc__`.
     """
     found: set[Path] = set()
-    left_out = POOL_MAKERS if stage in ("theory", "simulate", "study") else set()
     waiting = list(_uses(SCRIPTS / f"{stage}.py"))
     while waiting:
-        if (path := waiting.pop()) not in found and path not in left_out:
+        if (path := waiting.pop()) not in found and path not in LEFT_OUT.get(stage, ()):
             found.add(path)
             waiting += _uses(path) if path.suffix == ".py" else []
     files = [f"{stage}.py", *sorted(path.relative_to(PACKAGE).as_posix() for path in found)]
@@ -47,44 +51,53 @@ def require_unchanged(code: Code) -> None:
 
 
 def _digest(files: list[str]) -> str:
-    digest = hashlib.sha256()
-    for path in (SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])):
-        content = _code(path.read_text("utf-8")) if path.suffix == ".py" else path.read_bytes()
-        digest.update(hashlib.sha256(content).digest())
-    return digest.hexdigest()[:16]
+    paths = SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])
+    return hashlib.sha256(b"".join(map(_file_digest, paths))).hexdigest()[:16]
 
 
 @cache
-def _code(source: str) -> bytes:
-    return "\n".join(statements(source)).encode()
+def _file_digest(path: Path) -> bytes:
+    content = "\n".join(_statements(path)).encode() if path.suffix == ".py" else path.read_bytes()
+    return hashlib.sha256(content).digest()
+
+
+@cache
+def _statements(path: Path) -> list[str]:
+    return list(statements(path.read_text("utf-8")))
 
 
 @cache
 def _uses(path: Path) -> list[Path]:
     """Return the package's modules that a file imports, and the data beside it that it names."""
-    source = path.read_text("utf-8")
-    modules = [file for name in _imports(ast.parse(source).body) for file in _files(name)]
-    named = [
-        entry
-        for entry in path.parent.iterdir()
-        if f'"{entry.name}"'.encode() in _code(source) and entry.suffix != ".py"
-        if not (entry / "__init__.py").exists()
-    ]
+    modules = [file for name in _imports(path) for file in _files(name)]
+    code = "\n".join(_statements(path))
+    named = [entry for entry in _data_in(path.parent) if f'"{entry.name}"' in code]
     data = [file for entry in named for file in (entry, *entry.rglob("*")) if file.is_file()]
     return modules + [file for file in data if file.name != "README.md"]
 
 
-def _imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
-    """Yield what is imported, inside functions too, but not what only the type checker imports."""
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
-            yield from _imports(node.orelse)
-        elif not isinstance(node, ast.expr):
-            yield from _imports(ast.iter_child_nodes(node))
+@cache
+def _data_in(folder: Path) -> list[Path]:
+    entries = folder.iterdir()
+    return [
+        each for each in entries if each.suffix != ".py" and not (each / "__init__.py").exists()
+    ]
+
+
+def _imports(path: Path) -> Iterator[str]:
+    """Yield what is imported, inside functions too, but not what only the type checker imports.
+
+    ruff sees to it that each import is absolute, and starts a line.
+    """
+    outermost = ""
+    for statement in _statements(path):
+        outermost = outermost if statement[0].isspace() else statement
+        if outermost != "if TYPE_CHECKING:" and statement.split()[0] in ("from", "import"):
+            match ast.parse(statement.lstrip()).body[0]:
+                case ast.Import(names):
+                    yield from (alias.name for alias in names)
+                case ast.ImportFrom(module, names):
+                    yield from (f"{module}.{alias.name}" for alias in names)
 
 
 @cache
