@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/config.schema.json
 # docs/config.md explains every key. To add your own experiments, edit this file, or put only
 # your changes in another and pass it with --configfile.
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rffcurves.config.load import Config, load_config
+from rffcurves.config.schema import config_schema
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
@@ -30,6 +31,7 @@ def derived_files() -> Iterator[tuple[Path, str]]:
     experiments = load_config().experiments
     identities = {name: identity(*experiments[name].setups) for name in SHIPPED}
     yield IDENTITIES, json.dumps(identities, indent=2) + "\n"
+    yield WORKFLOW / "workflow/config.schema.json", json.dumps(config_schema(), indent=1) + "\n"
     for page in sorted(WORKFLOW.glob("docs/*.md")):
         text = page.read_text(encoding="utf-8")
         if REQUEST.search(text):

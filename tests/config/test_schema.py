@@ -1,0 +1,17 @@
+import jsonschema
+import pytest
+import yaml
+
+from rffcurves.config.schema import config_schema
+from runner import ROOT
+
+
+@pytest.mark.parametrize("path", [ROOT / "config.yaml", *ROOT.glob("tests/releases/*/config.yaml")])
+def test_the_schema_accepts_our_configs(path):
+    jsonschema.validate(yaml.safe_load(path.read_bytes()), config_schema())
+
+
+@pytest.mark.parametrize("keys", [{"n_trian": 5}, {"method": "fast"}, {"plot": {"colour": "red"}}])
+def test_the_schema_marks_a_mistake(keys):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"experiments": {"mine": keys}}, config_schema())
