@@ -11,7 +11,7 @@ from rffcurves.core.errors import InputError
 COMMANDS = {"reproduce": "reproduce", "list": "listing", "advise": "advise"}
 """Each command's module, which is imported only when it is used."""
 DESCRIPTION = """\
-Error curves of ridge regression on random Fourier features, predicted and simulated.
+Error curves of ridge regression on random features, predicted and simulated.
 
 commands:
   reproduce [EXPERIMENT ...]     build the figures and the report in the current folder
