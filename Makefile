@@ -4,8 +4,8 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 # Unless you name a number of CORES, take all that this machine allows us.
 CORES ?= all
 BIN := .venv/bin
-REPRODUCE := $(BIN)/python -m rffcurves reproduce $(addprefix --cores=,$(filter-out all,$(CORES)))
-PYTEST := $(BIN)/python -m pytest --numprocesses logical --dist worksteal
+REPRODUCE := $(BIN)/python -m rffcurves reproduce --cores $(CORES)
+PYTEST := $(BIN)/python -m pytest --numprocesses $(subst all,logical,$(CORES)) --dist worksteal
 
 .PHONY: figures gallery test test-all benchmarks setup
 
@@ -25,13 +25,13 @@ test-all: setup
 benchmarks: setup
 	$(BIN)/python -m benchmarks
 
-setup: .venv/installed
-
 # Every job starts Python anew, and PYTHONDONTWRITEBYTECODE may be set: so compile it all now.
+setup: .venv/installed
+	@$(BIN)/python -m compileall -q src
+
 .venv/installed: envs/requirements.txt pyproject.toml
 	@$(PYTHON) envs/check_python.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --compile --requirement envs/requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
-	$(BIN)/python -m compileall -q src
 	touch $@

@@ -28,7 +28,7 @@ def full_data():
 def built(tmp_path_factory):
     """A folder in which the small experiment was built on one core. Do not change it."""
     folder = configure(tmp_path_factory.mktemp("built"))
-    snakemake(folder, cores=1, warm=False)
+    snakemake(folder, cores=1)
     return folder
 
 

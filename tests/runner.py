@@ -2,12 +2,15 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
+import pytest
 import yaml
 
 from warm import run_module
@@ -20,6 +23,8 @@ SMALL = {
 # A job must find the package without help from the tests' environment. It may keep its bytecode.
 LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in LEFT_OUT}
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on memory")
 
 
 def configure(folder, experiments=None, **top):
@@ -46,6 +51,11 @@ def run(words, *, fails=False, warm=False, **settings):
         status, output = done.returncode, done.stdout.decode()
     assert bool(status) == fails, output
     return output
+
+
+def ulimit(kind, size):
+    """Return a `preexec_fn` that sets a limit, such as "AS". Unlike a closure, it pickles."""
+    return partial(resource.setrlimit, getattr(resource, f"RLIMIT_{kind}"), (size, size))
 
 
 def snakemake(folder, *options, cores=2, warm=True, **settings):

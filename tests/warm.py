@@ -1,8 +1,8 @@
 """Snakemake and its jobs, forked from a process that has already imported the libraries.
 
 Importing them takes three quarters of a small run's time. rffcurves itself is never imported in
-advance, so each process still finds and loads it as a user's does. The fixture `built` is made
-without this module, and the tests hold their runs against its bytes.
+advance, so each process still finds and loads it as a user's does. `rffcurves reproduce` starts
+its Snakemake afresh, and a test holds that run's tables against those of the fixture `built`.
 """
 
 import multiprocessing
@@ -53,6 +53,7 @@ def _main(words, cwd, env, output, preexec_fn):
     sys.dont_write_bytecode = False
     PythonScript._execute_cmd = _fork_job
     sys.argv = words
+    sys.path[:0] = [str(cwd), *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     runpy.run_module(words[0], run_name="__main__", alter_sys=True)
 
 

@@ -1,19 +1,25 @@
 """`rffcurves reproduce` and `rffcurves list`, as they are typed."""
 
+import io
 import re
 import sys
 
+import pytest
+
+from rffcurves import __version__
 from rffcurves.cli import main
+from rffcurves.cli import reproduce as command
+from rffcurves.cli.watch import RunEnd
 from runner import ENVIRONMENT, ROOT, SMALL, configure, tables
 from runner import run as run_words
 
 LAW = {"kind": "marchenko_pastur", "dimension": 20, "n_train": 100}
 
 
-def reproduce(folder, *words, **settings):
-    command = [sys.executable, "-m", "rffcurves", "reproduce", *words]
-    source = {"PYTHONPATH": str(ROOT / "src")}
-    return run_words(command, cwd=folder, env=ENVIRONMENT | source, **settings)
+def reproduce(folder, *words, env=(), **settings):
+    env = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "src")} | dict(env)
+    words = [sys.executable, "-m", "rffcurves", "reproduce", *words]
+    return run_words(words, cwd=folder, env=env, warm=True, **settings)
 
 
 def test_a_name_builds_that_experiment_behind_a_bar(built, tmp_path):
@@ -22,10 +28,15 @@ def test_a_name_builds_that_experiment_behind_a_bar(built, tmp_path):
     assert tables(tmp_path) == tables(built)
     assert len(output.splitlines()) < 12 and re.search(r"100%.* jobs", output)
     assert "  small\n" in output and output.endswith("Report: results/report.html\n")
-    assert "up to date" in reproduce(tmp_path, "small", "--configfile", "mine.yaml")
 
-    output = reproduce(tmp_path, "figures/law.pdf", "--configfile", "mine.yaml", "--cores", "1")
-    assert output.endswith("Built figures/law.pdf\n") and (tmp_path / "figures/law.pdf").exists()
+
+@pytest.mark.slow
+def test_a_second_run_and_a_file_as_the_target(copy):
+    configure(copy, {"small": SMALL, "law": LAW})
+    assert "up to date" in reproduce(copy, "small", "--configfile", "mine.yaml")
+
+    output = reproduce(copy, "figures/law.pdf", "--configfile", "mine.yaml", "--cores", "1")
+    assert output.endswith("Built figures/law.pdf\n") and (copy / "figures/law.pdf").exists()
 
 
 def test_other_options_pass_through(tmp_path):
@@ -56,11 +67,59 @@ def test_mistakes_on_the_command_line(tmp_path, monkeypatch, capsys):
         assert expected in line
 
 
+@pytest.mark.parametrize(
+    ("typed", "cores", "resources"),
+    [
+        ("", 3, {"mem_mb": 3900}),
+        ("--cores all", 3, {"mem_mb": 3900}),
+        ("--cores=5 --resources gpu=1", 5, {"mem_mb": 3900, "gpu": 1}),
+        ("-c all --resources mem_mb=9000", 3, {"mem_mb": 9000}),
+        ("--resources mem=9GB", 3, {"mem_mb": 9000}),
+        ("-- results/curves.csv", 3, {"mem_mb": 3900}),
+        ("--executor dryrun --jobs 9", None, {}),
+    ],
+)
+def test_snakemake_is_told_of_our_cores_and_memory(typed, cores, resources, tmp_path, monkeypatch):
+    def watch(words, folder):
+        options = command._parse(words[3:])
+        assert options.cores == cores
+        assert {name: each.value for name, each in options.resources.items()} == resources
+        return RunEnd(7, 0, is_built=False)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(command, "usable_cores", lambda: 3)
+    monkeypatch.setattr(command, "shared_memory", lambda: 4e9)
+    monkeypatch.setattr(command, "resident_memory", lambda: 1e8)
+    monkeypatch.setattr(command, "watch", watch)
+    assert main(["reproduce", *typed.split()]) == 7
+
+
+def test_an_unwritable_home(tmp_path):
+    (tmp_path / "home").touch()
+    home = {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": ""}
+    (line,) = reproduce(tmp_path, fails=True, env=home).splitlines()
+    assert "Cannot write in" in line and "XDG_CACHE_HOME" in line
+
+
+def test_the_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"rffcurves {__version__}\n"
+
+
+def test_the_list_on_a_console_without_greek(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["list"]) == 0
+    console.flush()
+    assert b"Times are rough" in console.buffer.getvalue()
+
+
 def test_the_list(tmp_path, capsys):
     assert main(["list"]) == 0
     default, requested = capsys.readouterr().out.split("Built on request")
     assert re.search(r"fig04_double_descent +\d+ s  Figure 4: double descent", default)
-    assert re.search(r"full_mnist +\d+ min .*\(a download\)", requested)
+    assert re.search(r"full_mnist +\d+ min ", requested)
+    assert re.search(r"fig08_kannada .*\(a download\)", requested)
     assert main(["list", "--configfile", str(configure(tmp_path) / "mine.yaml")]) == 0
     assert re.search(r"small +\d+ s  MNIST 3 v 7; n = 60", capsys.readouterr().out)
 

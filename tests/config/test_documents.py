@@ -1,7 +1,6 @@
 """Config files and --config words: text stays text, and nothing runs away."""
 
 import json
-import resource
 import sys
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from rffcurves.config.documents import read_file, read_words
 from rffcurves.config.load import layers_of, load_config
 from rffcurves.core.errors import InputError
-from runner import ROOT, run
+from runner import ROOT, linux_only, run, ulimit
 
 START = "build: [e]\nexperiments:\n  e: "
 KEYS = "dataset: mnist, classes: [3, 7], n_train: 50"
@@ -72,21 +71,14 @@ REFUSED = {
 }
 
 
+@linux_only
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_runaway_config_gets_one_message_in_little_memory(name, tmp_path):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (1_500_000_000, 1_500_000_000))
-
+    cap = ulimit("AS", 1_500_000_000)
     text, words = REFUSED[name]
-    command = [
-        sys.executable,
-        "-m",
-        "rffcurves",
-        "reproduce",
-        "--configfile",
-        saved(tmp_path, text),
-    ]
-    output = run([*command, "--directory", tmp_path], fails=True, preexec_fn=cap, cwd=ROOT / "src")
+    command = [sys.executable, "-m", "rffcurves", "reproduce", "--directory", tmp_path]
+    command += ["--configfile", saved(tmp_path, text)]
+    output = run(command, fails=True, warm=True, preexec_fn=cap, cwd=ROOT / "src")
     assert words in output and len(output.splitlines()) == 1
 
 
@@ -106,3 +98,25 @@ def test_a_file_that_is_no_config(text, encoding, words, tmp_path):
 def test_a_dotted_word_is_shown_the_nested_form():
     with pytest.raises(InputError, match="Write a nested key as in"):
         read_words(["experiments.a.runs=1"])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("experiments:\n\te: {}", "line 2 is indented with a tab"),
+        ("experiments:\n  e:\n    runs: 1\n\tseed: 2", "line 4 is indented with a tab"),
+        ("experiments:\n\xa0\xa0e: {}", "line 2 has a no-break space"),
+        ("seed:\xa01", "line 1 has a no-break space"),
+        ("seed:\xa01\nbuild: [e]", "line 1 has a no-break space"),
+        ("```yaml\nseed: 1\n```", "line 1 is a Markdown code fence"),
+        ("seed: 1\n```", "line 2 is a Markdown code fence"),
+    ],
+)
+def test_what_a_paste_leaves_behind_is_named(text, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        read_file(saved(tmp_path, text))
+
+
+def test_tabs_and_no_break_spaces_are_fine_in_values_and_comments(tmp_path):
+    text = "data_dir: my\xa0data\t# a\xa0folder"
+    assert read_file(saved(tmp_path, text)) == {"data_dir": "my\xa0data"}

@@ -19,7 +19,6 @@ from rffcurves import (
     theory_curves,
 )
 from rffcurves.core.costs import Workload
-from rffcurves.core.system import memory
 
 X, y, X_test, y_test = gaussian(20, 10, p=6)
 GOOD = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}
@@ -149,18 +148,6 @@ def test_too_large_a_request_is_refused_before_it_allocates(curves, n, side):
             curves(rows, targets, n_frequencies=axis, penalty=axis)
 
     assert peak_bytes(call) < 2e7
-
-
-def test_a_control_group_limits_the_memory(tmp_path, monkeypatch):
-    (tmp_path / "job/step").mkdir(parents=True)
-    (tmp_path / "job/step/memory.max").write_text("max\n")
-    (tmp_path / "membership").write_text("0::/job/step\n")
-    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
-    theory_curves(**GOOD)
-    (tmp_path / "job/memory.max").write_text("1000000\n")
-    with pytest.raises(MemoryError, match="needs about"):
-        theory_curves(**GOOD)
 
 
 @pytest.mark.parametrize(("n", "n_test", "side"), [(1200, 100, 1), (300, 3000, 8), (50, 50, 100)])

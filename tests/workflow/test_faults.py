@@ -1,7 +1,6 @@
 """What goes wrong around a run ends in a clear message or a recovery, never in a wrong table."""
 
 import os
-import resource
 import signal
 import subprocess
 import time
@@ -9,7 +8,17 @@ import time
 import pytest
 
 from mirror_server import serve_mirror
-from runner import ENVIRONMENT, ROOT, SMALL, command, configure, outputs, snakemake
+from runner import (
+    ENVIRONMENT,
+    ROOT,
+    SMALL,
+    command,
+    configure,
+    linux_only,
+    outputs,
+    snakemake,
+    ulimit,
+)
 
 STAGES = ("fetch", "prepare", "theory", "simulate", "aggregate", "plot", "report")
 
@@ -23,6 +32,7 @@ def kill_during(rule, folder, delay):
         os.killpg(run.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_at_every_stage_resumes_to_the_same_bytes(built, tmp_path):
     configure(tmp_path)
     for rule in STAGES:
@@ -36,9 +46,7 @@ def test_a_run_that_is_killed_at_every_stage_resumes_to_the_same_bytes(built, tm
 
 @pytest.mark.parametrize(("rule", "size"), [("fetch", 1_000_000), ("plot", 40_000)])
 def test_a_run_that_cannot_write_says_so_and_resumes(rule, size, built, copy):
-    def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
+    fill_the_disk = ulimit("FSIZE", size)
     output = snakemake(copy, "--forcerun", rule, fails=True, preexec_fn=fill_the_disk)
     assert "Free some disk space" in output and "Traceback" not in output
     assert not list(copy.rglob("*.partial"))
@@ -75,10 +83,9 @@ def test_when_every_mirror_fails(tmp_path):
     assert all(word in output for word in (*urls, "data_dir")) and "Traceback" not in output
 
 
+@linux_only
 def test_memory_is_checked_by_the_job_and_not_by_the_login_node(tmp_path):
-    def cap():
-        resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9, 3 * 10**9))
-
+    cap = ulimit("AS", 3 * 10**9)
     huge = {"classes": "all", "n_train": 20_000, "sources": ["theory"], "data_draws": 1}
     configure(tmp_path, {"huge": SMALL | huge})
     snakemake(tmp_path, "--dry-run", preexec_fn=cap)

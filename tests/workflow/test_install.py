@@ -33,6 +33,7 @@ def reproduces(rffcurves, folder, built):
     return all(ours[name] == expected[name] for name in ours if not name.endswith(("json", "html")))
 
 
+@pytest.mark.slow
 def test_from_a_wheel(built, tmp_path):
     source = copy_checkout(tmp_path / "source")
     run([sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path], cwd=source)
@@ -46,6 +47,7 @@ def test_from_a_wheel(built, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.slow
 def test_from_a_git_url(built, tmp_path):
     source = copy_checkout(tmp_path / "source")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]

@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 import sys
 from collections import Counter
@@ -53,7 +54,8 @@ def test_the_outputs(built):
     provenance = json.loads(files["results/small/provenance.json"])
     assert provenance["data"]["source"] == "extract" and provenance["data"]["checksums"]
     assert provenance["settings"]["penalty"] == [1e-7, 0.01, 1]
-    assert {library["num_threads"] for library in provenance["blas"]} == {1}
+    if sys.platform != "darwin":  # threadpoolctl cannot see Apple's BLAS.
+        assert {library["num_threads"] for library in provenance["blas"]} == {1}
     assert provenance["packages"]["numpy"] == np.__version__
 
 
@@ -81,23 +83,42 @@ def test_a_change_reruns_its_experiment_alone(copy):
     assert {"theory", "simulate"} <= set(jobs(snakemake(copy, "--dry-run")))
 
 
-def test_an_edit_of_the_code_reruns_what_it_affects(tmp_path):
-    checkout = configure(copy_checkout(tmp_path / "mon dépôt"))
+def test_an_edit_of_the_code_reruns_what_it_affects(copy):
+    source = copy_checkout(copy) / "src/rffcurves"
 
     def edit(file, old, new):
-        path = checkout / "src/rffcurves" / file
+        path = source / file
         path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-        before = outputs(checkout)
-        ran = jobs(snakemake(checkout, cwd=checkout))
-        return set(ran), {name for name, new in outputs(checkout).items() if new != before[name]}
+        before = outputs(copy)
+        ran = jobs(snakemake(copy, cwd=copy))
+        return set(ran), {name for name, new in outputs(copy).items() if new != before[name]}
 
-    snakemake(checkout, cwd=checkout)
     ran, changed = edit("plots/style.py", "#0072B2", "#000080")
     assert ran == {"plot", "report", "all"}
     assert changed == {"figures/small.pdf", "figures/small.png", "results/report.html"}
     ran, changed = edit("numerics/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
     assert ran == {"theory", "simulate", "aggregate", "plot", *ENDING}
     assert "results/small/runs.csv" in changed
+
+
+def test_edits_that_leave_the_theory_on_images_alone(copy):
+    source = copy_checkout(copy) / "src/rffcurves"
+
+    def after_adding(line, paths):
+        for path in paths:
+            path.write_text(path.read_text("utf-8") + line, "utf-8")
+        return set(jobs(snakemake(copy, "--dry-run", cwd=copy)))
+
+    everything = [*source.rglob("*.py"), *copy.glob("workflow/scripts/*.py")]
+    for path in everything:
+        path.write_text(
+            re.sub(r'(?m)^( *""")(?=\w)', r"\1Well. ", path.read_text("utf-8")), "utf-8"
+        )
+    assert after_adding("# A comment.\n", everything) == set()
+    reader = [*source.glob("data/tables/*.py"), source / "data/table_pool.py"]
+    assert not after_adding("EDITED = 1\n", reader) & {"fetch", "prepare", "theory", "simulate"}
+    ran = after_adding("EDITED = 1\n", [source / "numerics/simulation.py"])
+    assert "simulate" in ran and not ran & {"fetch", "prepare", "theory"}
 
 
 def test_a_users_file_is_an_experiment_and_an_edit_reruns_it(tmp_path):
@@ -182,7 +203,7 @@ def test_another_workflow_uses_this_one_as_a_module(built, tmp_path):
         ours = {"build": ["small"], "experiments": {"small": SMALL | changes}}
         (tmp_path / "outer.yaml").write_text(json.dumps({"curves": ours, "theirs": 1}))
         words = [sys.executable, "-m", "snakemake", "--cores=2", "--configfile=outer.yaml"]
-        return run(words, cwd=tmp_path)
+        return run(words, cwd=tmp_path, warm=True)
 
     build()
     assert tables(tmp_path / "study") == tables(built)
@@ -190,6 +211,17 @@ def test_another_workflow_uses_this_one_as_a_module(built, tmp_path):
     shutil.rmtree(tmp_path / ".snakemake")
     build(penalty=2)
     assert set(pd.read_csv(tmp_path / "study/results/curves.csv")["penalty"]) == {2}
+
+
+@pytest.mark.parametrize("declared", ["", "    default_target: True\n"])
+def test_as_a_module_it_leaves_the_default_target_to_its_parent(declared, tmp_path):
+    (tmp_path / "Snakefile").write_text(
+        f"rule mine:\n{declared}    shell: 'true'\n\n"
+        f"module curves:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {{}}\n\n"
+        "use rule * from curves as curves_*\n"
+    )
+    output = run([sys.executable, "-m", "snakemake", "--dry-run"], cwd=tmp_path, warm=True)
+    assert set(jobs(output)) == {"mine"}
 
 
 def test_the_snakefile_that_the_catalogue_looks_for(built):

@@ -10,6 +10,7 @@ import pytest
 from runner import SMALL, command, configure, copy_checkout, tables
 from slurm_cluster import slurm_cluster, what_is_missing
 
+pytestmark = pytest.mark.slow
 # This Slurm has no accounting, and nobody else to be polite to.
 OPTIONS = {
     "slurm": ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=1"],

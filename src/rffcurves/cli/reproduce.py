@@ -69,18 +69,20 @@ def main(argv: list[str]) -> int:
     ]
     if options.verbose or options.dryrun:
         os.execv(sys.executable, command)
-    outcome = watch(command, folder)
-    if outcome.is_built:
-        _name_outputs(config, options.targets if not names else [], folder, outcome.jobs)
-    return outcome.status
+    end = watch(command, folder)
+    if end.is_built:
+        _name_outputs(config, options.targets if not names else [], folder, end.jobs)
+    return end.status
 
 
 def snakemake_arguments(argv: list[str]) -> list[str]:
-    """Point `--profile NAME` at a shipped profile."""
+    """Point `--profile NAME` at a shipped profile, and hold `--cores all` to a CPU quota."""
     words: list[str] = []
     for word in argv:
-        words += word.split("=", 1) if word.startswith("--profile=") else [word]
+        words += word.split("=", 1) if word.startswith(("--profile=", "--cores=")) else [word]
     for at, name in enumerate(words[1:], start=1):
+        if words[at - 1] in ("--cores", "-c") and name == "all":
+            words[at] = str(usable_cores())
         if words[at - 1] == "--profile" and name in PLUGINS and not Path(name).is_dir():
             if find_spec(PLUGINS[name]) is None:
                 raise InputError(

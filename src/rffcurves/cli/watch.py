@@ -18,14 +18,14 @@ BAR = "{percentage:3.0f}%|{bar}| {n} of {total} jobs, {elapsed}"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunEnd:
     status: int
     jobs: int
     is_built: bool
     """False if Snakemake did something else, such as --unlock, or was told to be quiet."""
 
 
-def watch(command: list[str], folder: Path) -> Outcome:
+def watch(command: list[str], folder: Path) -> RunEnd:
     """Run Snakemake in `folder`. Its whole log is still written under .snakemake/log."""
     lines: list[str] = []
     shown: set[str] = set()
@@ -50,14 +50,14 @@ def watch(command: list[str], folder: Path) -> Outcome:
     log, jobs = "".join(lines), int(bar.n) if bar is not None else 0
     if interrupted:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
-        return Outcome(130, jobs, is_built=False)
+        return RunEnd(130, jobs, is_built=False)
     if run.returncode:
         print(f"rffcurves reproduce: {_reason(log, folder)}", file=sys.stderr)
-        return Outcome(max(run.returncode, 1), jobs, is_built=False)
+        return RunEnd(max(run.returncode, 1), jobs, is_built=False)
     is_built = bool(jobs) or "Nothing to be done" in log
     if not is_built:
         print("".join(line for line in lines if line not in shown), file=sys.stderr, end="")
-    return Outcome(0, jobs, is_built)
+    return RunEnd(0, jobs, is_built)
 
 
 def _reason(log: str, folder: Path) -> str:

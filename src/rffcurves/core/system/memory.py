@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from math import inf
+from pathlib import Path
 
 import psutil
 
@@ -35,7 +36,7 @@ def shared_memory() -> float:
 @contextmanager
 def held_to(allowance: float) -> Iterator[None]:
     """Within the block, count on no more than this many bytes for the whole process."""
-    token = _allowance.set(allowance)
+    token = _allowance.set(min(allowance, _allowance.get()))
     try:
         yield
     finally:
@@ -50,10 +51,12 @@ def peak_memory() -> float:
     """Return the most bytes that this process has had resident."""
     if sys.platform == "win32":
         return float(psutil.Process().memory_info().peak_wset)
+    if sys.platform == "linux":  # There, getrusage would count the peak of our parent as ours.
+        status = Path("/proc/self/status").read_text()
+        return 1024.0 * int(status.partition("VmHWM:")[2].split()[0])
     import resource  # Windows lacks it.
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak * (1.0 if sys.platform == "darwin" else 1024.0)
+    return float(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)  # In bytes, on macOS.
 
 
 def _stated() -> float | None:
