@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.reading import flag
-from rffcurves.data.tables.words import Doubt, cleaned, folded, listing
+from rffcurves.data.tables.words import IF_QUANTITY, Doubt, cleaned, folded, listing
 
 Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
 
@@ -112,6 +112,20 @@ class Column:
         """The number and the unit of each text that has a number."""
         return {cell: parts for cell in self.counts if (parts := _number_and_unit(cell))[0]}
 
+    @cached_property
+    def padded(self) -> str | None:
+        """A cell that shows the column to hold codes, as 01001 does among 90210 and 10001.
+
+        A code keeps its leading zeros, and a quantity has none, but for a stray 05 among 5 and 12.
+        """
+        if self.is_parsed or not all(cell.strip().isdecimal() for cell in self.counts):
+            return None
+        digits = {cell.strip() for cell in self.counts}
+        padded = sorted(cell for cell in digits if cell[0] == "0" and cell != "0")
+        widths = set(map(len, digits))
+        is_fixed = len(widths) == 1 and len(padded) >= (1 if max(widths) > 2 else 2)
+        return padded[0] if is_fixed or 2 * len(padded) > len(digits) else None
+
     @property
     def unit(self) -> str:
         """The unit of a column of numbers, or "" if it has none."""
@@ -143,7 +157,7 @@ class Column:
         recur = len(counts) <= 12 and all(counts[word] >= 5 for word in words)
         is_scale = recur and (coded == words or len(words) > len(numbers))
         is_serial = len(coded) >= max(20, len(counts) / 10) and not units - {""}
-        if mostly(numbers) and not (words and (is_scale or is_serial)):
+        if mostly(numbers) and not (words and (is_scale or is_serial)) and not self.padded:
             return "numbers"
         if mostly([cell for cell in counts if _DATE.fullmatch(_plain(cell))]):
             return "dates"
@@ -284,6 +298,11 @@ def to_labels(
     spellings: dict[str, list[str]] = {}
     for cell in sorted(counts, key=lambda cell: -counts[cell]):
         spellings.setdefault(key(cell), []).append(cell)
+    if column.padded:
+        notes.append(
+            f"Took {column.name!r} for codes, since {column.padded!r} starts with a zero. "
+            + IF_QUANTITY
+        )
     merged = [same for same in spellings.values() if len(same) > 1]
     notes += [f"Took {listing(same)} as one label." for same in merged[:6]]
     for same in merged:

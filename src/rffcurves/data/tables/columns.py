@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.reading import flag
 from rffcurves.data.coding import MOST_CATEGORIES
 from rffcurves.data.tables.cells import Column
-from rffcurves.data.tables.words import cleaned, folded, listing
+from rffcurves.data.tables.words import IF_QUANTITY, Doubt, cleaned, folded, listing
 
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rownames", "#", "...1"}
@@ -83,7 +84,10 @@ def choose_features(
             notes.append(f"Skipped column {name!r}, an index that only counts the rows.")
         elif column.kind in ("dates", "names or free text") and not keep_all:
             example = next(iter(column.counts)).strip()[:40]
-            left_out.append(f"Left out {name!r}, which holds {column.kind}, such as {example!r}.")
+            held = f"{column.kind}, such as {example!r}."
+            if column.padded:
+                held = f"codes that seldom repeat, such as {column.padded!r}. {IF_QUANTITY}"
+            left_out.append(f"Left out {name!r}, which holds {held}")
             notes.append(left_out[-1])
         else:
             features.append(column)
@@ -140,12 +144,19 @@ def describe_coding(frame: pd.DataFrame, training: pd.DataFrame | None = None) -
         notes.append(f"Coded {listing(list(text))} as one 0/1 column for each category.")
     if gapped := [name for name in text if text[name].isna().any()]:
         notes.append(f"Took a missing value in {listing(gapped)} as a category of its own.")
-    training = frame if training is None else training
-    for name in text:
-        if new := sorted(set(text[name].dropna().unique()) - set(training[name].unique())):
-            notes.append(f"The training rows lack {listing(new)} in {name!r}: coded as unknown.")
+    if training is not None:
+        notes += filter(None, (_unknown(text[name], training[name]) for name in text))
     if many := [name for name in text if text[name].nunique(dropna=False) > MOST_CATEGORIES]:
         notes.append(
             f"Merged the rarest categories of {listing(many)}, to leave {MOST_CATEGORIES}."
         )
     return notes
+
+
+def _unknown(labels: "pd.Series[Any]", training: "pd.Series[Any]") -> str:
+    """Name the categories that the training rows lack. It is a doubt if most rows have one."""
+    new = labels[labels.notna() & ~labels.isin(training.unique())]
+    if new.empty:
+        return ""
+    note = f"Coded {listing(list(new.unique()))} in {labels.name!r} as unknown: not trained on."
+    return Doubt(note) if 2 * len(new) > labels.count() else note

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 from statistics import median_high
 
 from rffcurves.core.errors import InputError
@@ -16,6 +16,7 @@ _HEADER_HINT = (
     "or 0 if the file has no header: its columns are then named 1, 2, ..."
 )
 _DELIMITER_HINT = f"The file was read as one column: pass {flag('delimiter', 'CHARACTER')}."
+_DIGIT = re.compile(r"\W*\d")
 _CODE = re.compile(r"#(\d.*|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE)
 
 
@@ -208,15 +209,25 @@ def _without_footer(body: list[Row], notes: list[str]) -> list[Row]:
     return body[:end]
 
 
-def without_units(body: list[Row], notes: list[str]) -> list[Row]:
-    first, *rest = body
-    if not rest or any(is_value(cell) or re.match(r"\W*\d", cell) for cell in first.cells):
+def below_header(header: int, names: list[str], body: list[Row], notes: list[str]) -> list[Row]:
+    """Skip a row of units. Refuse a header whose names take several lines to tell apart."""
+    top = takewhile(lambda row: not any(is_value(c) or _DIGIT.match(c) for c in row.cells), body)
+    more = list(islice(top, 5))
+    if not 0 < len(more) < min(5, len(body)):
         return body
-    pairs = zip(first.cells, rest[0].cells, strict=False)
+    pairs = zip(more[0].cells, body[len(more)].cells, strict=True)
     if not any(is_text(cell) and is_value(below) for cell, below in pairs):
         return body
-    notes.append(f"Skipped line {first.line}, which has no numbers and looks like a row of units.")
-    return rest
+    named = [name for name in names if name]
+    if len(more) > 1 or len(set(named)) < len(named):
+        raise InputError(
+            f"The header seems to take up lines {header} to {more[-1].line}, which have no "
+            "numbers. Keep one line with a name for each column, and delete the others."
+        )
+    notes.append(
+        f"Skipped line {more[0].line}, which has no numbers and looks like a row of units."
+    )
+    return body[1:]
 
 
 def _aligned(names: list[str], body: list[Row]) -> list[str]:

@@ -4,10 +4,11 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 from python_calamine import CalamineError
 
 from rffcurves.core.errors import InputError, TooLargeError
@@ -17,7 +18,7 @@ from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import resolve_names
 from rffcurves.data.tables.files import archive_members, is_workbook, read_text
-from rffcurves.data.tables.layout import find_table, without_units
+from rffcurves.data.tables.layout import below_header, find_table
 from rffcurves.data.tables.npz import npz_columns
 from rffcurves.data.tables.rows import Row, parse, split_lines, split_rows
 from rffcurves.data.tables.words import TOO_LARGE, Doubt, folded, require_room
@@ -93,7 +94,7 @@ def load_columns(
 
     wanted = features if target is None else [target]
     header, names, rows, delimiter, is_whole = load_rows(path, wanted, reading, notes, start_only)
-    rows = without_units(rows, notes) if header else rows
+    rows = below_header(header, names, rows, notes) if header else rows
     kept, target = resolve_names(names, target, () if features else reading.drop, notes)
     require_room(16 * len(rows) * len(kept))
 
@@ -111,9 +112,19 @@ def load_columns(
     )
     mark = reading.decimal or (cells.settled_decimal(in_order) or [None])[0]
     parsed = parse(rows, list(kept), as_text, mark)
+    if shrunk := [at for at in kept if _lost_zeros(tops[at], parsed[at])]:
+        parsed |= parse(rows, shrunk, set(shrunk), mark)
     columns = {at: Column(name, parsed[at], positions) for at, name in kept.items()}
     goal = next((column for column in columns.values() if column.name == target), None)
     return FileColumns(columns, goal, is_whole, 0 if header else len(names), delimiter, in_order)
+
+
+def _lost_zeros(top: Column, parsed: NDArray[Any]) -> bool:
+    """Tell whether a column that starts with digits of one width has a shorter number below."""
+    if parsed.dtype == object or not all(cell.strip().isdecimal() for cell in top.counts):
+        return False
+    widths = {len(cell.strip()) for cell in top.counts}
+    return len(widths) == 1 and max(widths) > 1 and bool((parsed < 10 ** (max(widths) - 1)).any())
 
 
 @contextmanager

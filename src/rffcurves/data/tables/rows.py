@@ -72,6 +72,10 @@ def split_rows(
     found, quote = _dialect(_sample(lines), delimiter)
     if delimiter is None and found not in ",\t":
         notes.append(f"Split the columns at {found!r}.")
+    if _has_escapes(lines, found, quote):
+        notes.append(f"Took \\{quote} for a quote inside a field.")
+        meaning = {"\\": "\\", quote: 2 * quote}
+        lines[:] = [re.sub(rf"\\([\\{quote}])", lambda m: meaning[m[1]], line) for line in lines]
     return _rows(lines, first, found, quote), found
 
 
@@ -103,6 +107,20 @@ def _dialect(sample: list[str], delimiter: str | None) -> tuple[str, str]:
     found = Detector().detect(text, delimiters=marks, method="consistency") if marks else None
     quote = "'" if found and found.quotechar == "'" else '"'
     return (found and found.delimiter) or max(marks or ",", key=text.count), quote
+
+
+def _has_escapes(lines: list[str], delimiter: str, quote: str) -> bool:
+    """Tell whether some line can be split only if a backslash escapes the quote after it."""
+
+    def splits(line: str, escape: str | None) -> bool:
+        options: dict[str, Any] = {"delimiter": delimiter, "quotechar": quote, "escapechar": escape}
+        try:
+            return bool(next(csv.reader([line], strict=True, skipinitialspace=True, **options)))
+        except csv.Error:
+            return False
+
+    escaped = (line for line in lines if "\\" + quote in line)
+    return delimiter != "\\" and any(splits(x, "\\") and not splits(x, None) for x in escaped)
 
 
 def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator[Row]:

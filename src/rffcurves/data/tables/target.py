@@ -22,6 +22,8 @@ def has_labels(column: Column, task: str | None) -> bool:
     """
     if column.is_parsed or column.kind == "empty":
         return False
+    if column.padded:
+        return task != "regression" and column.kind == "categories"
     if task == "regression":
         if column.kind not in ("numbers", "truth values"):
             raise InputError(

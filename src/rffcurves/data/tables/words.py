@@ -7,6 +7,7 @@ from rffcurves.core.errors import TooLargeError
 from rffcurves.core.system.memory import available_memory
 
 EMPTY = "The file is empty. Save or export the data again."
+IF_QUANTITY = "If it is a quantity, save it without leading zeros."
 TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."
 
 
