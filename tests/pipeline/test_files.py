@@ -1,10 +1,13 @@
 """A user's file as the data of an experiment."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from experiments import build, define, steps
+from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Targets
 from rffcurves.data.table_pool import table_pool
@@ -81,3 +84,94 @@ def test_a_job_asks_for_more_memory_with_more_classes(table):
         return steps(define(OWN))[1][0].needs.size
 
     assert needs(12) > 1.02 * needs(2)
+
+
+SPLIT = OWN | {"test_dataset": "test.csv", "n_train": 80, "n_test": 40, "data_draws": 1}
+
+
+def split(train, test, folder, **changes):
+    train.to_csv("own.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    return build(define(SPLIT | changes), folder)
+
+
+@pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
+@pytest.mark.parametrize("target", [lambda y: 7 + 3 * y, np.sign])
+def test_numbers_as_given_give_the_values_of_the_library(table, tmp_path, target):
+    table = (table * [1, 0.2, 2, 1] + [0, 5, 0, 0]).assign(y=target(table["y"]))
+    train, test = table[:80], table[80:]
+    ours = split(train, test[list("ycab")], tmp_path, preprocess="none", gamma=0.3).curves
+    data = train[list("abc")], train["y"], test[list("abc")], test["y"]
+    grid = {"n_frequencies": OWN["n_frequencies"], "penalty": OWN["penalty"], "gamma": 0.3}
+    for source, theirs in {
+        "theory": theory_curves(*data, **grid),
+        "kernel_limit": kernel_curves(*data, **grid),
+        "simulation": simulated_curves(*data, **grid, runs=OWN["runs"]),
+    }.items():
+        axes = ["n_frequencies", "penalty"]
+        means = theirs.groupby(axes, as_index=False)[["train_mse", "test_mse"]].mean()
+        both = ours[ours["source"] == source].merge(means, on=axes)
+        assert len(both) == 6
+        for name in ("train_mse", "test_mse"):
+            np.testing.assert_allclose(both[f"{name}_x"], both[f"{name}_y"], rtol=1e-5)
+
+
+@pytest.mark.parametrize("cell", ["low", "", "NA", "5%", "TRUE"])
+@pytest.mark.parametrize(("column", "row", "name"), [("a", 3, "own"), ("y", 83, "test")])
+def test_numbers_as_given_may_have_no_text_or_gap(table, tmp_path, cell, column, row, name):
+    table = table.astype(object)
+    table.loc[row, column] = cell
+    with pytest.raises(InputError, match=rf"{name}.csv: .*\(line 5, column '{column}'\)"):
+        split(table[:80], table[80:], tmp_path, preprocess="none")
+
+
+def test_test_rows_get_the_coding_mean_and_scale_of_the_training_file():
+    train = pd.DataFrame({"a": [1.0, 3, 1, 3], "t": list("vvww")})
+    test = pd.DataFrame({"a": [np.nan, 102], "t": list("wu")})
+    y, y_test = Targets(np.array([[1.0], [2], [4], [5]])), Targets(np.array([[3.0], [103]]))
+    pool = table_pool(train, y, 3, (test, y_test))
+    X, X_test = pool.inputs(np.arange(4), np.arange(4, 6))
+    np.testing.assert_allclose(X_test, [[0, -1, 1], [100, -1, -1]])
+    np.testing.assert_array_equal(X, table_pool(train, y, 3).inputs(np.arange(4), [])[0])
+    assert pool.targets.values[:, 0].tolist() == [-2, -1, 1, 2, 0, 100]
+
+
+@pytest.mark.parametrize(
+    ("labels", "change", "message"),
+    [
+        (["u", "v"], lambda test: test.drop(columns="b"), "test.csv: .* have 'b', but"),
+        (["u", "v"], lambda test: test.assign(y="w"), "test.csv: .*training rows lack: .'w'"),
+        ([-1, 1], lambda test: test.assign(y=0), "test.csv: The target holds 0"),
+        (["u", "v"], lambda test: test[:30], "n_test is 40, but test_dataset has only 30 rows"),
+    ],
+)
+def test_a_test_file_that_does_not_fit_is_refused(table, tmp_path, labels, change, message):
+    table["y"] = np.resize(labels, 120)
+    with pytest.raises(InputError, match=message):
+        split(table[:80], change(table[80:]), tmp_path)
+
+
+def test_the_test_file_never_makes_up_for_too_few_training_rows(table, tmp_path):
+    with pytest.raises(InputError, match="n_train is 80, but dataset has only 60 rows"):
+        split(table[:60], table[60:], tmp_path)
+
+
+def test_the_provenance_has_both_files_and_the_warnings_of_the_reader(table, tmp_path):
+    table["y"] = table["a"] ** 3
+    origin = split(table[:80], table[80:], tmp_path).provenance["data"]
+    assert list(origin["checksums"]) == ["own.csv", "test.csv"]
+    assert origin["rows"] == {"train": 80, "test": 40}
+    assert [text[:50] for text in origin["warnings"]] == [
+        "own.csv: The target can be worked out from 'a' alo"
+    ]
+
+
+def test_an_edit_of_either_file_is_computed_anew_and_its_old_pool_goes(table, tmp_path):
+    train, test, seen = table[:80], table[80:], set()
+    table.to_csv("other.csv", index=False)
+    build(define(OWN | {"dataset": "other.csv"}), tmp_path)
+    for files in ((train, test), (train, test + 1), (train + 2, test + 1)):
+        for norm in (1, 2):
+            seen.add(split(*files, tmp_path, squared_norm=norm).curves["test_mse"].sum())
+        assert len(list(Path("results/_work/_pools").iterdir())) == 3
+    assert len(seen) == 6

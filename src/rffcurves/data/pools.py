@@ -76,7 +76,14 @@ def draw_rows(
 
     training = shuffled(False)
     reserved = max(n_train, test_start)
-    if reserved + n_test > len(strata):
+    if apart.any():
+        for key, needed, side in (("n_train", reserved, False), ("n_test", n_test, True)):
+            if needed > (count := np.count_nonzero(apart == side)):
+                raise InputError(
+                    f"{key} is {needed}, but {'test_' * side}dataset has only {count} rows. "
+                    f"Set {key} to {count} or less."
+                )
+    elif reserved + n_test > len(strata):
         raise InputError(
             f"n_train {reserved} and n_test {n_test} need more than the {len(strata)} rows that "
             "there are. Lower n_train or n_test."

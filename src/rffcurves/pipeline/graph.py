@@ -86,7 +86,11 @@ class Graph:
                 # The file cannot be an input of the rule, because Snakemake would read {x} in its
                 # name as a wildcard. Its checksum tells us when it has changed.
                 order["checksums"] = list(map(file_checksum, data.paths))
-                stem = f"file.{digest(order, code_of('prepare_file'))}"
+                # The name starts with which files were read, and then with what they held.
+                files = f"file.{digest(data.dataset, data.test_dataset)}"
+                contents = files + digest(order["checksums"], code_of("prepare_file"))
+                stem = contents + digest(order)
+                order["outdates"] = {"files": files, "contents": contents}
             else:
                 inputs = [
                     images_path(data.dataset, split, self.config.image_source(data, split))

@@ -131,7 +131,7 @@ def pool_bytes(data: Data, row_size: RowSize) -> float:
     A file's rows have not been counted, so we assume the worst case of two bytes of text a cell.
     """
     if isinstance(data, File):
-        return 40.0 * data.path.stat().st_size
+        return 40.0 * sum(path.stat().st_size for path in data.paths)
     images = sum(sum(data.counts(split)) for split in data.splits)
     return (2.0 * PIXELS + 16 * row_size.outputs) * images
 
