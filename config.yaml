@@ -32,6 +32,7 @@ build:
 experiments:
   # The paper's figures. The paper does not say how it scales the images, so we fitted squared_norm
   # to its plotted points. The values 0.784 and 1.568 are the 784 pixels divided by n_train.
+  # `published` holds the paper's points and its way of averaging, and `extends` inherits neither.
   fig01_kernel_correction:
     dataset: mnist
     classes: [3, 7]
@@ -40,6 +41,10 @@ experiments:
     penalty: {log10: [-4, 2], points: 25}
     dense: penalty
     plot: {x: penalty, y: train_mse}
+    published:
+      points: liao
+      where: {figure: 1}
+      protocol: &errors {pool_size: all, data_draws: 20, runs: 20, accuracy: rough}
 
   fig02_delta_vs_penalty:
     dataset: mnist
@@ -51,6 +56,10 @@ experiments:
     sources: [theory]
     dense: penalty
     plot: {x: penalty, y: [delta_cos, delta_sin]}
+    published:
+      points: liao
+      where: {figure: 2}
+      protocol: &deltas {pool_size: all, accuracy: rough}
 
   fig03_delta_vs_ratio:
     extends: fig02_delta_vs_penalty
@@ -58,6 +67,7 @@ experiments:
     penalty: [1e-7, 1e-3, 1, 10]
     dense: ratio
     plot: {x: ratio}
+    published: {points: liao, where: {figure: 3}, protocol: *deltas}
 
   fig04_double_descent:
     dataset: mnist
@@ -69,6 +79,10 @@ experiments:
     sources: [theory, simulation]
     dense: ratio
     plot: {x: ratio, y: test_mse, x_scale: compressed, y_scale: linear, y_limits: [0, 1]}
+    published:
+      points: liao
+      where: {figure: 4}
+      protocol: &descents {pool_size: all, data_draws: 30, runs: 30, accuracy: rough}
 
   fig05_noise:
     dataset: mnist
@@ -79,6 +93,7 @@ experiments:
     noise_variance: {log10: [-10, 1], points: 56}
     sources: [theory, simulation]
     plot: {x: noise_variance, y: [test_mse, train_mse]}
+    published: {points: liao, where: {figure: 5}, protocol: *errors}
 
   fig06_marchenko_pastur:
     kind: marchenko_pastur
@@ -100,23 +115,37 @@ experiments:
     sources: [theory, simulation]
     dense: penalty
     plot: {x: penalty, y: [test_mse, train_mse]}
+    published: {points: liao, where: {figure: 8, dataset: fashion-mnist}, protocol: *errors}
 
   fig09_fashion:
     extends: fig03_delta_vs_ratio
     dataset: fashion-mnist
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
+    published: {points: liao, where: {figure: 9, dataset: fashion-mnist}, protocol: *deltas}
 
   fig10_fashion:
     extends: fig04_double_descent
     dataset: fashion-mnist
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
+    published: {points: liao, where: {figure: 10, dataset: fashion-mnist}, protocol: *descents}
 
   # The Kannada-MNIST halves of Figures 8 to 10 need a download, so they are built on request.
-  fig08_kannada: {extends: fig08_fashion, dataset: kannada-mnist}
-  fig09_kannada: {extends: fig09_fashion, dataset: kannada-mnist}
-  fig10_kannada: {extends: fig10_fashion, dataset: kannada-mnist}
+  fig08_kannada:
+    extends: fig08_fashion
+    dataset: kannada-mnist
+    published: {points: liao, where: {figure: 8, dataset: kannada-mnist}, protocol: *errors}
+
+  fig09_kannada:
+    extends: fig09_fashion
+    dataset: kannada-mnist
+    published: {points: liao, where: {figure: 9, dataset: kannada-mnist}, protocol: *deltas}
+
+  fig10_kannada:
+    extends: fig10_fashion
+    dataset: kannada-mnist
+    published: {points: liao, where: {figure: 10, dataset: kannada-mnist}, protocol: *descents}
 
   # Figure 2 of Belkin et al. (2019), with their settings and nothing fitted. They count features,
   # and each of our frequencies gives two, so their N is our 2N.
@@ -139,9 +168,10 @@ experiments:
       x: n_frequencies
       y: [test_error_rate, train_error_rate, test_mse, train_mse, coef_norm]
       y_scale: linear
+    published: belkin
 
-  # These two take minutes, and the second needs a download, so they are built on request.
-  belkin_simulated: {extends: belkin_double_descent, simulate_up_to: null}
+  # These two take minutes, so they are built on request.
+  belkin_simulated: {extends: belkin_double_descent, simulate_up_to: null, published: belkin}
 
   full_mnist:
     extends: belkin_double_descent
@@ -229,10 +259,18 @@ experiments:
     sweep: {n_train: [48, 96, 192, 384, 768]}
     plot: {x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
 
-  # Two of the paper's plots fit these classes better than those that their captions name.
-  # See docs/replication.md.
-  audit_fig01_1v7: {extends: fig01_kernel_correction, classes: [1, 7]}
-  audit_fig04_8v9: {extends: fig04_double_descent, classes: [8, 9], penalty: 1}
+  # We infer that Figure 1 shows 1 v 7, and Figure 4 at λ = 1 shows 8 v 9, and not the 3 v 7 of
+  # their captions. See docs/replication.md.
+  audit_fig01_1v7:
+    extends: fig01_kernel_correction
+    classes: [1, 7]
+    published: {points: liao, where: {figure: 1}, protocol: *errors}
+
+  audit_fig04_8v9:
+    extends: fig04_double_descent
+    classes: [8, 9]
+    penalty: 1
+    published: {points: liao, where: {figure: 4, penalty: 1}, protocol: *descents}
 
   # The same two plots with all 45 pairs of digits. They take minutes, so they are built on request.
   ranking_fig01:
@@ -252,6 +290,11 @@ experiments:
         [7, 8], [7, 9],
         [8, 9]]
     plot: {lines: n_frequencies, panels: classes}
+    published:
+      points: liao
+      where: {figure: 1, source: theory}
+      protocol: *errors
+      ranks: classes
 
   ranking_fig04:
     extends: audit_fig04_8v9
@@ -259,3 +302,8 @@ experiments:
     dense: null
     sweep: *all_pairs
     plot: {panels: classes}
+    published:
+      points: liao
+      where: {figure: 4, penalty: 1, source: theory}
+      protocol: *descents
+      ranks: classes

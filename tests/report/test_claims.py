@@ -7,14 +7,14 @@ import pytest
 from made_up import EXPERIMENTS, made_up, result_of
 from rffcurves.report.audit import claims
 from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.intervals import Outcome
+from rffcurves.report.audit.intervals import Position
 
 
 def failing(result, check):
     """Return the positions of the measures that fail, where none may be undecided."""
     outcomes = [each.estimate.against(each.least, each.most) for each in check(result)]
-    assert outcomes and Outcome.ACROSS not in outcomes
-    return [at for at, outcome in enumerate(outcomes) if outcome is Outcome.OUTSIDE]
+    assert outcomes and Position.ACROSS not in outcomes
+    return [at for at, outcome in enumerate(outcomes) if outcome is Position.OUTSIDE]
 
 
 def noise(at, size):
@@ -46,10 +46,10 @@ def test_agreement(bias, size, verdict):
     assert row.low <= row.value <= row.high
 
 
-@pytest.mark.parametrize(("bias", "outcome"), [(0.03, Outcome.INSIDE), (0.09, Outcome.OUTSIDE)])
+@pytest.mark.parametrize(("bias", "outcome"), [(0.03, Position.INSIDE), (0.09, Position.OUTSIDE)])
 def test_more_runs_decide_agreement_and_few_cannot_pass_it(bias, outcome):
     checks = [next(claims.agreement(biased(bias, 0.1, runs=runs))) for runs in (6, 600)]
-    assert [c.estimate.against(c.least, c.most) for c in checks] == [Outcome.ACROSS, outcome]
+    assert [c.estimate.against(c.least, c.most) for c in checks] == [Position.ACROSS, outcome]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rffcurves.report.audit.intervals import Estimate, MeanCurve, Outcome
+from rffcurves.report.audit.intervals import Interval, MeanCurve, Position
 
 
 def test_one_point_gets_students_interval():
@@ -37,9 +37,9 @@ def test_each_end_of_a_median_gap_is_seldom_wrong(count, shared, own, gap):
 @pytest.mark.parametrize(
     ("low", "high", "outcome"),
     [
-        *((1, 2, Outcome.INSIDE), (1.5, 2.1, Outcome.ACROSS), (0, 3, Outcome.ACROSS)),
-        *((2.1, 3, Outcome.OUTSIDE), (0, 0.9, Outcome.OUTSIDE), (np.nan, np.nan, Outcome.ACROSS)),
+        *((1, 2, Position.INSIDE), (1.5, 2.1, Position.ACROSS), (0, 3, Position.ACROSS)),
+        *((2.1, 3, Position.OUTSIDE), (0, 0.9, Position.OUTSIDE), (np.nan, np.nan, Position.ACROSS)),
     ],
 )
 def test_an_interval_decides_only_from_one_side(low, high, outcome):
-    assert Estimate((low + high) / 2, low, high).against(1, 2) is outcome
+    assert Interval((low + high) / 2, low, high).against(1, 2) is outcome

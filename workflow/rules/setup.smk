@@ -61,6 +61,8 @@ extend_path()
 try:
     layers = overrides()
     graph = Graph(load_config(*layers))
+    if workflow.is_main_process:
+        graph.check_points()
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:

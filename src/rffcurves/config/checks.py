@@ -95,7 +95,7 @@ def _check_keys(
         if declared.required and name not in settings:
             raise ConfigError(name, "is missing. Add it, or use extends.")
     others = {"ratio"} if "n_frequencies" in known else set()
-    others |= {"plot", "points_per_job"} if kind is Curves else set()
+    others |= {"plot", "points_per_job", "rough"} if kind is Curves else set()
     for name in sorted(given - known.keys() - others):
         owner = f"an experiment of kind {kind.kind}"
         if data_type and name in IMAGE_KEYS | FILE_KEYS:

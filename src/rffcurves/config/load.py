@@ -5,15 +5,15 @@ ranges into one. So each file and each `--config` word is a layer of its own, me
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
 from rffcurves.config import sweeps
-from rffcurves.config.checks import complete_setup, dataset_name
+from rffcurves.config.checks import dataset_name
 from rffcurves.config.definitions import (
     Definition,
     Mistakes,
@@ -23,15 +23,15 @@ from rffcurves.config.definitions import (
     without_nulls,
 )
 from rffcurves.config.documents import read_file, read_words
+from rffcurves.config.experiments import experiments_of
 from rffcurves.config.inheritance import inherit, overlay
-from rffcurves.config.plot import complete_plot
+from rffcurves.config.published import Original, read_published
 from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.errors import ConfigError, InputError, suggest
-from rffcurves.core.experiment import Experiment, Member, Plot, swept_cell
+from rffcurves.core.errors import InputError, suggest
+from rffcurves.core.experiment import Experiment
 from rffcurves.core.keys import Key, own_keys
 from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.quantities import QUANTITIES
-from rffcurves.core.setups import Curves, File, Images, data_of, settings_of
+from rffcurves.core.setups import File, Images, data_of
 from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
@@ -56,6 +56,7 @@ def _mirrors(value: object) -> dict[str, tuple[str, ...]]:
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
+    title: Annotated[str | None, Key(text, "The report's title.")] = None
     seed: Annotated[int, Key(Whole(0, inf), "Fixes every random draw.")] = 0
     build: Annotated[
         tuple[str, ...],
@@ -78,6 +79,8 @@ class Config:
     ]
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The names of each definition's experiments. A sweep that is not joined gives several."""
+    unjudged: tuple[str, ...] = ()
+    """The definitions that lost their `published`, because a later layer changed them."""
 
     def image_source(self, images: Images, split: str) -> str:
         if self.data_source == "download":
@@ -100,37 +103,75 @@ def load_config(*layers: Mapping[str, Any], defaults: Path = WORKFLOW / "config.
     mistakes = Mistakes()
     readers = {name: each.key.read for name, each in own_keys(Config).items()}
     top: Definition = {}
-    definitions: dict[str, Definition] = {}
-    unread: set[str] = set()
+    written = _Written()
     for layer in (read_file(defaults), *layers):
         keys = without_nulls(read_keys(layer, readers, "", mistakes))
-        for name, written in keys.pop("experiments", {}).items():
-            before = len(mistakes.found)
-            definition = _read_definition(name, written, mistakes)
-            unread |= {name} if len(mistakes.found) > before else set()
-            # A definition that extends another experiment starts from that one alone.
-            base = {} if definition.get("extends") else definitions.get(name, {})
-            definitions[name] = overlay(base, definition)
+        written.add(keys.pop("experiments", {}), mistakes)
         if "mirrors" in keys:
             keys["mirrors"] = top.get("mirrors", {}) | keys["mirrors"]
         top |= keys
 
-    groups = _resolve_all(definitions, unread, top.get("seed", Config.seed), mistakes)
+    groups = _resolve_all(written, top.get("seed", Config.seed), mistakes)
     names = {name: [each.name for each in group] for name, group in groups.items()}
     experiments = {each.name: each for group in groups.values() for each in group}
     build = _select(top.pop("build", list(names)), names, experiments, mistakes)
     mistakes.raise_any()
-    return Config(**top, build=build, experiments=experiments, groups=names)
+    unjudged = tuple(name for name in written.with_points if not groups[name][0].published)
+    return Config(**top, build=build, experiments=experiments, groups=names, unjudged=unjudged)
+
+
+@dataclass
+class _Written:
+    """What the layers have said of the experiments so far."""
+
+    definitions: dict[str, Definition] = field(default_factory=dict)
+    unread: set[str] = field(default_factory=set)
+    """The definitions with a key that could not be read."""
+    shipped: dict[str, Original] | None = None
+    """The experiments of the first layer."""
+    with_points: dict[str, Original] = field(default_factory=dict)
+    """`published` is kept here, and not in the definitions, so that nothing inherits it."""
+
+    def add(self, experiments: Mapping[str, object], mistakes: Mistakes) -> None:
+        definitions = self.definitions = dict(self.definitions)  # Originals keep the old ones.
+        for name, keys in experiments.items():
+            before = len(mistakes.found)
+            definition = _read_definition(name, keys, mistakes)
+            self.unread |= {name} if len(mistakes.found) > before else set()
+            had = self.with_points[name].published if name in self.with_points else None
+            if (published := definition.pop("published", had)) is None:
+                self.with_points.pop(name, None)
+            elif published != had:
+                self.with_points[name] = Original(name, published, definitions)
+            # A definition that extends another experiment starts from that one alone.
+            base = {} if definition.get("extends") else definitions.get(name, {})
+            definitions[name] = overlay(base, definition)
+        if self.shipped is None:
+            plain = {name: Original(name, None, definitions) for name in definitions}
+            self.shipped = plain | self.with_points
+
+    def experiments(
+        self, name: str, definition: Definition, seed: int, mistakes: Mistakes
+    ) -> list[Experiment]:
+        original, shipped = self.with_points.get(name), (self.shipped or {}).get(name)
+        if original and original.is_measured_by(definition):
+            found = original.with_points(definition, seed, mistakes)
+        else:
+            found = list(experiments_of(name, definition, seed, mistakes))
+        is_changed = shipped is not None and not shipped.is_measured_by(definition)
+        return [replace(each, is_changed=is_changed) for each in found]
 
 
 def _read_definition(name: str, written: object, mistakes: Mistakes) -> Definition:
     _check_name(name)
     where = f"experiments.{name}"
     readers = experiment_readers(where, mistakes)
-    sweep = partial(sweeps.read_sweep, readers=readers, where=where, mistakes=mistakes)
+    sweepable = {key: read for key, read in readers.items() if key != "published"}
+    readers["sweep"] = partial(sweeps.read_sweep, readers=sweepable, where=where, mistakes=mistakes)
+    readers["published"] = partial(read_published, where=f"{where}.published", mistakes=mistakes)
     with mistakes.at(where):
         keys = mapping(written, "{extends: fig04_double_descent, n_train: 300}")
-        return read_keys(keys, readers | {"sweep": sweep}, where, mistakes)
+        return read_keys(keys, readers, where, mistakes)
     return {}
 
 
@@ -142,14 +183,13 @@ def _check_name(name: str) -> None:
         )
 
 
-def _resolve_all(
-    definitions: dict[str, Definition], unread: set[str], seed: int, mistakes: Mistakes
-) -> dict[str, list[Experiment]]:
+def _resolve_all(written: _Written, seed: int, mistakes: Mistakes) -> dict[str, list[Experiment]]:
     """Return the experiments of each definition.
 
-    The definitions in `unread` have a key that could not be read. They are skipped, with those that
-    extend them, because checking them would only add misleading errors.
+    Those with a key that could not be read are skipped, with those that extend them, because
+    checking them would only add misleading errors.
     """
+    definitions, unread = written.definitions, written.unread
     groups: dict[str, list[Experiment]] = {name: [] for name in definitions}
     complete: dict[str, Definition] = {}
     taken: set[str] = set()
@@ -165,51 +205,13 @@ def _resolve_all(
                     f"experiments.{name}: this makes {members:,} experiments and swept "
                     f"combinations, and the limit is {sweeps.MOST_MEMBERS:,}. Sweep fewer values."
                 )
-            for experiment in _experiments(name, definition, seed, mistakes):
+            for experiment in written.experiments(name, definition, seed, mistakes):
                 _check_name(experiment.name)
                 if experiment.name.lower() in taken:
                     raise BadValue(f"two experiments are called {experiment.name!r}. Rename one.")
                 taken.add(experiment.name.lower())
                 groups[name].append(experiment)
     return groups
-
-
-def _experiments(
-    name: str, definition: Definition, seed: int, mistakes: Mistakes
-) -> Iterator[Experiment]:
-    if sweeps.is_joined(definition):
-        yield _experiment(name, *sweeps.joined(definition), seed, mistakes)
-        return
-    for member_name, member in sweeps.separate(name, definition):
-        try:
-            yield _experiment(member_name, [], [member], seed, mistakes)
-        except ConfigError as error:
-            mistakes.add(f"experiments.{member_name}.{error}")
-            return
-
-
-def _experiment(
-    name: str, swept: list[str], definitions: list[Definition], seed: int, mistakes: Mistakes
-) -> Experiment:
-    definitions = [without_nulls(definition) for definition in definitions]
-    first = definitions[0]
-    keys = without_nulls(first.get("plot", {}))
-    wants_classes = any(QUANTITIES[quantity].needs_classes for quantity in keys.get("y", ()))
-    largest_n = max(max(each["n_train"]) for each in definitions) if "n_train" in swept else None
-    members = []
-    for definition in definitions:
-        if wants_classes and "target" in definition:
-            definition.setdefault("task", "classification")
-        mistakes.count(len(definition.get("ratio") or definition.get("n_frequencies") or ()))
-        setup = complete_setup(definition, seed, largest_n)
-        settings = settings_of(setup) if swept else {}
-        cells = {key: swept_cell(key, settings.get(key, definition[key])) for key in swept}
-        members.append(Member(setup, cells))
-    if len({tuple(member.swept.values()) for member in members}) < len(members):
-        raise ConfigError("sweep", "two of its values mean the same here. Remove one.")
-    has_grid = isinstance(members[0].setup, Curves)
-    plot = complete_plot(keys, members, first.get("ratio", ())) if has_grid else Plot()
-    return Experiment(name, tuple(members), plot, first.get("points_per_job"))
 
 
 def _select(
@@ -225,12 +227,15 @@ def _select(
         elif not any(name.startswith(f"{group}_") and not groups[group] for group in groups):
             mistakes.add(f"build: no experiment is called {name!r}. {suggest(name, groups)}")
     for name in build:
+        published = experiments[name].published
+        files = [("published", published.path)] if published else []
         for data in map(data_of, experiments[name].setups):
             paths = data.paths if isinstance(data, File) else []
-            for key, path in zip(("dataset", "test_dataset"), paths, strict=False):
-                if not path.is_file():
-                    mistakes.add(
-                        f"experiments.{name}.{key}: there is no file {path.absolute()}. "
-                        "Relative paths start in the working folder."
-                    )
+            files += zip(("dataset", "test_dataset"), paths, strict=False)
+        for key, path in files:
+            if not path.is_file():
+                mistakes.add(
+                    f"experiments.{name}.{key}: there is no file {path.absolute()}. "
+                    "Relative paths start in the working folder."
+                )
     return tuple(dict.fromkeys(build))

@@ -11,7 +11,7 @@ from typing import Any
 
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.grid import GRID_COLUMNS, RATIO
-from rffcurves.core.keys import own_keys
+from rffcurves.core.keys import own_keys, walk
 from rffcurves.core.model import Model
 from rffcurves.core.quantities import QUANTITIES, SIMULATION
 from rffcurves.core.setups import (
@@ -134,6 +134,24 @@ def summary(setups: Sequence[Setup]) -> str:
     elif not isinstance(first, MarchenkoPastur):
         words.append(_counted(first.runs, "run"))
     return "; ".join(words)
+
+
+def settings_in_words(setups: Sequence[Setup]) -> dict[str, str]:
+    """Write each config key with all the values that it has in these setups."""
+    found: dict[str, dict[Any, None]] = {}
+    for setup in setups:
+        for key, value, _ in walk(setup):
+            value = " ".join(map(str, value)) if key == "classes" else value
+            values = value if isinstance(value, tuple) else [value]
+            found.setdefault(key, {}).update(dict.fromkeys(v for v in values if v is not None))
+    found["seed"] = {setups[0].seed: None}
+    return {key: _listed(list(values)) for key, values in found.items() if values}
+
+
+def _listed(values: list[Any]) -> str:
+    if len(values) > 8 and all(isinstance(value, Real) for value in values):
+        return f"{len(values)} values from {min(values):.6g} to {max(values):.6g}"
+    return ", ".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values)
 
 
 def _sizes(sizes: Sequence[int]) -> str:

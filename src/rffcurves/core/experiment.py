@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from rffcurves.core.keys import Key
+from rffcurves.core.published import Published
 from rffcurves.core.quantities import QUANTITIES
 from rffcurves.core.setups import Curves, Setup
 from rffcurves.core.values import Choice, ListOf, Whole, number, positive, text, tidy
@@ -126,6 +127,13 @@ class Experiment:
     points_per_job: Annotated[
         int | None, Key(Whole(), "The most grid points in one job. By default the whole grid.")
     ] = None
+    published: Annotated[
+        Published | None,
+        Key(text, "The path of a CSV file of a paper's points, to lay over the figure and judge."),
+    ] = None
+    is_changed: bool = False
+    """Whether the experiment came with us, and the user has changed what it measures. It then no
+    longer stands for a paper's figure or claim."""
 
     @property
     def setups(self) -> tuple[Setup, ...]:

@@ -44,7 +44,9 @@ class Declared:
 def own_keys(holder: type) -> Mapping[str, Declared]:
     """Return the keys that a dataclass declares itself, without those of dataclasses inside it."""
     return {
-        field.name: Declared(get_args(field.type)[1], field.default)
+        field.name: Declared(
+            get_args(field.type)[1], field.default if field.default_factory is MISSING else None
+        )
         for field in fields(holder)
         if get_origin(field.type) is Annotated
     }

@@ -292,6 +292,7 @@ def settings_of(setup: Setup | Data) -> dict[str, Any]:
     """Write a setup as the flat keys of a config, ready for JSON, without those that are unset."""
     found = {name: value for name, value, _ in walk(setup)}
     found |= {name: getattr(setup, name, None) for name in ("kind", "seed", "test_start")}
+    found["rough"] = (isinstance(setup, Curves) and setup.solver.rough) or None
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in sorted(found.items())
@@ -341,7 +342,7 @@ def digest(*parts: object) -> str:
 
 
 def identity(*setups: Setup) -> str:
-    """Return a hash by which the audit recognises the shipped experiments.
+    """Return a hash by which the docs know whether their stored findings are of these settings.
 
     It leaves out keys that have their default, so that adding a new key changes no identity. It
     also leaves out the seed, because a run with any seed replicates the paper.

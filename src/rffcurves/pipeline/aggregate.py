@@ -8,8 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from rffcurves.core.experiment import Member
+from rffcurves.core.published import Published
 from rffcurves.core.setups import Curves, members_from
 from rffcurves.numerics.samples import Columns
+from rffcurves.pipeline.points import matched_points, require_values
 from rffcurves.pipeline.provenance import provenance
 from rffcurves.pipeline.tables import Done, curves_tables
 from rffcurves.pipeline.tasks import Task
@@ -46,6 +49,13 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
     for warning in record.get("warnings", ()):
         print(f"Warning: {order['name']}: {warning}", file=sys.stderr)
     joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    record |= {"changed": True} if order["changed"] else {}
+    if order["published"]:
+        published = Published(**order["published"])
+        members = [Member(*pair) for pair in members_from(order["record"])]
+        joined["published"] = matched_points(published, members)
+        require_values(joined["published"], joined["curves"], published)
+        record["published"] = order["published"] | {"checksum": order["points_checksum"]}
     write_result(Path(curves_path).parent, joined, order["recipe"], record)
 
 

@@ -10,7 +10,7 @@ from rffcurves.core.setups import Curves, settings_of
 from rffcurves.store.results import Result, read_result, write_table
 
 ALWAYS = ("dataset", "classes", "n_train", "n_test")
-IN_THE_ROWS = (*AXES, "sources", "runs", "dense", "simulate_up_to", "test_start")
+IN_THE_ROWS = (*AXES, "sources", "runs", "dense", "simulate_up_to", "test_start", "rough")
 """Settings that a table's rows already show, or that only decide which rows there are."""
 
 

@@ -155,19 +155,43 @@ class Graph:
     def table_order(self, name: str) -> Order:
         if name not in self._table_orders:
             experiment = self.config.experiments[name]
+            published = experiment.published
             order = {
                 "name": name,
                 "record": record_of([(each.setup, each.swept) for each in experiment.members]),
                 "best": experiment.plot.best,
+                "changed": experiment.is_changed,
+                "published": published and asdict(published),
+                "points_checksum": published and file_checksum(published.path),
             }
             recipe = digest(order, list(self.steps(name)), code_of("aggregate"))
             self._table_orders[name] = order | {"recipe": recipe}
         return self._table_orders[name]
 
+    def check_points(self) -> None:
+        """Refuse a bad file of published points before any job starts."""
+        for name in self.config.build:
+            if published := (experiment := self.config.experiments[name]).published:
+                from rffcurves.pipeline.points import matched_points  # Slow to import.
+
+                try:
+                    matched_points(published, experiment.members)
+                except InputError as error:
+                    raise ConfigError(f"experiments.{name}.published", str(error)) from None
+
     def figure_order(self, name: str) -> Order:
-        plot = asdict(self.config.experiments[name].plot)
+        """Only some figures have an overlay, so its files are in the receipt but no outputs."""
+        experiment = self.config.experiments[name]
+        plot, published = asdict(experiment.plot), experiment.published
         made_from = self.table_order(name)["recipe"], plot, self._style, code_of("plot")
-        return {"plot": plot, "recipe": digest(made_from)}
+        overlay = [f"figures/published/{name}.{suffix}" for suffix in ("pdf", "png")]
+        has_overlay = published and not published.ranks and experiment.plot.style == "lines"
+        return {
+            "plot": plot,
+            "also_writes": overlay if has_overlay else [],
+            "removes": [] if has_overlay else overlay,
+            "recipe": digest(made_from),
+        }
 
     def summary_order(self, stage: str) -> Order:
         """Return the order of combine, audit or report, which read all the built experiments."""
@@ -176,8 +200,9 @@ class Graph:
             return {"recipe": digest(tables, code_of(stage))}
         figures = [self.figure_order(name) for name in self.config.build]
         return {
-            "plots": [each["plot"] for each in figures],
-            "recipe": digest(figures, code_of(stage)),
+            "title": self.config.title,
+            "overlays": [path for each in figures for path in each["also_writes"][1:]],
+            "recipe": digest(figures, self.config.title, code_of(stage)),
         }
 
     @cached_property

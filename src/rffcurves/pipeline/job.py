@@ -50,7 +50,8 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
         with held_to(_limit(given, snakemake.resources.get("estimated_mb"))):
             yield order
         if receipt := snakemake.output.get("receipt"):
-            write_receipt(receipt, order["recipe"], (p for p in snakemake.output if p != receipt))
+            files = [path for path in snakemake.output if path != receipt]
+            write_receipt(receipt, order["recipe"], [*files, *order.get("also_writes", ())])
     except TooLargeError as error:
         message = (
             f"Error: {error} This job was given mem_mb={given}. If there is more to give, ask for "

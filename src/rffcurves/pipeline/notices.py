@@ -16,6 +16,12 @@ def notices(
     `layers` are the user's overrides, and `shipped` names the experiments that come with us.
     """
     yield from _slowness(graph)
+    for name in graph.config.unjudged:
+        if set(graph.config.groups[name]) & set(graph.config.build):
+            yield (
+                f"{name} now measures something else than its published points, so it runs "
+                "without them and without their protocol, and gets no verdict."
+            )
     # Whoever gives `build` by itself, after the definitions, leaves the others out on purpose.
     deciding = [layer for layer in layers if layer.keys() & {"build", "experiments"}]
     if deciding and list(deciding[-1]) == ["build"]:

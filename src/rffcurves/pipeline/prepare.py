@@ -22,4 +22,5 @@ def prepare(order: dict[str, Any], fetched: Sequence[str], to: str) -> None:
     splits = [read_fetched(path) for path in fetched]
     checksums = {name: value for split in splits for name, value in split.checksums.items()}
     pool = image_pool(assemble(Images, order["data"]), splits)
-    write_pool(to, pool, {"source": splits[0].source, "checksums": checksums})
+    rows = {"train": int((~pool.for_testing).sum()), "test": int(pool.for_testing.sum())}
+    write_pool(to, pool, {"source": splits[0].source, "checksums": checksums, "rows": rows})

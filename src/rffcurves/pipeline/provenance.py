@@ -24,7 +24,8 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
     if "members" in record:
         members = [each | {"data": origins[at]} for at, each in enumerate(record["members"])]
         record = record | {"members": members}
-    warnings = list(dict.fromkeys(warning for task in tasks for warning in task["warnings"]))
+    said = (w for task in tasks for w in (*task["data"].get("warnings", ()), *task["warnings"]))
+    warnings = list(dict.fromkeys(said))
     libraries = {json.dumps(library) for part in notes for library in part["blas"]}
     packages = {"python": platform.python_version()}
     for package in PACKAGES:

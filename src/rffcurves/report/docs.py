@@ -64,6 +64,6 @@ def _on_request(
         marker = f"\n<!-- on request: {name} {identity(*config.experiments[name].setups)} -->\n"
         if name not in built:
             yield from (section for section in earlier if section.startswith(marker))
-        elif SHIPPED[name].panel:
+        elif built[name].published:
             verdicts = verdicts_of([built[name]], findings)
             yield marker + render("on_request.md", record=built[name].provenance, **verdicts)

@@ -3,50 +3,48 @@
 import gzip
 import json
 from base64 import b64encode
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from rffcurves.core.experiment import Plot
-from rffcurves.core.system.atomic import atomic_write
-from rffcurves.plots.figure import draw_figure
-from rffcurves.plots.style import png_bytes, print_style
 from rffcurves.report.audit.findings import Findings
-from rffcurves.report.audit.published import matched_points, overlay
 from rffcurves.report.render import render, verdicts_of
 from rffcurves.store.results import Result, csv_bytes
 
+UNTITLED = "Learning curves of random features"
 LARGE_TABLE = 5_000_000
 """Bytes above which a table is compressed, so that a browser still opens the page."""
 
 
 def write_report(
-    results: list[Result], figures: list[str], plots: list[Plot], findings: Findings, to: str
+    results: list[Result],
+    figures: list[str],
+    findings: Findings,
+    to: str,
+    overlays: Sequence[str] = (),
+    title: str | None = None,
 ) -> None:
+    """`figures` and `overlays` are PNG files, named after their experiments."""
+    tables = {f"{name}.csv": csv_bytes(getattr(findings, name)) for name in ("replication", "claims")}
+    downloads = {name: _download(name, csv) for name, csv in tables.items()}
+    downloads |= {result.name: _download(f"{result.name}.csv", result.csv) for result in results}
     verdicts = verdicts_of(results, findings)
-    overlaid = [entry.name for entry in verdicts["compared"] + verdicts["belkin"]]
-    images, overlays = {}, {}
-    tables = {name: csv_bytes(getattr(findings, name)) for name in ("replication", "claims")}
-    downloads = {f"{name}.csv": _download(f"{name}.csv", csv) for name, csv in tables.items()}
-    for result, figure, plot in zip(results, figures, plots, strict=True):
-        name = result.name
-        images[name] = _data_url("image/png", Path(figure).read_bytes())
-        downloads[name] = _download(f"{name}.csv", result.csv)
-        if name in overlaid and plot.style == "lines":
-            published = overlay(matched_points(result))
-            with print_style():
-                drawn = draw_figure(result.tables, result.members, plot, published)
-                overlays[name] = _data_url("image/png", png_bytes(drawn))
-    provenance = [
-        (
-            result.name,
-            result.provenance,
-            json.dumps(result.provenance, indent=2, ensure_ascii=False),
-        )
-        for result in results
-    ]
-    parts = {"images": images, "overlays": overlays, "downloads": downloads}
-    page = render("report.html", provenance=provenance, **verdicts, **parts)
+    page = render(
+        "report.html",
+        **verdicts,
+        title=title or next((p.title for p in verdicts["papers"] if p.title), UNTITLED),
+        images=_pictures(figures),
+        overlays=_pictures(overlays),
+        downloads=downloads,
+        records={result.name: result.provenance for result in results},
+        as_json=partial(json.dumps, indent=2, ensure_ascii=False),
+    )
     with atomic_write(to) as file:
         file.write(page.encode())
+
+
+def _pictures(paths: Sequence[str]) -> dict[str, str]:
+    return {path.stem: _data_url("image/png", path.read_bytes()) for path in map(Path, paths)}
 
 
 def _download(name: str, content: bytes) -> dict[str, str]:

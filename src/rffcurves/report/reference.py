@@ -1,4 +1,4 @@
-"""Refresh what is derived: the docs' reference tables, and the shipped experiments' identities.
+"""Refresh the docs' reference tables, which are derived from the declarations.
 
 `make gallery` runs this, as `python -m rffcurves.report.reference`. A page asks for a table with a
 line such as `<!-- table: Plot -->`, and the table follows that line.
@@ -9,28 +9,25 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rffcurves.config.load import Config, load_config
+from rffcurves.config.load import Config
 from rffcurves.config.schema import config_schema
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
+from rffcurves.core.published import Published
 from rffcurves.core.quantities import QUANTITIES, SOURCES
-from rffcurves.core.setups import KINDS, PARTS, File, Images, identity
+from rffcurves.core.setups import KINDS, PARTS, File, Images
 from rffcurves.core.system.atomic import atomic_write
-from rffcurves.report.audit.shipped import IDENTITIES, SHIPPED
 
 HOLDERS = {
     holder.__name__: holder
-    for holder in (Config, Experiment, Plot, Images, File, *KINDS.values(), *PARTS.values())
+    for holder in (Config, Experiment, Plot, Published, Images, File, *KINDS.values(), *PARTS.values())
 }
 REQUEST = re.compile(r"(<!-- table: ([\w ]+) -->\n)(?:\n?\|.*\n)*")
 
 
 def derived_files() -> Iterator[tuple[Path, str]]:
     """Yield each file that holds something derived, with the text that it should have."""
-    experiments = load_config().experiments
-    identities = {name: identity(*experiments[name].setups) for name in SHIPPED}
-    yield IDENTITIES, json.dumps(identities, indent=2) + "\n"
     yield WORKFLOW / "workflow/config.schema.json", json.dumps(config_schema(), indent=1) + "\n"
     for page in sorted(WORKFLOW.glob("docs/*.md")):
         text = page.read_text(encoding="utf-8")

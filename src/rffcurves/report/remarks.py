@@ -4,26 +4,37 @@ Every number in them comes from the results, so no page can state one that is ou
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import floor, isfinite, log10
 
 import pandas as pd
 
-from rffcurves.core.describe import assignment, number
-from rffcurves.core.quantities import SIMULATION
+from rffcurves.core.describe import number
 from rffcurves.report.audit.findings import worst
-from rffcurves.report.audit.published import matched_points
 from rffcurves.report.audit.replication import (
     NOT_REPLICATED,
     REPLICATED,
     TOLERANCE,
     UNDECIDED,
     VERDICTS,
+    counted_points,
     least_deviation,
 )
-from rffcurves.report.entries import Entry
+from rffcurves.report.audit.spread import rows_at
+from rffcurves.report.entries import Entry, panel_label
 from rffcurves.store.results import Result
+
+ONLY_INFERRED = (
+    "That a plot shows other classes than its caption names is our inference, which the authors "
+    "have not confirmed. Our figures follow the captions. The theorems do not depend on the classes."
+)
 
 
 def percent(fraction: float) -> str:
+    """Write 0.0042%, 0.42%, 4.2%, 42.0% or 420%. A missing value is left empty."""
+    if not isfinite(fraction):
+        return "∞" if fraction > 0 else ""
+    if 1e-7 <= fraction < 0.00995:
+        return f"{fraction:.{-1 - floor(log10(1.005 * fraction))}%}"
     return f"{fraction:.1%}" if fraction < 0.9995 else f"{fraction:,.0%}"
 
 
@@ -36,7 +47,7 @@ def tally(verdicts: Iterable[str], order: Sequence[str]) -> list[int]:
 def rereading(original: Entry, other: Entry) -> str:
     """Compare how well a figure is matched with the classes in its caption, and with others."""
     shared = original.series[original.series["label"].isin(other.series["label"])]
-    where = f"Figure {original.shipped.figure}"
+    where = f"Figure {original.series['figure'].iloc[0]}"
     if len(shared) < len(original.series):
         where += f" at {', '.join(shared['label'].unique())}"
     return (
@@ -51,27 +62,26 @@ def _span(series: pd.DataFrame) -> str:
 
 
 def inference(entry: Entry) -> str:
-    """Say which pair of classes a published figure seems to show.
+    """Say which of the values that were tried a published figure seems to show.
 
-    A pair is singled out only if every other pair is ruled out.
+    One is singled out only if every other is ruled out.
     """
-    pairs = entry.ranking.set_index("label")
-    best, named = pairs.index[0], str(entry.shipped.captioned)
-    left = list(pairs.index[pairs["verdict"] != NOT_REPLICATED])
-    text = (
-        f"Of the {len(pairs)} pairs, {best} is the closest to the published theory, at "
-        f"{percent(pairs['median_deviation'][best])}. The caption's {named} is number "
-        f"{pairs['rank'][named]}, at {percent(pairs['median_deviation'][named])}."
-    )
+    tried = entry.ranking.set_index("label")
+    deviations, verdicts = tried["median_deviation"].map(percent), tried["verdict"]
+    best, left = tried.index[0], list(tried.index[verdicts != NOT_REPLICATED])
+    text = f"Of the {len(tried)} that were tried, {best} is the closest, at {deviations[best]}."
+    if named := entry.shipped.captioned:
+        text += f" The caption's {named} is number {tried['rank'][named]}, at {deviations[named]}."
     if not left:
-        return f"{text} Every pair is ruled out, so other classes do not explain the plot."
+        return f"{text} Every one is ruled out, so none explains the plot."
     if left == [best]:
-        return f"{text} Every other pair is ruled out, so we infer that the plot shows {best}."
-    passed = ", ".join(pairs.index[pairs["verdict"] == REPLICATED])
-    undecided = ", ".join(pairs.index[pairs["verdict"] == UNDECIDED])
-    text += f" The plot replicates with {passed or 'no pair for certain'}."
+        return f"{text} Every other is ruled out, so we infer that the plot shows {best}."
+    passed, undecided = (", ".join(tried.index[verdicts == v]) for v in (REPLICATED, UNDECIDED))
+    text += f" The plot replicates with {passed or 'none for certain'}."
     text += f" It is undecided for {undecided}." if undecided else ""
-    return f"{text} So these data draws do not single out one pair."
+    if passed == best:
+        return f"{text} So {best} is our inference, though not every other is ruled out."
+    return f"{text} So these data draws do not single one out."
 
 
 def scatter(entry: Entry, result: Result) -> Iterator[str]:
@@ -80,19 +90,17 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
     The training error does not depend on the noise in the test rows, so its published points should
     all be equal. If they differ by more than the tolerance, no result could match them.
     """
-    points, curves = matched_points(result), result.curves
-    constant = points[(points["quantity"] == "train_mse") & points["noise_variance"].notna()]
-    verdicts = entry.panels.set_index("label")["verdict"]
-    for penalty in constant["penalty"].unique():
-        values = constant.loc[constant["penalty"] == penalty, "value"]
-        label = assignment("penalty", penalty)
-        if verdicts[label] != REPLICATED and (floor := least_deviation(values)) > TOLERANCE:
-            ours = curves[(curves["source"] == SIMULATION) & (curves["penalty"] == penalty)]
-            mean, sem = ours.iloc[0][["train_mse", "train_mse_sem"]]
+    points, verdicts = counted_points(result), entry.panels.set_index("label")["verdict"]
+    for (panel, _), series in points[points["quantity"] == "train_mse"].groupby(["panel", "source"]):
+        values, ours = series["value"], rows_at(result, series)["train_mse"]
+        label, is_constant = panel_label(str(panel)), len(ours) > 1 and ours.nunique() == 1
+        if not is_constant or verdicts[label] == REPLICATED or values.min() <= 0:
+            continue
+        if (least := least_deviation(values)) > TOLERANCE:
             yield (
-                f"In Figure {entry.shipped.figure} at {label}, the published points are too noisy "
-                "to be matched. The training error does not depend on σ², yet they run from "
+                f"In “{entry.shipped.title}” at {label}, the published points are too noisy to be "
+                "matched. The training error is the same all along this curve, yet they run from "
                 f"{number(values.min())} to {number(values.max())}, so no value comes closer to "
-                f"them than {percent(floor)}. Ours is {number(mean)}, with a standard error of "
-                f"{percent(sem / mean)}, but no number of runs could replicate this panel."
+                f"them than {percent(least)}, and no number of runs could replicate this panel. "
+                f"Their mean is {number(values.mean())}, and ours is {number(ours.iloc[0])}."
             )

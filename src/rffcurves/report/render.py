@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from math import isnan
 from typing import Any
@@ -11,14 +12,30 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from rffcurves.core.describe import number
 from rffcurves.core.locations import PACKAGE
+from rffcurves.core.quantities import SOURCES
+from rffcurves.papers import PAPERS, Paper, paper_of
 from rffcurves.report import remarks
+from rffcurves.report.audit import claims as claim_checks
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, Findings, worst
 from rffcurves.report.audit.intervals import CONFIDENCE
-from rffcurves.report.audit.published import SMALLEST_PUBLISHED
 from rffcurves.report.audit.replication import TOLERANCE, VERDICTS
-from rffcurves.report.audit.shipped import BELKIN, SHIPPED, as_shipped
 from rffcurves.report.entries import Entry
 from rffcurves.store.results import Result
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """All that a run found about one paper's points."""
+
+    paper: Paper
+    entries: list[Entry]
+    counts: list[int]
+    """How many panels have each verdict, without those of other readings."""
+    remarks: list[str]
+
+    @property
+    def sources(self) -> list[str]:
+        return [s for s in SOURCES if any(s in set(e.series["source"]) for e in self.entries)]
 
 
 def render(template: str, **context: Any) -> str:
@@ -31,33 +48,42 @@ def verdicts_of(results: Sequence[Result], findings: Findings) -> dict[str, Any]
     findings = findings.of(list(by_name))
     entries = {name: Entry.of(result, findings.replication) for name, result in by_name.items()}
     audited = [entry for entry in entries.values() if len(entry.series)]
-    rankings = [entry for entry in audited if entry.shipped.is_ranking]
-    belkin = [entry for entry in audited if entry.shipped.paper == BELKIN]
-    compared = [e for e in audited if e.shipped.paper != BELKIN and not e.shipped.is_ranking]
-    captioned = [entry for entry in compared if not entry.shipped.rereads]
     claims = [
         (claim, worst(checks["verdict"], CLAIM_VERDICTS), checks)
         for claim, checks in findings.claims.groupby("claim", sort=False)
     ]
+    # The shipped papers come first, in their own order.
+    by_paper: dict[str, list[Entry]] = {key: [] for key in PAPERS}
+    for entry in audited:
+        if entry.published and not entry.is_ranking:
+            by_paper.setdefault(entry.published.points, []).append(entry)
+    named = {entry.shipped.paper for entry in entries.values()}
+    named |= {entry.published.points for entry in audited if entry.published}
+    named |= {claim_checks.PAPER} if claims else set()
     return {
-        **{"entries": list(entries.values()), "compared": compared, "claims": claims},
-        **{"belkin": belkin, "rankings": rankings},
+        "entries": list(entries.values()),
+        "papers": [paper for key, paper in PAPERS.items() if key in named],
+        "comparisons": [_comparison(key, found, by_name) for key, found in by_paper.items() if found],
+        "rankings": [entry for entry in audited if entry.is_ranking],
+        "claims": claims,
+        "claimant": PAPERS[claim_checks.PAPER].name,
         "claim_counts": remarks.tally((verdict for _, verdict, _ in claims), CLAIM_VERDICTS),
-        "panel_counts": remarks.tally((v for e in captioned for v in e.panels.verdict), VERDICTS),
-        "rereadings": [
-            (remarks.rereading(entries[original], entry), _ranking_of(original))
-            for entry in compared
-            if (original := entry.shipped.rereads) in [each.name for each in captioned]
-        ],
-        "scatter": [text for e in captioned for text in remarks.scatter(e, by_name[e.name])],
-        "changed": [r.name for r in results if r.name in SHIPPED and not as_shipped(r)],
+        "changed": [result.name for result in results if result.is_changed],
     }
 
 
-def _ranking_of(original: str | None) -> str:
-    """Return the name of the experiment that tries every pair of classes for this figure."""
-    names: list[str] = [n for n, e in SHIPPED.items() if e.is_ranking and e.rereads == original]
-    return names[0]
+def _comparison(points: str, entries: list[Entry], results: dict[str, Result]) -> Comparison:
+    captioned = {entry.name: entry for entry in entries if not entry.shipped.rereads}
+    said = [
+        remarks.rereading(captioned[entry.shipped.rereads], entry)
+        for entry in entries
+        if entry.shipped.rereads in captioned
+    ]
+    if said:
+        said.append(remarks.ONLY_INFERRED)
+    said += [text for e in captioned.values() for text in remarks.scatter(e, results[e.name])]
+    verdicts = (verdict for entry in captioned.values() for verdict in entry.panels["verdict"])
+    return Comparison(paper_of(points), entries, remarks.tally(verdicts, VERDICTS), said)
 
 
 def _measured(value: float, unit: str = "") -> str:
@@ -77,10 +103,6 @@ def _with_powers(text: str) -> str:
     return re.sub(r"\de-\d+", lambda found: number(float(found[0])), text)
 
 
-def _counts(table: pd.DataFrame) -> list[int]:
-    return remarks.tally(table["verdict"], VERDICTS)
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -93,11 +115,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         **{"percent": remarks.percent, "inference": remarks.inference, "powers": _with_powers},
-        **{"measured": _measured, "criterion": _criterion, "counts": _counts},
+        **{"measured": _measured, "criterion": _criterion},
     }
-    environment.globals |= {
-        "tolerance": f"{TOLERANCE:.0%}",
-        "confidence": f"{CONFIDENCE:.0%}",
-        "smallest": number(SMALLEST_PUBLISHED),
-    }
+    environment.globals |= {"tolerance": f"{TOLERANCE:.0%}", "confidence": f"{CONFIDENCE:.0%}"}
     return environment

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from rffcurves.core.experiment import Member
+from rffcurves.core.published import Published
 from rffcurves.core.setups import Setup, members_from
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 
-TABLES = ("curves", "runs", "draws", "dense", "best", "edges")
+TABLES = ("curves", "runs", "draws", "dense", "best", "edges", "published")
 """The first two are always written. docs/outputs.md says when the others are."""
 
 
@@ -34,6 +35,15 @@ class Result:
     @property
     def setups(self) -> tuple[Setup, ...]:
         return tuple(member.setup for member in self.members)
+
+    @property
+    def published(self) -> Published | None:
+        keys = self.provenance.get("published")
+        return keys and Published(**{key: keys[key] for key in keys if key != "checksum"})
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self.provenance.get("changed"))
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -70,6 +80,7 @@ def read_result(curves_path: str | Path) -> Result:
         raise damaged(folder / "provenance.json") from None
     # Read swept text as text, or pandas would take a value such as "1e3" for a number.
     text = {key: str for each in members for key, v in each.swept.items() if isinstance(v, str)}
+    text |= {"figure": str, "skip": str}
     tables = {}
     for name, content in files.items():
         if checksum(content) != provenance["tables"][name]:

@@ -1,7 +1,7 @@
-"""Comparing our results with the papers: with their plotted points, and with their claims.
+"""Comparing our results with papers: with their plotted points, and with the claims of Liao et al.
 
-`findings` is the way in. `shipped` says which experiment stands for which figure or claim.
-`published` reads the papers' points, and `replication` measures our distance from them. `claims`
-tests what the paper says in words. Every measure has an interval, which `intervals` works out from
-the variation between runs or data draws that `spread` collects.
+`findings` is the way in. `replication` measures our distance from any published points, and
+`claims` tests what the paper says in words. Every measure has an interval, which `intervals` works
+out from the variation between runs or data draws that `spread` collects. `shipped` holds the titles
+and captions of our own experiments, and says which claims they test.
 """

@@ -20,10 +20,11 @@ from numpy.typing import ArrayLike
 
 from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.core.targets import Array
-from rffcurves.report.audit.intervals import Estimate, MeanCurve
-from rffcurves.report.audit.spread import each_run, over_runs, predicted
+from rffcurves.report.audit.intervals import Interval, MeanCurve
+from rffcurves.report.audit.spread import UnmeasurableError, each_run, over_runs, predicted
 from rffcurves.store.results import Result
 
+PAPER = "liao"
 CLAIMS = {
     "agreement": "The theory matches simulation",
     "kernel_limit": "The kernel limit does not, and its gap closes as N/n grows",
@@ -52,7 +53,7 @@ class Check:
 
     claim: str
     measure: str
-    estimate: Estimate
+    estimate: Interval
     least: float = -inf
     most: float = inf
     unit: str = ""
@@ -69,8 +70,9 @@ def agreement(result: Result) -> Iterator[Check]:
     if "n_train" in rows:
         rows = rows[rows["n_train"] == rows["n_train"].max()]
         measure += f" at n = {rows['n_train'].max()}"
-    fits = over_runs(result, np.hstack([each_run(result, rows, name) for name in ERRORS]))
-    theory = np.hstack([predicted(result, rows, name, THEORY) for name in ERRORS]).mean(axis=0)
+    by_draw = np.hstack([predicted(result, rows, name, THEORY) for name in ERRORS])
+    fits = over_runs(result, np.hstack([each_run(result, rows, name) for name in ERRORS]), by_draw)
+    theory = by_draw.mean(axis=0)
     gap, largest = _gap(fits, theory), 100 * np.abs(theory / fits.values - 1).max()
     yield Check("agreement", measure, gap, most=SMALL_GAP, unit="%", largest=largest)
 
@@ -93,10 +95,12 @@ def kernel_limit(result: Result) -> Iterator[Check]:
     """Check that the kernel limit is far off at the smallest N/n, and closer at each larger one."""
     rows = _simulated(result)
     ratios = sorted(rows["ratio"].unique())
-    curves = each_run(result, rows, "train_mse")
+    fits, theory = each_run(result, rows, "train_mse"), predicted(result, rows, "train_mse", THEORY)
+    curve = over_runs(result, fits, theory)
     limit = predicted(result, rows, "train_mse", KERNEL_LIMIT).mean(axis=0)
     at = {ratio: (rows["ratio"] == ratio).to_numpy() for ratio in ratios}
-    gap = _gap(over_runs(result, curves[:, at[ratios[0]]]), limit[at[ratios[0]]])
+    first = at[ratios[0]]
+    gap = _gap(over_runs(result, fits[:, first], theory[:, first]), limit[first])
     measure = f"median gap of the train MSE at N/n = {ratios[0]:g}"
     yield Check("kernel_limit", measure, gap, least=LARGE_GAP, unit="%")
 
@@ -110,8 +114,7 @@ def kernel_limit(result: Result) -> Iterator[Check]:
 
     for before, after in pairwise(ratios):
         measure = f"that gap at N/n = {after:g} over the one at {before:g}"
-        quotient = over_runs(result, curves).measure(change(before, after))
-        yield Check("kernel_limit", measure, quotient, most=1)
+        yield Check("kernel_limit", measure, curve.measure(change(before, after)), most=1)
 
 
 def order_of_delta(result: Result) -> Iterator[Check]:
@@ -132,6 +135,8 @@ def peak(result: Result) -> Iterator[Check]:
     """Check that real fits peak at the transition with a small λ, and not with a large one."""
     small, large = result.curves["penalty"].min(), result.curves["penalty"].max()
     ratios, errors = _along_ratio(result, small, "test_mse")
+    if AT not in ratios or ratios.min() == AT:
+        raise UnmeasurableError
     highest = errors.measure(lambda values: ratios[values.argmax(axis=-1)])
     yield Check("peak", f"N/n of the largest test MSE, λ = {small:g}", highest, AT, AT)
 
@@ -166,7 +171,7 @@ def spectral_norm(result: Result) -> Iterator[Check]:
     rows = result.curves.sort_values("n_train")
     sizes, last = rows["n_train"], f"at n = {rows['n_train'].max()}"
 
-    def check(measure: str, estimate: Estimate, least: float, most: float, unit: str = "") -> Check:
+    def check(measure: str, estimate: Interval, least: float, most: float, unit: str = "") -> Check:
         return Check("spectral_norm", measure, estimate, least, most, unit)
 
     entry, relative = (
@@ -199,12 +204,12 @@ def _along_ratio(result: Result, penalty: float, name: str) -> tuple[Array, Mean
     return rows["ratio"].to_numpy(), over_runs(result, each_run(result, rows, name))
 
 
-def _gap(simulated: MeanCurve, prediction: Array) -> Estimate:
+def _gap(simulated: MeanCurve, prediction: Array) -> Interval:
     """The median distance between the two, in percent of the simulated mean."""
     return simulated.median_gap(prediction, simulated.values).times(100)
 
 
-def _fall(result: Result, sizes: pd.Series, gaps: Array) -> Estimate:
+def _fall(result: Result, sizes: pd.Series, gaps: Array) -> Interval:
     """The power of n in the root mean square of `gaps`, which has the shape (runs, points).
 
     Every n has the same grid, so one line through all the points has the mean of their slopes.
@@ -216,10 +221,12 @@ def _last(values: Array) -> Array:
     return values[..., -1]
 
 
-def _power_of_penalty(curves: pd.DataFrame, ratio: float, name: str) -> Estimate:
+def _power_of_penalty(curves: pd.DataFrame, ratio: float, name: str) -> Interval:
     """Return the power of λ in a column, between the two smallest positive penalties."""
     rows = curves[(curves["ratio"] == ratio) & (curves["penalty"] > 0)].nsmallest(2, "penalty")
-    return Estimate.without_noise(float(_power(rows["penalty"], rows[name].to_numpy())))
+    if len(rows) < 2:
+        raise UnmeasurableError
+    return Interval.without_noise(float(_power(rows["penalty"], rows[name].to_numpy())))
 
 
 def _power(x: ArrayLike, y: Array) -> Array:

@@ -1,6 +1,7 @@
 """The whole audit of the experiments that were built: replication.csv and claims.csv."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 from rffcurves.report.audit.claims import CHECKS, CLAIMS, Check
 from rffcurves.report.audit.replication import COLUMNS, compare
 from rffcurves.report.audit.shipped import as_shipped
+from rffcurves.report.audit.spread import UnmeasurableError
 from rffcurves.store.results import Result
 
 CLAIM_COLUMNS = (
@@ -17,7 +19,7 @@ CLAIM_COLUMNS = (
     *("low", "high", "largest", "verdict"),
 )
 HOLDS, UNDECIDED, FAILS = CLAIM_VERDICTS = ("holds", "undecided", "fails")
-"""The verdicts on a claim, in the order of `intervals.Outcome`."""
+"""The verdicts on a claim, in the order of `intervals.Position`."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,13 @@ class Findings:
 
 
 def audit(results: Iterable[Result]) -> Findings:
-    """Audit the shipped experiments among `results`, unless their settings were changed."""
+    """Judge all published points, and the claims of the shipped experiments that are unchanged."""
     compared, checks = [], []
     for result in results:
-        if entry := as_shipped(result):
-            compared += compare(result, entry)
-            checks += [(result.name, c) for key in entry.claims for c in CHECKS[key](result)]
+        compared += compare(result)
+        for key in entry.claims if (entry := as_shipped(result)) else ():
+            with suppress(UnmeasurableError):
+                checks += [(result.name, check) for check in CHECKS[key](result)]
     checks.sort(key=lambda pair: list(CLAIMS).index(pair[1].claim))
     return Findings(
         pd.DataFrame(compared, columns=list(COLUMNS)),
@@ -47,7 +50,7 @@ def audit(results: Iterable[Result]) -> Findings:
 
 
 def read_findings(replication: str | Path, claims: str | Path) -> Findings:
-    return Findings(pd.read_csv(replication), pd.read_csv(claims).fillna({"unit": ""}))
+    return Findings(pd.read_csv(replication, dtype={"experiment": str, "figure": str}), pd.read_csv(claims).fillna({"unit": ""}))
 
 
 def worst(verdicts: Iterable[str], order: Sequence[str]) -> str:

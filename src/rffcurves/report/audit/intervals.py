@@ -19,14 +19,14 @@ CONFIDENCE = 0.9
 RESAMPLES = 2000
 
 
-class Outcome(Enum):
+class Position(Enum):
     """Where an interval lies against its bounds, from the best case to the worst."""
 
     INSIDE, ACROSS, OUTSIDE = range(3)
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Interval:
     """A measured value, with the ends of its interval."""
 
     value: float
@@ -34,17 +34,17 @@ class Estimate:
     high: float
 
     @classmethod
-    def without_noise(cls, value: float) -> "Estimate":
+    def without_noise(cls, value: float) -> "Interval":
         return cls(value, value, value)
 
-    def times(self, factor: float) -> "Estimate":
-        return Estimate(factor * self.value, factor * self.low, factor * self.high)
+    def times(self, factor: float) -> "Interval":
+        return Interval(factor * self.value, factor * self.low, factor * self.high)
 
-    def against(self, least: float, most: float) -> Outcome:
+    def against(self, least: float, most: float) -> Position:
         """Decide only if the whole interval is on one side. A NaN decides nothing."""
         if least <= self.low and self.high <= most:
-            return Outcome.INSIDE
-        return Outcome.OUTSIDE if self.high < least or self.low > most else Outcome.ACROSS
+            return Position.INSIDE
+        return Position.OUTSIDE if self.high < least or self.low > most else Position.ACROSS
 
 
 @dataclass(frozen=True)
@@ -80,17 +80,17 @@ class MeanCurve:
             values, np.random.default_rng(0).standard_normal((RESAMPLES, 1)) * standard_errors
         )
 
-    def measure(self, statistic: Callable[[Array], Array]) -> Estimate:
-        """Estimate `statistic`, a function that takes curves with the points on their last axis.
+    def measure(self, statistic: Callable[[Array], Array]) -> Interval:
+        """Interval `statistic`, a function that takes curves with the points on their last axis.
 
         The errors are applied as factors, so that the values stay positive.
         """
-        others = statistic(self.values * np.exp(self.errors / self.values))
+        others = statistic(self.values * np.exp(np.clip(self.errors / self.values, -50, 50)))
         low, high = np.quantile(others, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-        return Estimate(float(statistic(self.values)), float(low), float(high))
+        return Interval(float(statistic(self.values)), float(low), float(high))
 
-    def median_gap(self, reference: Array, scale: Array) -> Estimate:
-        """Estimate the median of |values − reference| / scale.
+    def median_gap(self, reference: Array, scale: Array) -> Interval:
+        """Interval the median of |values − reference| / scale.
 
         Noise inflates such a distance, so resampling it would put the whole interval too high.
         The true gap at a point lies within the size of the error there from the measured gap, so
@@ -98,6 +98,8 @@ class MeanCurve:
         points of a figure's series this errs on the wide side. On a handful it can be too narrow.
         """
         gaps, errors = np.abs(self.values - reference) / scale, np.abs(self.errors) / scale
+        if np.isinf(np.median(gaps)):
+            return Interval.without_noise(np.inf)
         low = np.quantile(np.median(np.maximum(gaps - errors, 0), axis=1), 1 - CONFIDENCE)
         high = np.quantile(np.median(gaps + errors, axis=1), CONFIDENCE)
-        return Estimate(float(np.median(gaps)), float(low), float(high))
+        return Interval(float(np.median(gaps)), float(low), float(high))

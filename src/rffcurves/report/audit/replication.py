@@ -1,15 +1,12 @@
 """Our curves against the published points, one series at a time."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.grid import AXES
-from rffcurves.report.audit.published import matched_points
-from rffcurves.report.audit.shipped import Shipped
-from rffcurves.report.audit.spread import over_draws
+from rffcurves.core.experiment import swept_cell
+from rffcurves.report.audit.spread import against_published, rows_at
 from rffcurves.store.results import Result
 
 COLUMNS = (
@@ -18,35 +15,40 @@ COLUMNS = (
     *("deviation_low", "deviation_high", "paper"),
 )
 REPLICATED, UNDECIDED, NOT_REPLICATED = VERDICTS = ("replicated", "undecided", "not replicated")
-"""The verdicts on a series, in the order of `intervals.Outcome`."""
+"""The verdicts on a series, in the order of `intervals.Position`."""
 TOLERANCE = 0.1
 """A series is replicated if the whole interval of its median relative deviation is within this."""
 
 
-def compare(result: Result, entry: Shipped) -> list[dict[str, object]]:
+def counted_points(result: Result) -> pd.DataFrame:
+    """Return the published points that enter a verdict."""
+    points = result.tables["published"]
+    return points[points["skip"].isna()]
+
+
+def compare(result: Result) -> list[dict[str, object]]:
     """Return a row of COLUMNS for each panel and series. Deviations are relative to the paper."""
-    if entry.panel is None or (points := matched_points(result)).empty:
+    if not (published := result.published):
         return []
-    rows: list[dict[str, object]] = []
-    by_series = points[points["counted"]].groupby([entry.panel, "quantity", "source"])
-    for (panel, quantity, source), series in by_series:
-        theirs = series["value"].to_numpy()
-        ours = over_draws(result, result.curves.loc[series.index], str(quantity), str(source))
-        # Their curve came from random rows too. We take it to be as uncertain as ours, so the
-        # difference has √2 times our error.
-        deviation = replace(ours, errors=np.sqrt(2) * ours.errors).median_gap(theirs, theirs)
-        outcome = deviation.against(-inf, TOLERANCE)
-        is_axis = entry.panel in AXES
+    points, rows = counted_points(result), list[dict[str, object]]()
+    points = points.sort_values([*published.series, "quantity", "source"], kind="stable")
+    names = ["figure", "panel", "quantity", "source"]
+    for key, series in points.groupby(names, sort=False, dropna=False):
+        first, theirs = series.iloc[0], series["value"].to_numpy(float)
+        at = rows_at(result, series)
+        ours = against_published(result, at, first["quantity"], series["draws"].to_numpy(float))
+        deviation = ours.median_gap(theirs, np.abs(theirs))
+        # A prediction can be infinite, which `quantile` would turn into NaN.
+        each = np.minimum(np.abs(ours.values / theirs - 1), 1e300)
         rows.append(
             {
-                **{"experiment": result.name, "paper": entry.paper, "figure": entry.figure},
-                "panel": f"{entry.panel}={panel:{'g' * is_axis}}",
-                **({entry.panel: panel} if is_axis else {}),
-                **{"quantity": quantity, "source": source, "points": len(series)},
-                "median_deviation": deviation.value,
-                "p90_deviation": np.quantile(np.abs(ours.values / theirs - 1), 0.9),
+                **{"experiment": result.name, "paper": swept_cell("paper", published.paper)},
+                **dict(zip(names, key, strict=True)),
+                **{axis: first[axis] for axis in COLUMNS[3:5] if axis in published.series},
+                **{"points": len(series), "median_deviation": deviation.value},
+                "p90_deviation": np.quantile(each, 0.9),
                 **{"deviation_low": deviation.low, "deviation_high": deviation.high},
-                "verdict": VERDICTS[outcome.value],
+                "verdict": VERDICTS[deviation.against(-inf, TOLERANCE).value],
             }
         )
     return rows

@@ -1,15 +1,14 @@
 """What is known of the experiments that come with the project."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 import yaml
 
-from rffcurves.core.setups import Setup, identity
-
-LIAO, BELKIN = "liao", "belkin"
+from rffcurves.core.published import Published
+from rffcurves.core.setups import Setup
+from rffcurves.papers import PAPERS
 
 
 class Named(Protocol):
@@ -21,6 +20,12 @@ class Named(Protocol):
     @property
     def setups(self) -> tuple[Setup, ...]: ...
 
+    @property
+    def published(self) -> Published | None: ...
+
+    @property
+    def is_changed(self) -> bool: ...
+
 
 @dataclass(frozen=True)
 class Shipped:
@@ -28,40 +33,27 @@ class Shipped:
 
     title: str
     caption: str
-    paper: str = LIAO
-    figure: int | None = None
-    panel: str | None = None
+    paper: str | None = None
     rereads: str | None = None
     captioned: str | None = None
     claims: list[str] = field(default_factory=list)
     time: str | None = None
 
-    @property
-    def is_ranking(self) -> bool:
-        """Whether the experiment tries many pairs of classes, to find which a figure shows."""
-        return self.panel == "classes"
 
-
-IDENTITIES = Path(__file__).with_name("identities.json")
-"""The identity of each shipped experiment's settings. `make gallery` writes it from config.yaml."""
 _TEXT = Path(__file__).with_name("shipped.yaml").read_bytes()
 _ENTRIES = yaml.load(_TEXT, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 SHIPPED = {name: Shipped(**entry) for name, entry in _ENTRIES.items()}
-_KNOWN = json.loads(IDENTITIES.read_bytes())
 
 
 def as_shipped(experiment: Named) -> Shipped | None:
     """Return the entry of an experiment, unless it is the user's own or the user changed it."""
-    is_known = experiment.name in _KNOWN and _KNOWN[experiment.name] == identity(*experiment.setups)
-    return SHIPPED.get(experiment.name) if is_known else None
+    return None if experiment.is_changed else SHIPPED.get(experiment.name)
 
 
 def caption(experiment: Named) -> str:
     if entry := as_shipped(experiment):
         return entry.caption
-    if experiment.name in SHIPPED:
-        return "Its settings were changed, so it is not compared with the paper."
-    return "An experiment of your own."
+    return "Its settings were changed." if experiment.is_changed else ""
 
 
 def category(experiment: Named) -> str:
@@ -70,7 +62,5 @@ def category(experiment: Named) -> str:
     if entry is None:
         return "Your experiments"
     if entry.rereads:
-        return "Other readings of the paper"
-    if entry.paper == BELKIN:
-        return "Belkin et al.'s double descent"
-    return "The paper's figures" if entry.figure else "Our figures"
+        return "Other readings of a figure"
+    return f"The figures of {PAPERS[entry.paper].name}" if entry.paper else "Our figures"

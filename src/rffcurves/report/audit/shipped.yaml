@@ -1,8 +1,6 @@
 # The experiments of config.yaml. A caption says how to read a figure, and holds no result.
 #
-# paper      whose figure it is: liao, unless it says belkin
-# figure     its number in that paper, which selects its published points
-# panel      the column that tells its panels apart. With `classes`, the pairs are ranked.
+# paper      whose figure it is, as a key of papers/papers.yaml
 # rereads    the experiment of which it is another reading
 # captioned  in a ranking, the pair that the paper's caption names
 # claims     the checks in claims.py that use it
@@ -14,8 +12,7 @@ fig01_kernel_correction:
   caption: &kernel_correction >-
     Training error against the penalty. Markers are simulated, lines are the paper's theory, and
     dashes are the classical prediction, which replaces the Gram matrix by the Gaussian kernel.
-  figure: 1
-  panel: n_frequencies
+  paper: liao
   claims: [agreement, kernel_limit]
 
 fig02_delta_vs_penalty:
@@ -23,16 +20,14 @@ fig02_delta_vs_penalty:
   caption: >-
     The two terms δ that correct the kernel, against the penalty. The classical prediction is the
     case δ = 0.
-  figure: 2
-  panel: n_frequencies
+  paper: liao
 
 fig03_delta_vs_ratio:
   title: "Figure 3: the correction against N/n"
   caption: &delta_vs_ratio >-
     The two terms δ that correct the kernel, against the frequencies for each training sample. The
     dotted line marks 2N = n, where there are as many features as samples.
-  figure: 3
-  panel: penalty
+  paper: liao
 
 fig04_double_descent:
   title: "Figure 4: double descent"
@@ -40,8 +35,7 @@ fig04_double_descent:
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
     peak that leaves its panel has its height written beside it, with two standard errors for the
     simulation. The axis is linear up to N/n = 1, and logarithmic above.
-  figure: 4
-  panel: penalty
+  paper: liao
   claims: [agreement, peak, interpolation]
 
 fig05_noise:
@@ -49,8 +43,7 @@ fig05_noise:
   caption: >-
     The test points are the training points plus Gaussian noise of variance σ², at 2N = n. The
     paper shows the simulation only; the theory's curves are our addition.
-  figure: 5
-  panel: penalty
+  paper: liao
   claims: [agreement]
 
 fig06_marchenko_pastur:
@@ -58,54 +51,48 @@ fig06_marchenko_pastur:
   caption: >-
     The eigenvalues of one sample covariance of standard Gaussian data, and their limiting density.
     The population's eigenvalues are all 1.
-  figure: 6
+  paper: liao
 
 fig07_resolvent:
   title: "Figure 7: the resolvent of a sample covariance"
   caption: >-
     aᵀQa for Q = (XᵀX/n + λI)⁻¹, standard Gaussian X and a unit vector a. The classical prediction
     1/(1 + λ) puts the population's covariance in the place of the sample's.
-  figure: 7
+  paper: liao
 
 fig08_fashion:
   title: "Figure 8, Fashion-MNIST: errors against the penalty"
   caption: &errors >-
     Training and test errors against the penalty. Markers are simulated, and lines are the theory.
-  figure: 8
-  panel: n_frequencies
+  paper: liao
   claims: [agreement]
 
 fig09_fashion:
   title: "Figure 9, Fashion-MNIST: the correction against N/n"
   caption: *delta_vs_ratio
-  figure: 9
-  panel: penalty
+  paper: liao
 
 fig10_fashion:
   title: "Figure 10, Fashion-MNIST: double descent"
   caption: *double_descent
-  figure: 10
-  panel: penalty
+  paper: liao
   claims: [agreement]
 
 fig08_kannada:
   title: "Figure 8, Kannada-MNIST: errors against the penalty"
   caption: *errors
-  figure: 8
-  panel: n_frequencies
+  paper: liao
   claims: [agreement]
 
 fig09_kannada:
   title: "Figure 9, Kannada-MNIST: the correction against N/n"
   caption: *delta_vs_ratio
-  figure: 9
-  panel: penalty
+  paper: liao
 
 fig10_kannada:
   title: "Figure 10, Kannada-MNIST: double descent"
   caption: *double_descent
-  figure: 10
-  panel: penalty
+  paper: liao
   claims: [agreement]
 
 belkin_double_descent:
@@ -117,8 +104,6 @@ belkin_double_descent:
     which the fit tends to as N grows. Markers are real fits, at the sizes where those are cheap.
     The theory does not predict the train error rate.
   paper: belkin
-  figure: 2
-  panel: quantity
 
 belkin_simulated:
   title: "Belkin et al.'s double descent, with a real fit at every size"
@@ -126,9 +111,31 @@ belkin_simulated:
     The same setting, with one real fit at each of the 20 sizes that Belkin et al. plot. At 2N = n
     the theory is infinite, and a real fit is large and differs widely from one run to the next.
   paper: belkin
-  figure: 2
-  panel: quantity
   time: 4 minutes on two cores
+
+louart_fig01:
+  title: "Louart et al., Figure 1: Lipschitz activations"
+  caption: &louart >-
+    Training and test errors against the penalty, for 1,024 fixed images and as many test images.
+    Markers are simulated, and lines are the theory.
+  paper: louart
+
+louart_fig02:
+  title: "Louart et al., Figure 2: activations that jump or grow fast"
+  caption: *louart
+  paper: louart
+
+louart_fig04:
+  title: "Louart et al., Figure 4: more ReLU features"
+  caption: *louart
+  paper: louart
+
+triple_descent:
+  title: Triple descent
+  caption: >-
+    Test error against the number of training rows n, on Gaussian rows of p = 50 columns with a noisy
+    linear target, after d'Ascoli, Sagun and Biroli (2020). Linear features peak at n = p, and abs,
+    which has no linear part, at n = N. tanh has both parts, and both peaks.
 
 full_mnist:
   title: All 60,000 images
@@ -195,15 +202,13 @@ kernel_convergence:
 audit_fig01_1v7:
   title: Figure 1 with other classes
   caption: *kernel_correction
-  figure: 1
-  panel: n_frequencies
+  paper: liao
   rereads: fig01_kernel_correction
 
 audit_fig04_8v9:
   title: A panel of Figure 4 with other classes
   caption: *double_descent
-  figure: 4
-  panel: penalty
+  paper: liao
   rereads: fig04_double_descent
 
 ranking_fig01:
@@ -211,15 +216,13 @@ ranking_fig01:
   caption: &ranking >-
     The theory alone, for each of the 45 pairs of digits, which the audit ranks by their deviation
     from the published theory. The figure draws an even choice of them, and the table has them all.
-  figure: 1
-  panel: classes
+  paper: liao
   captioned: 3 v 7
   rereads: fig01_kernel_correction
 
 ranking_fig04:
   title: Figure 4 at λ = 1 with every pair of digits
   caption: *ranking
-  figure: 4
-  panel: classes
+  paper: liao
   captioned: 3 v 7
   rereads: fig04_double_descent
