@@ -19,6 +19,10 @@ build:
   - fig08_fashion
   - fig09_fashion
   - fig10_fashion
+  - louart_fig01
+  - louart_fig02
+  - louart_fig04
+  - triple_descent
   - more_data_can_hurt
   - phase_diagram
   - phase_transition
@@ -183,7 +187,54 @@ experiments:
     simulate_up_to: 3000
     plot: {style: map, x: ratio, y: [test_mse, test_error_rate], best: penalty}
 
+  # Figures 1, 2 and 4 of Louart et al. (2018). Their rows are fixed, so only the weights are drawn.
+  louart_fig01:
+    dataset: mnist
+    classes: [7, 9]
+    pool_size: 512
+    n_train: 1024
+    test_split: test
+    test_pool_size: 512
+    test_scaling: own
+    n_frequencies: 512
+    penalty: {log10: [-4, 2], points: 25}
+    sources: [theory, simulation]
+    data_draws: 1
+    runs: 10
+    dense: penalty
+    sweep: {features: [linear, erf, abs, relu]}
+    plot: {x: penalty, y: [test_mse, train_mse], panels: features}
+    published: {points: louart, where: {figure: 1}}
+
+  louart_fig02:
+    extends: louart_fig01
+    sweep: {features: [sign, step, quadratic]}
+    published: {points: louart, where: {figure: 2}}
+
+  louart_fig04:
+    extends: louart_fig01
+    features: relu
+    n_frequencies: [256, 512, 1024, 2048, 4096]
+    plot: {panels: n_frequencies}
+    published: {points: louart, where: {figure: 4}}
+
   # Our own experiments, which go beyond the paper's figures.
+  triple_descent:
+    dataset: gaussian
+    dimension: 50
+    teacher: linear
+    label_noise: 4
+    n_test: 500
+    n_frequencies: 500
+    penalty: 1e-4
+    sources: [theory, simulation]
+    data_draws: 6
+    runs: 12
+    sweep:
+      features: [linear, tanh, abs]
+      n_train: {log10: [1, 3], points: 21}
+    plot: {x: n_train, lines: features, y: test_mse}
+
   more_data_can_hurt:
     dataset: mnist
     classes: [3, 7]

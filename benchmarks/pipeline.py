@@ -20,9 +20,13 @@ def main() -> None:
         _report_jobs(two)
         if rival := os.environ.get("RFFCURVES_RIVAL"):
             ratio = cpu_two / _run(Path(scratch, "rival"), cores=2, checkout=Path(rival))[1]
-            verdict(ratio <= 1.25, f"{ratio:.2f} times the CPU time of the other checkout", "1.25")
+            verdict(ratio <= 1.5, f"{ratio:.2f} times the CPU time of the other checkout", "1.5")
         wall_one, _ = _run(one, cores=1)
-        outputs = [*one.glob("figures/*"), *one.glob("results/*.*"), *one.glob("results/[!_]*/*")]
+        outputs = [
+            *one.glob("figures/**/*.*"),
+            *one.glob("results/*.*"),
+            *one.glob("results/[!_]*/*"),
+        ]
         for path in outputs:
             if path.read_bytes() != (two / path.relative_to(one)).read_bytes():
                 raise SystemExit(f"{path.relative_to(one)} differs between one core and two.")

@@ -7,7 +7,6 @@ temporary folder, or to RFFCURVES_SEEDS_DIR, where a later run finds those that 
 import os
 from collections.abc import Sequence
 from contextlib import chdir
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +29,8 @@ SEEDS = range(5)
 
 
 def main() -> None:
-    names = [name for name in load_config().build if SHIPPED[name].panel or SHIPPED[name].claims]
+    config = load_config()
+    names = [n for n in config.build if config.experiments[n].published or SHIPPED[n].claims]
     with TemporaryDirectory() as scratch:
         folder = Path(os.environ.get("RFFCURVES_SEEDS_DIR", scratch))
         compare([build(names, seed, folder) for seed in SEEDS])
@@ -81,7 +81,7 @@ def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
                 run_job(compute, step.order, step.inputs, step.path)
             curves = f"seed-{seed}/{name}/curves.csv"
             aggregate(graph.table_order(name), [step.path for step in steps], curves)
-            results.append(replace(read_result(curves), members=shipped[name].members))
+            results.append(read_result(curves))
     return results
 
 

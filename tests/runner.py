@@ -69,7 +69,7 @@ def jobs(output):
 
 def outputs(folder):
     """Return the bytes of every public output, by path."""
-    patterns = ("figures/*", "results/*.*", "results/[!_]*/*")
+    patterns = ("figures/**/*.*", "results/*.*", "results/[!_]*/*")
     paths = [path for pattern in patterns for path in folder.glob(pattern)]
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 

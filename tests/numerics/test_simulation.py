@@ -12,8 +12,8 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
 from rffcurves.core.model import KERNELS, Model
+from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.streams import Stream, generator
 from small_blocks import use_small_blocks
 
 both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])

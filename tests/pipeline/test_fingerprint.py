@@ -28,7 +28,7 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
         ("core/maps/relu.py", EVERY),
         ("plots/lines.py", "plot report"),
         ("report/templates/report.html", "report"),
-        ("report/audit/published_points.csv", "report"),
+        ("papers/papers.yaml", "report"),
         ("advice/advisor.py", ""),
         ("data/shipped/README.md", ""),
     ],

@@ -46,9 +46,20 @@ def test_agreement(bias, size, verdict):
     assert row.low <= row.value <= row.high
 
 
+def test_one_run_to_a_draw_is_as_sharp_as_several():
+    """The draws differ by 20%, which the theory shares, and which is no error of the gap."""
+    one, ten = (next(claims.agreement(biased(0.02, 0.02, runs=30, data_draws=k))) for k in (30, 3))
+    assert one.estimate.high == pytest.approx(ten.estimate.high, rel=0.15)
+
+
+def test_a_single_run_measures_no_claim_and_still_gets_verdicts():
+    findings = audit([biased(0, 0.01, runs=1)])
+    assert findings.claims.empty and len(findings.replication) == 4
+
+
 @pytest.mark.parametrize(("bias", "outcome"), [(0.03, Position.INSIDE), (0.09, Position.OUTSIDE)])
 def test_more_runs_decide_agreement_and_few_cannot_pass_it(bias, outcome):
-    checks = [next(claims.agreement(biased(bias, 0.1, runs=runs))) for runs in (6, 600)]
+    checks = [next(claims.agreement(biased(bias, 0.1, runs=k, data_draws=3))) for k in (6, 600)]
     assert [c.estimate.against(c.least, c.most) for c in checks] == [Position.ACROSS, outcome]
 
 
@@ -144,5 +155,5 @@ def test_spectral_norm(change, fails):
         trace=1 + jitter / runs["n_train"],
     )
     curves = pd.DataFrame({"n_train": sizes, **given})
-    result = result_of(experiment.name, experiment.members, {"curves": curves, "runs": runs})
+    result = result_of(experiment, {"curves": curves, "runs": runs})
     assert failing(result, claims.spectral_norm) == fails

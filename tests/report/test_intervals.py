@@ -38,7 +38,11 @@ def test_each_end_of_a_median_gap_is_seldom_wrong(count, shared, own, gap):
     ("low", "high", "outcome"),
     [
         *((1, 2, Position.INSIDE), (1.5, 2.1, Position.ACROSS), (0, 3, Position.ACROSS)),
-        *((2.1, 3, Position.OUTSIDE), (0, 0.9, Position.OUTSIDE), (np.nan, np.nan, Position.ACROSS)),
+        *(
+            (2.1, 3, Position.OUTSIDE),
+            (0, 0.9, Position.OUTSIDE),
+            (np.nan, np.nan, Position.ACROSS),
+        ),
     ],
 )
 def test_an_interval_decides_only_from_one_side(low, high, outcome):

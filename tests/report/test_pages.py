@@ -9,9 +9,8 @@ import pandas as pd
 import pytest
 
 from experiments import build, define
-from made_up import EXPERIMENTS, made_up, near_published
+from made_up import made_up, near_published
 from rffcurves.config.load import load_config
-from rffcurves.plots.figure import save_figure
 from rffcurves.report import docs
 from rffcurves.report.audit.findings import audit, read_findings
 from rffcurves.report.audit.shipped import SHIPPED
@@ -26,10 +25,9 @@ FIGURE_4 = "fig04_double_descent"
 
 @pytest.fixture(scope="module")
 def figure_4(tmp_path_factory):
-    """The shipped settings, with fewer runs and sizes in the tables."""
-    experiment = define({"runs": 6, "dense": None, "simulate_up_to": 300}, FIGURE_4)
-    result = build(experiment, tmp_path_factory.mktemp("audit"))
-    return replace(result, members=EXPERIMENTS[FIGURE_4].members)
+    """The shipped figure, on two data draws."""
+    experiment = define({"runs": 2, "dense": None}, FIGURE_4)
+    return build(experiment, tmp_path_factory.mktemp("audit"))
 
 
 def ranked(deviations):
@@ -50,15 +48,12 @@ def stored_audit(results, folder):
     return read_findings(*paths)
 
 
-def report(results, plots, folder):
+def report(results, folder, **options):
     figures = [folder / f"{result.name}.png" for result in results]
-    for result, plot, figure in zip(results, plots, figures, strict=True):
-        if result.name in SHIPPED:
-            figure.write_bytes(b"A picture.")
-        else:
-            save_figure(result.tables, result.members, plot, [figure])
-    write_report(results, figures, plots, stored_audit(results, folder), folder / "report.html")
-    return (folder / "report.html").read_text("utf-8")
+    for figure in figures:
+        figure.write_bytes(b"A picture.")
+    write_report(results, figures, stored_audit(results, folder), folder / "page.html", **options)
+    return (folder / "page.html").read_text("utf-8")
 
 
 def counts(page, row):
@@ -72,9 +67,10 @@ def test_figure_4s_real_theory_misses_one_panel(figure_4):
 
 
 def test_the_report_stands_alone(figure_4, tmp_path):
-    page = report([figure_4], [EXPERIMENTS[FIGURE_4].plot], tmp_path)
-    assert page.index('id="points"') < page.index("<img") < page.index('id="provenance"')
+    page = report([figure_4], tmp_path, overlays=[tmp_path / f"{FIGURE_4}.png"])
+    assert page.index('id="points-1"') < page.index("<img") < page.index('id="provenance"')
     assert page.count("<img") == 2 and "δ<sub>s</sub> = tr(K<sub>s</sub>" in page
+    assert "Liao" in page and "Belkin" not in page and "Louart" not in page
     assert not re.search(r"nan\b", re.sub(r'"data:[^"]*"', "", page))
     links = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert all(link.startswith(("data:", "#")) for link in links) and "<script" not in page
@@ -84,22 +80,24 @@ def test_the_report_stands_alone(figure_4, tmp_path):
 
 def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(ranking, tmp_path):
     def factor(at):
-        return np.where(at.penalty == 1, 1.3, 1) + 0.2 * (at.penalty == 10) * (at.index % 3 - 1)
+        return np.where(at.penalty == 1, 1.3, 1) + 0.4 * (at.penalty == 10) * (-1) ** at.index
 
     results = [near_published(FIGURE_4, factor), near_published("belkin_simulated", lambda at: 2)]
-    results.append(ranking)
-    plots = [replace(EXPERIMENTS[result.name].plot, y=("test_mse",)) for result in results]
-    page = report(results, plots, tmp_path)
-    assert (counts(page, "points"), counts(page, "belkin")) == (["2", "1", "1"], ["0", "0", "12"])
-    assert page.count("with the published points") == 2 and "<td>45</td>" in page
+    page = report([*results, ranking], tmp_path)
+    assert counts(page, "points-1") == ["2", "1", "1"] and counts(page, "points-2") == [
+        "0",
+        "0",
+        "5",
+    ]
+    assert "<td>45</td>" in page
 
 
 @pytest.mark.parametrize(
     ("deviations", "words"),
     [
-        ({"8 9": 0.02, "3 7": 0.3}, "3 v 7 is number 2, at 30.0%. Every other pair is ruled out"),
+        ({"8 9": 0.02, "3 7": 0.3}, "3 v 7 is number 2, at 30.0%. Every other is ruled out"),
         ({"8 9": 0.02, "2 6": 0.07}, "replicates with 8 v 9, 2 v 6. So these data draws do not"),
-        ({"8 9": 0.2}, "Every pair is ruled out"),
+        ({"8 9": 0.2}, "Every one is ruled out"),
     ],
 )
 def test_a_pair_is_inferred_only_if_the_others_are_ruled_out(ranking, deviations, words):
@@ -107,7 +105,7 @@ def test_a_pair_is_inferred_only_if_the_others_are_ruled_out(ranking, deviations
     values = table["panel"].str.removeprefix("classes=").map(deviations).fillna(0.5)
     verdicts = np.where(values < 0.1, "replicated", "not replicated")
     text = inference(Entry.of(ranking, table.assign(median_deviation=values, verdict=verdicts)))
-    assert text.startswith("Of the 45 pairs, 8 v 9 is the closest") and words in text
+    assert text.startswith("Of the 45 that were tried, 8 v 9 is the closest") and words in text
 
 
 def test_a_users_text_stays_text(tmp_path):
@@ -116,9 +114,23 @@ def test_a_users_text_stays_text(tmp_path):
     table.to_csv(tmp_path / "<b>.csv", index=False)
     own = {"dataset": str(tmp_path / "<b>.csv"), "target": target, "classes": None, "penalty": 1}
     experiment = define(SMALL | own)
-    page = report([build(experiment, tmp_path)], [experiment.plot], tmp_path)
+    page = report([build(experiment, tmp_path)], tmp_path, title="<b>Mine")
     assert "<script" not in page and "<b>" not in page
     assert "&lt;script&gt;alert(1)&lt;/script&gt; $\\frac$ {{ 6 * 7 }}" in page
+
+
+def test_a_users_study_has_its_title_settings_and_warnings_and_no_paper(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(100, 3))
+    table = pd.DataFrame(rows, columns=["a", "b", "y"]).assign(copy=lambda t: t["y"])
+    table.to_csv(tmp_path / "leaky.csv", index=False)
+    result = build(
+        define(SMALL | {"dataset": "leaky.csv", "target": "y", "classes": None}), tmp_path
+    )
+    page = re.sub(r'"data:[^"]*"', "", report([result], tmp_path, title="Does it leak?"))
+    assert "<h1>Does it leak?</h1>" in page and "<code>n_train: 60</code>" in page
+    assert any("copy" in warning for warning in result.provenance["warnings"])
+    assert re.search("Warning.*copy", page)
+    assert not re.search("Liao|Belkin|Louart|paper|replicat|erdict", page)
 
 
 @pytest.fixture

@@ -3,53 +3,73 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from made_up import made_up, near_published
 from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.published import matched_points, overlay
 from rffcurves.report.audit.replication import least_deviation
 
 FIGURE_4, BELKIN = "fig04_double_descent", "belkin_simulated"
+
+
+def alternating(factor, spread):
+    return lambda at: factor + spread * (-1) ** at.index
 
 
 @pytest.mark.parametrize(
     ("factor", "spread", "verdict"),
     [
         *((1.09, 0, "replicated"), (0.89, 0, "not replicated")),
-        *((1.04, 0.02, "replicated"), (1.3, 0.05, "not replicated")),
-        *((1.09, 0.02, "undecided"), (1.12, 0.02, "undecided"), (1, 0.08, "undecided")),
+        *((1.04, 0.1, "replicated"), (1.3, 0.1, "not replicated")),
+        *((1.09, 0.05, "undecided"), (1.12, 0.1, "undecided"), (1, 0.3, "undecided")),
     ],
 )
 def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):
-    result = near_published(FIGURE_4, lambda at: factor + spread * (at.index % 3 - 1))
-    table = audit([result]).replication
+    table = audit([near_published(FIGURE_4, alternating(factor, spread))]).replication
     assert table["points"].tolist() == [28, 28, 29, 29, 29, 29, 29, 29]
     deviations = table[["median_deviation", "p90_deviation"]]
     np.testing.assert_allclose(deviations, abs(factor - 1), atol=1e-12)
-    students_t = 2.92  # Two degrees of freedom.
-    width = table["deviation_high"] - table["median_deviation"]
-    np.testing.assert_allclose(width, students_t * spread * (2 / 3) ** 0.5, rtol=0.1, atol=1e-12)
     assert set(table["verdict"]) == {verdict}
 
 
-@pytest.mark.parametrize(("change", "compared"), [({"seed": 5}, True), ({"n_test": 7}, False)])
+@pytest.mark.parametrize("draws", [4, 30, 120])
+def test_an_interval_holds_our_draws_and_the_papers_thirty(draws):
+    result = near_published(FIGURE_4, alternating(1.02, 0.1), data_draws=draws, runs=draws)
+    table = audit([result]).replication
+    spread = 0.1 * (draws / (draws - 1)) ** 0.5
+    expected = stats.t.ppf(0.95, draws - 1) * spread * (1 / draws + 1 / 30) ** 0.5
+    np.testing.assert_allclose(table["deviation_high"] - 0.02, expected, rtol=0.1)
+
+
+def test_more_runs_sharpen_our_side_of_an_interval_only():
+    def width(runs):
+        noise = np.random.default_rng(0).normal(1, 0.1, runs)
+        result = near_published(FIGURE_4, lambda at: noise[at.index], runs=runs, dense=None)
+        table = audit([result]).replication.query("source == 'simulation'")
+        return (table["deviation_high"] - table["median_deviation"]).mean()
+
+    assert width(30) > width(300) > 1.645 * 0.09 / 30**0.5
+
+
+@pytest.mark.parametrize(
+    ("change", "compared"),
+    [({"runs": 60}, True), ({"data_draws": 5}, True), ({"n_test": 7}, False)],
+)
 def test_changed_settings_are_not_compared(change, compared):
     findings = audit([made_up(FIGURE_4, lambda at: {}, **change)])
     assert findings.replication.empty == findings.claims.empty == (not compared)
 
 
 def test_belkins_points_are_in_our_units():
-    points = matched_points(made_up(BELKIN, lambda at: {}))
+    points = made_up(BELKIN, lambda at: {}).tables["published"]
     values = points.set_index(["source", "quantity", "n_frequencies"])["value"].sort_index()
     for source in ("theory", "simulation"):
         assert values[source, "test_error_rate", 500] == pytest.approx(0.0702)
         assert values[source, "coef_norm", 30_000] == 67.95
     assert values["kernel_limit", "test_mse"].tolist() == [0.08633]
-    assert set(points.loc[~points["counted"], "ratio"]) == {0.5} and (values > 0).all()
-    assert overlay(points)["source"].value_counts().to_dict() == {
-        "simulation": 79,
-        "kernel_limit": 3,
-    }
+    assert set(points.loc[points["skip"].notna(), "ratio"]) == {0.5} and (values > 0).all()
+    drawn = points.drop_duplicates(["published_as", "quantity", "n_frequencies"])
+    assert drawn["published_as"].value_counts().to_dict() == {"simulation": 79, "kernel_limit": 3}
 
 
 @pytest.mark.parametrize(

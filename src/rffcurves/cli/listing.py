@@ -51,9 +51,9 @@ def _shows(config: Config, name: str) -> str:
     experiment = config.experiments[name]
     entry = as_shipped(experiment)
     downloads = any(
-        config.image_source(data, split) == "download"
+        config.image_source(data, portion) == "download"
         for data in map(data_of, experiment.setups)
         if isinstance(data, Images)
-        for split in data.splits
+        for portion in data.portions
     )
     return (entry.title if entry else summary(experiment.setups)) + " (a download)" * downloads

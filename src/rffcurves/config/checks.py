@@ -1,12 +1,11 @@
 """From a definition to a setup: the defaults and the checks that involve several keys."""
 
-import re
 from dataclasses import fields, replace
-from math import ceil
 from pathlib import Path
 
 from rffcurves.config.definitions import Definition
-from rffcurves.config.inheritance import FILE_KEYS, IMAGE_KEYS
+from rffcurves.config.images import complete_pool, dataset_name
+from rffcurves.config.inheritance import DATA_KEYS
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.keys import Declared, own_keys
@@ -16,6 +15,7 @@ from rffcurves.core.setups import (
     PARTS,
     Curves,
     File,
+    Gaussian,
     GramSpectrum,
     Images,
     KernelConvergence,
@@ -29,12 +29,6 @@ from rffcurves.core.values import tidy
 
 MOST_GRID_POINTS = 10_000_000
 MOST_SIMULATED_POINTS = 100_000_000
-
-
-def dataset_name(text: str) -> str | None:
-    """Return our name of an image set, however its case and separators are written."""
-    letters = re.sub(r"[\s_-]", "", text.lower())
-    return next((name for name in DATASETS if name.replace("-", "") == letters), None)
 
 
 def complete_setup(definition: Definition, seed: int, largest_n: int | None = None) -> Setup:
@@ -53,17 +47,21 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
     _check_keys(definition.keys() - {"kind"}, settings, kind, data_type)
     if data_type is Images and settings["classes"] == "all":
         settings["classes"] = tuple(range(10))
+    if data_type is Gaussian and "separation" not in settings:
+        settings.setdefault("teacher", "linear")
     setup: Setup = assemble(kind, settings)
     if isinstance(setup, Curves):
         setup = _complete_curves(setup, "sources" in definition)
     else:
         setup = _complete_study(setup)
+    if {"teacher", "separation"} <= definition.keys():
+        raise ConfigError("separation", "give either separation or teacher, and not both.")
     if isinstance(setup, WithData) and isinstance(setup.data, Images):
         if {"squared_norm", "divide_by"} <= definition.keys():
             raise ConfigError("divide_by", "give either divide_by or squared_norm, and not both.")
         n_train, n_test = setup.rows_needed
         sized = "pool_size" in definition
-        setup = replace(setup, data=_complete_pool(setup.data, largest_n or n_train, n_test, sized))
+        setup = replace(setup, data=complete_pool(setup.data, largest_n or n_train, n_test, sized))
     return setup
 
 
@@ -75,9 +73,14 @@ def _data_type(settings: Definition) -> type:
     if name := dataset_name(dataset):
         settings["dataset"] = name
         return Images
+    if dataset.lower() == Gaussian.name and "target" not in settings:
+        settings["dataset"] = Gaussian.name
+        return Gaussian
     if "target" in settings or Path(dataset).suffix or Path(dataset).is_file():
         return File
-    advice = f"{suggest(dataset, DATASETS)} For a file, give its path and a target."
+    advice = (
+        f"{suggest(dataset, [*DATASETS, Gaussian.name])} For a file, give its path and a target."
+    )
     raise ConfigError("dataset", f"{dataset!r} is unknown. {advice}")
 
 
@@ -98,8 +101,8 @@ def _check_keys(
     others |= {"plot", "points_per_job", "rough"} if kind is Curves else set()
     for name in sorted(given - known.keys() - others):
         owner = f"an experiment of kind {kind.kind}"
-        if data_type and name in IMAGE_KEYS | FILE_KEYS:
-            owner = "a data file" if data_type is File else "an image set"
+        if data_type and name in DATA_KEYS:
+            owner = {File: "a data file", Images: "an image set"}.get(data_type, "gaussian data")
         raise ConfigError(name, f"does not apply to {owner}. Remove it, or set it to null.")
 
 
@@ -131,7 +134,13 @@ def _complete_curves(setup: Curves, sources_given: bool) -> Curves:
         raise ConfigError("method", "iterative is for the Gaussian kernel only. Use exact.")
     if grid.noise_variance and setup.n_test not in (0, setup.n_train):
         raise ConfigError("n_test", "noise_variance tests on the training rows. Remove n_test.")
-    if isinstance(setup.data, Images) and max(grid.values("label_noise")) > 1:
+    if setup.test_scaling == "own":
+        _check_own_scaling(setup)
+    if grid.noise_variance and getattr(setup.data, "test_dataset", None):
+        raise ConfigError("test_dataset", "noise_variance tests on the training rows. Remove one.")
+    data = setup.data
+    has_classes = isinstance(data, Images) or (isinstance(data, Gaussian) and data.has_classes)
+    if has_classes and max(grid.values("label_noise")) > 1:
         raise ConfigError("label_noise", "is a share of the labels, so it runs from 0 to 1.")
     if grid.size > MOST_GRID_POINTS:
         raise ConfigError(
@@ -151,6 +160,16 @@ def _complete_curves(setup: Curves, sources_given: bool) -> Curves:
         return replace(setup, runs=Curves.runs, simulate_up_to=None)
     _check_simulation(setup)
     return setup
+
+
+def _check_own_scaling(setup: Curves) -> None:
+    reasons = {
+        "needs at least 2 test rows": setup.n_test == 1,
+        "does not go with noise_variance, which has no test rows": setup.grid.noise_variance,
+        "does not go with preprocess: none": getattr(setup.data, "preprocess", "") == "none",
+    }
+    for reason in (reason for reason, holds in reasons.items() if holds):
+        raise ConfigError("test_scaling", f"own {reason}. Remove it.")
 
 
 def _check_simulation(setup: Curves) -> None:
@@ -190,37 +209,3 @@ def _complete_study(setup: Study) -> Study:
         if round(setup.ratio[0] * setup.n_train[0]) < 1:
             raise ConfigError("ratio", "leaves no frequency at the smallest n_train. Raise it.")
     return setup
-
-
-def _complete_pool(images: Images, n_train: int, n_test: int, size_given: bool) -> Images:
-    """Check that the pool has enough images for one draw. Enlarge it, unless its size was given."""
-    dataset, classes = DATASETS[images.dataset], len(images.classes)
-    if images.test_split == images.split:
-        images = replace(images, test_split=None)
-    fewest = min(dataset.splits[images.split].class_counts[at] for at in images.classes)
-    # The test rows come from the same pool, unless they have a split of their own.
-    beside = 0 if images.test_split else n_test
-    if (size := images.pool_size) != "all":
-        each = ceil(n_train / classes) + ceil(beside / classes)
-        if not size_given and not each <= size <= fewest:
-            images = replace(images, pool_size="all")
-        elif size > fewest:
-            raise ConfigError(
-                "pool_size",
-                f"is {size}, but the {images.split} split of {dataset.title} has only "
-                f"{fewest} images of one of these classes. Lower it, or use all.",
-            )
-    if n_train + beside > (available := sum(images.counts(images.split))):
-        cure = "use test_split: test" if images.pool_size == "all" else "raise pool_size"
-        raise ConfigError(
-            "n_train",
-            f"n_train {n_train} and n_test {n_test} need {n_train + beside:,} images, but the pool "
-            f"has {available:,}. Lower them{f', or {cure}' * bool(beside or size_given)}.",
-        )
-    if images.test_split and n_test > (available := sum(images.counts(images.test_split))):
-        raise ConfigError(
-            "n_test",
-            f"is {n_test}, but the {images.test_split} split of {dataset.title} has only "
-            f"{available:,} images of these classes. Lower it.",
-        )
-    return images

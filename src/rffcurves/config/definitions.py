@@ -9,7 +9,7 @@ from rffcurves.core.errors import ConfigError, InputError, suggest
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.grid import RATIO
 from rffcurves.core.keys import own_keys
-from rffcurves.core.setups import KINDS, PARTS, SIZES, File, Images
+from rffcurves.core.setups import KINDS, PARTS, SIZES, File, Gaussian, Images
 from rffcurves.core.values import BadValue, Choice, Reader, invalid, text
 
 Definition = dict[str, Any]
@@ -17,7 +17,7 @@ Definition = dict[str, Any]
 
 MOST_MISTAKES = 20
 MOST_AXIS_VALUES = 2_000_000
-HOLDERS = (*reversed(KINDS.values()), Images, File, *PARTS.values(), Experiment)
+HOLDERS = (*reversed(KINDS.values()), Images, File, Gaussian, *PARTS.values(), Experiment)
 READERS: dict[str, Reader] = {
     **{name: each.key.read for holder in HOLDERS for name, each in own_keys(holder).items()},
     "n_train": SIZES,  # One number or several, depending on the kind.

@@ -6,17 +6,24 @@ from rffcurves.config.definitions import Definition
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.keys import own_keys
 from rffcurves.core.reading import Reading
-from rffcurves.core.setups import File, Images
+from rffcurves.core.setups import File, Gaussian, Images
 
-IMAGE_KEYS = own_keys(Images).keys() - own_keys(File).keys()
-FILE_KEYS = (own_keys(File).keys() | own_keys(Reading).keys()) - own_keys(Images).keys()
+_KEYS_OF = {
+    Images: own_keys(Images).keys(),
+    File: own_keys(File).keys() | own_keys(Reading).keys(),
+    Gaussian: own_keys(Gaussian).keys(),
+}
+DATA_KEYS = set[str]().union(*_KEYS_OF.values())
 REPLACES = {
     "ratio": {"n_frequencies"},
     "n_frequencies": {"ratio"},
     "squared_norm": {"divide_by"},
     "divide_by": {"squared_norm"},
-    "target": IMAGE_KEYS,
-    "classes": FILE_KEYS,
+    "teacher": {"separation"},
+    "separation": {"teacher"},
+    "target": DATA_KEYS - _KEYS_OF[File],
+    "classes": DATA_KEYS - _KEYS_OF[Images],
+    "dimension": DATA_KEYS - _KEYS_OF[Gaussian],
 }
 """Giving one of these keys drops the inherited keys that cannot stand beside it."""
 

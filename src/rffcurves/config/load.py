@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from rffcurves.config import sweeps
-from rffcurves.config.checks import dataset_name
 from rffcurves.config.definitions import (
     Definition,
     Mistakes,
@@ -24,6 +23,7 @@ from rffcurves.config.definitions import (
 )
 from rffcurves.config.documents import read_file, read_words
 from rffcurves.config.experiments import experiments_of
+from rffcurves.config.images import dataset_name
 from rffcurves.config.inheritance import inherit, overlay
 from rffcurves.config.published import Original, read_published
 from rffcurves.core.catalogue import DATASETS
@@ -31,7 +31,7 @@ from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.keys import Key, own_keys
 from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.setups import File, Images, data_of
+from rffcurves.core.setups import File, Images, Portion, data_of
 from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
@@ -82,10 +82,10 @@ class Config:
     unjudged: tuple[str, ...] = ()
     """The definitions that lost their `published`, because a later layer changed them."""
 
-    def image_source(self, images: Images, split: str) -> str:
+    def image_source(self, images: Images, portion: Portion) -> str:
         if self.data_source == "download":
             return "download"
-        return images.source(split, has_data_dir=bool(self.data_dir))
+        return images.source(portion, has_data_dir=bool(self.data_dir))
 
     def left_out(self) -> list[str]:
         """Return the definitions of which no experiment is built."""

@@ -10,7 +10,7 @@ from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
 from rffcurves.core.grid import AXES, GRID_COLUMNS, Axis
 from rffcurves.core.quantities import QUANTITIES, SIMULATION, THEORY
-from rffcurves.core.setups import Curves, File
+from rffcurves.core.setups import Curves, File, Gaussian
 
 Values = Mapping[str, Sequence[Any]]
 """The values of each axis of the grid and of each swept key. N/n counts as n_frequencies."""
@@ -106,6 +106,11 @@ def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
             regression = isinstance(setup.data, File) and setup.data.reading.task == "regression"
             if quantity.needs_classes and regression:
                 raise ConfigError("plot.y", f"{name} needs classes, but task is regression.")
+            data = setup.data
+            if quantity.needs_classes and isinstance(data, Gaussian) and not data.has_classes:
+                raise ConfigError(
+                    "plot.y", f"{name} needs classes. Use separation or teacher: sign."
+                )
 
 
 def _check_layout(plot: Plot, values: Values, setups: list[Curves]) -> None:

@@ -71,7 +71,9 @@ class Original:
             e.members for e in self._measured(definition)
         ]
 
-    def with_points(self, definition: Definition, seed: int, mistakes: Mistakes) -> list[Experiment]:
+    def with_points(
+        self, definition: Definition, seed: int, mistakes: Mistakes
+    ) -> list[Experiment]:
         """Return the experiments of `definition` under the paper's protocol, with its points."""
         assert self.published
         complete = _with_protocol(definition, self.published.protocol)

@@ -18,17 +18,17 @@ from rffcurves.core.setups import (
     PARTS,
     Curves,
     File,
+    Gaussian,
     Images,
     MarchenkoPastur,
     Resolvent,
     Setup,
-    data_of,
     settings_of,
 )
 
 KEYS = {"ratio": RATIO} | {
     name: each.key
-    for holder in (Curves, Images, File, *PARTS.values())
+    for holder in (Curves, Images, File, Gaussian, *PARTS.values())
     for name, each in own_keys(holder).items()
 }
 """The declaration of each setting that can be a column of a table of curves."""
@@ -58,14 +58,15 @@ def label(column: str) -> str:
 
 def assignment(key: str, value: Any) -> str:
     """Write a key with one of its values, as a table holds it: "N = 250", or "3 v 7"."""
-    if key == "dataset":
-        return DATASETS[value].title if value in DATASETS else Path(str(value)).name
+    if key in ("dataset", "test_dataset"):
+        name = DATASETS[value].title if value in DATASETS else Path(str(value)).name
+        return f"tested on {name}" if key == "test_dataset" else name
     if key == "classes":
         return classes_title(str(value).split())
-    if key in ("kernel", "features"):
+    if key in ("kernel", "features", "teacher"):
         return f"{str(value).capitalize() if key == 'kernel' else value} {key}"
     symbol = (key in KEYS and KEYS[key].symbol) or label(key)
-    if key.startswith("n_") and isinstance(value, Real):
+    if (key.startswith("n_") or key == "dimension") and isinstance(value, Real):
         return f"{symbol} = {float(value):,.7g}"
     return f"{symbol} = {number(float(value)) if isinstance(value, Real) else value}"
 
@@ -87,11 +88,17 @@ def _data_words(setup: Setup) -> tuple[str, ...]:
     if isinstance(setup, MarchenkoPastur | Resolvent):
         return (f"Gaussian data, p = {setup.dimension:,}",)
     data = setup.data
+    if isinstance(data, Gaussian):
+        keys = ("dimension", "decay", "teacher", "separation")
+        values = {key: getattr(data, key) for key in keys} | {"decay": data.decay or None}
+        said = ("" if v is None else f", {assignment(k, v)}" for k, v in values.items())
+        return "Gaussian data", *said
+    tested = f", {assignment('test_dataset', data.test_dataset)}" if data.test_dataset else ""
     if isinstance(data, File):
-        return data.target, f" in {Path(data.dataset).name}"
+        return data.target, f" in {Path(data.dataset).name}", tested
     split = " (test split)" * (data.split == "test")
     comma = "," * (len(data.classes) > 2)
-    return DATASETS[data.dataset].title, split, f"{comma} {classes_title(data.classes)}"
+    return DATASETS[data.dataset].title, split, f"{comma} {classes_title(data.classes)}", tested
 
 
 def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
@@ -116,7 +123,7 @@ def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
 
 def summary(setups: Sequence[Setup]) -> str:
     """Describe an experiment's data and sizes in one line."""
-    first, data = setups[0], data_of(setups[0])
+    first, data = setups[0], getattr(setups[0], "data", None)
     sizes = sorted({s.n_train for s in setups if isinstance(s, Curves)})
     sizes = sizes if isinstance(first, Curves) else list(first.n_train)
     titles = list(dict.fromkeys(map(data_title, setups)))
@@ -126,6 +133,8 @@ def summary(setups: Sequence[Setup]) -> str:
     ]
     if isinstance(data, Images) and data.divide_by:
         words.append(f"pixels divided by {data.divide_by:g}")
+    elif isinstance(data, File) and data.preprocess == "none":
+        words.append("numbers as given")
     elif data:
         words.append(f"mean ‖x‖² = {data.squared_norm:g}")
     if isinstance(first, Curves):

@@ -21,7 +21,8 @@ class Published:
     """The keys of the long form of `published`. The short form is `points` alone."""
 
     points: Annotated[
-        str, Key(text, "The path of the CSV file, or a shipped paper: `liao`, `belkin` or `louart`.")
+        str,
+        Key(text, "The path of the CSV file, or a shipped paper: `liao`, `belkin` or `louart`."),
     ]
     where: Annotated[
         Mapping[str, tuple[str, ...]],

@@ -14,23 +14,25 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from rffcurves.core.catalogue import DATASETS, EXTRACTS
 from rffcurves.core.grid import RATIO, Axis, Grid
 from rffcurves.core.keys import Key, own_keys, walk
 from rffcurves.core.locations import user_path
+from rffcurves.core.maps import MAPS
 from rffcurves.core.model import Gamma, Model, Solver
 from rffcurves.core.quantities import SIMULATION, SOURCES
 from rffcurves.core.reading import Reading
-from rffcurves.core.values import Choice, ListOf, Whole, WordOr, axis, positive, text
+from rffcurves.core.values import Between, Choice, ListOf, Whole, WordOr, axis, positive, text
 
 SPLITS = Choice(("train", "test"))
 SIZES = ListOf(Whole(2), most=1000)
 
 # These keys are declared here because several dataclasses have them.
 DatasetName = Annotated[
-    str, Key(text, "`mnist`, `fashion-mnist`, `kannada-mnist`, or the path of a data file.", "data")
+    str,
+    Key(text, "`mnist`, `fashion-mnist`, `kannada-mnist`, `gaussian`, or a file's path.", "data"),
 ]
 TestDataset = Annotated[
     str | None,
@@ -44,9 +46,17 @@ TestDataset = Annotated[
 SquaredNorm = Annotated[
     float, Key(positive, "The mean ‖x‖² of the rows after scaling.", "mean ‖x‖²", "mean ‖x‖²")
 ]
-Dimension = Annotated[int, Key(Whole(), "p, the number of columns.")]
+Dimension = Annotated[int, Key(Whole(), "p, the number of columns.", "columns p", "p")]
 Runs = Annotated[int, Key(Whole(2), "Simulated runs.")]
 Sizes = Annotated[tuple[int, ...], Key(SIZES, "One n, or a list of them.")]
+
+
+class Portion(NamedTuple):
+    """The first `size` images of each class in one split of an image set. None takes them all."""
+
+    dataset: str
+    split: str
+    size: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +85,14 @@ class Images:
         str | None,
         Key(SPLITS, "`test` takes the test rows from the test files, and not from `split`."),
     ] = None
+    test_dataset: TestDataset = None
+    test_pool_size: Annotated[
+        int | None,
+        Key(
+            Whole(),
+            "With `test_split` or `test_dataset`, how many images of each class to test on.",
+        ),
+    ] = None
     squared_norm: SquaredNorm = 1
     divide_by: Annotated[
         float | None,
@@ -82,21 +100,24 @@ class Images:
     ] = None
 
     @property
-    def splits(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((self.split, self.test_split or self.split)))
+    def portions(self) -> tuple[Portion, ...]:
+        """The training images, and then any test images that stand apart from them."""
+        train = Portion(
+            self.dataset, self.split, None if self.pool_size == "all" else self.pool_size
+        )
+        where = self.test_dataset or self.dataset, self.test_split or self.split
+        return (train,) if where == train[:2] else (train, Portion(*where, self.test_pool_size))
 
-    def counts(self, split: str) -> list[int]:
-        """How many images of each class the pool takes from a split."""
-        counts = [DATASETS[self.dataset].splits[split].class_counts[at] for at in self.classes]
-        if split != self.split or self.pool_size == "all":
-            return counts
-        return [min(count, self.pool_size) for count in counts]
+    def counts(self, portion: Portion) -> list[int]:
+        """How many images of each class the pool takes from a portion."""
+        counts = DATASETS[portion.dataset].splits[portion.split].class_counts
+        return [min(counts[at], portion.size or counts[at]) for at in self.classes]
 
-    def source(self, split: str, has_data_dir: bool) -> str:
-        """Say where a split's images come from: data_dir, else the extract, else a download."""
+    def source(self, portion: Portion, has_data_dir: bool) -> str:
+        """Say where a portion comes from: data_dir, else the extract, else a download."""
         if has_data_dir:
             return "data_dir"
-        extract = EXTRACTS.get((self.dataset, split))
+        extract = EXTRACTS.get(portion[:2])
         return "extract" if extract and set(self.classes) <= set(extract.classes) else "download"
 
 
@@ -128,7 +149,41 @@ class File:
         return [user_path(name) for name in (self.dataset, self.test_dataset) if name]
 
 
-Data = Images | File
+@dataclass(frozen=True, kw_only=True)
+class Gaussian:
+    """Rows of independent normal columns. Every data draw has new rows, and a new teacher."""
+
+    name: ClassVar[str] = "gaussian"
+    dataset: DatasetName
+    dimension: Dimension
+    decay: Annotated[
+        float,
+        Key(Between(0, 20), "The variance of column k falls like k^(−`decay`).", "decay", "decay"),
+    ] = 0
+    teacher: Annotated[
+        str | None,
+        Key(
+            Choice(tuple(name for name, each in MAPS.items() if each.parts == 1)),
+            "The target is this activation of a random projection of unit variance. By default it "
+            "is `linear`. `sign` gives two classes.",
+        ),
+    ] = None
+    separation: Annotated[
+        float | None,
+        Key(
+            Between(0, 1e6),
+            "In place of `teacher`: two classes, whose means are this far apart, in a random "
+            "direction. `squared_norm` is then that of the rows around their class's mean.",
+        ),
+    ] = None
+    squared_norm: SquaredNorm = 1
+
+    @property
+    def has_classes(self) -> bool:
+        return self.teacher in (None, "sign")
+
+
+Data = Images | File | Gaussian
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +198,13 @@ class Curves:
     n_test: Annotated[
         int, Key(Whole(), "The number of test rows. By default it is `n_train`.", "test rows")
     ] = 0
+    test_scaling: Annotated[
+        str,
+        Key(
+            Choice(("training", "own")),
+            "`own` centres and scales the drawn test rows by their own mean and norm.",
+        ),
+    ] = "training"
     grid: Grid
     model: Model
     solver: Solver
@@ -283,9 +345,17 @@ PARTS: dict[str, type] = {"grid": Grid, "model": Model, "solver": Solver, "readi
 Holder = TypeVar("Holder")
 
 
-def data_of(setup: Setup) -> Data | None:
-    """Return where the rows come from, or None for Gaussian ones."""
-    return setup.data if isinstance(setup, WithData) else None
+def data_of(setup: Setup) -> Images | File | None:
+    """Return the stored data that the rows come from, or None if they are generated."""
+    if isinstance(setup, WithData) and not isinstance(setup.data, Gaussian):
+        return setup.data
+    return None
+
+
+def data_type(settings: Mapping[str, Any]) -> type[Data]:
+    if "target" in settings:
+        return File
+    return Gaussian if settings["dataset"] == Gaussian.name else Images
 
 
 def settings_of(setup: Setup | Data) -> dict[str, Any]:
@@ -327,7 +397,7 @@ def assemble(holder: type[Holder], settings: Mapping[str, Any]) -> Holder:
     given: dict[str, Any] = {}
     for name in (each.name for each in fields(holder)):  # type: ignore[arg-type]
         if name == "data":
-            given[name] = assemble(File if "target" in settings else Images, settings)
+            given[name] = assemble(data_type(settings), settings)
         elif name in PARTS:
             given[name] = assemble(PARTS[name], settings)
         elif name in settings:

@@ -85,6 +85,19 @@ class Whole:
 
 
 @dataclass(frozen=True)
+class Between:
+    """A number from `low` to `high`."""
+
+    low: float
+    high: float
+
+    def __call__(self, value: object) -> float:
+        if not self.low <= (found := number(value)) <= self.high:
+            raise invalid(value, f"Expected a number from {self.low:g} to {self.high:g}.")
+        return found
+
+
+@dataclass(frozen=True)
 class Choice:
     """One of some words."""
 

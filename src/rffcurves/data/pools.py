@@ -9,6 +9,7 @@ import numpy as np
 from rffcurves.core.errors import InputError
 from rffcurves.core.setups import Images
 from rffcurves.core.targets import Array, Targets
+from rffcurves.data.gaussian import GaussianPool
 from rffcurves.data.table_pool import TablePool
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class ImagePool:
     offset: Array
     scale: Array
     for_testing: Array
-    """Which rows come from a test split of their own. They are never trained on."""
+    """Which rows come from a test split or an image set of their own. They are never trained on."""
 
     @property
     def strata(self) -> Array:
@@ -38,15 +39,14 @@ class ImagePool:
         return X, X_test
 
 
-Pool = ImagePool | TablePool
+Pool = ImagePool | TablePool | GaussianPool
 
 
 def image_pool(data: Images, splits: Sequence["ImageSet"]) -> ImagePool:
-    """Take the classes from each of `data.splits`. The mean and the scale come from the first."""
-    size = None if data.pool_size == "all" else data.pool_size
+    """Take the classes from the split of each portion. The first gives the mean and the scale."""
     blocks = [
-        images.pool(label, None if at else size)
-        for at, images in enumerate(splits)
+        images.pool(label, portion.size)
+        for portion, images in zip(data.portions, splits, strict=True)
         for label in data.classes
     ]
     counts = [len(block) for block in blocks]

@@ -7,20 +7,36 @@ import numpy as np
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.grid import Grid
-from rffcurves.core.setups import Curves
+from rffcurves.core.setups import Curves, Data, Gaussian, Images, WithData
+from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Array, Targets
+from rffcurves.data.gaussian import GaussianPool, gaussian_pool
 from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics.samples import Samples, TestSets
-from rffcurves.numerics.streams import Stream, generator
 
 
-def draw_samples(setup: Curves, grid: Grid, pool: Pool, draw: int) -> Samples:
+def pool_of(setup: WithData, stored: Pool | None, draw: int) -> Pool:
+    """Return the stored pool or, for generated data, a new one for this draw."""
+    if not isinstance(setup.data, Gaussian):
+        assert stored is not None
+        return stored
+    n_train, n_test = setup.rows_needed
+    largest = max(n_train, getattr(setup, "test_start", None) or 0)
+    return gaussian_pool(setup.data, largest, n_test, setup.seed, draw)
+
+
+def draw_samples(setup: Curves, grid: Grid, stored: Pool | None, draw: int) -> Samples:
     """Return data draw `draw`, with the label noise and the test sets that `grid` asks for."""
-    rng = generator(setup.seed, Stream.DATA_DRAW, draw)
+    pool, rng = pool_of(setup, stored, draw), generator(setup.seed, Stream.DATA_DRAW, draw)
     train, test = draw_rows(pool, *setup.rows_needed, rng, setup.test_start or 0)
     X, X_test = pool.inputs(train, test)
+    if setup.test_scaling == "own":
+        X_test = _scaled_alone(X_test, setup.data)
+    variance = pool.target_variance if isinstance(pool, GaussianPool) else None
     copies = tuple(
-        noisy_labels(pool.targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw))
+        noisy_labels(
+            pool.targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw), variance
+        )
         for share in grid.values("label_noise")
     )
     if not grid.noise_variance:
@@ -30,16 +46,33 @@ def draw_samples(setup: Curves, grid: Grid, pool: Pool, draw: int) -> Samples:
     return Samples(X, copies, TestSets(X, pool.targets[train], noise, scales))
 
 
-def noisy_labels(targets: Targets, rows: Array, share: float, rng: np.random.Generator) -> Targets:
+def _scaled_alone(X: Array, data: Data) -> Array:
+    X = np.subtract(X, X.mean(axis=0))
+    if isinstance(data, Images) and data.divide_by:
+        return X
+    if not (squared_norm := X.var(axis=0).sum()) > 0:
+        raise InputError("test_scaling: own needs test rows that differ. Raise n_test.")
+    return np.asarray(X * np.sqrt(data.squared_norm / squared_norm))
+
+
+def noisy_labels(
+    targets: Targets,
+    rows: Array,
+    share: float,
+    rng: np.random.Generator,
+    variance: float | None = None,
+) -> Targets:
     """Return the targets of `rows`, with a share of the labels changed or with noise added.
 
     The random numbers belong to the rows of the whole pool. So a row has the same noise in every
-    training set, and a label that is wrong at one share is wrong at every larger one.
+    training set, and a label that is wrong at one share is wrong at every larger one. Added noise
+    is a share of `variance`, which by default is the pool's.
     """
     if not share:
         return targets[rows]
     if not targets.classes:
-        noise = rng.normal(size=targets.values.shape) * np.sqrt(share * targets.values.var(axis=0))
+        spread = np.sqrt(share * (variance or targets.values.var(axis=0)))
+        noise = rng.normal(size=targets.values.shape) * spread
         return Targets(targets.values + noise)[rows]
     if share > 1:
         raise InputError("label_noise is a share of the labels, so it runs from 0 to 1. Lower it.")

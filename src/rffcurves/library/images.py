@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rffcurves.config.checks import complete_setup, dataset_name
+from rffcurves.config.checks import complete_setup
 from rffcurves.config.definitions import READERS, Mistakes, read_keys, without_nulls
+from rffcurves.config.images import dataset_name
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.setups import Curves, Images
@@ -27,6 +28,9 @@ def load_images(
     pool_size: int | str | None = None,
     split: str | None = None,
     test_split: str | None = None,
+    test_dataset: str | None = None,
+    test_pool_size: int | None = None,
+    test_scaling: str | None = None,
     squared_norm: float | None = None,
     divide_by: float | None = None,
     label_noise: float | None = None,
@@ -53,6 +57,12 @@ def load_images(
         How many images of each class to draw from. By default 2,048, or all if more are needed.
     split, test_split : {"train", "test"}, optional
         The files that the training rows and the test rows come from. By default both are "train".
+    test_dataset : str, optional
+        Another image set for the test rows, which get the training pool's mean and scale.
+    test_pool_size : int, optional
+        How many images of each class the test rows are drawn from, if they stand apart.
+    test_scaling : {"training", "own"}, optional
+        "own" centres and scales the test rows by their own mean and norm.
     squared_norm, divide_by : float, optional
         After centring, the images are scaled so that the mean of ‖x‖² is `squared_norm`, which is
         1 by default. Give `divide_by` instead to divide them by a fixed number, such as 255.
@@ -85,7 +95,8 @@ def load_images(
         **{"dataset": dataset, "classes": classes, "n_train": n_train, "n_test": n_test},
         **{"pool_size": pool_size, "split": split, "test_split": test_split},
         **{"squared_norm": squared_norm, "divide_by": divide_by},
-        "label_noise": share,
+        **{"test_dataset": test_dataset, "test_pool_size": test_pool_size},
+        **{"test_scaling": test_scaling, "label_noise": share},
     }
     written = {name: np.asarray(value, dtype=object).tolist() for name, value in given.items()}
     mistakes = Mistakes()
@@ -98,8 +109,8 @@ def load_images(
 
     data, folder = setup.data, None if data_dir is None else Path(data_dir)
     splits = [
-        read_images(data.dataset, each, data.source(each, folder is not None), data_dir=folder)
-        for each in data.splits
+        read_images(*each[:2], data.source(each, folder is not None), data_dir=folder)
+        for each in data.portions
     ]
     samples = draw_samples(setup, setup.grid, image_pool(data, splits), 0)
     assert samples.test

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.linalg import blas, eigvalsh
 
+from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.gram import shifted_solves
 from rffcurves.numerics.kernels import shifted_cholesky, singular_error
 from rffcurves.numerics.samples import Array, chunks
-from rffcurves.numerics.streams import Stream, generator
 from rffcurves.numerics.threads import safe_threads
 
 BLOCK = 1024

@@ -15,8 +15,8 @@ from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import block_length
 from rffcurves.core.maps import FeatureMap, Function, feature_map
 from rffcurves.core.model import Model
+from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.samples import Array
-from rffcurves.numerics.streams import Stream, generator
 
 Rows = Any
 """Rows × columns: an array, or a sparse matrix in CSR form."""

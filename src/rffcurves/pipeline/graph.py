@@ -21,6 +21,8 @@ from rffcurves.core.experiment import Experiment
 from rffcurves.core.setups import (
     Data,
     File,
+    Gaussian,
+    Images,
     MarchenkoPastur,
     Resolvent,
     Setup,
@@ -78,7 +80,7 @@ class Graph:
                 raise ConfigError(f"experiments.{name}", str(error)) from None
         return self._row_sizes[setup.data]
 
-    def _pool(self, data: Data) -> Step:
+    def _pool(self, data: Images | File) -> Step:
         if data not in self._pools:
             inputs: list[str] = []
             order: Order = {"data": settings_of(data)}
@@ -93,8 +95,8 @@ class Graph:
                 order["outdates"] = {"files": files, "contents": contents}
             else:
                 inputs = [
-                    images_path(data.dataset, split, self.config.image_source(data, split))
-                    for split in data.splits
+                    images_path(*portion[:2], self.config.image_source(data, portion))
+                    for portion in data.portions
                 ]
                 stem = digest(order, inputs, code_of("prepare"))
             needs = resources.prepare_needs(data, self._row_sizes[data])
@@ -112,12 +114,13 @@ class Graph:
         digests = list(map(digest, settings))
         for job in plan(experiment, row_sizes):
             members = list(dict.fromkeys(task.member for task in job.tasks))
-            pools = [self._pool(data).path for at in members if (data := data_of(setups[at]))]
-            inputs = list(dict.fromkeys(pools))
+            stored = [data_of(setups[at]) for at in members]
+            pools = [self._pool(data).path if data else None for data in stored]
+            inputs = list(dict.fromkeys(filter(None, pools)))
             order = {
                 "tasks": [asdict(task) for task in job.tasks],
                 "members": members,
-                "pools": [inputs.index(path) for path in pools],
+                "pools": [inputs.index(path) if path else None for path in pools],
                 "keeps_outputs": experiment.keeps_outputs and job.rule == "simulate",
             }
             part = digest(
@@ -234,7 +237,9 @@ class Graph:
 
 def _measure(data: Data) -> RowSize:
     """Count the columns and outputs. This also refuses a file that lacks the target column."""
-    if not isinstance(data, File):
+    if isinstance(data, Gaussian):
+        return RowSize(data.dimension)
+    if isinstance(data, Images):
         return RowSize(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
     from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
 

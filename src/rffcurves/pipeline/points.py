@@ -31,7 +31,9 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
     settings = [settings_of(member.setup) for member in members]
     numeric = {key for key in READERS if all(_is_number(each.get(key)) for each in settings)}
     rows, seen = [], dict[tuple[Any, ...], int]()
-    for line, written in _selected(published, frozenset({"value", "draws", *GRID_COLUMNS} | numeric)):
+    for line, written in _selected(
+        published, frozenset({"value", "draws", *GRID_COLUMNS} | numeric)
+    ):
         try:
             point = _checked(written)
             for place in _places(point, published, members, settings):
@@ -40,7 +42,9 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
                     raise InputError(f"this is the point of line {seen[key]} again. Remove one.")
                 panel = ", ".join(_term(k, (point | place)[k], published) for k in published.series)
                 rest = {name: point.get(name) for name in ("quantity", "value", *OPTIONAL)}
-                rows.append({"line": line, "panel": panel, "source": point["source"]} | place | rest)
+                rows.append(
+                    {"line": line, "panel": panel, "source": point["source"]} | place | rest
+                )
         except InputError as error:
             raise InputError(f"{published.points}, line {line}: {error}") from None
     if not rows:
@@ -119,7 +123,9 @@ def _places(
         if point["source"] not in setup.sources:
             raise _no_match("source", point["source"], setup.sources)
         place = _on_grid(point, setup)
-        sizes = (setup.simulated_grid if point["source"] == SIMULATION else setup.grid).n_frequencies
+        sizes = (
+            setup.simulated_grid if point["source"] == SIMULATION else setup.grid
+        ).n_frequencies
         if place["n_frequencies"] in sizes:  # Else it lies beyond `simulate_up_to`.
             places.append(dict(member.swept) | place)
     return places
@@ -200,7 +206,7 @@ def _text(value: Any) -> str:
 def require_values(points: pd.DataFrame, curves: pd.DataFrame, published: Published) -> None:
     """Refuse a point of a column that this data or this model turned out not to have."""
     for (quantity, source), rows in points.groupby(["quantity", "source"]):
-        if quantity not in curves or curves.loc[curves["source"] == source, quantity].isna().all():
+        if quantity not in curves[curves["source"] == source].dropna(axis=1, how="all"):
             raise InputError(
                 f"{published.points}, line {rows['line'].iloc[0]}: the {source} of this experiment "
                 f"has no {quantity}. Name it in plot.y to see what it needs, or remove the line."

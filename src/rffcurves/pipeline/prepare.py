@@ -20,7 +20,13 @@ def fetch(
 def prepare(order: dict[str, Any], fetched: Sequence[str], to: str) -> None:
     """Write the pool of the fetched images, with a record of where they came from."""
     splits = [read_fetched(path) for path in fetched]
-    checksums = {name: value for split in splits for name, value in split.checksums.items()}
-    pool = image_pool(assemble(Images, order["data"]), splits)
+    data = assemble(Images, order["data"])
+    # All the image sets name their files alike.
+    checksums = {
+        f"{portion.dataset}/" * (portion.dataset != data.dataset) + name: value
+        for portion, split in zip(data.portions, splits, strict=True)
+        for name, value in split.checksums.items()
+    }
+    pool = image_pool(data, splits)
     rows = {"train": int((~pool.for_testing).sum()), "test": int(pool.for_testing.sum())}
     write_pool(to, pool, {"source": splits[0].source, "checksums": checksums, "rows": rows})

@@ -11,12 +11,13 @@ from rffcurves.core.experiment import Experiment
 from rffcurves.core.grid import Grid
 from rffcurves.core.setups import (
     Curves,
-    Data,
     File,
     GramSpectrum,
+    Images,
     KernelConvergence,
     Setup,
     Study,
+    WithData,
     data_of,
 )
 from rffcurves.pipeline.tasks import Job, Task, kept_bytes
@@ -100,7 +101,8 @@ def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]
         return 16.0 * row_size.columns * n + study_bytes(setup, n, row_size.columns)
-    draw = 16.0 * row_size.columns * sum(setup.rows_needed)
+    generated = 0 if data_of(setup) else (setup.test_start or setup.n_train) + setup.n_test
+    draw = 16.0 * row_size.columns * (sum(setup.rows_needed) + generated)
     if task.runs:
         cost = _run_cost(setup, task, row_size)
         # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
@@ -120,19 +122,19 @@ def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) ->
     seconds = sum(task_seconds(*each) for each in work)
     setup, task, row_size = work[0]
     rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
-    side = rows if data_of(setup) else row_size.columns
+    side = rows if isinstance(setup, WithData) else row_size.columns
     threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
     return Needs(size, seconds, threads)
 
 
-def pool_bytes(data: Data, row_size: RowSize) -> float:
+def pool_bytes(data: Images | File, row_size: RowSize) -> float:
     """Estimate a pool's bytes in memory.
 
     A file's rows have not been counted, so we assume the worst case of two bytes of text a cell.
     """
     if isinstance(data, File):
         return 40.0 * sum(path.stat().st_size for path in data.paths)
-    images = sum(sum(data.counts(split)) for split in data.splits)
+    images = sum(sum(data.counts(portion)) for portion in data.portions)
     return (2.0 * PIXELS + 16 * row_size.outputs) * images
 
 
@@ -141,10 +143,10 @@ def fetch_needs(dataset: str, split: str) -> Needs:
     return Needs(5.0 * size, size / 1e6)
 
 
-def prepare_needs(data: Data, row_size: RowSize) -> Needs:
+def prepare_needs(data: Images | File, row_size: RowSize) -> Needs:
     size = pool_bytes(data, row_size)
     if not isinstance(data, File):
-        size = 6 * size + sum(fetch_needs(data.dataset, split).size for split in data.splits)
+        size = 6 * size + sum(fetch_needs(*portion[:2]).size for portion in data.portions)
     return Needs(size, size / 1e7)
 
 

@@ -18,7 +18,7 @@ from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.density import Spectrum
 from rffcurves.numerics.samples import Array, Columns, Samples, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
-from rffcurves.numerics.streams import Stream, generator
+from rffcurves.core.streams import Stream, generator
 from rffcurves.pipeline.resources import study_bytes
 
 DENSITY_POINTS = 201

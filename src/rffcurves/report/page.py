@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from rffcurves.core.system.atomic import atomic_write
 from rffcurves.report.audit.findings import Findings
 from rffcurves.report.render import render, verdicts_of
 from rffcurves.store.results import Result, csv_bytes
@@ -25,7 +26,9 @@ def write_report(
     title: str | None = None,
 ) -> None:
     """`figures` and `overlays` are PNG files, named after their experiments."""
-    tables = {f"{name}.csv": csv_bytes(getattr(findings, name)) for name in ("replication", "claims")}
+    tables = {
+        f"{name}.csv": csv_bytes(getattr(findings, name)) for name in ("replication", "claims")
+    }
     downloads = {name: _download(name, csv) for name, csv in tables.items()}
     downloads |= {result.name: _download(f"{result.name}.csv", result.csv) for result in results}
     verdicts = verdicts_of(results, findings)

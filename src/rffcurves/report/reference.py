@@ -16,12 +16,22 @@ from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.published import Published
 from rffcurves.core.quantities import QUANTITIES, SOURCES
-from rffcurves.core.setups import KINDS, PARTS, File, Images
+from rffcurves.core.setups import KINDS, PARTS, File, Gaussian, Images
 from rffcurves.core.system.atomic import atomic_write
 
 HOLDERS = {
     holder.__name__: holder
-    for holder in (Config, Experiment, Plot, Published, Images, File, *KINDS.values(), *PARTS.values())
+    for holder in (
+        Config,
+        Experiment,
+        Plot,
+        Published,
+        Images,
+        File,
+        Gaussian,
+        *KINDS.values(),
+        *PARTS.values(),
+    )
 }
 REQUEST = re.compile(r"(<!-- table: ([\w ]+) -->\n)(?:\n?\|.*\n)*")
 

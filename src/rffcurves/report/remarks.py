@@ -25,7 +25,7 @@ from rffcurves.store.results import Result
 
 ONLY_INFERRED = (
     "That a plot shows other classes than its caption names is our inference, which the authors "
-    "have not confirmed. Our figures follow the captions. The theorems do not depend on the classes."
+    "have not confirmed. Our figures follow the captions. No theorem depends on the classes."
 )
 
 
@@ -91,7 +91,9 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
     all be equal. If they differ by more than the tolerance, no result could match them.
     """
     points, verdicts = counted_points(result), entry.panels.set_index("label")["verdict"]
-    for (panel, _), series in points[points["quantity"] == "train_mse"].groupby(["panel", "source"]):
+    for (panel, _), series in points[points["quantity"] == "train_mse"].groupby(
+        ["panel", "source"]
+    ):
         values, ours = series["value"], rows_at(result, series)["train_mse"]
         label, is_constant = panel_label(str(panel)), len(ours) > 1 and ours.nunique() == 1
         if not is_constant or verdicts[label] == REPLICATED or values.min() <= 0:

@@ -7,7 +7,6 @@ from functools import cache
 from math import isnan
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from rffcurves.core.describe import number
@@ -63,7 +62,9 @@ def verdicts_of(results: Sequence[Result], findings: Findings) -> dict[str, Any]
     return {
         "entries": list(entries.values()),
         "papers": [paper for key, paper in PAPERS.items() if key in named],
-        "comparisons": [_comparison(key, found, by_name) for key, found in by_paper.items() if found],
+        "comparisons": [
+            _comparison(key, found, by_name) for key, found in by_paper.items() if found
+        ],
         "rankings": [entry for entry in audited if entry.is_ranking],
         "claims": claims,
         "claimant": PAPERS[claim_checks.PAPER].name,

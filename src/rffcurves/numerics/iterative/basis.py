@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rffcurves.core.costs import Workload
+from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.iterative.lanczos import Lanczos
 from rffcurves.numerics.iterative.tiles import Tiles
 from rffcurves.numerics.kernels import eigendecompose
 from rffcurves.numerics.samples import Array
-from rffcurves.numerics.streams import Stream, generator
 
 SPACING = 1.15
 """Each stage of the basis has about this many times the steps of the one before."""

@@ -7,9 +7,9 @@ from math import ceil
 import numpy as np
 from scipy.special import ndtr
 
+from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.samples import Array
-from rffcurves.numerics.streams import Stream, generator
 
 DRAWS = 2**15
 """How many normal draws estimate the error rate of more than two classes, over all test rows

@@ -35,7 +35,7 @@ def run_job(
     """Write arrays named `<task>/<source>/<column>`, and notes on how they were made."""
     setups = dict(zip(order["members"], map(setup_from, order["settings"]), strict=True))
     read = [read_pool(path) for path in pool_paths]
-    pools = {member: read[at] for member, at in zip(setups, order["pools"], strict=False)}
+    pools = {k: read[at] for k, at in zip(setups, order["pools"], strict=True) if at is not None}
     arrays: Columns = {}
     notes = []
     for at, fields in enumerate(order["tasks"]):

@@ -9,7 +9,7 @@ from rffcurves.pipeline.compute.start import start
 from rffcurves.pipeline.tasks import Task
 
 
-def compute(setup: Curves, task: Task, pool: Pool, keeps_outputs: bool) -> Columns:
+def compute(setup: Curves, task: Task, pool: Pool | None, keeps_outputs: bool) -> Columns:
     samples, budget = start(setup, task, pool, keeps_outputs, [SIMULATION])
     grid = task.grid(setup)
     runs = [

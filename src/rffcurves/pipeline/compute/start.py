@@ -14,11 +14,11 @@ from rffcurves.pipeline.tasks import Task, kept_bytes
 
 
 def start(
-    setup: Curves, task: Task, pool: Pool, keeps_outputs: bool, sources: Collection[str]
+    setup: Curves, task: Task, pool: Pool | None, keeps_outputs: bool, sources: Collection[str]
 ) -> tuple[Samples, Budget]:
     """Return the task's rows and what it may spend on them, and warn of any doubt about them."""
     samples = draw_samples(setup, task.grid(setup), pool, task.index)
-    kept = kept_bytes(setup, task, pool.targets.outputs, keeps_outputs)
+    kept = kept_bytes(setup, task, samples.targets[0].outputs, keeps_outputs)
     require_memory(kept, "This job")
     # The data draws are alike, so it is enough to check the first.
     for doubt in (

@@ -50,7 +50,10 @@ def audit(results: Iterable[Result]) -> Findings:
 
 
 def read_findings(replication: str | Path, claims: str | Path) -> Findings:
-    return Findings(pd.read_csv(replication, dtype={"experiment": str, "figure": str}), pd.read_csv(claims).fillna({"unit": ""}))
+    return Findings(
+        pd.read_csv(replication, dtype={"experiment": str, "figure": str}),
+        pd.read_csv(claims).fillna({"unit": ""}),
+    )
 
 
 def worst(verdicts: Iterable[str], order: Sequence[str]) -> str:

@@ -36,7 +36,7 @@ def test_five_keys_are_a_whole_experiment():
         **{"kind": "curves", "seed": 0, "sources": ["theory", "simulation", "kernel_limit"]},
         **{"n_test": 500, "squared_norm": 1, "pool_size": 2048, "split": "train"},
         **{"runs": 30, "data_draws": 3, "gamma": 0.5, "kernel": "gaussian", "features": "cos_sin"},
-        **{"method": "exact", "tolerance": 0.02},
+        **{"method": "exact", "tolerance": 0.02, "test_scaling": "training"},
     }
 
 
@@ -66,7 +66,7 @@ def test_only_a_real_change_changes_an_identity():
 def test_the_default_run_needs_no_network():
     config = load_config()
     used = {data_of(setup) for name in config.build for setup in config.experiments[name].setups}
-    images = [(data, split) for data in used if isinstance(data, Images) for split in data.splits]
+    images = [(data, split) for data in used if isinstance(data, Images) for split in data.portions]
     assert {config.image_source(*pair) for pair in images} == {"extract"}
 
 

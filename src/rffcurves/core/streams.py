@@ -14,6 +14,9 @@ class Stream(IntEnum):
     OUTPUT_DRAWS = 5
     PROBES = 6
     LABEL_NOISE = 20
+    TEACHER = 21
+    TRAINING_ROWS = 22
+    TEST_ROWS = 23
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

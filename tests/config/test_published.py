@@ -1,0 +1,103 @@
+"""A paper's points and its protocol apply to a figure as the paper drew it, and to nothing else."""
+
+import pytest
+import yaml
+
+from rffcurves.config.load import load_config
+from rffcurves.core.errors import InputError
+from runner import ROOT, SMALL
+
+FIGURE = "fig04_double_descent"
+SHIPPED = load_config().experiments
+
+
+def overridden(*changes, name=FIGURE, **top):
+    return load_config(*({"experiments": {name: each}} for each in changes), top).experiments[name]
+
+
+def averaging(experiment):
+    (setup,) = experiment.setups
+    return setup.data.pool_size, setup.data_draws, setup.runs, setup.solver.rough
+
+
+def test_the_error_curves_average_twenty_draws_or_more_from_whole_classes():
+    liao = [e for e in SHIPPED.values() if e.published and e.published.points == "liao"]
+    assert {setup.data.pool_size for each in liao for setup in each.setups} == {"all"}
+    errors = [each for each in liao if "delta_cos" not in each.plot.y]
+    assert len(errors) == 11 and min(each.setups[0].data_draws for each in errors) >= 20
+
+
+@pytest.mark.parametrize(
+    ("change", "draws", "runs"),
+    [
+        *(({"runs": 90}, 30, 90), ({"runs": 6}, 6, 6), ({"runs": 45}, 45, 45), ({"runs": 1}, 1, 1)),
+        *(({"data_draws": 60}, 60, 60), ({"data_draws": 4}, 4, 32)),
+        *(({"runs": 8, "data_draws": 2}, 2, 8), ({"n_train": 500, "pool_size": "all"}, 30, 30)),
+        ({"plot": {"x": "penalty", "x_scale": "log", "y": "train_mse"}}, 30, 30),
+    ],
+)
+def test_averaging_and_plot_keep_the_points(change, draws, runs):
+    experiment = overridden(change, seed=3)
+    assert experiment.published == SHIPPED[FIGURE].published and not experiment.is_changed
+    assert averaging(experiment) == ("all", draws, runs, True)
+
+
+@pytest.mark.parametrize("change", [{"n_train": 300}, {"classes": [1, 7]}, {"gamma": 1}])
+def test_another_measurement_has_the_released_averaging_and_no_points(change):
+    config = load_config({"experiments": {FIGURE: change}})
+    experiment = config.experiments[FIGURE]
+    assert averaging(experiment) == (2048, 3, 30, False)
+    assert experiment.is_changed and not experiment.published and FIGURE in config.unjudged
+
+
+def test_a_change_reaches_the_figures_that_extend_it():
+    config = load_config({"experiments": {FIGURE: {"classes": [1, 7], "runs": 60}}})
+    assert config.experiments["fig10_fashion"].published  # It names its own classes.
+    assert (
+        not load_config({"experiments": {FIGURE: {"gamma": 1}}})
+        .experiments["fig10_fashion"]
+        .published
+    )
+
+
+def test_extends_inherits_neither():
+    mine = overridden({"extends": FIGURE}, name="mine")
+    assert averaging(mine) == (2048, 3, 30, False) and not mine.published and not mine.is_changed
+
+
+def test_null_removes_both():
+    experiment = overridden({"published": None})
+    assert averaging(experiment) == (2048, 3, 30, False) and not experiment.published
+
+
+@pytest.mark.parametrize("keeps_key", [True, False])
+def test_a_copy_of_the_config_changes_nothing_with_or_without_the_key(keeps_key):
+    copy = yaml.safe_load((ROOT / "config.yaml").read_bytes())
+    for definition in () if keeps_key else copy["experiments"].values():
+        definition.pop("published", None)
+    assert load_config(copy).experiments == SHIPPED
+    copy["experiments"][FIGURE]["n_train"] = 300
+    assert not load_config(copy).experiments[FIGURE].published
+
+
+def test_a_users_points_follow_the_same_rules():
+    first = SMALL | {"published": "theirs.csv"}
+    mine = overridden(first, {"runs": 8}, name="mine")
+    assert mine.published.points == "theirs.csv"
+    assert not overridden(first, {"n_train": 50}, name="mine").published
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"published": "absent.csv"}, "published: there is no file"),
+        ({"published": {"where": {"figure": 1}}}, "published.points: is missing"),
+        ({"published": {"points": "liao", "protocol": {"gamma": 1}}}, "protocol.gamma: unknown"),
+        ({"published": "liao", "sweep": {"gamma": [1, 2]}}, "needs one figure"),
+        ({"published": {"points": "liao", "ranks": "gamma"}}, "'gamma' is not swept"),
+        ({"sweep": {"published": ["a.csv"]}}, "sweep.published: unknown key"),
+    ],
+)
+def test_refusals(change, words):
+    with pytest.raises(InputError, match=words):
+        overridden(SMALL | change, name="mine", build=["mine"])

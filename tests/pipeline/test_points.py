@@ -1,0 +1,112 @@
+"""A user's file of published points: what it may look like, and what it is judged to say."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from experiments import build, define, steps
+from rffcurves.config.load import load_config
+from rffcurves.core.errors import InputError
+from rffcurves.pipeline.graph import Graph
+from rffcurves.pipeline.points import matched_points
+from rffcurves.report.audit.findings import audit
+from runner import SMALL
+
+HEADER = "n_frequencies,penalty,quantity,source,value\n"
+CLEAN = HEADER + "10,0.01,test_mse,theory,0.5\n30,1e-7,train_mse,simulation,0.25\n"
+
+
+@pytest.fixture
+def match(tmp_path):
+    def read(text, **changes):
+        (tmp_path / "theirs.csv").write_text(text, "utf-8")
+        experiment = define(SMALL | {"published": str(tmp_path / "theirs.csv")} | changes)
+        return matched_points(experiment.published, experiment.members)
+
+    return read
+
+
+def test_every_shipped_point_has_its_place():
+    shipped = load_config()
+    Graph(load_config({"build": [n for n in shipped.groups if "ranking" not in n]})).check_points()
+    figure = shipped.experiments["fig01_kernel_correction"]
+    assert len(matched_points(figure.published, figure.members)) == 287
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";").replace(".", ","),
+        "\ufeffFigure 3 of our paper\r\n\r\n" + CLEAN.upper().replace("\n", "\r\n\r\n"),
+        CLEAN.replace(",", "\t").replace("test_mse", "Test MSE"),
+        CLEAN.replace("n_frequencies", "ratio").replace("10,", "0.167,").replace("30,", "0.5,"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_ones_points(match, text):
+    pd.testing.assert_frame_equal(*(match(each).drop(columns="line") for each in (text, CLEAN)))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN + "\n11,1,test_mse,theory,1\n", "line 5: .*matches no setting.*11.*10 and 30"),
+        (CLEAN + "10,0.0100,TEST_MSE,theory,0.7\n", "line 4: this is the point of line 2 again"),
+        ("Title\n" + CLEAN.replace("penalty", "lambda"), "line 2: .*'lambda'.*'penalty'"),
+        (CLEAN.replace("test_mse", "test_msee"), "line 2: quantity.*'test_mse'"),
+        (CLEAN.replace("0.25", ""), "line 3: value is empty"),
+        (CLEAN.replace("0.25", "high"), "(?i)line 3"),
+        (CLEAN.replace("0.01", ""), "line 2: penalty varies"),
+        (CLEAN.replace("train_mse", "delta_cos"), "line 3: only theory gives delta_cos"),
+        ("penalty,quantity,value\n1,test_mse,1\n", "line 1: there is no column 'source'"),
+        ("n_train," + HEADER + "61,10,1,test_mse,theory,1\n", "line 2: .*n_train is 61"),
+        ("draws," + HEADER + "0,10,1,test_mse,theory,1\n", "line 2: draws counts"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(match, text, words):
+    with pytest.raises(InputError, match=words):
+        match(text)
+
+
+def test_swept_keys_place_a_point_and_split_the_series(match):
+    swept = {"sweep": {"classes": [[3, 7], [1, 2]]}, "plot": {"lines": "classes"}, "penalty": 1}
+    text = "classes," + HEADER + '3 v 7,10,1,test_mse,theory,1\n"[1, 2]",10,1,test_mse,theory,2\n'
+    assert match(text, **swept)["panel"].tolist() == ["classes=3 7", "classes=1 2"]
+    with pytest.raises(InputError, match="line 2: classes is swept"):
+        match(HEADER + "10,1,test_mse,theory,1\n", **swept)
+
+
+@given(st.integers(0, 24))
+def test_three_digits_of_a_setting_find_it(tmp_path_factory, at):
+    path, penalties = tmp_path_factory.mktemp("points") / "a.csv", np.logspace(-4, 2, 25)
+    path.write_text(f"{HEADER}10,{penalties[at]:.3g},test_mse,theory,1\n")
+    mine = define(SMALL | {"published": str(path), "penalty": penalties.tolist()})
+    found = matched_points(mine.published, mine.members)["penalty"]
+    assert found.tolist() == pytest.approx([penalties[at]], rel=1e-9)
+
+
+def test_our_own_values_replicate_and_an_edit_of_them_reruns_only_the_tables(tmp_path):
+    definition = SMALL | {"penalty": 1, "runs": 12, "data_draws": 12, "sources": ["theory"]}
+    curves = build(define(definition), tmp_path).curves
+    points = curves[["source", "n_frequencies"]].assign(quantity="test_mse")
+    experiment, seen = define(definition | {"published": str(tmp_path / "theirs.csv")}), []
+    for factor, verdict in ((1, "replicated"), (2, "not replicated")):
+        points.assign(value=factor * curves["test_mse"]).to_csv(
+            tmp_path / "theirs.csv", index=False
+        )
+        (row,) = audit([build(experiment, tmp_path)]).replication.itertuples()
+        assert (row.paper, row.points, row.verdict) == ("theirs", 3, verdict)
+        assert row.median_deviation == pytest.approx(1 - 1 / factor, abs=1e-9)
+        graph, jobs = steps(experiment)
+        seen.append(([job.path for job in jobs], graph.table_order("mine")["recipe"]))
+    assert seen[0][0] == seen[1][0] and seen[0][1] != seen[1][1]
+
+
+def test_louarts_theory_on_its_fixed_rows(tmp_path):
+    """One activation of Figure 1. The rows are fixed, so the interval is a single point."""
+    published = {"points": "louart", "where": {"figure": 1, "features": "relu", "source": "theory"}}
+    keys = {"extends": "louart_fig01", "features": "relu", "sources": ["theory"], "dense": None}
+    table = audit([build(define(keys | {"published": published}), tmp_path)]).replication
+    assert table["points"].tolist() == [25, 25] and table["median_deviation"].max() < 2e-4
+    assert (table["deviation_low"] == table["deviation_high"]).all()
