@@ -29,9 +29,7 @@ def kernel_spectrum(X: Array, model: Model) -> Spectrum:
     require_exact_size(len(X))
     values = eigvalsh(kernel_between(model.map, X, X).T, overwrite_a=True, check_finite=False)
     if not (e := values[values > rounding_level(values)]).size:
-        raise InputError(
-            "Every feature is 0 on these rows, so there is no spectrum. Check them."
-        )
+        raise InputError("Every feature is 0 on these rows, so there is no spectrum. Check them.")
     return Spectrum(e / e[-1], e[-1] * model.map.scale / model.per_frequency, len(X))
 
 

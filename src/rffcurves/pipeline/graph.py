@@ -188,7 +188,7 @@ class Graph:
         plot, published = asdict(experiment.plot), experiment.published
         made_from = self.table_order(name)["recipe"], plot, self._style, code_of("plot")
         overlay = [f"figures/published/{name}.{suffix}" for suffix in ("pdf", "png")]
-        has_overlay = published and not published.ranks and experiment.plot.style == "lines"
+        has_overlay = published and not published.ranks
         return {
             "plot": plot,
             "also_writes": overlay if has_overlay else [],

@@ -1,6 +1,7 @@
 """A paper's points, each placed on the setting of an experiment that it stands for."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -137,12 +138,12 @@ def _on_grid(point: Point, setup: Curves) -> Point:
         ours = getattr(setup.grid, axis)
         if axis == "n_frequencies" and "ratio" in point:
             # A simulation rounds N, so its N/n can be off by more than a point's digits are.
-            size = min(ours, key=lambda N: abs(N - point["ratio"] * n))
+            size = _around(ours, point["ratio"] * n)[0]
             if abs(size - point["ratio"] * n) > max(CLOSE * size, 0.5 * (size % 1 == 0) + 1e-9):
                 raise _no_match("ratio", point["ratio"], [N / n for N in ours])
             ours = [size]
         if axis in point:
-            if (value := _nearest(point[axis], ours or [0])) is None:
+            if (value := _nearest(point[axis], _around(ours or [0], point[axis]))) is None:
                 raise _no_match(axis, point[axis], ours)
         elif len(ours) > 1:
             raise InputError(f"{axis} varies, so the point must give its value. Add that column.")
@@ -151,6 +152,12 @@ def _on_grid(point: Point, setup: Curves) -> Point:
         if ours:
             place[axis] = value
     return place | {"ratio": place["n_frequencies"] / n}
+
+
+def _around(axis: Sequence[float], value: float) -> list[float]:
+    """Return the neighbours of `value` on a sorted axis, the nearer first."""
+    at = bisect(axis, value)
+    return sorted(axis[max(at - 1, 0) : at + 1], key=lambda each: abs(each - value))
 
 
 def _nearest(written: Any, ours: Sequence[Any]) -> Any:
@@ -185,7 +192,7 @@ def _is_number(value: object) -> bool:
 def _no_match(key: str, written: Any, ours: Sequence[Any]) -> InputError:
     values = list(dict.fromkeys(value for value in ours if value is not None))
     if _is_number(written) and all(map(_is_number, values)):
-        values = sorted(sorted(values, key=lambda value: abs(value - written))[:2])
+        values = sorted(_around(sorted(values), written))
     has = " and ".join(map(_text, values[:6])) or "none"
     return InputError(
         f"the point matches no setting: its {key} is {_text(written)}, and the experiment's "

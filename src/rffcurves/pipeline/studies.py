@@ -11,6 +11,7 @@ import numpy as np
 
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.setups import GramSpectrum, KernelConvergence, MarchenkoPastur, Resolvent, Study
+from rffcurves.core.streams import Stream, generator
 from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
@@ -18,7 +19,6 @@ from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.density import Spectrum
 from rffcurves.numerics.samples import Array, Columns, Samples, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
-from rffcurves.core.streams import Stream, generator
 from rffcurves.pipeline.resources import study_bytes
 
 DENSITY_POINTS = 201
