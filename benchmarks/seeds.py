@@ -1,4 +1,4 @@
-"""The audit at five seeds, side by side. No verdict may flip from one side to the other.
+"""The audit at five seeds, side by side. No verdict may depend on the seed.
 
 Only the tables of the default run's audited experiments are built, in this process. They go to a
 temporary folder, or to RFFCURVES_SEEDS_DIR, where a later run finds those that it need not build.
@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.verdicts import note, verdict
@@ -21,8 +22,10 @@ from rffcurves.pipeline.compute import run_job
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.prepare import fetch, prepare
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, audit
-from rffcurves.report.audit.replication import VERDICTS
+from rffcurves.report.audit.replication import VERDICTS, counted_points
 from rffcurves.report.audit.shipped import SHIPPED
+from rffcurves.report.audit.spread import predicted, rows_at
+from rffcurves.report.entries import Entry
 from rffcurves.store.results import Result, read_result
 
 SEEDS = range(5)
@@ -33,31 +36,57 @@ def main() -> None:
     names = [n for n in config.build if config.experiments[n].published or SHIPPED[n].claims]
     with TemporaryDirectory() as scratch:
         folder = Path(os.environ.get("RFFCURVES_SEEDS_DIR", scratch))
-        compare([build(names, seed, folder) for seed in SEEDS])
+        by_seed = [build(names, seed, folder) for seed in SEEDS]
+    compare(by_seed)
+    jitter(by_seed[0])
 
 
 def compare(by_seed: list[list[Result]]) -> None:
     findings = [audit(results) for results in by_seed]
-    series = [each.replication for each in findings]
-    keys = ["experiment", "panel", "quantity", "source"]
-    _side_by_side("series", series, keys, "median_deviation", VERDICTS)
+    panels = [
+        pd.concat(
+            Entry.of(result, each.replication).panels.assign(experiment=result.name)
+            for result in results
+            if result.published
+        )
+        for results, each in zip(by_seed, findings, strict=True)
+    ]
+    _side_by_side("panels", panels, ["experiment", "label"], "deviation_high", VERDICTS)
     measures = [each.claims for each in findings]
     _side_by_side("measures", measures, ["experiment", "measure"], "value", CLAIM_VERDICTS)
+
+
+def jitter(results: list[Result]) -> None:
+    """Infer how many draws a published point averages, from the scatter of its neighbours.
+
+    The steps between neighbouring points lose what is smooth in their distance from our curve. The
+    median step of independent normal errors is 0.954 of their standard deviation.
+    """
+    note("The published theory's jitter, the spread of one draw of ours, and the draws implied")
+    for result in results:
+        if not result.published or "draws" not in result.tables:
+            continue
+        points = counted_points(result).query("source == 'theory' and n_frequencies > 0")
+        for (panel, quantity), series in points.groupby(["panel", "quantity"]):
+            ours = predicted(result, rows_at(result, series), str(quantity), "theory")
+            steps = np.diff(np.log(series["value"].to_numpy() / ours.mean(axis=0)))
+            scatter = np.median(np.abs(steps - np.median(steps))) / 0.954
+            spread = np.median(ours.std(axis=0, ddof=1) / ours.mean(axis=0))
+            figures = f"{scatter:7.2%} {spread:7.2%} {(spread / scatter) ** 2:7.0f}"
+            note(f"{figures}  {result.name}, {panel}, {quantity}")
 
 
 def _side_by_side(
     what: str, tables: list[pd.DataFrame], keys: list[str], value: str, verdicts: Sequence[str]
 ) -> None:
-    """A panel or a claim can only flip if one of its series or measures does."""
     marks = dict(zip(verdicts, "+?-", strict=True))
     note(f"The {value} at each seed, and: " + ", ".join(f"{m} {v}" for v, m in marks.items()))
-    flips, groups = 0, pd.concat(tables).groupby(keys, sort=False)
+    changes, groups = 0, pd.concat(tables).groupby(keys, sort=False)
     for key, rows in groups:
-        flipped = {verdicts[0], verdicts[-1]} <= set(rows["verdict"])
-        flips += flipped
+        changes += (changed := rows["verdict"].nunique() > 1)
         cells = (f"{x:10.3g} {marks[v]}" for x, v in zip(rows[value], rows["verdict"], strict=True))
-        note(f"{''.join(cells)}  {'FLIPS ' * flipped}{', '.join(map(str, key))}")
-    verdict(not flips, f"{flips} of {groups.ngroups} {what} flip between seeds", "none")
+        note(f"{''.join(cells)}  {'CHANGES ' * changed}{', '.join(map(str, key))}")
+    verdict(not changes, f"{changes} of {groups.ngroups} {what} change with the seed", "none")
 
 
 def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
