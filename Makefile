@@ -5,7 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 CORES ?= all
 BIN := .venv/bin
 REPRODUCE := $(BIN)/python -m rffcurves reproduce --cores $(CORES)
-PYTEST := $(BIN)/python -m pytest --numprocesses $(subst all,logical,$(CORES)) --dist worksteal
+PYTEST := $(BIN)/python -m pytest --numprocesses $(subst all,logical,$(CORES)) --dist worksteal --durations 10
 
 .PHONY: figures gallery test test-all benchmarks setup
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 DEFAULT = ("theory", "simulation", "memory", "pipeline")
 ON_REQUEST = (
     "scale",
+    "limits",
     "advice",
     "seeds",
     "reading",

@@ -20,6 +20,9 @@ SMALL = {
     **{"dataset": "mnist", "classes": [3, 7], "n_train": 60, "n_test": 40},
     **{"n_frequencies": [10, 30, 90], "penalty": ["1e-7", 0.01, 1], "runs": 4, "data_draws": 2},
 }
+LARGE = SMALL | {"classes": "all", "n_train": 12_000, "penalty": 10, "n_frequencies": 100}
+LARGE |= {"sources": ["theory"], "method": "iterative", "data_draws": 1}
+"""Given the memory, its job keeps the kernel matrix, and takes over 800 MB."""
 # A job must find the package without help from the tests' environment. It may keep its bytecode.
 LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in LEFT_OUT}
@@ -65,6 +68,11 @@ def snakemake(folder, *options, cores=2, warm=True, **settings):
 def jobs(output):
     """Count the jobs of a run or a dry run by rule."""
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def peak_megabytes(folder, rule):
+    (log,) = folder.glob(f"results/_logs/*/{rule}.*.log")
+    return int(re.search(r"Used (\d+) MB", log.read_text("utf-8"))[1])
 
 
 def outputs(folder):

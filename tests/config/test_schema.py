@@ -6,8 +6,9 @@ from rffcurves.config.schema import config_schema
 from runner import ROOT
 
 
-@pytest.mark.parametrize("path", [ROOT / "config.yaml", *ROOT.glob("tests/releases/*/config.yaml")])
-def test_the_schema_accepts_our_configs(path):
+@pytest.mark.parametrize("folder", [".", "tests/releases/format-1", "tests/releases/format-2"])
+def test_the_schema_accepts_our_configs(folder):
+    path = ROOT / folder / "config.yaml"
     jsonschema.validate(yaml.safe_load(path.read_bytes()), config_schema())
 
 

@@ -5,17 +5,21 @@ import signal
 import subprocess
 import time
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from mirror_server import serve_mirror
 from runner import (
     ENVIRONMENT,
+    LARGE,
     ROOT,
     SMALL,
     command,
     configure,
     linux_only,
     outputs,
+    peak_megabytes,
     snakemake,
     ulimit,
 )
@@ -91,3 +95,20 @@ def test_memory_is_checked_by_the_job_and_not_by_the_login_node(tmp_path):
     snakemake(tmp_path, "--dry-run", preexec_fn=cap)
     output = snakemake(tmp_path, fails=True, preexec_fn=cap)
     assert "needs about" in output and "iterative" in output and "Traceback" not in output
+
+
+def test_a_job_that_is_given_too_little_names_its_mem_mb(copy):
+    words = ["--forcerun", "theory", "--set-resources", "theory:mem_mb=10"]
+    output = snakemake(copy, *words, fails=True)
+    assert "--set-resources theory:mem_mb=" in output and "Traceback" not in output
+
+
+@pytest.mark.slow
+def test_a_job_keeps_to_its_mem_mb(tmp_path):
+    target = "results/large/curves.csv"
+    snakemake(free := configure(tmp_path / "free", {"large": LARGE}), target, warm=False)
+    words = [target, "--set-resources", "theory:mem_mb=500"]
+    snakemake(held := configure(tmp_path / "held", {"large": LARGE}), *words, warm=False)
+    assert peak_megabytes(held, "theory") <= 500 < peak_megabytes(free, "theory")
+    errors = [pd.read_csv(folder / target)["test_mse"] for folder in (free, held)]
+    np.testing.assert_allclose(*errors, rtol=1e-3)

@@ -96,7 +96,7 @@ def test_an_edit_of_the_code_reruns_what_it_affects(copy):
     ran, changed = edit("plots/style.py", "#0072B2", "#000080")
     assert ran == {"plot", "report", "all"}
     assert changed == {"figures/small.pdf", "figures/small.png", "results/report.html"}
-    ran, changed = edit("numerics/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
+    ran, changed = edit("core/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
     assert ran == {"theory", "simulate", "aggregate", "plot", *ENDING}
     assert "results/small/runs.csv" in changed
 
@@ -182,6 +182,7 @@ def test_every_source_gives_the_same_tables(source, built, full_data, tmp_path):
     assert provenance["data"]["source"] == source
 
 
+@pytest.mark.slow
 def test_the_rule_that_rebuilds_the_extract(full_data, tmp_path):
     snakemake(configure(tmp_path, data_dir=str(full_data)), "extract")
     shipped = sorted((PACKAGE / "data/shipped").glob("*.gz"))

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from runner import SMALL, command, configure, copy_checkout, tables
+from runner import LARGE, SMALL, command, configure, copy_checkout, peak_megabytes, tables
 from slurm_cluster import slurm_cluster, what_is_missing
 
 pytestmark = pytest.mark.slow
@@ -78,3 +78,12 @@ def test_an_iterative_ten_class_experiment_and_a_sweep_in_one_figure(cluster, tm
     assert tables(checkout) == tables(local)
     assert b"test_mse_uncertainty" in tables(checkout)["results/ten/curves.csv"]
     assert {path.name for path in checkout.glob("figures/*.png")} == {"ten.png", "swept.png"}
+
+
+@pytest.mark.parametrize("profile", ["slurm", "generic"])
+def test_a_job_keeps_to_less_memory_than_it_asked_for(profile, cluster, tmp_path):
+    """This Slurm kills a job that goes over its memory, and we allow no retry."""
+    checkout = configure(copy_checkout(tmp_path / "cluster"), {"large": LARGE})
+    words = ["results/curves.csv", "--retries=0", "--set-resources", "theory:mem_mb=800"]
+    on_cluster(cluster, profile, checkout, *words)
+    assert 200 < peak_megabytes(checkout, "theory") < 800

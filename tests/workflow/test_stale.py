@@ -25,25 +25,23 @@ def write_inputs(folder, edited):
     configure(folder, {"own": OWN | keys}, seed=int("seed" in edited))
     rows = np.random.default_rng(int("data" in edited)).normal(size=(40, 4))
     pd.DataFrame(rows, columns=list("abcy")).to_csv(folder / "own.csv", index=False)
-    streams = folder / "src/rffcurves/numerics/streams.py"
+    streams = folder / "src/rffcurves/core/streams.py"
     old, new = ("DRAW = 2\n", "DRAW = 77\n")[:: 1 if "code" in edited else -1]
     streams.write_text(streams.read_text("utf-8").replace(old, new), "utf-8")
+    assert new in streams.read_text("utf-8")
     for path in (folder / "own.csv", streams):
         os.utime(path, (0, 0))  # No time stamp gives an edit away.
 
 
 @pytest.fixture(scope="module")
-def new_folder(tmp_path_factory):
-    return lambda: copy_checkout(tmp_path_factory.mktemp("stale"))
+def fresh(tmp_path_factory):
+    """Return a checkout that was built once, with the given edits."""
 
-
-@pytest.fixture(scope="module")
-def fresh(new_folder):
     @cache
     def build(edited):
-        write_inputs(folder := new_folder(), edited)
+        write_inputs(folder := copy_checkout(tmp_path_factory.mktemp("fresh")), edited)
         snakemake(folder, TARGET, cwd=folder)
-        return tables(folder)
+        return folder
 
     return build
 
@@ -62,17 +60,27 @@ DELETIONS = st.tuples(st.just("delete"), st.sampled_from([*PATHS, "results/own/p
 FORGET = ("delete", ".snakemake")
 
 
+def test_an_edit_of_the_code_or_the_data_is_noticed_without_snakemakes_records(fresh, tmp_path):
+    code, data = [FORGET, ("edit", "code")], [FORGET, ("edit", "data")]
+    play([code, code, data], fresh, tmp_path)
+
+
+@pytest.mark.slow
 @settings(
     max_examples=3, phases=[Phase.explicit, Phase.generate], suppress_health_check=[*HealthCheck]
 )
 @given(st.lists(st.lists(EDITS | DELETIONS, min_size=2, max_size=4), min_size=2, max_size=3))
 @example([[FORGET, ("edit", "penalty")], [FORGET, ("edit", "runs"), ("delete", "results/own")]])
-@example([[FORGET, ("edit", "code")], [FORGET, ("edit", "code")], [FORGET, ("edit", "data")]])
 def test_after_any_edits_deletions_and_runs_the_tables_are_those_of_a_fresh_build(
-    new_folder, fresh, rounds
+    fresh, tmp_path_factory, rounds
 ):
-    folder, edited = new_folder(), frozenset()
-    for actions in [[], *rounds]:
+    play(rounds, fresh, tmp_path_factory.mktemp("stale"))
+
+
+def play(rounds, fresh, folder):
+    """Start from a built checkout. After each round of actions, run, and check the tables."""
+    shutil.copytree(fresh(edited := frozenset()), folder, dirs_exist_ok=True)
+    for actions in rounds:
         for action, what in actions:
             if action == "edit":
                 edited ^= {what}
@@ -82,7 +90,7 @@ def test_after_any_edits_deletions_and_runs_the_tables_are_those_of_a_fresh_buil
                 (folder / what).unlink(missing_ok=True)
         write_inputs(folder, edited)
         snakemake(folder, TARGET, cwd=folder)
-        assert tables(folder) == fresh(edited)
+        assert tables(folder) == tables(fresh(edited))
 
 
 def test_a_figure_follows_its_plot_and_style_without_snakemakes_records(built, copy):
