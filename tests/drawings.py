@@ -1,7 +1,6 @@
 """Reading the values back from a figure."""
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from rffcurves.plots.figure import draw_figure
 from rffcurves.plots.style import print_style
@@ -9,9 +8,7 @@ from rffcurves.plots.style import print_style
 
 def drawn(result, plot, *overlay):
     with print_style():
-        figure = draw_figure(result.tables, result.members, plot, *overlay)
-        FigureCanvasAgg(figure).draw()
-    return figure
+        return draw_figure(result.tables, result.members, plot, *overlay)
 
 
 def line(axes, name):

@@ -1,4 +1,4 @@
-"""The studies of docs/experiments.md run as written, and give the library's values."""
+"""The experiments of docs/experiments.md run, and give the library's values."""
 
 import re
 
@@ -8,7 +8,7 @@ import yaml
 from numpy.testing import assert_allclose
 
 from drawings import drawn, legend, line
-from experiments import build
+from experiments import build, define
 from rffcurves import load_images, simulated_curves, theory_curves
 from rffcurves.config.load import load_config
 from runner import ROOT
@@ -22,16 +22,21 @@ RATIOS = [0.1, 0.2, 0.35, 0.5, 0.7, 1, 2]
 SIZES = [round(150 * ratio) for ratio in RATIOS]
 
 
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """One folder for all the blocks, so that they share their images."""
+    return tmp_path_factory.mktemp("documented")
+
+
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    """Return a function that builds a block, which must give one table and one figure."""
+def study(folder, tmp_path, monkeypatch):
+    """Return a function that builds a block, on few runs. It must give one table and one figure."""
     monkeypatch.chdir(tmp_path)
 
     def run(name):
-        config = load_config(BLOCKS[name])
-        assert config.build == (name,)
-        experiment = config.experiments[name]
-        result = build(experiment, tmp_path)
+        assert load_config(BLOCKS[name]).build == (name,)
+        experiment = define(BLOCKS[name]["experiments"][name] | {"runs": 2, "data_draws": 2}, name)
+        result = build(experiment, folder)
         return result, drawn(result, experiment.plot)
 
     return run

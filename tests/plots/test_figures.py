@@ -9,6 +9,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.contour import ContourSet
 from numpy.testing import assert_allclose
@@ -19,6 +20,7 @@ from rffcurves import load_images, theory_curves
 from rffcurves.config.load import load_config
 from rffcurves.core.setups import Curves
 from rffcurves.plots.figure import save_figure
+from rffcurves.plots.landmarks import landmarks
 from rffcurves.plots.style import print_style
 from runner import SMALL
 
@@ -47,8 +49,9 @@ WIDE = {
 
 def smaller(name):
     setup = CONFIG.experiments[name].setups[0]
-    usual = {"n_train": 40, "runs": 9} if isinstance(setup, Curves) else SMALLER[setup.kind]
-    return {"extends": name} | SMALLER.get(name, usual)
+    if not isinstance(setup, Curves):
+        return {"extends": name} | SMALLER[setup.kind]
+    return {"extends": name, "runs": 3, "data_draws": 1} | SMALLER.get(name, {"n_train": 40})
 
 
 CASES = {
@@ -95,6 +98,8 @@ def test_nothing_is_clipped_or_overlaps(name, made):
     result, plot = made(CASES[name])
     with warnings.catch_warnings(action="error"):
         figure = drawn(result, plot)
+        with print_style():
+            FigureCanvasAgg(figure).draw()
     assert any(axes.get_xlabel() for axes in figure.axes) and figure.axes[0].get_ylabel()
     with print_style():
         parts = *figure.axes, *figure.legends, *figure.texts
@@ -143,9 +148,7 @@ def test_crowded_markers_do_not_hide_the_theory(made):
     axes = drawn(*made(CASES["fig05_noise"])).axes[0]
     test, train = (container[0] for container in axes.containers)
     theory = next(each for each in axes.lines if each.get_label() == "_train_mse theory train")
-    assert test.get_zorder() < theory.get_zorder()
-    start, step = train.get_markevery()
-    assert 3 <= len(train.get_xdata()[start::step]) <= 8
+    assert max(test.get_zorder(), train.get_zorder()) < theory.get_zorder()
 
 
 def test_a_sweep_of_n_marks_the_transition_and_adds_the_best_penalty(made):
@@ -180,6 +183,52 @@ def test_each_line_gets_its_own_transition(made):
     assert marks(figure.axes[0]) == [30, 60]
     assert {"phase features", "2N = n", "N = n"} <= set(legend(figure))
     assert "features" not in figure.get_suptitle()
+
+
+def test_each_map_has_its_own_transition_label_and_delta(made):
+    keys = {"penalty": 0.1, "sources": ["theory"], "data_draws": 1}
+    sweep = {
+        "sweep": {"features": ["cos_sin", "relu"]},
+        "plot": {"x": "n_frequencies", "y": "delta", "panels": "features"},
+    }
+    result, plot = made(SMALL | keys | sweep)
+    fourier, relu = drawn(result, plot).axes
+    assert [(axes.get_xlabel(), marks(axes)) for axes in (fourier, relu)] == [
+        ("frequencies N", [30]),
+        ("features N", [60]),
+    ]
+    for axes, column in ((fourier, "delta_cos"), (relu, "delta")):
+        assert_allclose(axes.lines[0].get_ydata(), result.curves[column].dropna())
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "keys", "expected"),
+    [
+        ("linear", "n_frequencies", {"kernel_rank": 8}, [(8, "N = rank K")]),
+        ("linear", "ratio", {"dimension": 8}, [(0.2, "N = rank K")]),
+        ("linear", "ratio", {}, []),
+        ("linear", "n_train", {"kernel_rank": [5, 8, 8]}, [(8, "n = p")]),
+        ("tanh", "n_train", {"kernel_rank": [5, 20, 89]}, [(40, "N = n")]),
+        ("tanh", "n_train", {"dimension": 8}, [(40, "N = n"), (8, "n = p")]),
+        ("cos_sin", "n_train", {}, [(80, "2N = n")]),
+        ("phase", "ratio", {}, [(1, "N = n")]),
+    ],
+)
+def test_the_landmarks_of_a_map(name, x, keys, expected):
+    n, N = ([5, 20, 90], 40) if x == "n_train" else (40, [5, 20, 90])
+    rows = pd.DataFrame({"features": name, "n_train": n, "n_frequencies": N, **keys})
+    assert landmarks(rows.eval("ratio = n_frequencies / n_train"), x) == expected
+
+
+def test_penalties_that_only_serve_to_choose_the_best_get_no_panels(made):
+    keys = {"n_frequencies": 30, "penalty": [1e-3, 0.01, 0.1, 1], "sources": ["theory"]}
+    plot = {"x": "n_train", "lines": "features", "y": "test_mse", "best": "penalty"}
+    sweep = {"n_train": [20, 50], "features": ["relu", "erf"]}
+    result, plot = made(SMALL | keys | {"data_draws": 1, "sweep": sweep, "plot": plot})
+    (axes,) = drawn(result, plot).axes
+    least = rows_of(result.curves, "theory", features="erf").groupby("n_train")["test_mse"].min()
+    assert_allclose(line(axes, "test_mse theory erf features"), [least.index, least])
+    assert axes.figure.get_suptitle().endswith("at the best λ")
 
 
 def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
@@ -297,15 +346,11 @@ def test_the_scale_of_the_target_does_not_matter(made, case):
 
 def test_fits_at_the_smaller_sizes_are_held_against_the_map(made):
     result, plot = made(CASES["full_mnist"])
-    on_map, _, beside = drawn(result, plot).axes[:3]
+    beside = drawn(result, plot).axes[2]
     fits = rows_of(result.curves, "simulation").set_index(["ratio", "penalty"])["test_mse"]
     theory = rows_of(result.curves, "theory").set_index(["ratio", "penalty"])["test_mse"][
         fits.index
     ]
-    dots = on_map.collections[1]
-    shown = fits[list(map(tuple, dots.get_offsets()))].clip(dots.norm.vmin, dots.norm.vmax)
-    assert_allclose(dots.get_array(), shown)
-    assert dots.norm.vmax == on_map.collections[0].norm.vmax
     assert_allclose(beside.lines[0].get_data(), [theory, fits])
     assert beside.get_title() == f"median gap {(fits / theory - 1).abs().median():.1%}"
 

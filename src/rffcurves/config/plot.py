@@ -53,6 +53,9 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     shown = {_axis(name): name for name in chosen}
     shown.setdefault("n_frequencies", "ratio" if ratios else "n_frequencies")
     others = [name for name in dict.fromkeys([*panels, *varying]) if name not in (x, lines)]
+    only_best = plot.best and "penalty" not in panels and len(values["penalty"]) > 3
+    if only_best and plot.style == "lines":
+        others = [name for name in others if name != "penalty"]  # They were only to choose from.
     positive = {name: sum(value > 0 for value in values[name]) for name in varying if name in AXES}
     wide = len(varying) == len(positive) == 2 and min(positive.values()) > MOST_PANELS
     named = keys.keys() & {"x", "lines", "panels", "best"}

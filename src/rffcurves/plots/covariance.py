@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from rffcurves.core.describe import label, number
 from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.core.setups import MarchenkoPastur, Resolvent
+from rffcurves.plots.rows import Tables
 from rffcurves.plots.series import BARS, HISTOGRAM, draw_values, look
 from rffcurves.plots.style import one_legend, wrapped_panels
 
@@ -23,9 +24,9 @@ def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.D
     return figure, list(zip(figure.axes, tables, strict=True))
 
 
-def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
+def marchenko_pastur(tables: Tables, setup: MarchenkoPastur) -> Figure:
     """Draw the histogram of a sample covariance's eigenvalues, under their limiting density."""
-    figure, shown = _by_size(curves, setup.dimension)
+    figure, shown = _by_size(tables["curves"], setup.dimension)
     for axes, rows in shown:
         bars, law = (rows[rows["source"] == source] for source in (SIMULATION, THEORY))
         step = np.ptp(rows["eigenvalue"]) if len(bars) == 1 else bars["eigenvalue"].diff().mean()
@@ -40,9 +41,9 @@ def marchenko_pastur(curves: pd.DataFrame, setup: MarchenkoPastur) -> Figure:
     return figure
 
 
-def resolvent(curves: pd.DataFrame, setup: Resolvent) -> Figure:
+def resolvent(tables: Tables, setup: Resolvent) -> Figure:
     """Draw aᵀ(XᵀX/n + λI)⁻¹a against λ, as simulated and as predicted in two ways."""
-    figure, shown = _by_size(curves, setup.dimension)
+    figure, shown = _by_size(tables["curves"], setup.dimension)
     for axes, rows in shown:
         for source, like, words in (
             (SIMULATION, SIMULATION, SIMULATION + BARS),

@@ -3,7 +3,7 @@
 The members of an experiment are the setups of its sweep, or else its one setup.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from rffcurves.core.describe import figure_title
 from rffcurves.core.errors import InputError
 from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.setups import Curves, GramSpectrum, KernelConvergence, MarchenkoPastur, Study
+from rffcurves.core.setups import Curves
 from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.covariance import marchenko_pastur, resolvent
 from rffcurves.plots.lines import lines
@@ -22,6 +22,11 @@ from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.rows import Tables, published_to_draw, rows_to_draw
 from rffcurves.plots.spectrum import gram_spectrum
 from rffcurves.plots.style import print_style, save, set_title
+
+STUDIES: dict[str, Callable[[Tables, Any], Figure]] = {
+    each.__name__: each for each in (marchenko_pastur, resolvent, kernel_convergence, gram_spectrum)
+}
+"""The figure of each kind of experiment other than `curves`."""
 
 
 def save_figure(
@@ -45,10 +50,9 @@ def draw_figure(
     `source`, `quantity` and `value`, with any axes and swept keys. A figure with points is always
     one of lines, with every quantity that they have, and only the panels that they fall in.
     """
-    setups, remark = [member.setup for member in members], ""
-    title = figure_title(setups, plot.ratios) if plot.title is None else plot.title
+    setups, remarks = [member.setup for member in members], list[str]()
     if not isinstance(setups[0], Curves):
-        figure = _study(tables, setups[0])
+        figure = STUDIES[setups[0].kind](tables, setups[0])
     else:
         if published is not None:
             plot = replace(plot, style="lines", y=(*plot.y, *published["quantity"].unique()))
@@ -56,11 +60,12 @@ def draw_figure(
         plot = replace(plot, y=_quantities(plot.y, rows))
         if plot.style == "lines":
             points = None if published is None else published_to_draw(published, rows, plot)
-            figure, remark = lines(rows, plot, points, paper)
+            figure, remarks = lines(rows, plot, points, paper)
         else:
             draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows, plot)
-    set_title(figure, f"{title}, {remark}" if remark and plot.title is None else title)
+    title = ", ".join([figure_title(setups, plot.ratios), *remarks])
+    set_title(figure, title if plot.title is None else plot.title)
     return figure
 
 
@@ -74,14 +79,3 @@ def _quantities(names: Sequence[str], rows: pd.DataFrame) -> tuple[str, ...]:
             raise InputError(f"plot.y: {name} needs a target of classes. Plot test_mse.")
         found += present
     return tuple(dict.fromkeys(found))
-
-
-def _study(tables: Tables, setup: Study) -> Figure:
-    if isinstance(setup, GramSpectrum):
-        return gram_spectrum(tables, setup)
-    curves = tables["curves"]
-    if isinstance(setup, KernelConvergence):
-        return kernel_convergence(curves, setup)
-    if isinstance(setup, MarchenkoPastur):
-        return marchenko_pastur(curves, setup)
-    return resolvent(curves, setup)

@@ -58,7 +58,7 @@ def landmarks(rows: pd.DataFrame, x: str) -> list[Landmark]:
             found.append((at, "σ² = λ"))
         elif (_per_frequency(rows) * _column(rows, "n_frequencies") > at).any():
             found.append((at, "n = p"))
-    return list(filter(None, found))
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def mark(axes: Axes, at: float, words: str, colour: Any = GREY) -> None:
@@ -74,7 +74,7 @@ def axis_label(rows: pd.DataFrame, column: str) -> str:
     maps = set(rows["features"].dropna()) if "features" in rows else set()
     if column != "n_frequencies" or maps <= {"cos_sin", "phase"}:
         return label(column)
-    return "N (features, or cos_sin pairs)" if "cos_sin" in maps else "features N"
+    return "N (features, or frequencies of cos_sin)" if "cos_sin" in maps else "features N"
 
 
 def _per_frequency(rows: pd.DataFrame) -> "pd.Series[float]":

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -26,7 +25,7 @@ from rffcurves.plots.panel import (
 )
 from rffcurves.plots.rows import select
 from rffcurves.plots.series import published_look
-from rffcurves.plots.style import WIDTH, chosen_size, one_legend, panels, spread_over_panels
+from rffcurves.plots.style import WIDTH, chosen_size, one_legend, spread_over_panels, wrapped_panels
 from rffcurves.plots.text import literal, wrapped
 
 NARROWEST = 1.6
@@ -37,8 +36,8 @@ ROUNDED = 1e-4
 
 def lines(
     rows: pd.DataFrame, plot: Plot, published: pd.DataFrame | None, paper: str
-) -> tuple[Figure, str]:
-    """Return the figure, and a remark for its title if it leaves panels out."""
+) -> tuple[Figure, list[str]]:
+    """Return the figure, and remarks for its title on what it leaves out."""
     values = product(*(values_of(rows[key]) for key in plot.panels))
     every = [dict(zip(plot.panels, each, strict=True)) for each in values]
     every = [where for where in every if len(select(rows, where))]
@@ -74,7 +73,8 @@ def lines(
         for block in blocks:
             _share_log_scale(block)
     one_legend(figure)
-    return figure, f"{len(picks)} of {len(every)} panels" * (len(picks) < len(every))
+    remarks = ["at the best λ"] * bool(plot.best and "penalty" not in (plot.lines, *plot.panels))
+    return figure, remarks + [f"{len(picks)} of {len(every)} panels"] * (len(picks) < len(every))
 
 
 def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
@@ -86,22 +86,15 @@ def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
     return list(units.values())
 
 
-def _layout(units: int, count: int, plot: Plot) -> tuple[Figure, list[Sequence[Axes]]]:
+def _layout(units: int, count: int, plot: Plot) -> tuple[Figure, list[list[Axes]]]:
     """Return the figure, and for each of the `units` groups of quantities its `count` axes.
 
     Each group starts a new row of panels. If each has only one panel, they sit side by side.
     """
     width = (chosen_size(plot.size) or (WIDTH,))[0]
-    blocks, each = (1, units) if count == 1 else (units, count)
-    most = max(1, int(width / (NARROWEST if count > 1 else 1.3 * NARROWEST)))
-    rows = -(-each // most)
-    columns = -(-each // rows)
-    height = 1.85 if columns > 3 or blocks * rows > 2 else 2.3
-    figure, grid = panels(blocks * rows, columns, height, plot.size)
-    cells: Any = grid.reshape(blocks, -1)
-    for axes in cells[:, each:].ravel():
-        axes.remove()
-    return figure, list(cells[:, :each].reshape(units, count))
+    blocks, each, least = (1, units, 1.3 * NARROWEST) if count == 1 else (units, count, NARROWEST)
+    figure = wrapped_panels(each, max(1, int(width / least)), blocks, plot.size)
+    return figure, [figure.axes[unit * count : (unit + 1) * count] for unit in range(units)]
 
 
 def _share_log_scale(block: Sequence[Axes]) -> None:

@@ -19,14 +19,12 @@ from rffcurves.plots.landmarks import axis_label, landmarks, mark
 from rffcurves.plots.panel import is_rate, percent, source_title
 from rffcurves.plots.scales import log_ticks, rounding_floor
 from rffcurves.plots.series import look
-from rffcurves.plots.style import GREY, one_legend, panels
+from rffcurves.plots.style import one_legend, panels
 
 LEVELS = 40
 COLOUR_MAP = "magma"
 MARK = "#A6A6A6"
 """The colour of the line at the transition: a grey that shows on the whole colour map."""
-DOTS = 5, 7
-"""The most real fits that are laid on a map, along x and along y."""
 ColourRange = tuple[float, float]
 
 
@@ -103,8 +101,8 @@ def _colour_bar(axes: Axes, filled: Any) -> Colorbar:
 def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
     """Draw a map for each quantity and source. The maps of one quantity share a colour scale.
 
-    A simulation may cover only the smaller N. It then gets no map of its own. Some of its fits are
-    laid on the first map as dots, and its panel plots all of them against that map's values.
+    A simulation may cover only the smaller N. It then gets no map of its own, and its panel plots
+    the fits against the first map's values.
     """
     x, y = sorted([plot.x, *plot.panels], key=GRID_COLUMNS.index)
     rows = _positive(rows, x, y)
@@ -120,7 +118,6 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
         for source, axes in zip(sources, row, strict=True):
             part = parts[source].dropna(subset=name)
             if source == SIMULATION and is_partial and drawn and len(part):
-                _lay_dots(drawn[0][0], part, x, y, name, norm)
                 _compare(axes, part, parts[drawn[0][1]], [x, y], name)
             elif min(part[x].nunique(), part[y].nunique()) > 1:
                 drawn.append((axes, source, _fill(axes, part, x, y, name, COLOUR_MAP, norm)))
@@ -142,22 +139,6 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
                 bar.ax.yaxis.set_major_formatter(percent)
     one_legend(figure)
     return figure
-
-
-def _lay_dots(axes: Axes, fits: pd.DataFrame, x: str, y: str, name: str, norm: LogNorm) -> None:
-    """Draw rings filled with the colours of real fits. One that matches the map looks empty."""
-    for column, most in zip((x, y), DOTS, strict=True):
-        values = np.unique(fits[column])
-        # The middle of each of a few equal parts, which keeps the rings off the edges.
-        picks = ((np.arange(most) + 0.5) * len(values) / most).astype(int)
-        fits = fits[fits[column].isin(values[picks])]
-    ring: dict[str, Any] = {"s": 30, "linewidths": 0.6, "zorder": 3}
-    colours = np.clip(fits[name], norm.vmin, norm.vmax)
-    axes.scatter(
-        fits[x], fits[y], c=colours, norm=norm, cmap=COLOUR_MAP, edgecolors="white", **ring
-    )
-    words = "real fits, filled with their colour"
-    axes.scatter([], [], facecolors="none", edgecolors=GREY, label=words, **ring)
 
 
 def _compare(

@@ -41,9 +41,9 @@ def phase_diagram(rows: pd.DataFrame, plot: Plot) -> Figure:
 
 
 def _transition(theory: pd.DataFrame) -> Landmark:
-    found = transition(theory, "ratio")
-    assert found
-    return found
+    """Where the kernel's rank is not known, the transition is read from det Ω⁻¹."""
+    closest = theory["ratio"].to_numpy()[theory["det_omega_inv"].argmin()]
+    return transition(theory, "ratio") or (closest, AT_RANK)
 
 
 def _set_title(axes: Axes, title: str) -> None:

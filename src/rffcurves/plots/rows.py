@@ -34,7 +34,12 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
         best = tables["best"]
         for key in {"n_frequencies", "ratio"} & set(keys):  # Without the dense values of N.
             best = best[best[key].isin(curves[key].unique())]
-        rows = pd.concat([rows, best.assign(penalty=BEST)])
+        rows = pd.concat([rows if "penalty" in keys else None, best.assign(penalty=BEST)])
+    for name in ("delta", "penalty_delta"):  # In a sweep of maps, one δ stands for both parts.
+        if name in rows and f"{name}_cos" in rows:
+            parts = [f"{name}_cos", f"{name}_sin"]
+            rows = rows.assign(**{part: np.fmax(rows[part], rows[name]) for part in parts})
+            del rows[name]
     if plot.ratios and "ratio" in keys:
         rows = _at_given_ratios(rows, plot.ratios)
     settings = settings_of(setup)

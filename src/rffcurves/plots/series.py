@@ -21,8 +21,6 @@ Look = dict[str, Any]
 MARKERS = "o^sDvPX<>ph*"
 CROWDED = 40
 """More markers than this merge into a band, so they are drawn pale and under the lines."""
-SPARSE = 8
-"""A solid line with at most this many points gets dots, to show where it was really computed."""
 HISTOGRAM = 0.45
 """The opacity of a histogram's bars."""
 BARS = " ± 2 s.e."
@@ -64,17 +62,13 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
     if "marker" not in style:
         # A point between two gaps has no line through it, so it needs a dot to be seen.
         dotted = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
-        dotted |= shown & (len(at) <= SPARSE and "linestyle" not in style)
         if dotted.any():
             style = style | {"marker": ".", "markevery": list(dotted)}
         axes.plot(at, values, label=label, **style)
         return
     errors = 2 * rows[f"{y}_sem"].to_numpy(float) if has_bars(rows, y) else None
     style = style | {"zorder": 3, "elinewidth": style["markeredgewidth"]}
-    if len(at) > CROWDED and np.allclose(values, values[0], rtol=1e-9, atol=0):
-        # The value does not depend on x, so a few markers are enough.
-        style |= dict.fromkeys(("markevery", "errorevery"), (len(at) // 12, len(at) // 6))
-    elif len(at) > CROWDED:
+    if len(at) > CROWDED:
         style |= {"color": tuple(0.6 * np.array(to_rgb(style["color"])) + 0.4), "zorder": 1.8}
     axes.errorbar(at, values, errors, label=label, **style)
 

@@ -56,6 +56,7 @@ SETTINGS: dict[Any, Any] = {
     "lines.linewidth": 1.3,
     "lines.markersize": 4.5,
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,  # Otherwise a PDF embeds the font twice, which is slow.
     "savefig.dpi": 220,
     "svg.hashsalt": "rffcurves",  # Otherwise the ids in an SVG file are random.
 }
@@ -99,11 +100,13 @@ def panels(
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 
-def wrapped_panels(count: int, most: int) -> Figure:
-    """Return a figure of `count` panels, in even rows of at most `most`."""
+def wrapped_panels(count: int, most: int, blocks: int = 1, size: Size = None) -> Figure:
+    """Return a figure with `blocks` sets of `count` panels, each in even rows of at most `most`."""
     rows = -(-count // most)
-    figure, grid = panels(rows, -(-count // rows), 2.3 if rows < 3 else 1.85)
-    for axes in grid.ravel()[count:]:
+    columns = -(-count // rows)
+    height = 1.85 if columns > 3 or blocks * rows > 2 else 2.3
+    figure, grid = panels(blocks * rows, columns, height, size)
+    for axes in grid.reshape(blocks, -1)[:, count:].ravel():
         axes.remove()
     return figure
 

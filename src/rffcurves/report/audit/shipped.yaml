@@ -141,7 +141,7 @@ full_mnist:
   title: All 60,000 images
   caption: >-
     The predicted test MSE and test error rate over the plane of N/n and the penalty, for all of
-    MNIST and its ten classes, at Belkin et al.'s bandwidth σ = 5. Rings, and the panels on the right,
+    MNIST and its ten classes, at Belkin et al.'s bandwidth σ = 5. The panels on the right
     show real fits at small N.
     As N grows and the penalty falls, the fit tends to the kernel machine, for which the
     authors of EigenPro report a test error rate of 1.22% at this bandwidth.
