@@ -57,6 +57,7 @@ REFUSED = {
     "unlabelled totals": (GOOD + "1,1,1\n2,2,2\n8,10,12\n", {}, ["totals", "line 6"]),
     "empty": ("", {}, ["empty"]),
     "header only": ("a,b,y\n", {}, ["no rows"]),
+    "one row with no header": ("1,2,3\n", {}, ["no rows", "--header-row 0"]),
     "old Excel": (b"\xd0\xcf\x11\xe0\xa1\xb1", {}, ["Excel", "CSV"]),
     "cut gzip": (gzip.compress(GOOD.encode())[:-9], {}, ["cut short"]),
     "binary": (bytes(range(256)), {}, ["binary"]),

@@ -45,7 +45,11 @@ def find_table(
         notes.append(f"Skipped the empty {on_lines(empty)}.")
     body = _without_comments(rows[len(title) + bool(header) :], notes)
     if not body:
-        raise InputError(f"There are no rows of data below the header on line {top}.")
+        hint = f" If that line is data, pass {flag('header_row', 0)}."
+        is_data = header is not None and _is_data(header, 1)
+        raise InputError(
+            f"There are no rows of data below the header on line {top}.{hint * is_data}"
+        )
     body = _without_footer(body, notes)
     if header is None:
         names = [str(number + 1) for number in range(len(body[0].cells))]

@@ -119,7 +119,8 @@ def _has_escapes(lines: list[str], delimiter: str, quote: str) -> bool:
         except csv.Error:
             return False
 
-    escaped = (line for line in lines if "\\" + quote in line)
+    # One character is found much faster than two.
+    escaped = (line for line in lines if "\\" in line and "\\" + quote in line)
     return delimiter != "\\" and any(splits(x, "\\") and not splits(x, None) for x in escaped)
 
 
