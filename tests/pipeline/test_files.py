@@ -175,3 +175,19 @@ def test_an_edit_of_either_file_is_computed_anew_and_its_old_pool_goes(table, tm
             seen.add(split(*files, tmp_path, squared_norm=norm).curves["test_mse"].sum())
         assert len(list(Path("results/_work/_pools").iterdir())) == 3
     assert len(seen) == 6
+
+
+def test_the_test_file_has_no_say_in_the_training_errors(table, tmp_path):
+    table["t"] = np.resize(list("mno"), 120)
+    train, test = table[:80], table[80:]
+    first, second = (
+        split(train, each, tmp_path, label_noise=0.5).curves["train_mse"]
+        for each in (test, test.assign(y=9 * test["y"], a=test["a"] + 5, t="b"))
+    )
+    np.testing.assert_allclose(first, second, rtol=1e-9)
+
+
+def test_numbers_as_given_cannot_be_scaled(table):
+    table.to_csv("own.csv", index=False)
+    with pytest.raises(InputError, match="squared_norm: preprocess: none"):
+        define(OWN | {"preprocess": "none", "squared_norm": 2}, build=["mine"])

@@ -54,6 +54,8 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
         setup = _complete_curves(setup, "sources" in definition)
     else:
         setup = _complete_study(setup)
+    if definition.get("preprocess") == "none" and "squared_norm" in definition:
+        raise ConfigError("squared_norm", "preprocess: none scales nothing. Remove one of them.")
     if {"teacher", "separation"} <= definition.keys():
         raise ConfigError("separation", "give either separation or teacher, and not both.")
     if isinstance(setup, WithData) and isinstance(setup.data, Images):

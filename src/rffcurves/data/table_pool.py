@@ -89,5 +89,6 @@ def table_pool(
 
 def _codes(labels: "pd.Series[Any]", training: "pd.Series[Any]") -> Array:
     """Number the labels in the order of the training file's: −1 is missing, and −2 is unknown."""
-    codes = training.factorize(sort=True)[1].get_indexer(labels)  # type: ignore[arg-type]
+    known: Any = training.factorize(sort=True)[1]
+    codes = known.get_indexer(labels)
     return np.where((codes < 0) & labels.notna(), -2, codes)

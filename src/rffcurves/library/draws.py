@@ -7,7 +7,7 @@ import numpy as np
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.grid import Grid
-from rffcurves.core.setups import Curves, Data, Gaussian, Images, WithData
+from rffcurves.core.setups import Curves, Data, File, Gaussian, Images, WithData
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Array, Targets
 from rffcurves.data.gaussian import GaussianPool, gaussian_pool
@@ -33,9 +33,11 @@ def draw_samples(setup: Curves, grid: Grid, stored: Pool | None, draw: int) -> S
     if setup.test_scaling == "own":
         X_test = _scaled_alone(X_test, setup.data)
     variance = pool.target_variance if isinstance(pool, GaussianPool) else None
+    # A test file has no say in the noise on the training rows, which come first.
+    targets = pool.targets[~pool.for_testing] if isinstance(setup.data, File) else pool.targets
     copies = tuple(
         noisy_labels(
-            pool.targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw), variance
+            targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw), variance
         )
         for share in grid.values("label_noise")
     )
