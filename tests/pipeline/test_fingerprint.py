@@ -22,13 +22,13 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
         ("core/setups.py", EVERY),
         ("numerics/simulation.py", "simulate"),
         ("numerics/prediction.py", "theory"),
-        ("data/tables/read.py", "prepare_file"),
+        ("data/tables/read.py", "prepare_file aggregate"),
         ("data/shipped/mnist-extract.idx.gz", "fetch prepare"),
         ("data/table_pool.py", "prepare_file"),
         ("core/maps/relu.py", EVERY),
-        ("plots/lines.py", "plot report"),
+        ("plots/lines.py", "plot"),
         ("report/templates/report.html", "report"),
-        ("papers/papers.yaml", "report"),
+        ("papers/papers.yaml", "plot report"),
         ("advice/advisor.py", ""),
         ("data/shipped/README.md", ""),
     ],
@@ -48,13 +48,14 @@ def test_the_theory_on_images_is_free_of_the_simulation_and_of_the_table_reader(
 @pytest.mark.parametrize("stage", ["theory", "simulate", "study", "prepare"])
 def test_a_job_loads_no_code_outside_the_digests_and_no_slow_library(stage):
     lines = (SCRIPTS / f"{stage}.py").read_text("utf-8").partition("\nwith job")[0]
-    show = "import sys\nfor n, m in sys.modules.items(): print(n, getattr(m, '__file__', ''))"
+    show = "import sys\nfor n, m in sys.modules.items(): print(n, 'rff' in n and m.__file__)"
     printed = run([sys.executable, "-c", f"{lines}\n{show}"], cwd=SCRIPTS)
     loaded = dict(line.split(" ", 1) for line in printed.splitlines())
     ours = {Path(file) for name, file in loaded.items() if name.startswith("rffcurves")}
     files = [*code_of(stage)["files"], *code_of("fetch")["files"], "data/table_pool.py"]
     assert ours and ours <= {PACKAGE / file for file in files}
-    assert not loaded.keys() & {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize"}
+    slow = {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "numpy.f2py.rules"}
+    assert not loaded.keys() & slow
 
 
 def test_a_job_refuses_other_code_than_was_planned():

@@ -1,3 +1,4 @@
+import defer_imports
 import use_checkout
 
 from rffcurves.pipeline.compute import run_job, study
