@@ -228,8 +228,7 @@ experiments:
     n_frequencies: 500
     penalty: 1e-4
     sources: [theory, simulation]
-    data_draws: 6
-    runs: 12
+    runs: 6
     sweep:
       features: [linear, tanh, abs]
       n_train: {log10: [1, 3], points: 21}

@@ -34,6 +34,8 @@ def houses(tmp_path, monkeypatch):
     pd.DataFrame(X).add_prefix("x").assign(price=y, address="here").to_csv(
         "houses.csv", index=False
     )
+    for name in ("train.csv", "test.csv", "points.csv"):
+        Path(name).touch()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

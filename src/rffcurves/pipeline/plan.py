@@ -20,7 +20,7 @@ from rffcurves.pipeline.tasks import Job, Task
 
 CORES = 8
 """The simulated runs are cut into enough batches to keep about this many cores busy."""
-SHORTEST_SECONDS, LONGEST_SECONDS = 3.0, 600.0
+SHORTEST_SECONDS, LONGEST_SECONDS = 12.0, 600.0
 """A shorter job would spend its time starting Python. A longer one would lose much in a crash."""
 MOST_TASKS = 100_000
 MOST_JOBS = 20_000

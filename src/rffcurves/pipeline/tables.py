@@ -40,7 +40,7 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
         else:
             draws.append(_each(points, columns, "data_draw").assign(source=source))
         average = {name: values.mean(axis=0).ravel() for name, values in columns.items()}
-        means.append(points.assign(source=source, **average, **more))
+        means.append(pd.DataFrame({**dict(points.items()), "source": source, **average, **more}))
 
     every = pd.concat(means, ignore_index=True)
     tables = {"curves": _on_grid(every, setup.grid), "runs": runs}
@@ -95,17 +95,18 @@ def _gather(setup: Curves, done: list[Done]) -> dict[str, Columns]:
 def _points(setup: Curves, grid: Grid) -> pd.DataFrame:
     """Return a row for each point. Without noise, `noise_variance` is an empty column."""
     axes = [getattr(grid, name) or [np.nan] for name in AXES]
-    points = pd.MultiIndex.from_product(axes, names=AXES).to_frame(index=False)
-    points["ratio"] = points["n_frequencies"] / setup.n_train
-    return points if grid.label_noise else points.drop(columns="label_noise")
+    points = dict(zip(AXES, map(np.ravel, np.meshgrid(*axes, indexing="ij")), strict=True))
+    if not grid.label_noise:
+        del points["label_noise"]
+    return pd.DataFrame(points | {"ratio": points["n_frequencies"] / setup.n_train})
 
 
 def _each(points: pd.DataFrame, columns: Columns, counter: str) -> pd.DataFrame:
     """Return a row for each point of each run or draw, which the column `counter` numbers."""
     count = len(columns["train_mse"])
     values = {name: array.ravel() for name, array in columns.items()}
-    table = pd.concat([points] * count, ignore_index=True)
-    return table.assign(**values, **{counter: np.repeat(np.arange(count), len(points))})
+    repeated = {name: np.tile(column, count) for name, column in points.items()}
+    return pd.DataFrame({**repeated, **values, counter: np.repeat(np.arange(count), len(points))})
 
 
 def _on_grid(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:

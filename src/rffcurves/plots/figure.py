@@ -56,6 +56,8 @@ def draw_figure(
     else:
         if published is not None:
             plot = replace(plot, style="lines", y=(*plot.y, *published["quantity"].unique()))
+            if plot.best and "penalty" not in (plot.lines, *plot.panels):
+                plot = replace(plot, panels=(*plot.panels, "penalty"))  # A point has a fixed one.
         rows = rows_to_draw(tables, members, plot)
         plot = replace(plot, y=_quantities(plot.y, rows))
         if plot.style == "lines":

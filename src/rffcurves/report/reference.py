@@ -57,6 +57,8 @@ def _table(names: list[str]) -> str:
             rows.append((f"`{name}`", sources, each.meaning + notes))
     else:
         keys = {key: each for name in names for key, each in own_keys(HOLDERS[name]).items()}
+        if names[0] in ("File", "Gaussian"):  # These follow the images, which have some keys too.
+            keys = {key: each for key, each in keys.items() if key not in own_keys(Images)}
         rows = [("key", "default", "meaning"), ("---",) * 3]
         rows += [(f"`{key}`", _default(each), each.key.meaning) for key, each in keys.items()]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
