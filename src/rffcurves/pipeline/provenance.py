@@ -2,12 +2,14 @@
 
 import json
 import platform
+import re
 import subprocess
 from contextlib import suppress
 from importlib import metadata
 from typing import Any
 
 from rffcurves import __version__
+from rffcurves.core.describe import assignment
 from rffcurves.core.locations import WORKFLOW
 
 PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
@@ -24,8 +26,7 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
     if "members" in record:
         members = [each | {"data": origins[at]} for at, each in enumerate(record["members"])]
         record = record | {"members": members}
-    said = (w for task in tasks for w in (*task["data"].get("warnings", ()), *task["warnings"]))
-    warnings = list(dict.fromkeys(said))
+    warnings = _warnings(tasks, [each["swept"] for each in record.get("members", ())])
     libraries = {json.dumps(library) for part in notes for library in part["blas"]}
     packages = {"python": platform.python_version()}
     for package in PACKAGES:
@@ -42,6 +43,29 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
         "packages": packages,
         "blas": [json.loads(library) for library in sorted(libraries)],
     }
+
+
+def _warnings(tasks: list[dict[str, Any]], swept: list[dict[str, Any]]) -> list[str]:
+    """Return each warning once. Those that differ only in their numbers count as one.
+
+    If it concerns only some settings of a sweep, it says which.
+    """
+    alike: dict[str, dict[int, str]] = {}
+    for task in tasks:
+        for text in (*task["data"].get("warnings", ()), *task["warnings"]):
+            # Quoted names may differ in a number, and still be other columns.
+            kind = re.sub(r"('[^']*')|\d[\d.,e+-]*", lambda found: found[1] or "", text)
+            alike.setdefault(kind, {}).setdefault(task["task"]["member"], text)
+    found = []
+    for texts in alike.values():
+        first = min(texts)
+        if swept and (len(texts) < len(swept) or len(set(texts.values())) > 1):
+            where = ", ".join(assignment(key, value) for key, value in swept[first].items())
+            others = f", and much the same at {len(texts) - 1} more of the {len(swept)} settings"
+            found.append(f"At {where}{others * (len(texts) > 1)}: {texts[first]}")
+        else:
+            found.append(texts[first])
+    return found
 
 
 def commit() -> str | None:
