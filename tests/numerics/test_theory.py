@@ -1,5 +1,6 @@
 """The theory against independent values, the formulas as written, and its own direct solver."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +39,9 @@ def direct_points(monkeypatch):
     """The points that the direct solver is given."""
     seen, original = [], solve.DirectPoint
 
-    def recording(problem, point, tolerance):
+    def recording(problem, point):
         seen.append(point)
-        return original(problem, point, tolerance)
+        return original(problem, point)
 
     monkeypatch.setattr(solve, "DirectPoint", recording)
     return seen
@@ -207,18 +208,25 @@ def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
     joint = noisy_samples(images(60, 2), np.geomspace(1e-5, 3, 56))
     solve.theory(joint, np.geomspace(5, 500, 50), np.full(50, 1e-3), Model())
     assert 0 < len(nodes) <= 12
-    assert cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5).evaluations < 16
+    assert cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5, 1e-14).evaluations < 16
 
 
 @pytest.mark.parametrize("sizes", [(30,), (5, 20, 29, 30, 31, 50, 100, 200)])
-def test_the_rough_theory_keeps_every_column_to_five_digits(sizes):
-    scales = np.geomspace(1e-5, 3, 30)
-    joint, axes = noisy_samples(images(60, 2), scales), {"penalty": (1e-7, 1e-3, 1)}
-    grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), n_frequencies=sizes, **axes)
+@pytest.mark.parametrize("rows", ["fresh", "noisy", "training", "few columns"])
+def test_the_rough_theory_keeps_every_column_within_a_percent(sizes, rows):
+    data, grid = images(60, 60), Grid(n_frequencies=sizes, penalty=(1e-7, 1e-3, 1))
+    if rows == "noisy":
+        scales = np.geomspace(1e-5, 3, 30)
+        joint = noisy_samples(data, scales)
+        grid = replace(grid, label_noise=(0, 0.1), noise_variance=tuple(scales**2))
+    else:
+        other = {"training": data[:2] * 2, "few columns": gaussian(60, 60, p=3)}
+        joint = arguments.samples(*other.get(rows, data))
     rough, fine = (
         predict(joint, grid, Model(), ["theory"], Solver(rough=each), 0, samples.Budget())["theory"]
         for each in (True, False)
     )
     assert rough.keys() == fine.keys()
     for name in fine:
-        np.testing.assert_allclose(rough[name], fine[name], rtol=1e-5, atol=1e-12, err_msg=name)
+        floor = 1e-3 if name == "test_error_rate" else 1e-12
+        np.testing.assert_allclose(rough[name], fine[name], 0.01, floor, err_msg=name)

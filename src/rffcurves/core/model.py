@@ -86,5 +86,5 @@ class Solver:
         Key(_tolerance, "The relative error of the test MSE that the iterative method must reach."),
     ] = 0.02
     rough: bool = False
-    """Whether the exact method may stop at about five digits, which is plenty for a mean over many
+    """Whether the exact method may stop at about three digits, which is plenty for a mean over many
     data draws. It is no config key: a paper's protocol sets it."""

@@ -55,7 +55,8 @@ def lower_inverse(triangle: Array) -> Array:
 
 def lower_times(K: Array, B: Array, *, transpose: bool = False, overwrite: bool = False) -> Array:
     """Return LB, or LᵀB, for the lower triangle L of `K`. It is half the work of K @ B."""
-    return np.asarray(blas.dtrmm(1.0, K, B, lower=1, trans_a=transpose, overwrite_b=overwrite))
+    trmm = blas.get_blas_funcs("trmm", (K, B))
+    return np.asarray(trmm(1.0, K, B, lower=1, trans_a=transpose, overwrite_b=overwrite))
 
 
 def solve_triangle(

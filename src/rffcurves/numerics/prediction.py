@@ -12,7 +12,8 @@ from rffcurves.core.quantities import THEORY
 from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
-from rffcurves.numerics.theory.solve import ROUGH_TOLERANCE, TOLERANCE, theory
+from rffcurves.numerics.theory.accuracy import FULL, ROUGH
+from rffcurves.numerics.theory.solve import theory
 
 
 def predict(
@@ -36,12 +37,12 @@ def predict(
         found = iterate(samples, points, model, sources, work, seed, budget)
     else:
         seconds = {source: work.prediction_seconds(solver.method, [source]) for source in sources}
-        tolerance = ROUGH_TOLERANCE if solver.rough else TOLERANCE
+        accuracy = ROUGH if solver.rough else FULL
         found = {}
         for source in sources:
             progress = portion(budget.progress, seconds[source] / sum(seconds.values()))
             if source == THEORY:
-                found[source] = theory(samples, *points, model, progress, tolerance=tolerance)
+                found[source] = theory(samples, *points, model, progress, accuracy=accuracy)
             else:
                 found[source] = kernel_limit(samples, *points, model, progress)
     return {

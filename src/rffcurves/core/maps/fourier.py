@@ -104,7 +104,12 @@ def split_kernel(
 
 def split_diagonal(X: Array, gamma: float) -> tuple[Array, Array]:
     """Return the diagonals of K_cos and K_sin for the rows `X`."""
-    sin = -0.5 * np.expm1(-4 * gamma * squared_norms(X))
+    return diagonal_parts(gamma * squared_norms(X))
+
+
+def diagonal_parts(exponents: Array) -> tuple[Array, Array]:
+    """Return the same from γ‖x‖²."""
+    sin = -0.5 * np.expm1(-4 * exponents)
     return 1 - sin, sin
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from rffcurves.core.maps.base import squared_norms
-from rffcurves.core.maps.fourier import split_diagonal, split_kernel
+from rffcurves.core.maps.fourier import diagonal_parts, split_kernel
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.interpolation import Interpolation
 from rffcurves.numerics.samples import Array, TestSets
@@ -25,8 +25,8 @@ from rffcurves.numerics.threads import safe_threads
 Moments = tuple[Array, Array]
 """Two arrays with the test rows on their last axis. The first is linear in a row's kernels k̂_σ, as
 the mean output is. The second is quadratic in them, as the variance is."""
-ACCURACY = 1e-14
-"""The relative error that the interpolation may cause in any one term."""
+NEAR = 0.01
+"""Two rows all but repeat each other if γ times their squared distance is under this."""
 LARGEST_EXPONENT = 100
 """Scales are interpolated only while γ‖x̂‖² is under this, so that its exponential is safe."""
 
@@ -34,19 +34,23 @@ LARGEST_EXPONENT = 100
 class CrossKernels:
     """Computes functions of each test set's kernels, without keeping the kernels of all sets."""
 
-    def __init__(self, train: Distinct, test: TestSets, gamma: float):
+    def __init__(self, train: Distinct, test: TestSets, gamma: float, error: float):
         self._train, self._test, self._gamma = train, test, gamma
         self.targets, self.error_rate = test.targets, error_rate_for(test.targets)
-        self.own = [split_diagonal(rows, gamma) for rows in test.rows()]
-        """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
         with safe_threads(min(len(test.X), len(train.X))):  # The two can be the same array.
             self._clean = test.X @ train.X.T
         self._noisy = None if test.noise is None else test.noise @ train.X.T
+        self._norms = [squared_norms(test.X)]
         if test.noise is not None:
-            mixed = 2 * np.einsum("ij,ij->i", test.X, test.noise)
-            self._norms = np.array([squared_norms(test.X), mixed, squared_norms(test.noise)])
+            self._norms += [2 * np.einsum("ij,ij->i", test.X, test.noise), squared_norms(test.noise)]
+        self.own = [diagonal_parts(self._exponents(scale)) for scale in test.scales]
+        """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
+        gaps = self._norms[0][:, None] - 2 * self._clean + squared_norms(train.X)
+        self.is_near_training = bool(np.median(gamma * gaps.min(axis=1)) < NEAR)
+        """Whether most test rows, before their noise, all but repeat a training row."""
+        del gaps
         self._single: tuple[Array, Array] | None = None
-        self.nodes, self._interpolated = self._choose_nodes()
+        self.nodes, self._interpolated = self._choose_nodes(error)
         if len(test.scales) == 1:
             self._single = self._kernels(test.scales[0])
             del self._clean, self._noisy
@@ -91,13 +95,13 @@ class CrossKernels:
         cos, sin = split_kernel(self._test.at(scale), self._train.X, self._gamma, products)
         return self._train.weigh(cos, square=False), self._train.weigh(sin, square=False)
 
-    def _choose_nodes(self) -> tuple[Array, Array]:
+    def _choose_nodes(self, error: float) -> tuple[Array, Array]:
         """Return the nodes, and for each test set whether it is interpolated from them.
 
         The nodes are Chebyshev points on a range that starts at the smallest scale. Let u run from
         −1 to 1 over that range. A quadratic moment is a sum of terms exp(z·u), and J nodes
-        interpolate each to about 2(z/2)ᴶ/J! of its size. The range that saves the most evaluations
-        is taken.
+        interpolate each to about 2(z/2)ᴶ/J! of its size, which must be under `error`. The range
+        that saves the most evaluations is taken.
         """
         scales = np.array(self._test.scales)
         best, saving = (np.empty(0), np.zeros(len(scales), dtype=bool)), 0
@@ -109,8 +113,12 @@ class CrossKernels:
             z = rate * (high - low) / 2
             if z > 1 or self._exponents(high).max() > LARGEST_EXPONENT:
                 break
-            needed = next(J for J in count(2) if 2 * (z / 2) ** J / factorial(J) < ACCURACY)
+            needed = next(J for J in count(3) if 2 * (z / 2) ** J / factorial(J) < error)
             if (saved := int(np.count_nonzero(scales <= high)) - needed) > saving:
-                nodes = low + (high - low) * (chebyshev.chebpts2(needed) + 1) / 2
-                best, saving = (nodes, scales <= high), saved
+                places = (chebyshev.chebpts2(needed) + 1) / 2
+                if error > 1e-12:
+                    # Near a training row the variance is tiny, and grows like s². A second node
+                    # next to the first makes the error vanish as fast.
+                    places = np.r_[0, 1e-4, (chebyshev.chebpts2(needed - 1)[1:] + 1) / 2]
+                best, saving = (low + (high - low) * places, scales <= high), saved
         return best

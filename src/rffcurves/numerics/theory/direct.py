@@ -32,11 +32,11 @@ TINY_RATIO = 1e-7
 class DirectPoint:
     """One solved point, with its columns for every copy of the targets and every test set."""
 
-    def __init__(self, problem: Problem, start: Points, tolerance: float):
+    def __init__(self, problem: Problem, start: Points):
         self._problem, n = problem, problem.n
         cos, sin = problem.cos.diagonal(), problem.sin.diagonal()
         start = guess(Modes(cos + sin, np.full(n, 1 / n), cos / n, sin / n), start)
-        self.point, converged = newton(self._evaluate, start, tolerance)
+        self.point, converged = newton(self._evaluate, start, problem.accuracy.newton)
         if not converged[0]:
             raise singular_error(start.penalty[0])
 

@@ -22,6 +22,7 @@ from functools import partial
 import numpy as np
 
 from rffcurves.numerics.samples import Array, Columns, Progress, chunks, portion, take
+from rffcurves.numerics.theory.accuracy import FULL, Accuracy
 from rffcurves.numerics.theory.dense import DenseSpectrum
 from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.points import Points
@@ -35,7 +36,7 @@ REACH = 1.0
 MAX_BANDS = 24
 MAX_TRIES = 2
 """A point that has failed in this many bands is left to the direct solver."""
-MIN_NODES, MAX_NODES = 4, 18
+MAX_NODES = 18
 FEW_POINTS = 2
 """So few points are cheaper to solve directly than in a band of their own."""
 SAMPLE_SIZE = 256
@@ -45,9 +46,9 @@ ZERO = 1e-12
 
 
 def interpolate(
-    problem: Problem, points: Points, tolerance: float, progress: Progress
+    problem: Problem, points: Points, progress: Progress
 ) -> Iterator[tuple[Array, Points, Columns]]:
-    """Yield the positions, solutions and columns of the points that meet `tolerance`."""
+    """Yield the positions, solutions and columns of the points that are accurate enough."""
     pending, anchor, total = np.arange(len(points)), 0.0, len(points)
     tries = np.zeros(total, dtype=int)
     for _ in range(MAX_BANDS):
@@ -57,9 +58,13 @@ def interpolate(
         left = np.ones(len(points), dtype=bool)
         if len(near):
             t_range = (points.t[near].min() / np.e, points.t[near].max() * np.e)
-            table = Table(t_range, spectrum, problem.test.error_rate if problem.test else None)
+            rate = problem.test.error_rate if problem.test else None
+            vanishes = problem.has_tiny_errors and t_range[0] < 1e-3 * spectrum.modes.values[0]
+            in_t = (FULL if vanishes else problem.accuracy).panel_nodes
+            table = Table(t_range, spectrum, rate, in_t)
             del spectrum  # Free its eigenvectors before the next decomposition.
-            band = Band(table, tolerance, float(np.sum(problem.Y**2, axis=2).mean()))
+            mean_square = float(np.sum(problem.Y**2, axis=2).mean())
+            band = Band(table, problem.accuracy, mean_square)
             share = np.count_nonzero(tries[pending[near]] == 0) / total
             trusted = band.refine(problem, points[near], portion(progress, 0.8 * share))
             for part in chunks(len(near), CHUNK // problem.cases):
@@ -93,7 +98,7 @@ class Band:
     """A table for points of similar log r, with the means to refine it and to check it."""
 
     table: Table
-    tolerance: float
+    accuracy: Accuracy
     mean_square: float
     """The mean squared target, which sets the scale of a negligible error."""
 
@@ -111,9 +116,9 @@ class Band:
             table.add(DenseSpectrum(problem, table.next_log_r()))
             progress(left / 5)
             left *= 0.8
-            if len(table.log_r) < MIN_NODES:
+            if len(table.log_r) < self.accuracy.least_nodes:
                 continue
-            solved, converged = newton(table.traces, sample, self.tolerance)
+            solved, converged = newton(table.traces, sample, self.accuracy.newton)
             # A point that ends far from its guess belongs to another band.
             solved = solved[converged & (np.abs(solved.log_r - table.log_r[0]) <= 1.5 * REACH)]
             if not len(solved):
@@ -133,7 +138,7 @@ class Band:
 
     def solve(self, points: Points, *, check_rate: bool) -> tuple[Points, Columns, Array]:
         """Return the solutions, their columns, and which of them can be trusted."""
-        solved, converged = newton(self.table.traces, points, self.tolerance)
+        solved, converged = newton(self.table.traces, points, self.accuracy.newton)
         with np.errstate(all="ignore"):  # What is not a number fails the comparison below.
             columns = self.table.columns(solved)
             accurate = self._error(solved, columns, check_rate and self.table.has_smooth_rate) <= 1
@@ -147,8 +152,9 @@ class Band:
         distance = 2 * np.pi / (high - low)
         decay = distance + np.hypot(distance, 1)
         error = np.zeros(len(points))
-        for drop in (1, 2):
-            coarse, _ = newton(partial(self.table.traces, drop=drop), points, 10 * self.tolerance)
+        for drop in (1, 2) if len(self.table.log_r) > 3 else (1,):  # A slope needs two terms.
+            traces = partial(self.table.traces, drop=drop)
+            coarse, _ = newton(traces, points, 10 * self.accuracy.newton)
             # The missing terms add about 1/decay of the last one. The factor 8 is a safety margin.
             tail = min(1, 8 / decay) / decay ** (drop - 1)
             for name, other in self.table.columns(coarse, drop, rate=rate).items():
@@ -159,11 +165,11 @@ class Band:
 
     def _allowed(self, name: str, values: Array) -> Array:
         """Return the absolute error that is allowed in each value of a column."""
-        size = np.where(np.isinf(values), 1, np.abs(values))
+        size, tolerance = np.where(np.isinf(values), 1, np.abs(values)), self.accuracy.tolerance
         if name == "test_error_rate":
-            return np.asarray(10 * self.tolerance * size + ZERO)
+            return np.asarray(tolerance * (10 * size + tolerance))
         floor = ZERO * self.mean_square if name.startswith(("train", "test")) else 0
-        return np.asarray(self.tolerance * size + floor + np.finfo(float).tiny)
+        return np.asarray(tolerance * size + floor + np.finfo(float).tiny)
 
 
 def _sample(points: Points) -> Points:

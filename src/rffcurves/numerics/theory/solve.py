@@ -12,6 +12,7 @@ from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.kernels import SINGULAR, kernel_between, require_exact_size, singular_error
 from rffcurves.numerics.linalg import shifted_cholesky
 from rffcurves.numerics.samples import Array, Columns, Progress, Samples, TestSets, silent
+from rffcurves.numerics.theory.accuracy import FULL, Accuracy
 from rffcurves.numerics.theory.direct import DirectPoint
 from rffcurves.numerics.theory.interpolated import interpolate
 from rffcurves.numerics.theory.one_kernel import one_kernel_outputs, one_kernel_theory
@@ -19,11 +20,6 @@ from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.results import Results
 from rffcurves.numerics.threads import safe_threads
-
-TOLERANCE = 1e-6
-"""The relative error that the solvers allow in each column."""
-ROUGH_TOLERANCE = 1e-4
-"""The same for `Solver.rough`. The estimate is cautious, so the true error stays under 1e-5."""
 
 
 def theory(
@@ -34,7 +30,7 @@ def theory(
     progress: Progress = silent,
     *,
     solver: Literal["cheaper", "direct", "interpolated"] = "cheaper",
-    tolerance: float = TOLERANCE,
+    accuracy: Accuracy = FULL,
 ) -> Columns:
     """Return the columns at the points (n_frequencies[i], penalty[i]), which need not be a grid.
 
@@ -50,7 +46,7 @@ def theory(
         progress(1.0)
         return dict(results.columns)
 
-    problem = Problem(train, samples.test, model.bandwidth)
+    problem = Problem(train, samples.test, model.bandwidth, accuracy)
     if (points.penalty == 0).any():
         _require_invertible(problem, 0.0, 0.0)
     if solver == "cheaper":
@@ -58,11 +54,11 @@ def theory(
 
     t = np.full(len(points), np.nan)  # It stays NaN until the point is solved.
     if solver == "interpolated":
-        for at, solved, columns in interpolate(problem, points, tolerance, progress):
+        for at, solved, columns in interpolate(problem, points, progress):
             t[at] = solved.t
             results.store(at, columns)
     for at in np.argwhere(np.isnan(t)):
-        direct = DirectPoint(problem, points[at], tolerance)
+        direct = DirectPoint(problem, points[at])
         t[at] = direct.point.t
         results.store(at, direct.columns)
         del direct  # Free its Cholesky factor before the next point.
@@ -90,7 +86,7 @@ def output_moments(
     problem = Problem(train, test, model.bandwidth)
     if not penalty:
         _require_invertible(problem, 0.0, 0.0)
-    direct = DirectPoint(problem, Points.start(train, *point, model.map), TOLERANCE)
+    direct = DirectPoint(problem, Points.start(train, *point, model.map))
     _require_invertible(problem, direct.point.t[0], penalty)
     mean, variance = direct.outputs()
     return mean[:, 0].T, variance.T
@@ -116,7 +112,8 @@ def _direct_is_cheaper(problem: Problem, points: int) -> bool:
     n_test, sets = (len(problem.test.targets), problem.test.evaluations) if problem.test else (0, 1)
     _, copies, outputs = problem.Y.shape
     work = Workload(problem.n, n_test, 0, points, sets, outputs, copies)
-    return work.direct_flops() < work.interpolated_flops()
+    share = 1 if problem.accuracy is FULL else 1 / 3  # It takes 3 nodes in place of about 8.
+    return work.direct_flops() < share * work.interpolated_flops()
 
 
 def _require_invertible(problem: Problem, t: float, penalty: float) -> None:

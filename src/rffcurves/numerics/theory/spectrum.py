@@ -68,7 +68,7 @@ class Modes(NamedTuple):
         """
         inverse = self.inverse(t)
         weights = np.array([inverse + t[:, None] * inverse**2, inverse], dtype=squares.dtype)
-        return np.asarray(weights @ squares)
+        return np.asarray(weights.reshape(-1, len(squares)) @ squares).reshape(2, len(t), -1)
 
 
 class Covariances(NamedTuple):
@@ -128,7 +128,7 @@ def target_forms(
     `values` and `U` are the eigenvalues and eigenvectors of K_cos + r K_sin. `duals` holds q in the
     basis of those eigenvectors, with the shape (t, copies, outputs, modes).
     """
-    q = duals.reshape(-1, len(U)) @ U.T
+    q = duals.reshape(-1, len(U)).astype(U.dtype, copy=False) @ U.T
     # With L the lower triangle of K_sin and half its diagonal, K_sin = L + Lᵀ.
     half = lower_times(K_sin, q.T).T
     half -= q * (K_sin.diagonal() / 2)
