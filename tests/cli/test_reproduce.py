@@ -132,3 +132,10 @@ def test_the_list_goes_on_past_an_experiment_whose_file_is_absent(tmp_path, caps
     assert "experiments.away: away.csv: Cannot read the file" in warning
     assert re.search(r"away +\?  y in away.csv; n = 60,000;", listed)
     assert "n = 512 and 1,024" in listed
+
+
+def test_nothing_is_imported_that_windows_lacks():
+    absent = "sys.modules.update(dict.fromkeys(['resource', 'fcntl', 'pwd', 'grp', 'termios']))"
+    ours = "rffcurves.pipeline.job, rffcurves.cli.listing, rffcurves.library.budget"
+    program = f"import sys, psutil; {absent}; import {ours}"
+    run_words([sys.executable, "-c", program], cwd=ROOT / "src")
