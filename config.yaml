@@ -215,7 +215,7 @@ experiments:
     extends: louart_fig01
     features: relu
     n_frequencies: [256, 512, 1024, 2048, 4096]
-    plot: {panels: n_frequencies}
+    plot: {lines: n_frequencies}
     published: {points: louart, where: {figure: 4}}
 
   # Our own experiments, which go beyond the paper's figures.
@@ -232,7 +232,7 @@ experiments:
     sweep:
       features: [linear, tanh, abs]
       n_train: {log10: [1, 3], points: 21}
-    plot: {x: n_train, lines: features, y: test_mse}
+    plot: {x: n_train, lines: features, y: test_mse, y_limits: [0.1, 300]}
 
   more_data_can_hurt:
     dataset: mnist

@@ -148,7 +148,9 @@ def test_crowded_markers_do_not_hide_the_theory(made):
     axes = drawn(*made(CASES["fig05_noise"])).axes[0]
     test, train = (container[0] for container in axes.containers)
     theory = next(each for each in axes.lines if each.get_label() == "_train_mse theory train")
-    assert max(test.get_zorder(), train.get_zorder()) < theory.get_zorder()
+    assert test.get_zorder() < theory.get_zorder()
+    start, step = train.get_markevery()
+    assert 3 <= len(train.get_xdata()[start::step]) <= 8
 
 
 def test_a_sweep_of_n_marks_the_transition_and_adds_the_best_penalty(made):
@@ -198,7 +200,8 @@ def test_each_map_has_its_own_transition_label_and_delta(made):
         ("features N", [60]),
     ]
     for axes, column in ((fourier, "delta_cos"), (relu, "delta")):
-        assert_allclose(axes.lines[0].get_ydata(), result.curves[column].dropna())
+        values = line(axes, r"delta_cos theory $\delta_\mathrm{cos}$")[1]
+        assert_allclose(values, result.curves[column].dropna())
 
 
 @pytest.mark.parametrize(
@@ -287,6 +290,9 @@ def test_with_one_run_for_each_draw_the_bars_leave_out_what_the_theory_shares(ma
     bars = markers(drawn(result, plot).axes[0], "test_mse simulation")[2]
     assert_allclose(bars, 2 * (fits - theory).sem())
     assert (bars < 2 * fits.sem()).all()
+    at_best = replace(result, tables=result.tables | {"best": result.curves})
+    axes = drawn(at_best, replace(plot, best="penalty")).axes[0]
+    assert_allclose(markers(axes, "test_mse simulation")[2], bars)
 
 
 def test_a_swept_name_that_a_spreadsheet_would_run_is_shown_as_typed(tmp_path):

@@ -29,12 +29,9 @@ STUDIES: dict[str, Callable[[Tables, Any], Figure]] = {
 """The figure of each kind of experiment other than `curves`."""
 
 
-def save_figure(
-    tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str], **overlay: Any
-) -> None:
-    """Write the figure to each path. `overlay` takes `published` and `paper` to `draw_figure`."""
+def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str]) -> None:
     with print_style():
-        save(draw_figure(tables, members, plot, **overlay), *to)
+        save(draw_figure(tables, members, plot), *to)
 
 
 def draw_figure(

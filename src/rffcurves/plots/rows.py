@@ -25,13 +25,13 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
     """
     setup = members[0].setup
     assert isinstance(setup, Curves)
-    rows = curves = _with_paired_errors(tables, members)
+    rows = curves = _with_paired_errors(tables["curves"], tables, members)
     keys = [*filter(None, [plot.lines]), *plot.panels]
     dense_axes = ("penalty",) if setup.dense == "penalty" else ("n_frequencies", "ratio")
     if "dense" in tables and (plot.x in dense_axes or plot.style != "lines"):
         rows = pd.concat([tables["dense"], curves[curves["source"] == SIMULATION]])
     if plot.best and plot.style == "lines":
-        best = tables["best"]
+        best = _with_paired_errors(tables["best"], tables, members)
         for key in {"n_frequencies", "ratio"} & set(keys):  # Without the dense values of N.
             best = best[best[key].isin(curves[key].unique())]
         rows = pd.concat([rows if "penalty" in keys else None, best.assign(penalty=BEST)])
@@ -48,13 +48,14 @@ def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.Da
     return rows.reset_index(drop=True)
 
 
-def _with_paired_errors(tables: Tables, members: Sequence[Member]) -> pd.DataFrame:
+def _with_paired_errors(
+    curves: pd.DataFrame, tables: Tables, members: Sequence[Member]
+) -> pd.DataFrame:
     """Return the curves, with errors that say how near the fits should be to the theory.
 
     With one run for each data draw, the table's errors hold the spread between draws. That moves
     the theory alike, and would hide a real gap. So each run is set against its own draw's theory.
     """
-    curves = tables["curves"]
     setups = [member.setup for member in members if isinstance(member.setup, Curves)]
     if "draws" not in tables or any(setup.runs > setup.data_draws for setup in setups):
         return curves

@@ -68,7 +68,10 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
         return
     errors = 2 * rows[f"{y}_sem"].to_numpy(float) if has_bars(rows, y) else None
     style = style | {"zorder": 3, "elinewidth": style["markeredgewidth"]}
-    if len(at) > CROWDED:
+    if len(at) > CROWDED and np.allclose(values, values[0], rtol=1e-9, atol=0):
+        # The value does not depend on x, so a few markers are enough.
+        style |= dict.fromkeys(("markevery", "errorevery"), (len(at) // 12, len(at) // 6))
+    elif len(at) > CROWDED:
         style |= {"color": tuple(0.6 * np.array(to_rgb(style["color"])) + 0.4), "zorder": 1.8}
     axes.errorbar(at, values, errors, label=label, **style)
 
