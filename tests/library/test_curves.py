@@ -256,14 +256,10 @@ def doubts(curves, rows, targets, **options):
 def test_data_outside_the_theory_get_a_warning():
     rows, labels, *_ = images(100, 2)
     assert not doubts(theory_curves, rows, labels)
-    assert not doubts(theory_curves, rows, np.eye(3)[np.minimum(np.arange(100), 2)])
-    for data, cause in (
-        ((rows + 0.1, labels), "rows are not centred"),
-        ((rows, labels + 100), "target is not centred"),
-        ((X, y), "vary in only 6"),
-    ):
-        assert cause in doubts(theory_curves, *data)
-        assert not doubts(kernel_curves, *data) + doubts(simulated_curves, *data, runs=1)
+    assert "centred" not in doubts(theory_curves, rows, np.eye(3)[np.minimum(np.arange(100), 2)])
+    collapsed = labels[:, None] * rows[0] + 0.05 * rows, labels
+    assert "missed real fits" in doubts(theory_curves, *collapsed)
+    assert not doubts(kernel_curves, *collapsed) + doubts(simulated_curves, *collapsed, runs=1)
 
 
 @every_function

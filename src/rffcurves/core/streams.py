@@ -13,6 +13,7 @@ class Stream(IntEnum):
     GAUSSIAN_DATA = 4
     OUTPUT_DRAWS = 5
     PROBES = 6
+    VALIDITY = 30
     LABEL_NOISE = 20
     TEACHER = 21
     TRAINING_ROWS = 22

@@ -78,8 +78,12 @@ def require_exact_size(rows: int) -> None:
         )
 
 
+class SingularError(InputError):
+    """A penalty is too small for the exact method."""
+
+
 def singular_error(penalty: float) -> InputError:
-    return InputError(
+    return SingularError(
         f"penalty={penalty:g} is too small for these rows: their kernel matrix is numerically "
         "singular, so there is no reliable value. Use a larger penalty or a larger gamma."
     )

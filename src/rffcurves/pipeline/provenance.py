@@ -37,7 +37,7 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
         "seed": record["settings"]["seed"],
         **record,
         "data": origins[0],
-        **({"warnings": warnings} if warnings else {}),
+        "warnings": warnings,
         "version": __version__,
         "commit": commit(),
         "packages": packages,
