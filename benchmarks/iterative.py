@@ -60,7 +60,8 @@ def products() -> None:
     """Time the products with the kernel beside one large square product in float32."""
     data, rng = _mnist(11 * TILE), np.random.default_rng(0)
     n, dimension = data.X.shape
-    tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA), np.inf, threads=1)
+    tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA).map, threads=1)
+    tiles.keep_within(np.inf)
     width = Workload(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
     square, block, basis = (
         rng.random(shape, np.float32) for shape in ((3000, 3000), (n, width), (1000, n))

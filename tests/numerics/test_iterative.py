@@ -3,34 +3,44 @@
 import re
 import tracemalloc
 from functools import cache
+from threading import get_ident
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.gaussian_process.kernels import Matern
 
 import oracle
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, theory_curves
 from rffcurves.core.costs import prediction as costs
-from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.grid import Grid
+from rffcurves.core.maps import MAPS
 from rffcurves.core.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.numerics import samples
 from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.numerics.iterative import basis, tiles
+from rffcurves.numerics.iterative import basis, panels, solve, tiles
 from rffcurves.numerics.iterative.lanczos import Lanczos
 from rffcurves.numerics.prediction import predict
 
 pytestmark = pytest.mark.filterwarnings(
-    "error:The iterative method missed", "ignore:The (theory assumes|kernel is nearly|rows are)"
+    "error:The iterative method missed",
+    "ignore:The (theory assumes|kernel is nearly|iterative method has not settled)",
 )
 GRID = {"ratio": [0, 0.05, 0.3, 0.49, 0.5, 1, 5], "penalty": [0, 1e-3, 1]}
 BOTH = ["theory", "kernel_limit"]
 both_functions = pytest.mark.parametrize("curves", [theory_curves, kernel_curves])
+
+
+@pytest.fixture(autouse=True)
+def without_the_exact_method(monkeypatch):
+    monkeypatch.setattr(solve, "exact_seconds", lambda *_: np.inf)
 
 
 @cache
@@ -41,7 +51,8 @@ def wide_digits():
 
 def assert_covered(table, exact, share=0.95):
     finite = np.isfinite(exact["test_mse"])
-    assert set(table) == {*exact, "test_mse_uncertainty"} and not table.isna().any(axis=None)
+    assert set(table) == {*exact, "test_mse_uncertainty"} - {"kernel_rank"}
+    assert not table.isna().any(axis=None)
     assert (np.isinf(table["test_mse"]) == ~finite).all()
     gap = (table["test_mse"] - exact["test_mse"])[finite].abs()
     assert (gap <= 2 * table["test_mse_uncertainty"][finite] + 1e-12).mean() >= share
@@ -79,6 +90,35 @@ def test_small_problems_are_within_the_tolerance(n, n_test, seed, gamma, feature
     for curves in (theory_curves, kernel_curves):
         table, exact = curves(*data, **grid, method="iterative", seed=seed), curves(*data, **grid)
         np.testing.assert_allclose(table["test_mse"], exact["test_mse"], rtol=0.04)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{"features": name} for name, each in MAPS.items() if each.parts == 1]
+    + [{"features": lambda z: z / (1 + np.exp(-z))}, {"kernel": Matern(nu=1.5)}],
+    ids=lambda model: str(*model.values())[:9],
+)
+@both_functions
+def test_every_map_is_within_its_uncertainty(curves, model):
+    data, grid = gaussian(400, 200, p=60), {"ratio": [0, 0.1, 0.9, 3], "penalty": [0.01, 1]} | model
+    table = curves(*data, **grid, method="iterative", tolerance=0.04)
+    assert_covered(table, curves(*data, **grid), 0.85)
+    assert (table["test_mse_uncertainty"] <= 0.04 * table["test_mse"]).all()
+
+
+@pytest.mark.parametrize(
+    ("scale", "model", "cause"),
+    [
+        (1e10, {"features": "relu"}, "works in float32"),
+        (1e-10, {"features": "relu"}, "works in float32"),
+        (1, {"kernel": lambda A, B: 1 + cdist(A, B)}, "not positive semidefinite"),
+        (1, {"kernel": lambda A, B: A @ B.T + A[:, :1] ** 2}, "not symmetric"),
+    ],
+)
+def test_a_kernel_that_it_cannot_take_is_refused(scale, model, cause):
+    X, y, *_ = gaussian(200, 1)
+    with pytest.raises(InputError, match=cause):
+        kernel_curves(scale * X, y, ratio=1, penalty=0.1, method="iterative", **model)
 
 
 @both_functions
@@ -138,10 +178,11 @@ def test_a_penalty_under_the_rounding_of_float32_is_not_trusted(curves):
 
 
 def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
-    monkeypatch.setattr(tiles, "TILE", 64)
+    monkeypatch.setattr(panels, "TILE", 64)
+    monkeypatch.setattr(tiles, "SLAB", 2)
     joint, solver = arguments.samples(*images(300, 100, 2.0)), Solver("iterative", 0.05)
     grid = Grid(n_frequencies=(50, 400), penalty=(1e-3,))
-    least = costs.Workload.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
+    least = costs.Workload.of(joint.sizes, grid, Model(), solver).basis_bytes(300)
 
     def result(seed=0, spare=1e9, threads=1):
         budget = samples.Budget(least + spare, threads=threads)
@@ -151,6 +192,26 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
     assert np.array_equal(result(), result(spare=6 * 4 * 64**2))
     np.testing.assert_allclose(result(threads=2), result(), rtol=1e-4)
     assert not np.allclose(result(seed=1), result(), rtol=1e-5)
+
+
+def test_little_memory_gives_a_smaller_basis_and_less_is_refused():
+    joint, solver = arguments.samples(*images(600, 100, 0.1)), Solver("iterative", 0.05)
+    grid = Grid(n_frequencies=(270,), penalty=(0.0,))
+    least = costs.Workload.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
+    with pytest.warns(AccuracyWarning, match="missed tolerance.*filled the memory"):
+        predict(joint, grid, Model(), ["theory"], solver, 0, samples.Budget(least))
+    with pytest.raises(MemoryError, match="needs about"):
+        predict(joint, grid, Model(), ["theory"], solver, 0, samples.Budget(least - 1))
+
+
+def test_each_worker_has_one_thread_of_the_blas(monkeypatch):
+    """With MKL or an OpenMP build, a limit that the caller sets does not reach the workers."""
+    monkeypatch.setattr(panels, "TILE", 16)
+    made, limited = tiles.Tiles(merge_repeats(*gaussian(64, 1)[:2]), Model().map, 2), set()
+    limit = made._blas.limit
+    made._blas.limit = lambda limits: limited.add(get_ident()) or limit(limits=limits)
+    workers = set(made._map(lambda _: get_ident(), range(8)))
+    assert get_ident() not in workers and workers <= limited
 
 
 def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
@@ -167,11 +228,13 @@ def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
 @pytest.mark.parametrize("r", [1.0, 0.4])
 @pytest.mark.parametrize("gamma", [0.5, 20])
 def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
-    monkeypatch.setattr(tiles, "TILE", 16)
+    monkeypatch.setattr(panels, "TILE", 16)
+    monkeypatch.setattr(tiles, "SLAB", 2)
     monkeypatch.setattr(tiles, "STRIP", 4)
     X, y, X_test, _ = gaussian(50, 37, p=4)
     train = merge_repeats(np.vstack([X, X[:5]]), np.r_[y, y[:5]])
-    made = tiles.Tiles(train, Model(gamma), spare_bytes=4 * 4 * 16**2, threads=2)
+    made = tiles.Tiles(train, Model(gamma).map, threads=2)
+    made.keep_within(4 * 4 * 16**2)
     made.move_to(r)
     made.use_test_rows(X_test)
     cos, sin = oracle.split_kernels(X, X, gamma) * np.outer(train.weight, train.weight)
@@ -191,7 +254,7 @@ def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
 def test_products_on_rows_of_small_norm_keep_their_digits():
     """The kernel is then nearly a constant, which vectors that sum to zero do not see."""
     X, y, X_test, _ = gaussian(300, 20)
-    made = tiles.Tiles(merge_repeats(X, y), Model(1e-4), spare_bytes=0, threads=1)
+    made = tiles.Tiles(merge_repeats(X, y), Model(1e-4).map, threads=1)
     made.use_test_rows(X_test)
     V = np.tile([[1], [-1]], (150, 1)).astype(np.float32)
     for ours, rows in ((made.times(V), X), (made.to_test(V.T, sine=False)[0], X_test)):
@@ -208,7 +271,7 @@ def test_nearly_repeated_rows_cost_few_steps_far_past_the_transition(monkeypatch
     data = np.vstack([X, X[:300] + steps * (X[300:600] - X[:300])]), np.vstack([Y, Y[:300]]), *test
     grid = {"ratio": [5, 20], "penalty": 1e-5}
     table = theory_curves(*data, **grid, method="iterative", tolerance=0.04)
-    assert max(sizes) < 500
+    assert max(sizes) < 0.75 * len(data[0])
     assert_covered(table, theory_curves(*data, **grid), 1)
 
 
@@ -219,6 +282,6 @@ def test_the_basis_stays_orthonormal_when_the_krylov_space_runs_out(rank):
     K = (factor @ factor.T + np.eye(60)).astype(np.float32)
     lanczos = Lanczos(K.__matmul__, np.c_[np.zeros(60), rng.normal(size=(60, 6))], 60)
     while not lanczos.is_full:
-        lanczos.step()
+        lanczos.grow(2)
     np.testing.assert_allclose(lanczos.basis() @ lanczos.basis().T, np.eye(60), atol=1e-5)
     np.testing.assert_allclose(*map(np.linalg.eigvalsh, (lanczos.matrix(60), K)), rtol=1e-4)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.errors import InputError
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
 from rffcurves.core.quantities import THEORY
@@ -32,8 +31,6 @@ def predict(
     sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
     points = np.repeat(sizes, len(penalties)), np.tile(penalties, len(sizes))
     if solver.method == "iterative":
-        if model.map.parts == 1:
-            raise InputError('method="iterative" is for Fourier features. Use method="exact".')
         found = iterate(samples, points, model, sources, work, seed, budget)
     else:
         seconds = {source: work.prediction_seconds(solver.method, [source]) for source in sources}

@@ -11,11 +11,11 @@ from scipy.linalg import qr
 
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
+from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.kernels import SingularError
 from rffcurves.numerics.samples import Array, Samples, TestSets
-from rffcurves.numerics.streams import Stream, generator
 from rffcurves.numerics.theory.solve import theory
 
 FEWEST_ROWS = 16

@@ -118,7 +118,8 @@ class Workload:
         kernels = self.parts * (n * (n + 2 * m) * (self.dimension + 400) + 2.0 * n * (n + m) * k)
         small = (1 + 2 * self.parts) * k * k * ((EIGH + 4) * k + m)
         rates = 2e3 * m * self.points * sqrt(self.outputs)
-        return (kernels / 2 + 4.0 * n * k * k + small + rates) / FLOPS
+        jackknife = 2e-3 * self.parts * self.probes
+        return (kernels / 2 + 4.0 * n * k * k + small + rates) / FLOPS + jackknife
 
     @property
     def _targets(self) -> int:

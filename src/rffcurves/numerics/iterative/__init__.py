@@ -1,4 +1,4 @@
-"""The theory and the kernel limit with no n³ step. docs/theory.md derives the method.
+"""The theory and the kernel limit with no n³ step. docs/iterative.md derives the method.
 
 The symbols are those of `rffcurves.numerics.theory`, with these:
 
@@ -7,7 +7,10 @@ The symbols are those of `rffcurves.numerics.theory`, with these:
     Z      n × s     random ±1 probes, which estimate traces
     G      n̂ × s     the same for averages over the test rows
 
-`tiles` multiplies by the kernels, and `lanczos` builds Φ from those products. `forecast` tells
-cheaply when Φ may be large enough. `projection` restates the problem in Φ, `estimates` solves it
-and estimates the error, and `solve` repeats all that until every point is accurate.
+One kernel is K₀ itself, with no K_sin and no other r.
+
+`tiles` multiplies by the kernels, which `panels` makes, and `lanczos` builds Φ from those products.
+`forecast` tells cheaply when Φ may be large enough, and `close_rows` shows what it would overlook.
+`projection` restates the problem in Φ, `estimates` solves it and estimates the error, and `search`
+repeats all that until every point is accurate. Start reading at `solve`.
 """

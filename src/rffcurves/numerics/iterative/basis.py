@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rffcurves.core.costs import Workload
+from rffcurves.core.maps.own_kernel import not_semidefinite
 from rffcurves.core.streams import Stream, generator
+from rffcurves.numerics.iterative.close_rows import CloseRows
 from rffcurves.numerics.iterative.lanczos import Lanczos
 from rffcurves.numerics.iterative.tiles import Tiles
-from rffcurves.numerics.kernels import eigendecompose
+from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array
 
 SPACING = 1.15
@@ -26,24 +28,32 @@ class Stage(NamedTuple):
     Z: Array
     sine_Z: Array
     tests: Array
-    """k × s: the probes, K_sin times them, and K̂₀ᵀG. The kernel limit needs only the first."""
+    """k × s: the probes, K_sin times them, and K̂₀ᵀG. Those that are not needed have no columns."""
 
 
 class Basis:
-    """Starts from the targets and Z. For the theory it adds K_sin Z and K̂₀ᵀG."""
+    """Starts from the targets and Z. For the theory it adds any K_sin Z, and K̂₀ᵀG.
 
-    def __init__(self, tiles: Tiles, Y: Array, work: Workload, seed: int, *, for_theory: bool):
+    It grows within `memory` bytes, and lets the tiles keep what it does not yet need.
+    """
+
+    def __init__(
+        self, tiles: Tiles, Y: Array, work: Workload, seed: int, memory: float, *, for_theory: bool
+    ):
         rng, signs = generator(seed, Stream.PROBES, 0), np.array([-1, 1], np.float32)
         Z, self.G = (rng.choice(signs, (rows, work.probes)) for rows in (tiles.n, work.n_test))
+        self.has_sine = for_theory and work.parts == 2
+        self.tiles, self._work, self._memory, self._shape = tiles, work, memory, Y.shape[1:]
+        tiles.keep_within(memory - work.basis_bytes(min(work.block_columns, tiles.n)))
         blocks = [Y.reshape(tiles.n, -1), Z]
-        if for_theory:
-            blocks.append(tiles.times(Z, sine=True))
-            blocks += [tiles.from_test(self.G)] if work.n_test else []
-        start = np.hstack(blocks)
-        width = start.shape[1]
-        most = tiles.n if tiles.n <= work.most_columns() else work.most_columns() // width * width
-        self.lanczos = Lanczos(tiles.times, start, most)
-        self.tiles, self._shape, self._probes, self._steps = tiles, Y.shape[1:], work.probes, 1
+        blocks += [tiles.times(Z, sine=True)] if self.has_sine else []
+        blocks += [tiles.from_test(self.G)] if for_theory and work.n_test else []
+        start, most = np.hstack(blocks), work.most_columns(memory)
+        self.is_cramped = most < min(work.most_columns(), tiles.n)
+        """Whether more memory would let it grow further."""
+        most = tiles.n if tiles.n <= most else most - most % start.shape[1]
+        self.lanczos, self._steps = Lanczos(tiles.times, start, most), 1
+        self.close_rows = CloseRows(tiles.neighbours, tiles.among)
 
     @property
     def is_complete(self) -> bool:
@@ -52,15 +62,20 @@ class Basis:
 
     def grow(self) -> int:
         """Go on to the next stage, and return how many steps that took."""
-        before = self._steps
-        while not self.lanczos.is_full and self._steps < max(before + 1, round(before * SPACING)):
-            self.lanczos.step()
-            self._steps += 1
-        return self._steps - before
+        steps = max(1, round(self._steps * SPACING) - self._steps)
+        self._steps += steps
+        needed = self._work.basis_bytes(self.lanczos.size_after(steps))
+        self.tiles.keep_within(self._memory - needed)
+        self.lanczos.grow(steps)
+        return steps
 
     def stage(self, size: int) -> Stage:
         values, vectors = eigendecompose(self.lanczos.matrix(size))
-        edges = np.prod(self._shape) + self._probes * np.arange(3)
+        if values[0] < -max(100 * self.noise(values), 1e-6 * values.sum()):
+            raise not_semidefinite(
+                f"its eigenvalues reach from {values[0]:.3g} to {values[-1]:.3g}"
+            )
+        edges = np.prod(self._shape) + self._work.probes * np.array([0, 1, 1 + self.has_sine])
         Y, Z, sine_Z, tests = np.split(self.lanczos.start(size), edges, axis=1)
         return Stage(values, vectors, Y.reshape(size, *self._shape), Z, sine_Z, tests)
 

@@ -1,6 +1,7 @@
-"""The columns that a basis gives, with an estimate of their error.
+"""The columns that a basis gives, with an estimate of their errors.
 
-The error is that of the test MSE, or of the train MSE if there is no test set.
+The tolerance binds the test MSE, or the train MSE if there is no test set. The other columns get a
+rougher estimate, from the same changes of the problem.
 """
 
 from typing import NamedTuple
@@ -11,11 +12,16 @@ from scipy.special import stdtrit
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.iterative.basis import Basis, Stage
-from rffcurves.numerics.iterative.forecast import Forecast
-from rffcurves.numerics.iterative.projection import ProjectedSpectrum, ProjectedTest, Projection
+from rffcurves.numerics.iterative.forecast import Forecast, Missing
+from rffcurves.numerics.iterative.projection import (
+    ProjectedSpectrum,
+    ProjectedTest,
+    Projection,
+    positive,
+)
 from rffcurves.numerics.kernel_limit import scores, train_columns
 from rffcurves.numerics.kernel_ridge import KernelRidge
-from rffcurves.numerics.samples import Array, Columns, chunks, join, take
+from rffcurves.numerics.samples import Array, Columns, chunks, join, stack, take
 from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.error_rate import error_rate_for
 from rffcurves.numerics.theory.interpolated import CHUNK
@@ -30,32 +36,74 @@ LEAST_MULTIPLE = 0.5
 """At least this share of the change since the earlier basis is taken to be still missing."""
 OFF_CENTRE = 0.25
 """The relative error of using a basis at r ≠ r₀ is about this times log²(r/r₀)."""
-WORST = 10.0
-"""The relative error that is reported for a point with no usable solution."""
+UNKNOWN = 0.5
+"""The estimates are of first order. From this relative error on, they bound nothing."""
+WORST = 1e3
+"""The relative error of a point with no usable solution."""
 NEGLIGIBLE = 1e-6
 """An MSE is measured against at least this share of the mean squared target."""
+ROUNDING = 1e-5
+"""A variance may fall under 0 by this share of w·k(x, x), through float32."""
 
 
 class Estimate(NamedTuple):
+    """Columns, with errors as shares of their size. All broadcast to copies × 1 × points."""
+
     columns: Columns
+    others: Columns
+    """The error of each column that the tolerance does not bind."""
     scale: Array
-    """The MSE against which the errors are measured. All three are copies × 1 × points."""
+    """The size of the MSE that it binds. The next three make up the error of that MSE."""
     shrinking: Array
-    """The relative error that falls quickly with more steps."""
-    lasting: Array
-    """The relative error that does not."""
+    """The part that falls quickly with more steps."""
+    slow: Array
+    """The part that falls slowly."""
+    rounding: Array
+    """The part that does not fall."""
 
     @property
     def error(self) -> Array:
-        return np.asarray(np.minimum(np.hypot(self.shrinking, self.lasting), WORST))
+        return np.asarray(np.sqrt(self.shrinking**2 + self.slow**2 + self.rounding**2))
+
+    def shortfall(self, tolerance: float) -> float:
+        """Return the factor by which the shrinking error must still fall. It may be infinite.
+
+        Where rounding rules the tolerance out, it need only fall under the rounding, if at all.
+        """
+        room = np.sqrt(np.maximum(tolerance**2 - self.slow**2 - self.rounding**2, 0))
+        room = np.where(self.rounding > 0.8 * tolerance, self.rounding, room)
+        room[self.rounding >= UNKNOWN] = np.inf
+        needed = np.divide(self.shrinking, room, np.full(room.shape, np.inf), where=room > 0)
+        return float(needed.max(initial=0))
 
     def at(self, points: Array) -> "Estimate":
-        return Estimate(take(self.columns, points), *(part[..., points] for part in self[1:]))
+        named = take(self.columns, points), take(self.others, points)
+        return Estimate(*named, *(part[..., points] for part in self[2:]))
 
     def with_uncertainty(self) -> Columns:
         if "test_mse" not in self.columns:
             return self.columns
-        return self.columns | {"test_mse_uncertainty": self.error * self.scale}
+        uncertainty = np.where(self.error < UNKNOWN, self.error * self.scale, np.inf)
+        return self.columns | {"test_mse_uncertainty": uncertainty}
+
+
+class _Changes:
+    """Measures how far other values lie from `columns`, as shares of each column's size."""
+
+    def __init__(self, columns: Columns, mean_square: Array):
+        self._columns, self.sizes = columns, {}
+        for name, values in columns.items():
+            least = NEGLIGIBLE * mean_square if name.startswith(("train", "test")) else 0
+            size = np.abs(np.where(np.isfinite(values), values, 0))
+            self.sizes[name] = np.maximum(size, least + np.finfo(float).tiny)
+
+    def __call__(self, other: Columns) -> Columns:
+        found = {}
+        with np.errstate(all="ignore"):
+            for name, values in other.items():
+                gap = np.where(values == self._columns[name], 0, values - self._columns[name])
+                found[name] = np.nan_to_num(gap / self.sizes[name], nan=WORST).clip(-WORST, WORST)
+        return found
 
 
 def estimate_theory(
@@ -65,7 +113,7 @@ def estimate_theory(
     points: Points,
     forecast: Forecast,
 ) -> tuple[Points, Estimate]:
-    """Solve `points`, which hold a guess, and estimate the error of their MSE.
+    """Solve `points`, which hold a guess, and estimate their errors.
 
     `now` is the problem in the whole basis, and `first` is its spectrum at r₀. `earlier` is the
     problem in about three quarters of the basis.
@@ -75,48 +123,66 @@ def estimate_theory(
     usable = converged & table.covers(solved)
     solved.log_r[~converged], solved.t[~converged] = points.log_r[~converged], points.t[~converged]
     columns = _columns(table, solved, rate=True)
-    name = "test_mse" if now.test else "train_mse"
-    value = columns[name]
-    finite = ~np.isinf(value)
-    mean_square = np.sum(now.stage.Y**2, axis=(0, 2))[:, None, None] / now.n
-    scale = np.fmax(np.where(finite, value, 0), NEGLIGIBLE * mean_square + np.finfo(float).tiny)
+    bound, centre = "test_mse" if now.test else "train_mse", table.nodes[0].log_r
+    changes = _Changes(columns, np.sum(now.stage.Y**2, axis=(0, 2))[:, None, None] / now.n)
 
-    def change(other: Table, names: tuple[str, ...]) -> Array:
-        """Return how far these columns move when `other` is used, as shares of the MSE."""
-        again = _columns(other, newton(other.traces, solved, NEWTON_TOLERANCE)[0], rate=False)
-        with np.errstate(all="ignore"):
-            gaps = [np.where(again[n] == columns[n], 0, again[n] - columns[n]) for n in names]
-            shares = np.nan_to_num(np.array(gaps) / scale, nan=WORST)
-        return np.asarray(np.clip(shares, -WORST, WORST))
+    def change(other: Table) -> Columns:
+        again = newton(other.traces, solved, NEWTON_TOLERANCE)[0]
+        return changes(_columns(other, again, rate=False))
 
     # The jackknife's standard error over the probes. From so few it is itself uncertain, so it is
     # widened until twice it spans Student's 98% interval.
-    probing = np.sqrt(len(variants) - 1) * np.std([change(v, (name,))[0] for v in variants], axis=0)
-    probing *= stdtrit(len(variants) - 1, 0.99) / 2
-    share, multiple = forecast.in_theory(solved)
-    shrinking = np.broadcast_to(share, value.shape)
+    by_probe = stack([change(variant) for variant in variants])
+    widening = np.sqrt(len(variants) - 1) * stdtrit(len(variants) - 1, 0.99) / 2
+    probing = {name: widening * values.std(axis=0) for name, values in by_probe.items()}
+    moved = lowered = dict.fromkeys(probing, np.zeros(columns[bound].shape))
     if earlier is not now:
-        coarse = _earlier_table(table, earlier)
-        parts = ("test_bias_squared", "test_variance") if now.test else (name,)
-        moved = np.abs(change(coarse, parts)).sum(axis=0)
-        shrinking = np.maximum(share, moved * np.maximum(multiple, LEAST_MULTIPLE))
-    off_centre = OFF_CENTRE * (solved.log_r - np.log(now.r)) ** 2
-    lasting = np.sqrt(probing**2 + off_centre**2 + forecast.rounding(solved.t) ** 2)
+        moved = change(_scaled_table(table, ProjectedSpectrum(earlier, centre)))
+    if forecast.is_unresolved:
+        lowered = change(_scaled_table(table, ProjectedSpectrum(now, centre, lowered=True)))
 
-    failed = ~usable | np.isnan(value)
-    scale = np.where(failed, np.maximum(scale, mean_square), scale * finite)
-    errors = (np.where(failed, WORST, part * finite) for part in (shrinking, lasting))
-    return solved, Estimate(_without_nan(columns), scale, *errors)
+    missing, scale = forecast.in_theory(solved), changes.sizes[bound]
+    parts = ("test_bias_squared", "test_variance") if now.test else (bound,)
+    in_mse = sum(np.abs(moved[name]) * changes.sizes[name] for name in parts) / scale
+    shrinking = np.maximum(missing.share, in_mse * np.maximum(missing.multiple, LEAST_MULTIPLE))
+    slow = np.hypot(probing[bound], OFF_CENTRE * (solved.log_r - centre) ** 2)
+    rounding = np.maximum(forecast.rounding(solved.t), np.abs(lowered[bound]))
+
+    failed, finite = ~usable | np.isnan(columns[bound]), ~np.isinf(columns[bound])
+    shrinking, slow = (np.where(failed, WORST, part * finite) for part in (shrinking, slow))
+    others = _other_errors(moved, lowered, missing, forecast, solved.t, changes)
+    others = {name: np.hypot(error, probing[name]) for name, error in others.items()}
+    errors = shrinking, slow, np.where(failed | finite, rounding, 0)
+    return solved, Estimate(_without_nan(columns), others, scale * finite, *errors)
+
+
+def _other_errors(
+    moved: Columns,
+    lowered: Columns,
+    missing: Missing,
+    forecast: Forecast,
+    t: Array,
+    changes: _Changes,
+) -> Columns:
+    """Return each column's error, from how it `moved` as the basis grew, and when `lowered`."""
+    found, rounding = {}, forecast.rounding(t)
+    for name in moved:
+        follows_mse = name.startswith(("test", "coef"))
+        multiple = np.maximum(missing.multiple if follows_mse else missing.slowest, 1)
+        found[name] = np.hypot(moved[name] * multiple, np.abs(lowered[name]) + rounding)
+    hidden = np.minimum(forecast.hidden_train_mse(t), WORST * changes.sizes["train_mse"])
+    found["train_mse"] = np.maximum(found["train_mse"], hidden / changes.sizes["train_mse"])
+    return found
 
 
 def _tables(first: ProjectedSpectrum, now: Projection, points: Points) -> tuple[Table, list[Table]]:
-    """Return the table over r₀ and a node on each side, and the same without each probe."""
+    """Return the table over r₀ and any node on each side, and the same without each probe."""
     centre = float(np.log(now.r))
     reach = max(0.87 * np.abs(points.log_r - centre).max(), 0.05)
     rate = error_rate_for(now.test.targets) if now.test else None
-    table = Table((points.t.min() / 5, points.t.max() * 5), first, rate, PANEL_NODES)
+    table = Table((points.t.min() / 5, points.t.max() * 5), first, rate, PANEL_NODES, ROUNDING)
     table.interval, variants = (centre - reach - 0.2, centre + reach + 0.2), [first.variants]
-    for log_r in (centre - reach, centre + reach):
+    for log_r in () if now.sine is None else (centre - reach, centre + reach):
         spectrum = ProjectedSpectrum(now, log_r)
         table.add(spectrum)
         variants.append(spectrum.variants)
@@ -124,10 +190,9 @@ def _tables(first: ProjectedSpectrum, now: Projection, points: Points) -> tuple[
     return table, [table.with_nodes(list(nodes)) for nodes in zip(*variants, strict=True)]
 
 
-def _earlier_table(table: Table, earlier: Projection) -> Table:
-    """Return what the earlier basis gives. It is tabulated at r₀ only, and scaled to the sides."""
-    centre = table.nodes[0]
-    then = ProjectedSpectrum(earlier, centre.log_r).tabulate(table.t)
+def _scaled_table(table: Table, other: ProjectedSpectrum) -> Table:
+    """Return what another spectrum at r₀ gives. The nodes on the sides are scaled to match."""
+    centre, then = table.nodes[0], other.tabulate(table.t)
 
     def scaled(side: Fields, now: Fields, before: Fields) -> Fields:
         ratios = (
@@ -173,8 +238,8 @@ def estimate_limit(
 ) -> Estimate:
     """Return the kernel limit at `shifts`, from the earlier and the present stage at r₀ = 1."""
 
-    def solve(stage: Stage, targets: tuple[Targets, ...]) -> Columns:
-        k, values = len(stage.values), np.maximum(stage.values, forecast.noise)
+    def solve(stage: Stage, targets: tuple[Targets, ...], *, lowered: bool = False) -> Columns:
+        k, values = len(stage.values), positive(stage.values, forecast.noise, lowered=lowered)
         ridge = KernelRidge(values, stage.vectors, np.tensordot(stage.Y, stage.vectors, (0, 0)))
         vectors = basis.lanczos.basis()[:k].T
         found = train_columns(
@@ -184,14 +249,18 @@ def estimate_limit(
             found |= scores(ridge, shifts, test.kernels[0, :, :k].astype(float), test.targets)
         return found
 
-    # Without classes, the earlier stage is spared its costly training error rate.
-    earlier = solve(stages[0], tuple(Targets(copy.values) for copy in targets))
-    columns, name = solve(stages[1], targets), "test_mse" if test else "train_mse"
-    mean_square = np.sum(train.Y**2, axis=(0, 2))[:, None, None] / len(train.X)
-    scale = np.maximum(columns[name], NEGLIGIBLE * mean_square + np.finfo(float).tiny)
-    share, multiple = forecast.in_limit(shifts)
-    moved = np.abs(columns[name] - earlier[name]) / scale
-    shrinking = np.maximum(share, moved * np.maximum(multiple, LEAST_MULTIPLE))
-    return Estimate(
-        columns, scale, shrinking, np.broadcast_to(forecast.rounding(shifts), scale.shape)
-    )
+    columns, bound = solve(stages[1], targets), "test_mse" if test else "train_mse"
+    changes = _Changes(columns, np.sum(train.Y**2, axis=(0, 2))[:, None, None] / len(train.X))
+    # Without classes, the other solutions are spared their costly training error rate.
+    plain = tuple(Targets(copy.values) for copy in targets)
+    moved = changes(solve(stages[0], plain))
+    lowered = dict.fromkeys(moved, np.zeros(columns[bound].shape))
+    if forecast.is_unresolved:
+        lowered = changes(solve(stages[1], plain, lowered=True))
+    missing = forecast.in_limit(shifts)
+    in_mse = np.abs(moved[bound]) * np.maximum(missing.multiple, LEAST_MULTIPLE)
+    rounding = np.maximum(forecast.rounding(shifts), np.abs(lowered[bound]))
+    others = _other_errors(moved, lowered, missing, forecast, shifts, changes)
+    others.pop("test_error_rate", None)  # A count over the rows moves in jumps.
+    errors = np.maximum(missing.share, in_mse), np.zeros(rounding.shape), rounding
+    return Estimate(columns, others, changes.sizes[bound], *errors)

@@ -20,20 +20,20 @@ class Lanczos:
     """
 
     def __init__(self, times: Callable[[Array], Array], start: Array, most_columns: int):
-        self._times, self.n = times, len(start)
-        self._basis = np.empty((most_columns, self.n), np.float32)
-        self._matrix = np.zeros((most_columns, most_columns))
+        self._times, self.n, self._most = times, len(start), most_columns
+        self._basis, self._matrix = np.empty((0, self.n), np.float32), np.empty((0, 0))
         self._leaks: dict[int, Array] = {}
         self.size = 0
         """k. Any earlier size gives a smaller basis, made of the first vectors."""
         # Columns of unit size, since targets may lie outside the range of float32.
-        self._next = (start / (np.abs(start).max(axis=0) + np.finfo(float).tiny)).astype(np.float32)
-        self.step()
+        self.rest = (start / (np.abs(start).max(axis=0) + np.finfo(float).tiny)).astype(np.float32)
+        """The part of K times the last block that lies outside the basis."""
+        self.grow(1)
         self._start = self.basis() @ start
 
     @property
     def is_full(self) -> bool:
-        return self.size == len(self._basis)
+        return self.size == self._most
 
     def basis(self) -> Array:
         """Return Φᵀ."""
@@ -54,15 +54,26 @@ class Lanczos:
         last = vectors[-len(leak) :]
         return np.asarray(np.sqrt(np.maximum(np.einsum("ij,ij->j", last, leak @ last), 0)))
 
-    def step(self) -> None:
-        block = self._orthonormal(self._next[:, : len(self._basis) - self.size])
+    def size_after(self, steps: int) -> int:
+        return int(min(self.size + steps * self.rest.shape[1], self._most))
+
+    def grow(self, steps: int) -> None:
+        """Take more steps. Room is made only for those, since kept tiles can use the rest."""
+        added = self.size_after(steps) - self.size
+        self._basis = np.pad(self._basis, ((0, added), (0, 0)))
+        self._matrix = np.pad(self._matrix, (0, added))
+        while self.size < len(self._basis):
+            self._step()
+
+    def _step(self) -> None:
+        block = self._orthonormal(self.rest[:, : len(self._basis) - self.size])
         new = slice(self.size, self.size + block.shape[1])
         self._basis[new], self.size = block.T, new.stop
         product = self._times(np.ascontiguousarray(block))
         precision = float if len(self._leaks) < LARGE_STEPS else np.float32
         self._matrix[: self.size, new] = coefficients = self.basis() @ product.astype(precision)
-        self._next = product - self.basis().T @ coefficients.astype(np.float32)
-        self._leaks[self.size] = self._next.T.astype(float) @ self._next
+        self.rest = product - self.basis().T @ coefficients.astype(np.float32)
+        self._leaks[self.size] = self.rest.T.astype(float) @ self.rest
 
     def _orthonormal(self, block: Array) -> Array:
         """Return orthonormal columns outside the basis, whose span holds what `block` adds to it.

@@ -10,7 +10,7 @@ import numpy as np
 
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.iterative.basis import Basis, Stage
-from rffcurves.numerics.kernels import eigendecompose
+from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.theory.spectrum import (
     Averages,
@@ -18,6 +18,7 @@ from rffcurves.numerics.theory.spectrum import (
     Node,
     Rows,
     bias_squared,
+    one_kernel_forms,
     target_forms,
 )
 
@@ -30,23 +31,24 @@ class ProjectedTest(NamedTuple):
     own: tuple[Array, Array]
     """k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
     kernels: Array
-    """K̂₀Φ and K̂_sinΦ."""
+    """K̂₀Φ, and K̂_sinΦ if there is a K_sin."""
 
 
 class Projection:
     """What the spectra at all r share: K_sin, P, the probes and the test rows, in the basis."""
 
-    def __init__(self, basis: Basis, stage: Stage, sine: Array, test: ProjectedTest | None):
-        """`sine` is ΦᵀK_sinΦ. It and `test` may come from a later stage."""
+    def __init__(self, basis: Basis, stage: Stage, sine: Array | None, test: ProjectedTest | None):
+        """`sine` is ΦᵀK_sinΦ, or None for one kernel. It and `test` may come from a later stage."""
         k = len(stage.values)
         self.basis, self.stage, self.n, self.r = basis, stage, basis.tiles.n, basis.tiles.r
         self.noise = basis.noise(stage.values)
-        self.sine = np.asfortranarray(sine[:k, :k])
+        self.sine = None if sine is None else np.asfortranarray(sine[:k, :k])
         self.P = stage.vectors[:, k - self._count_found() :]
         rest = stage.Z - self.P @ (self.P.T @ stage.Z)
         lengths = np.linalg.norm(rest, axis=0) + np.finfo(float).tiny
         self.probes = rest / lengths * np.sqrt(self.n - self.P.shape[1])
-        self.sine_P, self.sine_probes = self.sine @ self.P, self.sine @ self.probes
+        if self.sine is not None:
+            self.sine_P, self.sine_probes = self.sine @ self.P, self.sine @ self.probes
         self.test = test._replace(kernels=test.kernels[..., :k]) if test else None
 
     def _count_found(self) -> int:
@@ -66,11 +68,12 @@ class Projection:
 class ProjectedSpectrum:
     """The iterative method's `Spectrum` at one r, from a k × k eigendecomposition."""
 
-    def __init__(self, projection: Projection, log_r: float):
+    def __init__(self, projection: Projection, log_r: float, *, lowered: bool = False):
+        """Eigenvalues under the rounding errors are raised to them, or else `lowered` to near 0."""
         self._projection, self._log_r, self._r = projection, log_r, float(np.exp(log_r))
         self._step = self._r - projection.r
         values, U = projection.stage[:2]
-        if abs(self._step) > 1e-12 * self._r:
+        if projection.sine is not None and abs(self._step) > 1e-12 * self._r:
             matrix = projection.basis.lanczos.matrix(len(U))
             matrix += self._step * projection.sine
             values, U = eigendecompose(matrix)
@@ -78,9 +81,11 @@ class ProjectedSpectrum:
         along = projection.probes.T @ U
         # These have a row for each probe.
         self._share = (np.sum(self._along_P**2, axis=0) + along**2) / projection.n
-        exact = np.einsum("ij,ij->j", projection.sine_P.T @ U, self._along_P)
-        self._sin = (exact + along * (projection.sine_probes.T @ U)) / projection.n
-        self._values = np.maximum(values, projection.noise)
+        self._sin = np.zeros(along.shape)
+        if projection.sine is not None:
+            exact = np.einsum("ij,ij->j", projection.sine_P.T @ U, self._along_P)
+            self._sin = (exact + along * (projection.sine_probes.T @ U)) / projection.n
+        self._values = positive(values, projection.noise, lowered=lowered)
         self.modes = self._modes(self._share.mean(axis=0), self._sin.mean(axis=0))
         self.variants: list[Node] = []
         """After `tabulate`: its node without each probe in turn, and with no error rate."""
@@ -92,15 +97,19 @@ class ProjectedSpectrum:
         projection, test, modes, U = self._projection, self._projection.test, self.modes, self._U
         duals = modes.inverse(t)[:, None, None] * np.tensordot(projection.stage.Y, U, axes=(0, 0))
         has_classes = bool(test and test.targets.classes)
-        forms, covariances = target_forms(
-            duals, modes.values, U, projection.sine, self._r, projection.n, between=has_classes
-        )
+        if (sine := projection.sine) is None:
+            both = one_kernel_forms(duals, modes.values, projection.n, between=has_classes)
+        else:
+            both = target_forms(
+                duals, modes.values, U, sine, self._r, projection.n, between=has_classes
+            )
+        forms, covariances = both
         pairs = zip(_without_each(self._share), _without_each(self._sin), strict=True)
         self.variants = [Node(self._log_r, self._modes(*pair).sums(t), forms) for pair in pairs]
         if test is None:
             return Node(self._log_r, modes.sums(t), forms)
 
-        B = test.kernels[0] + self._step * test.kernels[1]
+        B = test.kernels[0] + self._step * test.kernels[1] if self._step else test.kernels[0]
         squares = self._mean_squares(B)
         B = B @ U.astype(np.float32)
         size = np.abs(duals).max() + np.finfo(float).tiny  # Brings them into float32's range.
@@ -134,6 +143,11 @@ class ProjectedSpectrum:
         summed = (G.T @ B).astype(float)
         whole, head = summed @ self._U, summed @ P @ self._along_P
         return np.asarray((exact + (whole - head) * (whole + head)) / len(B))
+
+
+def positive(values: Array, noise: float, *, lowered: bool) -> Array:
+    """Return one of two guesses at the eigenvalues that cannot be told from 0."""
+    return np.where(values < 2 * noise, noise / 100, values) if lowered else values.clip(min=noise)
 
 
 def _without_each(by_probe: Array) -> Array:

@@ -1,42 +1,36 @@
-"""Growing bases until every point of a grid meets the tolerance.
+"""The iterative method from start to end: the search, the exact method where that is the cheaper
+way to finish, and a warning of what is then still in doubt.
 
-A basis serves the points whose r is near its r₀. The first is at r₀ = 1, and it also gives the
-kernel limit. Points that lie further off get bases of their own, and so does each test set.
+All seconds are estimates from the sizes, so that a result does not depend on the machine's speed.
 """
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
+from math import inf
 
 import numpy as np
 
-from rffcurves.core.costs import Workload
+from rffcurves.core.costs.prediction import MOST_EXACT_ROWS, Workload
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.model import Model
-from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
-from rffcurves.numerics.distinct import Distinct, merge_repeats
-from rffcurves.numerics.iterative.basis import Basis, Stage
-from rffcurves.numerics.iterative.estimates import Estimate, estimate_limit, estimate_theory
-from rffcurves.numerics.iterative.forecast import Forecast
-from rffcurves.numerics.iterative.projection import ProjectedSpectrum, ProjectedTest, Projection
-from rffcurves.numerics.iterative.tiles import Tiles
-from rffcurves.numerics.kernel_limit import distinct_shifts
-from rffcurves.numerics.kernels import split_diagonal
-from rffcurves.numerics.samples import Array, Budget, Columns, Progress, Samples, TestSets, take
-from rffcurves.numerics.theory.interpolated import next_anchor
-from rffcurves.numerics.theory.points import Points
-from rffcurves.numerics.theory.results import Results
-from rffcurves.numerics.theory.surrogate import guess
+from rffcurves.core.quantities import QUANTITIES, THEORY
+from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.iterative.estimates import UNKNOWN
+from rffcurves.numerics.iterative.forecast import LEAST_ERROR
+from rffcurves.numerics.iterative.search import Found, Meter, TooCostlyError, search
+from rffcurves.numerics.kernel_limit import kernel_limit
+from rffcurves.numerics.kernels import SingularError
+from rffcurves.numerics.samples import Array, Columns, Samples
+from rffcurves.numerics.theory.solve import theory
 
-REACH = 1.2
-"""A basis is meant for points within this times √tolerance of it in log r."""
-FIRST_GOAL = 0.6
-"""The costly full estimate is first made when the forecast is under this share of the tolerance."""
-ROUGH_GOAL = 0.2
-"""Once the forecast is under this, a point's r is known well enough to choose its next basis."""
-MOST_TRIES = 6
-"""A point's r can move out of the reach of each basis that is built for it. After this many tries,
-the last basis solves the point anyway, and its uncertainty shows the distance."""
+SETTLED = 0.05
+"""A column that the tolerance does not bind has settled if its estimated error is under this."""
+MOMENT = 0.5
+"""So few seconds are not worth saving."""
+PATIENCE = 60
+"""The exact method may take so many seconds to mend an MSE that missed the tolerance."""
 
 
 def iterate(
@@ -52,200 +46,99 @@ def iterate(
 
     Each column has the shape copies of the targets × test sets × points.
     """
-    train = merge_repeats(samples.X, samples.Y)
-    tiles = Tiles(
-        train, model, budget.memory - work.basis_bytes(work.most_columns()), budget.threads
+    meter = Meter(budget.progress, max(exact_seconds(work, sources, budget), MOMENT))
+    problem = samples, points, model, sources, work, seed, budget, meter
+    found = None
+    with suppress(TooCostlyError):
+        found, is_cramped = search(*problem)
+    if found is None:
+        with suppress(SingularError):
+            columns = {source: _exact(source, samples, points, model) for source in sources}
+            budget.progress(meter.left)
+            return columns
+        meter.allowed = inf
+        found, is_cramped = search(*problem)
+
+    bound = "test_mse" if samples.test else "train_mse"
+    for source, each in found.items():
+        doubts = _doubts(each, bound, work.tolerance)
+        at = np.flatnonzero(np.any(list(doubts.values()), axis=0))
+        allowed = max(2 * meter.spent, PATIENCE if bound in doubts else 2 * MOMENT)
+        if doubts and exact_seconds(replace(work, points=len(at)), [source], budget) < allowed:
+            with suppress(SingularError):
+                exact = _exact(source, samples, (points[0][at], points[1][at]), model)
+                for name, values in each.columns.items():
+                    values[..., at] = exact[name]
+                doubts = {}
+        if doubts:
+            message = _message(source, each, doubts, bound, points, work.tolerance, is_cramped)
+            warnings.warn(message, AccuracyWarning, stacklevel=5)
+    budget.progress(meter.left)
+    return {source: each.columns for source, each in found.items()}
+
+
+def exact_seconds(work: Workload, sources: Sequence[str], budget: Budget) -> float:
+    """Return the time of the exact method, which is infinite if it does not fit."""
+    fits = work.prediction_bytes("exact", sources) <= budget.memory
+    return (
+        work.prediction_seconds("exact", sources)
+        if fits and work.n_train <= MOST_EXACT_ROWS
+        else inf
     )
-    tests: list[TestSets | None] = [None]
-    if test := samples.test:
-        tests = [replace(test, scales=(scale,)) for scale in test.scales]
-    searches = []
-    for one in tests:
-        meter = _Meter(budget.progress, 1 / len(tests))
-        search = _Search(replace(samples, test=one), train, points, model, sources, work, meter)
-        search.run(tiles, seed)
-        searches.append(search)
-    for source in sources:
-        _warn(source, np.max([search.errors[source] for search in searches], axis=0), points, work)
-    return {
-        source: {
-            name: np.hstack([search.columns[source][name] for search in searches])
-            for name in searches[0].columns[source]
-        }
-        for source in sources
+
+
+def _exact(source: str, samples: Samples, points: tuple[Array, Array], model: Model) -> Columns:
+    """Return the exact method's values, in the columns of the iterative one."""
+    columns = (theory if source == THEORY else kernel_limit)(samples, *points, model)
+    columns.pop("kernel_rank", None)
+    if samples.test:
+        finite = np.nan_to_num(columns["test_mse"], posinf=0)
+        columns["test_mse_uncertainty"] = LEAST_ERROR * finite
+    return columns
+
+
+def _doubts(found: Found, bound: str, tolerance: float) -> dict[str, Array]:
+    """Mark the points where a column has not settled, for each column that has any."""
+    marks = {
+        name: errors > (tolerance if name == bound else max(SETTLED, 2.5 * tolerance))
+        for name, errors in found.errors.items()
     }
+    # An error rate is made of the same outputs as its MSE.
+    for rows in ("train", "test"):
+        if marks and (rate := found.columns.get(f"{rows}_error_rate")) is not None:
+            marks[f"{rows}_error_rate"] = marks[f"{rows}_mse"] & rate.any(axis=(0, 1))
+    shown = [name for name in QUANTITIES if name in marks and QUANTITIES[name].in_library]
+    return {name: marks[name] for name in shown if marks[name].any()}
 
 
-@dataclass
-class _Meter:
-    """Progress where the total is not known: each piece of work takes a share of what is left."""
-
-    progress: Progress
-    left: float
-
-    def advance(self, share: float) -> None:
-        self.progress(share * self.left)
-        self.left *= 1 - share
-
-
-class _Band:
-    """One basis, and the theory's points that are not yet solved."""
-
-    def __init__(self, basis: Basis, points: Points, meant: Array, last_chance: Array):
-        self.basis, self.points, self.last_chance = basis, points, last_chance
-        """`last_chance` marks the points that have used up their `MOST_TRIES`."""
-        self.meant = meant
-        """The points for which this r₀ was chosen. The basis must at least find their r."""
-        self.watched = last_chance.copy()
-        """The points that it must converge for, whatever the forecast says of their r."""
-
-    def within(self, distance: float) -> Array:
-        """Mark the points whose log r is at most `distance` from log r₀."""
-        return np.asarray(np.abs(self.points.log_r - np.log(self.basis.tiles.r)) <= distance)
-
-
-class _Search:
-    """The predictions on one test set, or on none."""
-
-    def __init__(
-        self,
-        samples: Samples,
-        train: Distinct,
-        points: tuple[Array, Array],
-        model: Model,
-        sources: Sequence[str],
-        work: Workload,
-        meter: _Meter,
-    ):
-        self._samples, self._train, self._work, self._meter = samples, train, work, meter
-        self._gamma, self._reach = model.bandwidth, REACH * np.sqrt(work.tolerance)
-        self._results = Results(samples, train, *points, model)
-        self._solved_at = np.flatnonzero(points[0])
-        self._shifts, self._shift_of = distinct_shifts(len(samples.X), *points, model)
-        self._wants_theory, self._wants_limit = THEORY in sources, KERNEL_LIMIT in sources
-        self.columns = {THEORY: self._results.columns}
-        self.errors = {source: np.zeros(len(points[0])) for source in sources}
-        """The relative error at each point, for the worst copy of the targets."""
-        if samples.test:
-            self._results.columns["test_mse_uncertainty"][:] = 0
-
-    def run(self, tiles: Tiles, seed: int) -> None:
-        """Build one basis after another, until each point has been solved by one of them."""
-        if test := self._samples.test:
-            tiles.use_test_rows(next(test.rows()))
-        pending = np.arange(len(self._results.points) if self._wants_theory else 0)
-        points, tries, log_r = self._results.points[pending], np.zeros(len(pending), int), 0.0
-        while len(pending) or self._wants_limit:
-            tiles.move_to(float(np.exp(log_r)))
-            basis = Basis(tiles, self._train.Y, self._work, seed, for_theory=bool(len(pending)))
-            meant = np.abs(points.log_r - log_r) <= self._reach
-            tries += meant
-            band = _Band(basis, points, meant, tries >= MOST_TRIES)
-            self._meter.advance(0.1)
-            taken, estimates = self._converge(band)
-            self._store(pending[taken], estimates)
-            # This basis knows little of the other points, so they keep their earlier guess.
-            points.log_r[meant], points.t[meant] = band.points.log_r[meant], band.points.t[meant]
-            pending, points, tries = pending[~taken], points[~taken], tries[~taken]
-            del basis, band
-            if len(pending):
-                log_r = next_anchor(log_r, points.log_r, self._reach)
-        self._meter.advance(1)
-
-    def _converge(self, band: _Band) -> tuple[Array, dict[str, Estimate]]:
-        """Grow the basis until its points are accurate. Return which they are, and the results.
-
-        The cheap forecast decides when to try the full estimate, which decides when to stop.
-        """
-        basis, forecast = band.basis, Forecast(band.basis)
-        goal, least_size = FIRST_GOAL * self._work.tolerance, 0
-        while True:
-            self._meter.advance(1 - 0.98 ** basis.grow())
-            stage = basis.stage(basis.lanczos.size)
-            forecast.record(stage)
-            if not forecast.is_ready:
-                continue
-            band.points = guess(forecast.modes, band.points)
-            shares = forecast.in_theory(band.points).share
-            needed = shares[band.watched | band.within(1.5 * self._reach)]
-            if self._wants_limit:
-                needed = np.append(needed, forecast.in_limit(self._shifts).share)
-            missing, rough = needed.max(initial=0), shares[band.meant].max(initial=0)
-            is_early = missing > goal or rough > ROUGH_GOAL or len(stage.values) < least_size
-            if is_early and not basis.lanczos.is_full:
-                continue
-            if not len(needed):
-                return np.zeros(len(band.points), dtype=bool), {}
-
-            taken, estimates = self._estimate(band, stage, forecast)
-            self._meter.advance(0.3)
-            shortfall = max((self._shortfall(each) for each in estimates.values()), default=0)
-            if shortfall <= 1 or basis.lanczos.is_full:
-                return taken, estimates
-            # A full estimate is costly, so the next one waits until it is likely to pass.
-            goal = max(missing / min(2 * shortfall, 10), 1e-5)
-            least_size = int(len(stage.values) * (2 if np.isinf(shortfall) else 1.1))
-
-    def _shortfall(self, estimate: Estimate) -> float:
-        """Return the factor by which the shrinking error must still fall. It may be infinite."""
-        room = np.sqrt(np.maximum(self._work.tolerance**2 - estimate.lasting**2, 0))
-        needed = np.divide(estimate.shrinking, room, np.full(room.shape, np.inf), where=room > 0)
-        return float(needed.max(initial=0))
-
-    def _estimate(
-        self, band: _Band, stage: Stage, forecast: Forecast
-    ) -> tuple[Array, dict[str, Estimate]]:
-        """Return which of the band's points it can serve, and the estimates of each source."""
-        basis, taken, estimates = band.basis, np.zeros(len(band.points), dtype=bool), {}
-        vectors, test = basis.lanczos.basis(), None
-        if sets := self._samples.test:
-            kernels = basis.tiles.to_test(vectors, sine=bool(len(taken)))
-            own = split_diagonal(next(sets.rows()), self._gamma)
-            test = ProjectedTest(sets.targets, own, kernels)
-        earlier = stage if basis.is_complete else basis.stage(forecast.earlier_size)
-        if self._wants_limit:
-            targets = self._samples.targets
-            estimates[KERNEL_LIMIT] = estimate_limit(
-                basis, (earlier, stage), self._shifts, self._train, targets, test, forecast
-            )
-        if not len(taken):
-            return taken, estimates
-
-        sine = basis.tiles.project_sine(vectors)
-        now = Projection(basis, stage, sine, test)
-        before = now if earlier is stage else Projection(basis, earlier, sine, test)
-        del sine
-        first = ProjectedSpectrum(now, float(np.log(now.r)))
-        band.points = guess(first.modes, band.points)
-        near = band.within(1.25 * self._reach) | band.last_chance
-        if near.any():
-            solved, estimate = estimate_theory(first, now, before, band.points[near], forecast)
-            band.points.log_r[near], band.points.t[near] = solved.log_r, solved.t
-            taken = near & band.within(1.25 * self._reach) | band.last_chance
-            estimates[THEORY] = estimate.at(taken[near])
-        band.watched |= taken
-        band.meant |= near
-        return taken, estimates
-
-    def _store(self, at: Array, estimates: dict[str, Estimate]) -> None:
-        if found := estimates.get(THEORY):
-            self._results.store(at, found.with_uncertainty())
-            self.errors[THEORY][self._solved_at[at]] = found.error.max(axis=(0, 1))
-        if found := estimates.get(KERNEL_LIMIT):
-            self.columns[KERNEL_LIMIT] = take(found.with_uncertainty(), self._shift_of)
-            self.errors[KERNEL_LIMIT] = found.error.max(axis=(0, 1))[self._shift_of]
-            self._wants_limit = False
-
-
-def _warn(source: str, errors: Array, points: tuple[Array, Array], work: Workload) -> None:
-    if missed := np.count_nonzero(errors > work.tolerance):
+def _message(
+    source: str,
+    found: Found,
+    doubts: dict[str, Array],
+    bound: str,
+    points: tuple[Array, Array],
+    tolerance: float,
+    is_cramped: bool,
+) -> str:
+    of_all = f"of the {len(points[0]):,} points of the {source.replace('_', ' ')}"
+    said, others = [], [name for name in doubts if name != bound]
+    if bound in doubts:
+        errors = found.errors[bound]
         size, penalty = (axis[errors.argmax()] for axis in points)
-        warnings.warn(
-            f"The iterative method missed tolerance={work.tolerance:g} at {missed:,} of the "
-            f"{len(errors):,} points of the {source.replace('_', ' ')}. The worst is at "
-            f"n_frequencies={size:g} and penalty={penalty:g}, where the MSE is uncertain by "
-            f"{errors.max():.1%}{': see test_mse_uncertainty' if work.n_test else ''}. Use larger "
-            'penalties, a larger gamma or a larger tolerance, or else method="exact".',
-            AccuracyWarning,
-            stacklevel=6,
+        by = f"by {errors.max():.1%}" if errors.max() < UNKNOWN else "by any amount"
+        said.append(
+            f"The iterative method missed tolerance={tolerance:g} at {doubts[bound].sum():,} "
+            f"{of_all}. The worst is at n_frequencies={size:g} and penalty={penalty:g}, where the "
+            f"MSE may be off {by}{': see test_mse_uncertainty' if bound == 'test_mse' else ''}."
         )
+    if others:
+        at = np.any([doubts[name] for name in others], axis=0)
+        said.append(
+            f"The iterative method has not settled {', '.join(others)}, which may be off by 10% "
+            f"or more at {at.sum():,} {of_all}, with penalties up to {points[1][at].max():g}."
+        )
+    if is_cramped:
+        return " ".join([*said, "Its basis filled the memory, so give it more."])
+    cause = "A kernel that is nearly singular does that, as on few columns or nearly repeated rows."
+    cure = 'Use larger penalties, or else method="exact".'
+    return " ".join([*said, *[cause] * (bound in doubts), cure])

@@ -85,11 +85,12 @@ class Table:
         first: Spectrum,
         error_rate: ErrorRate | None,
         panel_nodes: int = PANEL_NODES,
+        rounding: float = ROUNDING,
     ):
         values = first.modes.values
         offset = OFFSET * max(values[0], np.finfo(float).eps * values[-1])
         self._t_range, self._offset, self._error_rate = t_range, offset, error_rate
-        self._rounding = ROUNDING * float(values @ first.modes.share)
+        self._rounding = rounding * float(values @ first.modes.share)
         self._start, stop = np.log(np.add(t_range, offset))
         self._panels = max(1, int(np.ceil((stop - self._start) / PANEL_WIDTH)))
         self._width = max(stop - self._start, 0.1) / self._panels
