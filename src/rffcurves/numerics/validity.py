@@ -16,6 +16,7 @@ from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.kernels import SingularError
 from rffcurves.numerics.samples import Array, Samples, TestSets
+from rffcurves.numerics.theory.accuracy import ROUGH
 from rffcurves.numerics.theory.solve import theory
 
 FEWEST_ROWS = 16
@@ -30,6 +31,7 @@ BATCH = 6
 """The frequencies are drawn so many times before each look at the gap."""
 TOO_WIDE = 0.14
 """A gap over this is reported. It lies between the 5% that is usual and the 25% that misleads."""
+ACCURACY = ROUGH._replace(float32=False)
 NEGLIGIBLE = 1e-6
 """An MSE counts as at least this share of the mean squared target."""
 
@@ -66,7 +68,7 @@ def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, batches: int
         return None
     sizes, penalties = _small_grid(grid, len(samples.X), small, model)
     try:
-        predicted = theory(small, sizes, penalties, model, tolerance=1e-2)["test_mse"].ravel()
+        predicted = theory(small, sizes, penalties, model, accuracy=ACCURACY)["test_mse"].ravel()
     except SingularError:
         return None
     least = NEGLIGIBLE * (np.mean(small.Y**2) + np.mean(small.test.targets.values**2)) or 1
