@@ -50,7 +50,7 @@ def _draw_density(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _draw_edge(axes: Axes, edges: pd.DataFrame) -> None:
-    axes.set(xscale="log", yscale="log", title="The lower edge closes at the transition")
+    axes.set(xscale="log", yscale="log", title="The lower edge")
     axes.set(xlabel=label("ratio"), ylabel="least eigenvalue above 0")
     law, fits = (edges[edges["source"] == source] for source in (THEORY, SIMULATION))
     words = "real features" + BARS * has_bars(fits, "lower_edge")
