@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -15,7 +16,8 @@ from rffcurves.core.model import Model
 from rffcurves.core.values import LARGEST
 from rffcurves.library import arguments
 from rffcurves.numerics.features import Rows
-from rffcurves.numerics.samples import Array, Samples
+from rffcurves.numerics.samples import Array
+from rffcurves.numerics.variance import Entries
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 """The forms in which rows are used as they are. scikit-learn converts any other to float64."""
@@ -28,6 +30,17 @@ def as_input_errors() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Leave the estimator as it was if a fit is refused or interrupted."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
 
 
 def training_data(
@@ -51,25 +64,37 @@ def target_matrix(y: Array) -> Array:
     return arguments.numbers("y", y).reshape(len(y), -1)
 
 
-def row_weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
+def row_weights(
+    sample_weight: ArrayLike | None, rows: int, name: str = "sample_weight"
+) -> Array | None:
     if sample_weight is None:
         return None
-    weights = arguments.numbers("sample_weight", sample_weight)
+    weights = arguments.numbers(name, sample_weight)
     if weights.shape not in ((), (rows,)):
         raise InputError(
-            f"sample_weight must have one value for each of the {rows} rows, but its shape is "
+            f"{name} must have one value for each of the {rows} rows, but its shape is "
             f"{weights.shape}."
         )
     if weights.min() < 0 or not weights.any():
-        raise InputError("sample_weight must have no negative weight, and not only zero weights.")
+        raise InputError(f"{name} must have no negative weight, and not only zero weights.")
     return np.full(rows, weights)
 
 
 def resolved_model(
-    X: Rows, gamma: object, kernel: object = Model.kernel, features: object = Model.features
+    X: Rows,
+    weights: Array | None,
+    gamma: object,
+    kernel: object = Model.kernel,
+    features: object = Model.features,
 ) -> Model:
     """Check the settings of the features, and turn gamma="scale" into a number."""
-    return Samples(X, ()).resolve(arguments.model(gamma, kernel, features))
+    if callable(kernel):
+        raise InputError(
+            "kernel is a function, which gives no features for new rows. Name a kernel or an "
+            "activation, or use scikit-learn's KernelRidge."
+        )
+    model = arguments.model(gamma, kernel, features)
+    return replace(model, gamma=Entries.of(X, weights).gamma) if model.gamma == "scale" else model
 
 
 def seed_of(random_state: object) -> int:

@@ -12,10 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.core.costs.simulation import gram_bytes, qr_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
+from rffcurves.core.maps import FeatureMap, Function
 from rffcurves.core.model import Gamma, Model
 from rffcurves.core.system.memory import available_memory
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (
+    all_or_nothing,
     new_rows,
     resolved_model,
     row_weights,
@@ -23,17 +25,21 @@ from rffcurves.library.estimator_inputs import (
     target_matrix,
     training_data,
 )
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
 from rffcurves.numerics.fitting import RidgeProblem
 from rffcurves.numerics.gram import is_always_safe
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import angles_fit_float32, float32_noise
-from rffcurves.numerics.samples import Array, Budget
+from rffcurves.numerics.samples import Array
+from rffcurves.numerics.variance import Entries
 
 FLOAT32_MARGIN = 300
 """float32 rows stay in float32 only if the penalty is at least this many times the rounding error
 that they would cause in the Gram matrix."""
+DRIFT = 2
+"""A stream warns once gamma="scale" of all its rows is this many times off that of the first."""
 Batch = tuple[Rows, Array, Array | None]
 """Rows, their targets as a matrix, and their weights."""
 
@@ -49,10 +55,12 @@ class _Seen:
     instead."""
     is_streamed: bool = False
     """Whether `partial_fit` has been called."""
+    entries: Entries | None = None
+    """The spread of the rows so far, while it still agrees with what gamma="scale" became."""
 
 
 class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Ridge regression on random Fourier features, in memory that does not grow with the rows.
+    """Ridge regression on random features, in memory that does not grow with the rows.
 
     With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n. Neither
     the rows nor the features are scaled.
@@ -64,12 +72,14 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     penalty : float, default=0.1
         The ridge penalty λ ≥ 0. At 0 the fit is the least-squares one with the smallest weights.
     gamma : float or "scale", default=0.5
-        The kernel's bandwidth. "scale" is 1 / (columns × the variance of all entries of X).
+        The kernel's bandwidth. An activation's weights have the variance 2γ. "scale" is
+        1 / (columns × the variance of all entries of X), with the rows' weights.
     kernel : {"gaussian", "laplacian", "cauchy"}, default="gaussian"
-        The kernel that the features approximate.
-    features : {"cos_sin", "phase"}, default="cos_sin"
+        The kernel that Fourier features approximate.
+    features : str or callable, default="cos_sin"
         "cos_sin" makes cos(wᵀx) and sin(wᵀx) of each frequency. "phase" makes only cos(wᵀx + b),
-        with a random phase b.
+        with a random phase b. An activation f, such as "relu" or any function of an array, makes
+        f(wᵀx).
     random_state : int, RandomState or None, default=None
         Draws the features. An integer gives those of run 0 of `simulated_curves` with that seed.
     fit_intercept : bool, default=False
@@ -78,7 +88,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (outputs, features)
-        β. There are 2N features, in which cosines and sines alternate, or N for "phase".
+        β. There are N features, or for "cos_sin" 2N, in which cosines and sines alternate.
     intercept_ : float or ndarray of shape (outputs,)
         It is 0 unless `fit_intercept` is set.
     gamma_ : float
@@ -100,7 +110,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         penalty: float = 0.1,
         gamma: Gamma = Model.gamma,
         kernel: str = "gaussian",
-        features: str = "cos_sin",
+        features: str | Function = "cos_sin",
         random_state: int | np.random.RandomState | None = None,
         fit_intercept: bool = False,
     ):
@@ -126,27 +136,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         -------
         self
         """
-        penalty = arguments.scalar("penalty", self.penalty)
-        rows, targets, weights = self._batch(X, y, sample_weight, is_first=True)
-        model, width, seed = self._feature_map(rows)
-        (n, columns), outputs = rows.shape, targets.shape[1]
-        budget = _reserve(gram_bytes(n, columns, width) + 16.0 * width * (columns + outputs))
-
-        matrix = FeatureMatrix.of_run(rows, model, width, seed, run=0)
-        frequencies = matrix.frequencies(width)
-        dtype = _precision(rows, frequencies, penalty)
-        problem = RidgeProblem(matrix, targets, budget, weights, self.fit_intercept, dtype)
-        if width:
-            [fit] = problem.fits([width], np.array([penalty]))
-            self._store(*problem.coefficients(fit))
-        else:  # With no features, only the intercept is left to fit.
-            problem.equations = NormalEquations(0, outputs, centred=self.fit_intercept)
-            problem.equations.add(np.empty((n, 0)), targets, weights)
-            none = np.empty((1, outputs, 0))
-            self._store(none, problem.equations.intercepts(none))
-        self._frequencies, self.gamma_ = frequencies, model.bandwidth
-        summary = problem.equations or (rows.copy(), targets.copy(), weights)
-        self._seen = _Seen(self._fixed_settings(), summary)
+        with all_or_nothing(self):
+            self._fit(self._batch(X, y, sample_weight, is_first=True))
         return self
 
     def partial_fit(
@@ -154,8 +145,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     ) -> Self:
         """Add rows, and solve for the weights that `fit` would give on all the rows so far.
 
-        The first call draws the frequencies, and takes gamma="scale" from its own rows. Only
-        `penalty` may change between calls.
+        The first call draws the frequencies, and takes gamma="scale" from its own rows. A warning
+        says if later rows prove that wrong. Only `penalty` may change between calls.
 
         Parameters
         ----------
@@ -167,17 +158,24 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         self
         """
         penalty, is_first = arguments.scalar("penalty", self.penalty), not hasattr(self, "coef_")
-        batch = rows, targets, _ = self._batch(X, y, sample_weight, is_first=is_first)
+        batch = rows, targets, weights = self._batch(X, y, sample_weight, is_first=is_first)
         if is_first:
-            model, width, seed = self._feature_map(rows)
-            equations = self._new_equations(width, batch, penalty)
-            count = width // model.width
+            counted = len(targets) if weights is None else np.count_nonzero(weights)
+            if self.gamma == "scale" and counted < 2:
+                raise InputError(
+                    'gamma="scale" is taken from the first batch, and one row has no scale. Start '
+                    "with more rows, or give gamma as a number."
+                )
+            model, width, seed = self._feature_map(rows, weights)
+            equations = self._new_equations(model.map, width, batch, penalty)
+            count = width // model.per_frequency
             self._frequencies = next(draw_frequencies(model, rows.shape[1], [count], seed, run=0))
             self.gamma_ = model.bandwidth
         else:
             equations = self._equations_so_far(targets.shape[1], penalty)
         self._add(equations, batch, penalty)
-        self._seen = _Seen(self._fixed_settings(), equations, is_streamed=True)
+        entries = self._watch_scale(batch, is_first=is_first)
+        self._seen = _Seen(self._fixed_settings(), equations, is_streamed=True, entries=entries)
 
         solutions = np.empty((1, targets.shape[1], 0))
         if equations.width:
@@ -224,6 +222,30 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         fitted = {"intercept_": 0.0, "gamma_": state["gamma"]} if "coef_" in state else {}
         super().__setstate__({"fit_intercept": False} | fitted | state)
 
+    def _fit(self, batch: Batch) -> None:
+        penalty = arguments.scalar("penalty", self.penalty)
+        rows, targets, weights = batch
+        model, width, seed = self._feature_map(rows, weights)
+        (n, columns), outputs = rows.shape, targets.shape[1]
+        budget = _reserve(gram_bytes(n, columns, width) + 16.0 * width * (columns + outputs))
+
+        matrix = FeatureMatrix.of_run(rows, model, width, seed, run=0)
+        frequencies = matrix.frequencies(width)
+        dtype = _precision(rows, frequencies, penalty)
+        problem = RidgeProblem(matrix, targets, budget, weights, self.fit_intercept, dtype)
+        if width:
+            [fit] = problem.fits([width], np.array([penalty]))
+            self._store(*problem.coefficients(fit))
+        else:  # With no features, only the intercept is left to fit.
+            problem.equations = NormalEquations(0, outputs, centred=self.fit_intercept)
+            problem.equations.add(np.empty((n, 0)), targets, weights)
+            none = np.empty((1, outputs, 0))
+            self._store(none, problem.equations.intercepts(none))
+        self._frequencies, self.gamma_ = frequencies, model.bandwidth
+        summary = problem.equations or (rows.copy(), targets.copy(), weights)
+        entries = Entries.of(rows, weights) if self.gamma == "scale" else None
+        self._seen = _Seen(self._fixed_settings(), summary, entries=entries)
+
     def _batch(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, *, is_first: bool
     ) -> Batch:
@@ -237,20 +259,40 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
             _warn_if_off_centre(targets)
         return rows, targets, weights
 
-    def _feature_map(self, rows: Rows) -> tuple[Model, int, int]:
+    def _feature_map(self, rows: Rows, weights: Array | None) -> tuple[Model, int, int]:
         """Return the model with a number for gamma, the number of features, and their seed."""
-        model = resolved_model(rows, self.gamma, self.kernel, self.features)
+        model = resolved_model(rows, weights, self.gamma, self.kernel, self.features)
         count = int(arguments.scalar("n_frequencies", self.n_frequencies, whole=True))
-        return model, model.width * count, seed_of(self.random_state)
+        return model, model.per_frequency * count, seed_of(self.random_state)
+
+    def _watch_scale(self, batch: Batch, *, is_first: bool) -> Entries | None:
+        """Add a batch to `_Seen.entries`. Warn, once, if gamma="scale" no longer suits the rows."""
+        earlier = None if is_first else self._seen.entries
+        if self.gamma != "scale" or not (is_first or earlier):
+            return None
+        entries = Entries.of(batch[0], batch[2])
+        entries = earlier.merged(entries) if earlier else entries
+        if 1 / DRIFT < entries.gamma / self.gamma_ < DRIFT:
+            return entries
+        warnings.warn(
+            f'gamma="scale" became {self.gamma_:.3g} on the first batch, but the rows so far ask '
+            f"for {entries.gamma:.3g}. Start anew from a larger, shuffled batch, or give gamma as "
+            "a number.",
+            AccuracyWarning,
+            stacklevel=3,
+        )
+        return None
 
     def _fixed_settings(self) -> dict[str, Any]:
         free = ("penalty", "random_state")
         return {name: value for name, value in self.get_params().items() if name not in free}
 
-    def _new_equations(self, width: int, batch: Batch, penalty: float) -> NormalEquations:
+    def _new_equations(
+        self, kind: FeatureMap, width: int, batch: Batch, penalty: float
+    ) -> NormalEquations:
         # The rows will not come again. So if the penalty might prove too small for plain sums,
         # keep the slower but accurate QR factorisation from the start.
-        factored = not is_always_safe(width, penalty)
+        factored = not is_always_safe(width, penalty, kind.bound)
         needed = gram_bytes(width, batch[0].shape[1], width)
         _reserve(needed + factored * qr_bytes(width, width))
         outputs = batch[1].shape[1]
@@ -272,7 +314,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
             raise InputError(f"y has {outputs} outputs, but the earlier rows had {earlier}.")
         if isinstance(self._seen.summary, NormalEquations):
             return self._seen.summary
-        equations = self._new_equations(self._frequencies.width, self._seen.summary, penalty)
+        kind, width = self._frequencies.map, self._frequencies.width
+        equations = self._new_equations(kind, width, self._seen.summary, penalty)
         self._add(equations, self._seen.summary, penalty)
         return equations
 
@@ -296,9 +339,13 @@ def _reserve(needed: float) -> Budget:
 
 
 def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLike:
-    """Choose float32 for float32 rows, unless its rounding would show in the fit."""
+    """Choose float32 for float32 rows, unless its rounding would show in the fit.
+
+    That rounding is known only for Fourier features. An activation may jump, or have no bound.
+    """
     floor = FLOAT32_MARGIN * float32_noise(frequencies.width)
-    suffices = rows.dtype == np.float32 and penalty >= floor
+    is_fourier = frequencies.activation in ("cos_sin", "phase")
+    suffices = is_fourier and rows.dtype == np.float32 and penalty >= floor
     return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64
 
 

@@ -2,13 +2,14 @@
 
 import warnings
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,21 +19,28 @@ from rffcurves.core.system.memory import available_memory
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (
+    all_or_nothing,
     as_input_errors,
     new_rows,
     resolved_model,
+    row_weights,
     seed_of,
     target_matrix,
     training_data,
 )
-from rffcurves.numerics.features import Frequencies, Rows
-from rffcurves.numerics.samples import Array, Budget
-from rffcurves.selection.sampler import SamplerFit
-from rffcurves.selection.search import MAX_COMPONENTS, TOLERANCE, search
+from rffcurves.library.ridge_folds import folds_of
+from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.features import Frequencies
+from rffcurves.numerics.samples import Array
+from rffcurves.selection.sampler import Examples, SamplerFit
+from rffcurves.selection.search import MAX_COMPONENTS, SEARCH_TOLERANCE, search
 
 
 class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
     """The search and the prediction, which the regressor and the classifier share."""
+
+    # As for scikit-learn's splitters, metadata routing brings `groups` without a request.
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
     n_components_: int
     gamma_: float
@@ -45,20 +53,26 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
         self,
         max_components: int = MAX_COMPONENTS,
         gamma: Gamma | None = None,
-        tolerance: float = TOLERANCE,
+        tolerance: float = SEARCH_TOLERANCE,
         random_state: int | np.random.RandomState | None = None,
+        cv: Any = None,
     ):
         self.max_components = max_components
         self.gamma = gamma
         self.tolerance = tolerance
         self.random_state = random_state
+        self.cv = cv
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Fill in the arguments that the pickle of an earlier release lacks."""
+        super().__setstate__(type(self)().get_params() | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def _search(self, X: Rows, targets: Targets) -> SamplerFit:
+    def _search(self, data: Examples, y: Array, groups: ArrayLike | None) -> SamplerFit:
         """Run the search, store what it chose, and return that model fitted on all the rows."""
         largest = arguments.integer("max_components", self.max_components, 1)
         if not isinstance(self.tolerance, Real) or not 0 <= float(self.tolerance) < 1:
@@ -67,11 +81,12 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
             )
         if (seed := seed_of(self.random_state)) >= 2**32:
             raise InputError(f"random_state must be under 2**32, as for RBFSampler, not {seed}.")
+        given = None if self.gamma is None else resolved_model(data.X, data.weights, self.gamma)
         found = search(
-            X,
-            targets,
+            data,
+            folds_of(data, y, self.cv, groups, seed),
             max_components=largest,
-            gamma=None if self.gamma is None else resolved_model(X, self.gamma).bandwidth,
+            gamma=given.bandwidth if given else None,
             tolerance=float(self.tolerance),
             seed=seed,
             budget=Budget(available_memory()),
@@ -114,6 +129,9 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
         share, and takes the fewest features that come within this share of the best.
     random_state : int, RandomState or None, default=None
         Draws the features and the validation rows.
+    cv : int, splitter, iterable of splits or None, default=None
+        As in scikit-learn. None holds out random fifths until 2,000 rows have been validated. With
+        None or an integer, groups and the copies of a row stay in one fold.
 
     Attributes
     ----------
@@ -140,20 +158,33 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
     True
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Search, and then fit the choice on all the rows.
 
         Parameters
         ----------
         X : array or sparse matrix of shape (rows, columns)
         y : array of shape (rows,) or (rows, outputs)
+        sample_weight : array of shape (rows,), optional
+            A weight of 2 counts a row twice, in the fits and in the validation.
+        groups : array of shape (rows,), optional
+            The group of each row, such as its patient. Validation keeps each group whole.
 
         Returns
         -------
         self
         """
-        rows, values = training_data(self, X, y, multi_output=True, ensure_min_samples=2)
-        fit = self._search(rows, Targets(target_matrix(values)))
+        with all_or_nothing(self):
+            rows, values = training_data(self, X, y, multi_output=True, ensure_min_samples=2)
+            targets = Targets(target_matrix(values))
+            weights = row_weights(sample_weight, len(targets))
+            fit = self._search(Examples(rows, targets, weights), values, groups)
         outputs = 0 if len(fit.coef) == 1 else slice(None)
         self.coef_, self.intercept_ = fit.coef[outputs], fit.intercept[outputs]
         return self
@@ -181,8 +212,10 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
 
     Parameters
     ----------
-    max_components, gamma, tolerance, random_state
+    max_components, gamma, tolerance, random_state, cv
         As for `RFFRidgeCV`.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each class's rows, as in `RidgeClassifier`.
 
     Attributes
     ----------
@@ -204,7 +237,25 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
     array([1, 0])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def __init__(
+        self,
+        max_components: int = MAX_COMPONENTS,
+        gamma: Gamma | None = None,
+        tolerance: float = SEARCH_TOLERANCE,
+        random_state: int | np.random.RandomState | None = None,
+        cv: Any = None,
+        class_weight: dict[Any, float] | str | None = None,
+    ):
+        super().__init__(max_components, gamma, tolerance, random_state, cv)
+        self.class_weight = class_weight
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Search, and then fit the choice on all the rows.
 
         Parameters
@@ -212,23 +263,38 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         X : array or sparse matrix of shape (rows, columns)
         y : array of shape (rows,)
             Labels of two or more classes.
+        sample_weight, groups
+            As for `RFFRidgeCV`.
 
         Returns
         -------
         self
         """
-        rows, labels = training_data(self, X, y, ensure_min_samples=2)
-        with as_input_errors():
-            check_classification_targets(labels)
-        # scikit-learn's scorers expect the classes in the order of `numpy.unique`.
-        classes = np.unique(labels)
-        if len(classes) < 2:
-            raise InputError(f"y has only one class, {labels[0]}. Add rows of a second class.")
-        fit = self._search(rows, Targets.from_labels(labels, classes.tolist()))
+        with all_or_nothing(self):
+            rows, labels = training_data(self, X, y, ensure_min_samples=2)
+            with as_input_errors():
+                check_classification_targets(labels)
+            # scikit-learn's scorers expect the classes in the order of `numpy.unique`.
+            classes = np.unique(labels)
+            if len(classes) < 2:
+                raise InputError(f"y has only one class, {labels[0]}. Add rows of a second class.")
+            targets = Targets.from_labels(labels, classes.tolist())
+            data = Examples(rows, targets, self._weights(labels, sample_weight))
+            fit = self._search(data, labels, groups)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
         if len(classes) > 2:  # RidgeClassifier codes the other classes as −1 instead of 0.
             self.coef_, self.intercept_ = 2 * fit.coef, 2 * fit.intercept - 1
         return self
+
+    def _weights(self, labels: Array, sample_weight: ArrayLike | None) -> Array | None:
+        weights = row_weights(sample_weight, len(labels))
+        if self.class_weight is None:
+            return weights
+        with as_input_errors():
+            factors = compute_sample_weight(self.class_weight, labels)
+        return row_weights(
+            factors * (1 if weights is None else weights), len(labels), "class_weight"
+        )
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Return a score for each class. Two classes share one, which is positive for the second.

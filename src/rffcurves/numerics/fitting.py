@@ -17,15 +17,16 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.linalg import blas, qr
+from scipy.linalg import qr
 
 from rffcurves.core.costs.simulation import qr_bytes, row_space_length
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.feature_matrix import ColumnBlock, FeatureMatrix
 from rffcurves.numerics.gram import gram_paths
+from rffcurves.numerics.linalg import add_gram
 from rffcurves.numerics.normal_equations import NormalEquations
 from rffcurves.numerics.precision import combine
-from rffcurves.numerics.samples import Array, Budget
-from rffcurves.numerics.threads import safe_threads
+from rffcurves.numerics.samples import Array
 from rffcurves.numerics.triangle import reserve_for_small_penalty, triangle_path
 
 
@@ -132,8 +133,7 @@ class RidgeProblem:
             inside = [d for d in widths if block.start < d < block.stop]
             for start, stop in pairwise([block.start, *inside, block.stop]):
                 added = features[:, start - block.start : stop - block.start]
-                with safe_threads(n):
-                    gram = blas.dsyrk(1, added.T, 1, gram, trans=1, lower=1, overwrite_c=1)
+                gram = add_gram(gram, added.T)
                 if stop not in wanted:
                     continue
                 [(safe, duals)] = gram_paths(gram, targets, [n], penalties, self._total_weight)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.linalg import blas
 
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.gram import GramPath, gram_paths
+from rffcurves.numerics.linalg import add_gram, add_rows
 from rffcurves.numerics.precision import combine
-from rffcurves.numerics.samples import Array, Budget
-from rffcurves.numerics.threads import safe_threads
-from rffcurves.numerics.triangle import add_rows, triangle_path
+from rffcurves.numerics.samples import Array
+from rffcurves.numerics.triangle import triangle_path
 
 
 class NormalEquations:
@@ -35,8 +35,10 @@ class NormalEquations:
         if self.centred:
             features = self._centre(features, self._feature_means, weights, added)
             targets = self._centre(targets, self._target_means, weights, added)
+        # Weights may be beyond the range of float32, so it gets them as shares of the largest.
+        unit = weights.max() if weights is not None and features.dtype == np.float32 else 1.0
         if weights is not None:
-            roots = np.sqrt(weights)[:, None]
+            roots = np.sqrt(weights / unit)[:, None]
             features, targets = features * roots.astype(features.dtype), targets * roots
         self.rows += len(features)
         self.total_weight += added
@@ -44,16 +46,16 @@ class NormalEquations:
         if not self.width:
             return
         if self.factored:
+            assert unit == 1, "A factorisation takes float64 features."
             rows = np.empty((len(features), len(self._matrix)), order="F")
             rows[:, : self.width], rows[:, self.width :] = features, targets
             self._matrix = add_rows(self._matrix, rows)
             return
-        with safe_threads(self.width):
-            if features.dtype == np.float32:
-                self._matrix += blas.ssyrk(1, features.T, lower=1)
-            else:
-                self._matrix = blas.dsyrk(1, features.T, 1, self._matrix, lower=1, overwrite_c=1)
-        self._products += combine(targets.T, features.T).T
+        if unit == 1:
+            self._matrix = add_gram(self._matrix, features)
+        else:
+            self._matrix += unit * add_gram(np.zeros_like(self._matrix), features)
+        self._products += unit * combine(targets.T, features.T).T
 
     def solve(self, widths: Sequence[int], penalties: Array, budget: Budget) -> Iterator[GramPath]:
         """Yield β = (ΣᵀΣ/n + λI)⁻¹ΣᵀY/n on the first d features, for each d of the rising `widths`.

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rffcurves.core.blocks import chunks as chunks
-from rffcurves.core.errors import InputError
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Array as Array
 from rffcurves.core.targets import Targets
@@ -14,7 +13,7 @@ from rffcurves.numerics.budget import Budget as Budget
 from rffcurves.numerics.budget import Progress as Progress
 from rffcurves.numerics.budget import portion as portion
 from rffcurves.numerics.budget import silent as silent
-from rffcurves.numerics.variance import entry_variance
+from rffcurves.numerics.variance import Entries
 
 Columns = dict[str, Array]
 """Results by name, such as "test_mse". Each is an array over the grid."""
@@ -82,10 +81,7 @@ class Samples:
 
 def scale_gamma(X: Array) -> float:
     """Return scikit-learn's gamma="scale": 1 / (columns × the variance of all entries)."""
-    spread = int(X.shape[1]) * entry_variance(X)
-    if not spread > 1e-60:
-        raise InputError('gamma="scale" needs rows that vary. Give gamma as a number.')
-    return 1 / spread
+    return Entries.of(X).gamma
 
 
 def take(columns: Columns, points: Array) -> Columns:

@@ -1,7 +1,14 @@
 """Following the best bandwidth as the number of features grows."""
 
 from collections.abc import Iterator
+from math import log2
 
+import numpy as np
+
+from rffcurves.core.targets import Array
+from rffcurves.numerics.features import Rows
+from rffcurves.numerics.variance import Entries, row_squares
+from rffcurves.selection.copies import random_pairs
 from rffcurves.selection.trials import Trial, Validator
 
 CHEAP_SIZE = 512
@@ -12,15 +19,30 @@ FIRST_OCTAVES = (0, -2, -4, -6, 2)
 FARTHEST_OCTAVE = 30
 
 
+def typical_gamma(X: Rows, weights: Array | None = None) -> float:
+    """Return gamma="scale", or what the median distance asks for if that is beyond the first tries.
+
+    On standardised rows the two agree. But one wild cell, or a column far from the others, decides
+    the variance of the entries, and leaves the median distance between rows as it is.
+    """
+    scale = Entries.of(X, weights).gamma
+    one, other = random_pairs(X, np.arange(X.shape[0]), weights)
+    squares = row_squares(one.astype(float) - other)
+    if not squares.any():
+        return scale
+    octaves = int(log2(2 / np.median(squares[squares > 0]) / scale))
+    return scale if abs(octaves) <= max(FIRST_OCTAVES) else float(scale * 2.0**octaves)
+
+
 class Climb:
     """Finds the best bandwidth at each size in turn, starting from the best at the size before.
 
     It tries the bandwidths `unit` × 2^octave for whole octaves, or only `unit` if it `is_fixed`.
     """
 
-    def __init__(self, validator: Validator, unit: float, *, is_fixed: bool):
+    def __init__(self, validator: Validator, unit: float, tolerance: float, *, is_fixed: bool):
         self._validator, self._unit, self._is_fixed = validator, unit, is_fixed
-        self._octave, self._tiny_alphas = 0, False
+        self._tolerance, self._octave, self._tiny_alphas = tolerance, 0, False
         self._at_size: dict[int, Trial] = {}
         """The trials at the latest size, by octave."""
         self.trials: list[Trial] = []
@@ -57,9 +79,12 @@ class Climb:
             yield self._try(size, untried[0], earlier)
 
     def _neighbours(self, size: int, earlier: dict[int, Trial]) -> list[int]:
-        # More features favour a larger gamma, so a smaller one that has lost will lose again.
+        # More features favour a larger gamma, so a smaller one that has lost will lose again. But
+        # if the doubling gains nothing, the larger one may have won by a lucky draw of features.
         if size > CHEAP_SIZE and earlier and not self._tiny_alphas:
-            return [self._octave + 1]
+            before = min(trial.loss for trial in earlier.values())
+            if self.best.loss < (1 - self._tolerance) * before:
+                return [self._octave + 1]
         return [self._octave + 1, self._octave - 1]
 
     def _try(self, size: int, octave: int, earlier: dict[int, Trial]) -> Trial:
@@ -68,7 +93,7 @@ class Climb:
         gamma = self._unit if self._is_fixed else float(f"{self._unit * 2.0**octave:.3g}")
         known = self._at_size | earlier
         nearest = min(known, key=lambda other: abs(other - octave), default=None)
-        start = 0 if nearest is None else known[nearest].best_step
+        start = self._validator.first_step if nearest is None else known[nearest].best_step
         reach = 3 if size <= CHEAP_SIZE else 1
         trial = self._validator.trial(size, gamma, start, reach, tiny_alphas=self._tiny_alphas)
         self._at_size[octave] = trial

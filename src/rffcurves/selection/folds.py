@@ -1,4 +1,4 @@
-"""The rows on which the search validates."""
+"""The rows on which a choice is validated. The search and the theory's advice share these folds."""
 
 from math import ceil
 from typing import NamedTuple
@@ -20,14 +20,40 @@ class Fold(NamedTuple):
     validation: Array
 
 
-def validation_folds(targets: Targets, seed: int) -> list[Fold]:
-    """Return the positions of the rows of each fold. Each class is spread evenly over the parts."""
+def validation_folds(
+    targets: Targets,
+    seed: int,
+    groups: Array | None = None,
+    *,
+    parts: int | None = None,
+    enough: int | None = None,
+) -> list[Fold]:
+    """Deal the rows into parts at random, with each class spread evenly, and hold out some in turn.
+
+    `groups` numbers the rows from 0, and the rows of one number stay in one part. They tell little
+    more than one row does, so they count once towards `enough`. If `parts` is given, all of them
+    are held out.
+    """
     n = len(targets)
-    order = np.random.default_rng(seed).permutation(n)
+    groups = np.arange(n) if groups is None else groups
+    units = int(groups.max()) + 1
+    count = parts or min(units, max(PARTS, n // MOST_ROWS))
+    order = np.random.default_rng(seed).permutation(units)
     if targets.classes:
-        order = order[np.argsort(targets.class_index[order], kind="stable")]
-    parts = min(n, max(PARTS, n // MOST_ROWS))
-    part_of = np.empty(n, dtype=int)
-    part_of[order] = np.arange(n) % parts
-    used = min(parts, ceil(ENOUGH_ROWS * parts / n))
+        # A group goes with its rarest class, which is the one that a part could lack.
+        index = targets.class_index
+        rarest_first = np.argsort(np.bincount(index)[index], kind="stable")
+        first = rarest_first[np.unique(groups[rarest_first], return_index=True)[1]]
+        order = order[np.argsort(index[first][order], kind="stable")]
+    part_of = np.empty(units, dtype=int)
+    part_of[order] = np.arange(units) % count
+    part_of = part_of[groups]
+    used = parts or min(count, ceil((enough or ENOUGH_ROWS) * count / units))
     return [Fold(np.flatnonzero(part_of != k), np.flatnonzero(part_of == k)) for k in range(used)]
+
+
+def latest_rows(times: Array) -> Array:
+    """Mark about the latest part of the rows. `times` has at least two values."""
+    values, counts = np.unique(times, return_counts=True)
+    earlier = np.cumsum(counts)[:-1] / len(times)
+    return np.asarray(times > values[np.abs(earlier - (1 - 1 / PARTS)).argmin()])

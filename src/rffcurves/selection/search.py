@@ -14,14 +14,15 @@ from scipy import sparse
 
 from rffcurves.core.costs.simulation import gram_bytes
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.features import Rows
-from rffcurves.numerics.samples import Budget, scale_gamma
-from rffcurves.selection.bandwidths import CHEAP_SIZE, Climb
-from rffcurves.selection.folds import Fold, validation_folds
-from rffcurves.selection.sampler import SamplerFit
+from rffcurves.selection.bandwidths import CHEAP_SIZE, Climb, typical_gamma
+from rffcurves.selection.folds import Fold
+from rffcurves.selection.losses import Losses
+from rffcurves.selection.sampler import Examples, SamplerFit
 from rffcurves.selection.trials import Trial, Validator, alpha_at
 
-MAX_COMPONENTS, TOLERANCE = 4096, 0.01
+MAX_COMPONENTS, SEARCH_TOLERANCE = 4096, 0.01
 SMALLEST_SIZE = 128
 FINAL_SHARE = 0.1
 """About this share of the work goes into the fit on all the rows."""
@@ -34,12 +35,11 @@ class Selection:
     n_components: int
     gamma: float
     alpha: float
-    scores: dict[str, float]
-    """The choice's `validation_mse` and, for classes, `validation_error_rate`."""
+    row_losses: Losses
+    """The choice's errors on the validation rows, fold after fold."""
     path: pd.DataFrame
-    """A row for each (gamma, n_components, alpha) that was tried, with those scores."""
-    folds: list[Fold]
-    """The rows behind the scores, on which another model can be compared."""
+    """A row for each (gamma, n_components, alpha) that was tried, with its `validation_mse` and,
+    for classes, `validation_error_rate`."""
     last_gain: float
     """The share by which the last doubling of the features lowered the validation MSE."""
     is_still_falling: bool
@@ -49,28 +49,30 @@ class Selection:
 
 
 def search(
-    X: Rows,
-    targets: Targets,
+    data: Examples,
+    folds: list[Fold],
     *,
     max_components: int = MAX_COMPONENTS,
     gamma: float | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float = SEARCH_TOLERANCE,
     seed: int,
     budget: Budget,
 ) -> Selection:
     """Choose the fewest features whose validation MSE is within `tolerance` of the best found.
 
-    `X` needs at least two rows. `gamma` fixes the bandwidth. `seed` draws the folds, and is the
-    `random_state` of `RBFSampler`. `budget.progress` gets shares of the work that add up to 1.
+    `gamma` fixes the bandwidth. `seed` is the `random_state` of `RBFSampler`. `budget.progress`
+    gets shares of the work that add up to 1.
     """
-    folds, columns = validation_folds(targets, seed), X.shape[1]
+    X, targets, weights = data
     needed = _bytes(X, targets, len(folds), max_components)
     # The search reports its own progress, so its fits get a budget that reports none.
     spare = Budget(budget.memory).reserve(needed, "This search", "Lower max_components.")
     sizes = _sizes(max_components)
-    validator = Validator(X, targets, folds, seed, spare)
-    climb = Climb(validator, gamma or scale_gamma(X), is_fixed=gamma is not None)
-    work = np.array([size * (size + 4 * columns + 500.0) for size in sizes])
+    validator = Validator(data, folds, seed, spare)
+    climb = Climb(
+        validator, gamma or typical_gamma(X, weights), tolerance, is_fixed=gamma is not None
+    )
+    work = np.array([size * (size + 4 * X.shape[1] + 500.0) for size in sizes])
     shares = (1 - FINAL_SHARE) * work / work.sum()
 
     winners: list[Trial] = []
@@ -87,17 +89,16 @@ def search(
         if winners[-1].is_exact or (size > CHEAP_SIZE and gain <= tolerance):
             break
 
-    least = min(trial.loss for trial in winners)
-    chosen = next(trial for trial in winners if trial.loss <= (1 + tolerance) * least)
+    allowed = validator.guessing.allowed(min(trial.loss for trial in winners), tolerance)
+    chosen = next(trial for trial in winners if trial.loss <= allowed)
     model = validator.final_fit(chosen)
     budget.progress(FINAL_SHARE + shares[len(winners) :].sum())
     return Selection(
         n_components=chosen.n_components,
         gamma=chosen.gamma,
         alpha=chosen.alpha,
-        scores=chosen.scores[chosen.best_step],
+        row_losses=chosen.row_losses,
         path=_path(climb.trials),
-        folds=folds,
         last_gain=gain,
         is_still_falling=gain > tolerance and not winners[-1].is_exact,
         model=model,

@@ -6,12 +6,13 @@ from math import ceil, log10
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rffcurves.core.targets import Targets
-from rffcurves.numerics.features import Frequencies, Rows
+from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.features import Frequencies
 from rffcurves.numerics.precision import angles_fit_float32, combine
-from rffcurves.numerics.samples import Array, Budget
 from rffcurves.selection.folds import Fold
+from rffcurves.selection.losses import Guessing, Losses
 from rffcurves.selection.sampler import (
+    Examples,
     SamplerFit,
     SamplerRidge,
     least_float32_alpha,
@@ -22,10 +23,14 @@ TIE = 5e-3
 """Errors that are closer than this share count as equally good."""
 STEEP = 0.05
 """The error is still falling if the last step of alpha lowered it by this share."""
+CHEAP_ROWS = 2000
+"""On so few rows float64 costs little, so any gain from the last step counts as falling."""
 NEGLIGIBLE = 1e-6
 """An error under this share of the target's variance is as good as none."""
 ALPHA_RANGE = (1e-12, 1e3)
-"""The least and the largest alpha to try, as multiples of the number of training rows."""
+"""The least and the largest alpha to try, as multiples of the training rows' total weight."""
+FEW_FEATURES = 2**12
+"""float32 saves no time on a matrix of features with fewer entries than this."""
 
 
 def alpha_at(step: int) -> float:
@@ -46,6 +51,8 @@ class Trial:
     scores: dict[int, dict[str, float]]
     """For each step of alpha that was tried, `validation_mse` and any `validation_error_rate`."""
     best_step: int
+    row_losses: Losses
+    """The errors of the validation rows, fold after fold, at the best step."""
     is_held_back: bool
     """Whether the best alpha is the smallest that was allowed, with the error still falling."""
     loss: float
@@ -68,14 +75,21 @@ class Trial:
 class Validator:
     """Makes trials on fixed folds, so that their errors can be compared closely."""
 
-    def __init__(self, X: Rows, targets: Targets, folds: list[Fold], seed: int, budget: Budget):
-        self._X, self._targets, self._seed, self._budget = X, targets, seed, budget
-        self._train = [(X[fold.train], targets.values[fold.train]) for fold in folds]
-        self._held_out = [(X[fold.validation], targets[fold.validation]) for fold in folds]
-        self._rows = max(len(fold.train) for fold in folds)
-        variance = float(targets.values.var(axis=0).sum())
+    def __init__(self, data: Examples, folds: list[Fold], seed: int, budget: Budget):
+        self._data, self._seed, self._budget = data, seed, budget
+        self._train = [data.take(fold.train) for fold in folds]
+        self._held_out = [data.take(fold.validation) for fold in folds]
+        self._rows = max(part.total_weight for part in self._train)
+        values, weights = data.targets.values, data.weights
+        self._first_is_whole = np.array_equal(np.sort(np.r_[folds[0]]), np.arange(len(values)))
+        validated = np.concatenate([fold.validation for fold in folds])
+        self._weights = None if weights is None else weights[validated]
+        centred = values - np.average(values, axis=0, weights=weights)
+        variance = float(np.average(np.sum(centred**2, axis=1), weights=weights))
         self._negligible = NEGLIGIBLE * variance or 1.0
-        self._guessing = variance + self._negligible
+        self.guessing = Guessing(variance + self._negligible, len(validated))
+        self.first_step = 2 * int(log10(data.total_weight / len(values)))
+        """The step of alpha to start from: that of 1, for rows whose weights are near 1."""
 
     def safest(self, losses: dict[int, float]) -> int:
         """Return the largest key whose loss ties with the least. Keys count up gammas or alphas.
@@ -86,7 +100,7 @@ class Validator:
         the mean, the share is taken of the gain instead.
         """
         best = min(losses, key=lambda step: losses[step])
-        limit = losses[best] + TIE * min(losses[best], self._guessing - losses[best])
+        limit = losses[best] + TIE * min(losses[best], self.guessing.error - losses[best])
         return max([best, *(step for step in losses if losses[step] < limit)])
 
     def trial(
@@ -98,15 +112,17 @@ class Validator:
         `tiny_alphas` is set, it stops at the smallest alpha for which float32 is accurate enough.
         """
         frequencies, dtype = self._features(n_components, gamma, tiny_alphas)
-        ridges = [SamplerRidge(X, y, frequencies, dtype, self._budget) for X, y in self._train]
+        ridges = [SamplerRidge(part, frequencies, dtype, self._budget) for part in self._train]
         lowest, highest = (step_above(share * self._rows) for share in ALPHA_RANGE)
         if not tiny_alphas:
             lowest = step_above(least_float32_alpha(self._rows, n_components))
-        start = max(start, lowest + 1)
+        start = min(max(start, lowest + 1), highest)
         steps = range(max(start - reach, lowest), min(start + reach, highest) + 1)
         scores: dict[int, dict[str, float]] = {}
+        by_row: dict[int, Losses] = {}
         while True:
-            scores |= self._scores(ridges, steps)
+            by_row |= self._row_losses(ridges, steps)
+            scores |= {step: self._scores(by_row[step]) for step in steps}
             losses = {at: row["validation_mse"] + self._negligible for at, row in scores.items()}
             best = self.safest(losses)
             if best == max(scores) < highest:
@@ -115,40 +131,44 @@ class Validator:
                 steps = range(max(best - reach, lowest), best)
             else:
                 break
-        is_held_back = best == lowest and losses[best] < (1 - STEEP) * losses[best + 1]
-        return Trial(n_components, gamma, scores, best, is_held_back, losses[best], ridges[0])
+        steep = STEEP if len(self._data.targets) > CHEAP_ROWS else 0
+        is_held_back = best == lowest and losses[best] < (1 - steep) * losses[best + 1]
+        first = ridges[0] if self._first_is_whole else None
+        return Trial(
+            n_components, gamma, scores, best, by_row[best], is_held_back, losses[best], first
+        )
 
     def final_fit(self, trial: Trial) -> SamplerFit:
         """Fit a trial's best alpha on all the rows."""
-        X, targets = self._held_out[0]
-        if trial.first_fold and (fit := trial.first_fold.fit_with(X, targets.values, trial.alpha)):
+        if trial.first_fold and (fit := trial.first_fold.fit_with(self._held_out[0], trial.alpha)):
             return fit
         is_tiny = trial.alpha < least_float32_alpha(self._rows, trial.n_components)
         features = self._features(trial.n_components, trial.gamma, is_tiny)
-        return SamplerRidge(self._X, self._targets.values, *features, self._budget).fit(trial.alpha)
+        return SamplerRidge(self._data, *features, self._budget).fit(trial.alpha)
 
     def _features(
         self, n_components: int, gamma: float, tiny_alphas: bool
     ) -> tuple[Frequencies, DTypeLike]:
-        frequencies = sampler_frequencies(self._X.shape[1], gamma, n_components, self._seed)
-        suffices = not tiny_alphas and angles_fit_float32(self._X, frequencies)
+        X = self._data.X
+        frequencies = sampler_frequencies(X.shape[1], gamma, n_components, self._seed)
+        pays = X.shape[0] * n_components >= FEW_FEATURES
+        suffices = pays and not tiny_alphas and angles_fit_float32(X, frequencies)
         return frequencies, np.float32 if suffices else np.float64
 
-    def _scores(self, ridges: list[SamplerRidge], steps: range) -> dict[int, dict[str, float]]:
-        """Return the errors at each step of alpha, averaged over all the validation rows."""
-        alphas = np.array([alpha_at(step) for step in steps])
-        validated = sum(len(targets) for _, targets in self._held_out)
-        totals: dict[str, Array] = {}
-        for ridge, (X, targets) in zip(ridges, self._held_out, strict=True):
+    def _row_losses(self, ridges: list[SamplerRidge], steps: range) -> dict[int, Losses]:
+        alphas, parts = np.array([alpha_at(step) for step in steps]), []
+        for ridge, (X, targets, _) in zip(ridges, self._held_out, strict=True):
             weights, intercepts = ridge.solve(alphas)
             for rows, features in ridge.frequencies.row_blocks(X, ridge.dtype):
                 outputs = (combine(weights, features) + intercepts[..., None]).swapaxes(1, 2)
-                errors = {"validation_mse": targets[rows].mse(outputs)}
-                if targets.classes:
-                    errors["validation_error_rate"] = targets[rows].error_rate(outputs)
-                for name, values in errors.items():
-                    totals[name] = totals.get(name, 0) + values * len(features) / validated
+                parts.append(Losses.of(targets[rows], outputs))
+        joined = Losses.join(parts)
+        return {step: joined.at(at) for at, step in enumerate(steps)}
+
+    def _scores(self, losses: Losses) -> dict[str, float]:
+        named = {"validation_mse": losses.squared, "validation_error_rate": losses.wrong}
         return {
-            step: {name: float(values[at]) for name, values in totals.items()}
-            for at, step in enumerate(steps)
+            name: float(np.average(values, weights=self._weights))
+            for name, values in named.items()
+            if values is not None
         }

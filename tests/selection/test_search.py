@@ -10,10 +10,12 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from rffcurves.core.targets import Targets
-from rffcurves.numerics.samples import Budget, scale_gamma
+from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.samples import scale_gamma
 from rffcurves.selection.bandwidths import FIRST_OCTAVES
-from rffcurves.selection.folds import ENOUGH_ROWS, validation_folds
-from rffcurves.selection.sampler import least_float32_alpha
+from rffcurves.selection.folds import validation_folds
+from rffcurves.selection.losses import Guessing, standard_error
+from rffcurves.selection.sampler import Examples, least_float32_alpha
 from rffcurves.selection.search import search
 
 rng = np.random.default_rng(0)
@@ -22,7 +24,8 @@ X, NOISE = rng.uniform(-2, 2, size=(500, 2)), rng.normal(size=500)
 
 def run(rows, y, largest=64, **options):
     targets = y if isinstance(y, Targets) else Targets(y[:, None])
-    return search(rows, targets, max_components=largest, seed=1, **{"budget": Budget()} | options)
+    data, folds = Examples(rows, targets), validation_folds(targets, 1)
+    return search(data, folds, max_components=largest, seed=1, **{"budget": Budget()} | options)
 
 
 @pytest.mark.parametrize("n", [50, 500])
@@ -32,7 +35,7 @@ def test_the_path_is_scikit_learns_cross_validation(n):
     for row in found.path.sample(8, random_state=0).itertuples():
         sampler = RBFSampler(gamma=row.gamma, n_components=row.n_components, random_state=1)
         model = make_pipeline(sampler, Ridge(row.alpha))
-        outputs = cross_val_predict(model, X[:n], targets.values, cv=found.folds)
+        outputs = cross_val_predict(model, X[:n], targets.values, cv=validation_folds(targets, 1))
         assert row.validation_mse == pytest.approx(targets.mse(outputs), rel=2e-3)
         assert row.validation_error_rate == pytest.approx(targets.error_rate(outputs), abs=1.1 / n)
 
@@ -41,7 +44,7 @@ def test_gamma_is_widened_upwards():
     rows = X[:, :1]
     found = run(rows, np.sin(12 * rows[:, 0]) + 0.1 * NOISE, 128)
     assert 2 ** max(FIRST_OCTAVES) * scale_gamma(rows) < found.gamma < found.path["gamma"].max()
-    assert found.scores["validation_mse"] < 0.015
+    assert found.row_losses.mse < 0.015
 
 
 def test_gamma_is_widened_downwards():
@@ -72,14 +75,14 @@ def test_the_shares_of_progress_add_up(largest):
     assert found.path["n_components"].max() <= largest
 
 
-@given(n=st.integers(2, 30) | st.integers(1990, 12_000), seed=st.integers(0, 99))
-def test_folds_are_disjoint_stratified_and_large_enough(n, seed):
-    targets = Targets.from_labels(np.arange(n) % 7 == 0, (False, True))
-    folds = validation_folds(targets, seed)
-    validated = np.concatenate([fold.validation for fold in folds])
-    assert len(set(validated)) == len(validated) >= min(n, ENOUGH_ROWS)
-    for train, validation in folds:
-        assert sorted([*train, *validation]) == list(range(n)) and len(train) and len(validation)
-        assert (
-            abs(targets.class_index[validation].sum() - targets.class_index.sum() / min(n, 5)) < 1
-        )
+@given(best=st.floats(0.01, 0.98), tolerance=st.floats(0.001, 0.9))
+def test_the_tolerance_gives_up_only_its_share_of_the_error_and_of_the_gain(best, tolerance):
+    lost = Guessing(1.0, 1000).allowed(best, tolerance) - best
+    assert lost == pytest.approx(tolerance * min(best, 1 - best))
+
+
+def test_a_standard_error_is_the_spread_of_the_mean_over_fresh_groups():
+    groups = np.repeat(np.arange(30), np.arange(30) % 7 + 1)
+    draws = rng.normal(size=(500, 30))[:, groups] + rng.normal(size=(500, len(groups)))
+    found = np.mean([standard_error(draw, groups) for draw in draws])
+    assert found == pytest.approx(draws.mean(axis=1).std(), rel=0.1)

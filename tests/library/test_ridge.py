@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from rffcurves import AccuracyWarning, RFFRidge, simulated_curves
 from rffcurves.core.errors import InputError, TooLargeError
+from rffcurves.core.maps import MAPS
 from rffcurves.numerics import feature_matrix
 from small_blocks import use_small_blocks
 
@@ -31,8 +33,13 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("kernel", ["gaussian", "laplacian", "cauchy"])
-@pytest.mark.parametrize("features", ["cos_sin", "phase"])
+@pytest.mark.parametrize(
+    ("kernel", "features"),
+    [
+        *product(["gaussian"], [*MAPS, np.arctan]),
+        *product(["laplacian", "cauchy"], ["cos_sin", "phase"]),
+    ],
+)
 def test_is_run_0_of_the_simulation(kernel, features):
     model = {"gamma": 0.7, "kernel": kernel, "features": features}
     grid = {"n_frequencies": [0, 7, 30, 60, 200], "penalty": [0, 1e-9, 0.1]}
@@ -79,6 +86,7 @@ def test_random_states():
         {"penalty": -1},
         {"gamma": 0},
         {"kernel": "rbf"},
+        {"kernel": np.inner},
         {"features": "cos"},
         {"fit_intercept": "no"},
         {"random_state": -1},
@@ -213,3 +221,53 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 200 * len(rows) / 5
+
+
+@pytest.mark.parametrize("features", [*MAPS, np.arctan])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_map_streams_through_a_pickle_to_plain_ridge(features, dtype):
+    rows = (30 * X).astype(dtype)  # Unbounded features are large on these.
+    model = RFFRidge(20, 0.01, features=features, random_state=1, fit_intercept=True)
+    model = pickle.loads(pickle.dumps(model.partial_fit(rows[:9], y[:9])))
+    model.partial_fit(sparse.csr_array(rows[9:]), y[9:])
+    expected = plain_ridge(model, rows, y, None).predict(model._frequencies.features(X_test))
+    np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-3)
+    np.testing.assert_allclose(clone(model).fit(rows, y).predict(X_test), expected, atol=1e-3)
+
+
+@given(power=st.integers(-55, 55), method=st.sampled_from(["fit", "partial_fit"]))
+def test_the_unit_of_the_weights_does_not_matter_in_float32(power, method):
+    model, weights = RFFRidge(20, random_state=0, fit_intercept=True), 1 + np.arange(60) % 3
+    expected = clone(model).fit(X, y, weights).predict(X_test)
+    getattr(model, method)(np.float32(X), y, weights * 10.0**power)
+    np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-5)
+
+
+@given(seed=st.integers(0, 99), convert=st.sampled_from([np.asarray, sparse.csr_array]))
+def test_gamma_scale_counts_a_weight_as_so_many_rows(seed, convert):
+    counts, model = np.random.default_rng(seed).integers(4, size=60), RFFRidge(3, gamma="scale")
+    expected = 1 / (5 * np.repeat(np.maximum(X, 0), counts, axis=0).var())
+    assert model.fit(convert(np.maximum(X, 0)), y, counts).gamma_ == pytest.approx(expected)
+
+
+def test_a_stream_says_when_its_first_batch_cannot_give_the_scale(recwarn):
+    model = RFFRidge(5, gamma="scale", fit_intercept=True)
+    for first in ((X[:1], y[:1]), (X[:3], y[:3], [0, 1, 0])):
+        with pytest.raises(InputError, match="one row has no scale"):
+            model.partial_fit(*first)
+    clone(model).partial_fit(X[:20], y[:20]).partial_fit(X[20:], y[20:])
+    with pytest.warns(AccuracyWarning, match="on the first batch") as caught:
+        model.partial_fit(X[:5] / 10, y[:5]).partial_fit(X, y).partial_fit(X, y)
+    assert len(caught) == 1 and caught[0].filename == __file__ and not recwarn
+
+
+def test_a_refused_fit_leaves_the_model_as_it_was():
+    model = RFFRidge(5, random_state=0)
+    with pytest.raises(InputError):
+        model.fit(X, y, -np.ones(60))
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    before = model.fit(X, y).predict(X)
+    with pytest.raises(InputError):
+        model.fit(X[:, :2], y, -np.ones(60))
+    np.testing.assert_array_equal(model.predict(X), before)
