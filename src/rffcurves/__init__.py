@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from rffcurves.advice.advisor import advise
     from rffcurves.advice.result import Advice
     from rffcurves.core.errors import AccuracyWarning, InputError
+    from rffcurves.data.matching import MatchColumns
     from rffcurves.data.tables import read_table
     from rffcurves.library.curves import (
         corrected_kernel,
@@ -26,6 +27,7 @@ __all__ = [
     "AccuracyWarning",
     "Advice",
     "InputError",
+    "MatchColumns",
     "RFFRidge",
     "RFFRidgeCV",
     "RFFRidgeClassifierCV",
@@ -47,6 +49,7 @@ _HOMES = {
     "AccuracyWarning": "core.errors",
     "Advice": "advice.result",
     "InputError": "core.errors",
+    "MatchColumns": "data.matching",
     "RFFRidge": "library.ridge",
     "RFFRidgeCV": "library.ridge_cv",
     "RFFRidgeClassifierCV": "library.ridge_cv",

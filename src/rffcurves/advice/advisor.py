@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -9,23 +11,32 @@ from typing import Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.advice import by_theory, cautions
+from rffcurves.advice import cautions, rivals
 from rffcurves.advice.by_search import by_search
-from rffcurves.advice.evidence import Evidence
+from rffcurves.advice.by_theory import THEORY_TOLERANCE, by_theory
+from rffcurves.advice.evidence import Evidence, Tuned
+from rffcurves.advice.holdout import Validation
 from rffcurves.advice.limit import ALPHAS
-from rffcurves.advice.plane import PRECISION
-from rffcurves.advice.recipe import Recipe, lines_to_paste
+from rffcurves.advice.recipe import lines_to_paste
 from rffcurves.advice.result import Advice
 from rffcurves.advice.user_data import UserData, from_arrays, from_file
+from rffcurves.advice.verdict import verdict
 from rffcurves.core.errors import InputError
+from rffcurves.core.findings import Errors, ModelName
 from rffcurves.core.model import Gamma
-from rffcurves.core.reading import Reading
+from rffcurves.core.reading import Reading, flag
 from rffcurves.library import arguments
 from rffcurves.library.progress import progress_bar
-from rffcurves.selection import search
+from rffcurves.numerics.budget import Progress, portion, silent
+from rffcurves.numerics.samples import scale_gamma
+from rffcurves.selection.losses import Losses, standard_error
+from rffcurves.selection.search import SEARCH_TOLERANCE
 
 THEORY_ROWS = 2000
 """The theory's work grows with the cube of the rows, so a longer table goes to the search."""
+THEORY_VALIDATES = 1000
+"""Each fold costs the theory its whole work again, so it validates fewer rows than the search."""
+LEAST_TOLERANCE = 1e-3
 
 
 def advise(
@@ -43,11 +54,15 @@ def advise(
     decimal: str | None = None,
     encoding: str | None = None,
     header_row: int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    sheet: str | None = None,
+    keep_case: bool = False,
 ) -> Advice:
     """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 
     Up to 2,000 rows the theory predicts the error of every setting. On a longer table a search
-    measures real fits.
+    measures real fits. Simpler and stronger models are scored on the same folds.
 
     Parameters
     ----------
@@ -68,13 +83,17 @@ def advise(
         Draws the validation rows, and the features of the search.
     progress : bool, default=False
         Whether to show a progress bar.
-    drop, delimiter, decimal, encoding, header_row
+    group : str, optional
+        A column whose groups, such as patients, stay whole in validation. It is no feature.
+    time : str, optional
+        A column of dates or numbers, by which the latest rows are validated. It is no feature.
+    drop, delimiter, decimal, encoding, header_row, sheet, keep_case
         How to read the file, as in `read_table`.
 
     Returns
     -------
     Advice
-        The settings, with their error beside that of other methods. Print it to read it.
+        The settings, with their error beside that of other models. Print it to read it.
 
     Examples
     --------
@@ -86,25 +105,35 @@ def advise(
     """
     seed = arguments.integer("seed", seed, 0)
     _check_settings(gamma, tolerance, seed)
-    Reading.of(task=task)
-    columns = () if drop is None else [drop] if isinstance(drop, str) else drop
-    options = {
-        "drop": [str(name) for name in columns] or None,
-        "delimiter": delimiter,
-        "decimal": decimal,
-        "encoding": encoding,
-        "header_row": header_row,
-    }
-    given = {name: value for name, value in options.items() if value is not None}
-    data = _user_data(X, y, target, task, given)
+    layout = {"delimiter": delimiter, "decimal": decimal, "encoding": encoding, "sheet": sheet}
+    reading = Reading.of(drop=drop, header_row=header_row, task=task, keep_case=keep_case, **layout)
+    roles = {role: name for role, name in (("group", group), ("time", time)) if name is not None}
+    data = _user_data(X, y, target, reading, roles)
     is_short = len(data.y) <= THEORY_ROWS
-    if tolerance is None:
-        tolerance = by_theory.TOLERANCE if is_short else search.TOLERANCE
-    gamma = gamma if gamma is None or isinstance(gamma, str) else float(gamma)
-    method, find = ("theory", by_theory.by_theory) if is_short else ("search", by_search)
-    with progress_bar(method, shown=progress, fleeting=True) as advance:
-        found = find(data, gamma, float(tolerance), seed, advance)
-    return _advice(data, found, method, gamma is None, float(tolerance))
+    validation = Validation.of(data, seed, THEORY_VALIDATES if is_short else None)
+    first = validation.holdouts[0]
+    given = scale_gamma(first.X) if isinstance(gamma, str) else gamma and float(gamma)
+    task = "classification" if data.classes else "regression"
+    tolerance = tolerance and float(tolerance)
+    search = partial(by_search, validation, given, tolerance or SEARCH_TOLERANCE, task, seed=seed)
+    with progress_bar("theory" if is_short else "search", shown=progress, fleeting=True) as advance:
+        most, linear = portion(advance, 0.7), rivals.linear(validation)
+        if is_short:
+            found = by_theory(validation, given, tolerance or THEORY_TOLERANCE, task, most)
+            # At a tiny gamma, random features can do whatever a linear model does.
+            goal = validation.guessing.allowed(linear.losses.mse, 2 * found.tolerance)
+            if found.is_doubtful or (not given and found.real.mse > goal):
+                other = search(silent)
+                is_better = (1 + found.tolerance) * other.real.mse < found.real.mse
+                found = other if is_better else found
+        else:
+            found = search(most)
+        advice = _advice(data, validation, found, linear, gamma is None, portion(advance, 0.3))
+    return replace(
+        advice,
+        code=lines_to_paste(data.script, advice.pipeline()),
+        recommended_code=lines_to_paste(data.script, advice.pipeline(advice.recommended)),
+    )
 
 
 def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
@@ -114,10 +143,10 @@ def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
             f"gamma must be a positive number, from 1e-12 to 1e12, or 'scale', not {gamma!r}. "
             "Leave it out to have one picked."
         )
-    is_share = isinstance(tolerance, Real) and PRECISION <= float(tolerance) < 1
+    is_share = isinstance(tolerance, Real) and LEAST_TOLERANCE <= float(tolerance) < 1
     if tolerance is not None and not is_share:
         raise InputError(
-            f"tolerance must be at least {PRECISION:g} and under 1, not {tolerance!r}. "
+            f"tolerance must be at least {LEAST_TOLERANCE:g} and under 1, not {tolerance!r}. "
             "For 5%, give 0.05."
         )
     if seed >= 2**32:
@@ -125,66 +154,125 @@ def _check_settings(gamma: object, tolerance: object, seed: int) -> None:
 
 
 def _user_data(
-    X: Any, y: ArrayLike | None, target: str | None, task: str | None, options: dict[str, Any]
+    X: Any, y: ArrayLike | None, target: str | None, reading: Reading, roles: dict[str, Any]
 ) -> UserData:
     if isinstance(X, str | os.PathLike):
+        if roles and str(target) in map(str, roles.values()):
+            raise InputError(f"{target!r} is the target, so it cannot be the group or the time.")
         if target is None or y is not None:
             raise InputError("For a file, name the column to predict: advise(path, target=NAME).")
-        return from_file(Path(X), target, task, options)
+        return from_file(Path(X), str(target), reading, roles)
     if y is None or isinstance(y, str) or target is not None:
         raise InputError(
-            "For arrays, pass the targets themselves: advise(X, y), or for a DataFrame "
-            "advise(frame.drop(columns=NAME), frame[NAME])."
+            "For arrays and frames, pass the targets themselves, as in advise(X, frame[NAME]), "
+            "where X is the frame without that column."
         )
-    if options:
+    if options := replace(reading, task=None).given:
         raise InputError(f"{next(iter(options))} is for files only. Leave it out for arrays.")
-    return from_arrays(X, y, task)
+    return from_arrays(X, y, reading.task, roles)
 
 
 def _advice(
-    data: UserData, found: Evidence, method: str, gamma_picked: bool, tolerance: float
+    data: UserData,
+    validation: Validation,
+    found: Evidence,
+    linear: Tuned,
+    gamma_picked: bool,
+    progress: Progress,
 ) -> Advice:
-    """Put the evidence in the user's units, and add the notes, warnings and lines to paste."""
-    square, holdout, nystroem = data.unit**2, found.holdout, found.nystroem
+    """Score the other models, and put everything in the user's units. It lacks only the code."""
+    square, first, size = data.unit**2, validation.holdouts[0], found.n_components
     task = "classification" if data.classes else "regression"
-    recipe = Recipe.of(found.n_components, found.alpha, found.gamma, task, method)
-    notes = list(data.notes)
-    if constant := holdout.X.shape[1] - holdout.varying_columns:
-        notes.append(f"Left {constant} column(s) unscaled, being constant in the training part.")
+    is_useful = validation.guessing.is_beaten_by(found.real.mse)
+    tune = partial(rivals.best_alpha, validation, start=found.alpha)
+    exact = found.exact or tune(partial(rivals.exact, gamma=found.gamma))
+    progress(0.3)
+    nystroem = tune(partial(rivals.nystroem, gamma=found.gamma, size=size))
+    progress(0.4)
+    boosting = rivals.boosting(validation, task)
+    progress(0.3)
+    losses: dict[ModelName, Losses] = {
+        "guessing": validation.baseline,
+        "linear": linear.losses,
+        "random_features": found.real,
+        "nystroem": nystroem.losses,
+    }
+    notes, warnings = list(data.notes), list(cautions.about_data(data, validation))
+    if boosting:
+        losses["boosting"] = boosting.losses
+    else:
+        notes.append("Left out gradient boosting, which would take minutes on so large a table.")
+    recommended, compared_by = verdict(losses, validation, found.tolerance)
+    if not is_useful:
+        warnings.append(cautions.about_no_gain(None if gamma_picked else found.gamma))
+    elif recommended == "random_features":
+        warnings += found.warnings
+    if data.classes and compared_by == "mse" and recommended != "guessing":
+        warnings.append(cautions.RANK_ONLY)
+
+    def errors(each: Losses) -> Errors:
+        spread = partial(standard_error, groups=validation.groups)
+        rate_se = None if each.wrong is None else spread(each.wrong)
+        return Errors(each.mse * square, each.error_rate, spread(each.squared) * square, rate_se)
+
+    real = found.real if is_useful else validation.baseline
+    exact_rows = min(len(first.X), rivals.EXACT_ROWS)
+    errs_no_more = exact.losses.mse <= max(real.mse, found.predicted_mse)
     return Advice(
-        method=method,
+        method=found.method,
         task=task,
-        n_components=found.n_components,
-        alpha=found.alpha,
+        n_components=size * is_useful,
+        alpha=found.alpha if is_useful else None,
         gamma=found.gamma,
         gamma_picked=gamma_picked,
-        tolerance=tolerance,
-        within_tolerance=found.within_tolerance,
-        predicted_mse=found.predicted_mse * square,
-        simulated_mse=found.real.mse * square,
-        simulated_error_rate=found.real.error_rate,
-        nystroem_mse=nystroem.score.mse * square if nystroem else None,
-        nystroem_error_rate=nystroem.score.error_rate if nystroem else None,
-        nystroem_alpha=nystroem.alpha if nystroem else None,
-        kernel_mse=found.exact.score.mse * square,
-        kernel_error_rate=found.exact.score.error_rate,
-        kernel_alpha=found.exact.alpha,
-        kernel_rows=found.exact_rows,
-        exact_is_better=found.exact_is_better,
-        baseline_mse=found.baseline.mse * square,
-        baseline_error_rate=found.baseline.error_rate,
+        tolerance=found.tolerance,
+        within_tolerance=found.within_tolerance or not is_useful,
+        predicted_mse=(found.predicted_mse if is_useful else real.mse) * square,
+        simulated_mse=real.mse * square,
+        simulated_error_rate=real.error_rate,
+        nystroem_mse=nystroem.losses.mse * square if is_useful else None,
+        nystroem_error_rate=nystroem.losses.error_rate if is_useful else None,
+        nystroem_alpha=nystroem.setting if is_useful else None,
+        kernel_mse=exact.losses.mse * square,
+        kernel_error_rate=exact.losses.error_rate,
+        kernel_alpha=exact.setting,
+        kernel_rows=exact_rows,
+        # On n rows it takes n³/3 operations, and N features nN² + N³/3. These meet near N = n/2.
+        exact_is_better=is_useful and errs_no_more and exact_rows <= 2 * size,
+        baseline_mse=validation.baseline.mse * square,
+        baseline_error_rate=validation.baseline.error_rate,
+        linear_alpha=linear.setting,
+        boosting_iterations=int(boosting.setting) if boosting else None,
+        comparison={name: errors(each) for name, each in losses.items()},
+        recommended=recommended,
+        compared_by=compared_by,
+        validation=_how_validated(data, validation),
         avoid=found.avoid,
         avoid_alpha=float(ALPHAS[0]),
-        rows=holdout.rows,
-        training_rows=len(holdout.X),
-        distinct_training_rows=holdout.distinct_rows,
-        validated_rows=found.validated_rows,
-        n_features_in=holdout.X.shape[1],
-        code=lines_to_paste(data, recipe, found.check),
+        rows=len(data.y),
+        training_rows=len(first.X),
+        distinct_training_rows=first.distinct_rows,
+        validated_rows=len(validation.groups),
+        n_features_in=first.X.shape[1],
+        code="",
+        recommended_code="",
         notes=tuple(notes),
-        warnings=(*cautions.about_data(data, holdout), *found.warnings),
+        warnings=tuple(warnings),
         plane=found.plane.assign(predicted_mse=found.plane["predicted_mse"] * square),
         _columns=None if data.is_plain else _empty_like(data.frame),
+        _matching=data.matching,
+    )
+
+
+def _how_validated(data: UserData, validation: Validation) -> str:
+    rows = f"{len(validation.groups):,} of {len(data.y):,} rows"
+    ways = {"group": "whole groups of", "time": "the latest by"}
+    if how := [f"{ways[role]} {column.name!r}" for role, column in data.aside.items()]:
+        return f"Validated on {rows}: {', and '.join(how)}."
+    return (
+        f"Validated on {rows} at random, which assumes that new rows are like these. If they will "
+        f"come from new groups or later times, pass {flag('group', 'COLUMN')} or "
+        f"{flag('time', 'COLUMN')}."
     )
 
 

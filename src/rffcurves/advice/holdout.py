@@ -1,111 +1,102 @@
-"""Setting validation rows aside, and standardising all rows by the training rows alone."""
+"""The folds on which every model is scored, with the rows prepared as the pipeline does it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.model_selection import train_test_split
 
 from rffcurves.advice.recipe import preparation
 from rffcurves.advice.user_data import UserData
 from rffcurves.core.errors import InputError
 from rffcurves.core.system.memory import require_memory
 from rffcurves.core.targets import Array, Targets
-from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.selection.folds import Fold
+from rffcurves.selection.copies import copy_groups, joined
+from rffcurves.selection.folds import Fold, latest_rows, validation_folds
+from rffcurves.selection.losses import Guessing, Losses
 
 
 @dataclass(frozen=True)
 class Holdout:
-    """The prepared training rows `X` and validation rows `X_held`, with their targets."""
+    """One fold's training rows `X` and validation rows `X_held`."""
 
     X: Array
-    Y: Array
-    """The training targets less their mean, of shape (rows, outputs)."""
+    train: Targets
     X_held: Array
     held: Targets
-    """The validation targets as they are. `Y_held` has the training mean taken off."""
-    offset: Array
-    """The mean of the training targets."""
 
-    @classmethod
-    def of(cls, X: Array, targets: Targets, fold: Fold) -> "Holdout":
-        Y = targets.values[fold.train]
-        offset = Y.mean(axis=0)
-        return cls(X[fold.train], Y - offset, X[fold.validation], targets[fold.validation], offset)
+    @cached_property
+    def offset(self) -> Array:
+        return np.asarray(self.train.values.mean(axis=0))
 
     @property
-    def rows(self) -> int:
-        return len(self.X) + len(self.X_held)
-
-    @property
-    def Y_held(self) -> Array:
-        return np.asarray(self.held.values - self.offset)
+    def Y(self) -> Array:
+        """The training targets less their mean, of shape (rows, outputs)."""
+        return np.asarray(self.train.values - self.offset)
 
     @cached_property
     def distinct_rows(self) -> int:
-        return len(merge_repeats(self.X, self.Y[:, 0]).X)
+        return len(np.unique(self.X, axis=0))
 
-    @cached_property
-    def varying_columns(self) -> int:
-        return int(np.count_nonzero(np.ptp(self.X, axis=0)))
-
-    @property
-    def baseline(self) -> "Score":
-        """The errors of guessing the training mean."""
-        return self.score(np.zeros(self.held.values.shape))
-
-    def score(self, outputs: Array) -> "Score":
-        """Score the outputs of a model that was fitted to the centred targets `Y`.
-
-        `outputs` has the shape (..., validation rows, outputs). Any leading axes are averaged over.
-        """
-        outputs = outputs + self.offset
-        rate = float(self.held.error_rate(outputs).mean()) if self.held.classes else None
-        return Score(float(self.held.mse(outputs).mean()), rate)
+    def losses(self, outputs: Array) -> Losses:
+        """Score the outputs, of shape (..., rows, outputs), of a model that was fitted to `Y`."""
+        return Losses.of(self.held, outputs + self.offset)
 
 
 @dataclass(frozen=True)
-class Score:
-    """Errors on the validation rows. There is an error rate only if the targets have classes."""
-
-    mse: float
-    error_rate: float | None
+class Validation:
+    X: Array
+    """All the rows, coded and standardised by the first fold's training rows."""
+    targets: Targets
+    folds: list[Fold]
+    groups: Array
+    """For each validated row, a number that it shares with those whose errors go with its own."""
+    copies: Array
+    """For each row, a number that it shares with its copies."""
 
     @classmethod
-    def mean(cls, scores: list["Score"]) -> "Score":
-        rates = [score.error_rate for score in scores if score.error_rate is not None]
-        mse = float(np.mean([score.mse for score in scores]))
-        return cls(mse, float(np.mean(rates)) if rates else None)
-
-
-def is_stratified(data: UserData) -> bool:
-    """Whether there are classes, and enough rows to give each its share of both parts."""
-    counts = np.bincount(data.targets.class_index) if data.targets.classes else np.zeros(1)
-    return bool(counts.min() > 1 and len(counts) <= len(data.y) // 4)
-
-
-def quarter(data: UserData, seed: int) -> Fold:
-    """Hold out a quarter of the rows, just as the lines to paste do."""
-    rows, stratify = len(data.y), data.y if is_stratified(data) else None
-    parts = train_test_split(
-        np.arange(rows), test_size=rows // 4, random_state=seed, stratify=stratify
-    )
-    return Fold(*parts)
-
-
-def prepared_rows(data: UserData, fold: Fold) -> Array:
-    """Return all the rows, coded and standardised by the training rows of `fold`."""
-    for name, rows in zip(("training", "validation"), fold, strict=True):
-        if not np.ptp(data.targets.values[rows], axis=0).any():
+    def of(cls, data: UserData, seed: int, enough: int | None = None) -> "Validation":
+        """Deal the folds. `enough` is as for `validation_folds`."""
+        require_memory(32.0 * data.frame.size, "This advice")
+        targets, codes = data.targets, data.frame.apply(lambda column: column.factorize()[0])
+        groups = copies = copy_groups(codes.to_numpy(float), targets)
+        if data.groups is not None and not (groups := joined(data.groups, copies)).any():
+            raise InputError("Copies of rows join all the groups into one. Remove the copies.")
+        folds = validation_folds(targets, seed, groups, enough=enough)
+        if data.times is not None:
+            is_late = latest_rows(data.times)
+            if data.groups is None:
+                folds, groups = [Fold(*[np.arange(len(targets))] * 2)], data.times
+            folds = [Fold(train[~is_late[train]], held[is_late[held]]) for train, held in folds]
+            folds = [fold for fold in folds if len(fold.validation)]
+        if not folds or any(len(np.unique(targets.values[at], axis=0)) < 2 for at, _ in folds):
             raise InputError(
-                f"The target is constant in the {name} part. Add rows with its rarer values, or "
+                "The target is constant in the training part. Add rows with its rarer values, or "
                 "remove some with its commonest."
             )
-    frame = data.frame
-    require_memory(32.0 * frame.size, "This advice")
-    columns = None if data.is_plain else frame
-    X = np.asarray(preparation(columns).fit(frame.iloc[fold.train]).transform(frame), dtype=float)
-    if not np.ptp(X[fold.train], axis=0).any():
-        raise InputError("Every feature is constant in the training part. Add one that varies.")
-    return np.ascontiguousarray(X)
+        prepare = preparation(None if data.is_plain else data.frame)
+        X = prepare.fit(data.frame.iloc[folds[0].train]).transform(data.frame)
+        if not np.ptp(X[folds[0].train], axis=0).any():
+            raise InputError("Every feature is constant in the training part. Add one that varies.")
+        validated = np.concatenate([fold.validation for fold in folds])
+        return cls(np.ascontiguousarray(X, float), targets, folds, groups[validated], copies)
+
+    @cached_property
+    def holdouts(self) -> list[Holdout]:
+        X, targets = self.X, self.targets
+        return [Holdout(X[at], targets[at], X[held], targets[held]) for at, held in self.folds]
+
+    @cached_property
+    def baseline(self) -> Losses:
+        """The errors of guessing the training mean."""
+        return self.losses(np.zeros(each.held.values.shape) for each in self.holdouts)
+
+    @cached_property
+    def guessing(self) -> Guessing:
+        distinct = np.unique(np.concatenate([self.copies[held] for _, held in self.folds]))
+        return Guessing(self.baseline.mse, len(distinct))
+
+    def losses(self, outputs: Iterable[Array]) -> Losses:
+        """Score the outputs of each holdout in turn."""
+        pairs = zip(self.holdouts, outputs, strict=True)
+        return Losses.join([holdout.losses(values) for holdout, values in pairs])

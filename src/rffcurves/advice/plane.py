@@ -1,39 +1,28 @@
 """The predicted error at every number of features N and penalty α, which we call the plane.
 
-The N to use and the N to avoid are read from it. `RBFSampler` + `Ridge` on n rows is the theory's
-model with phase features, at the penalty λ = αN/(2n).
+The N to use and the N to avoid are read from it. It comes from the theory of N features with one
+kernel, the Gaussian, at the penalty λ = αN/n. That leaves out how the random phases of `RBFSampler`
+weigh cosines against sines, which moved the error at the advised size by about 1% where we measured
+it, and which takes fifteen eigendecompositions in place of one.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rffcurves.advice.holdout import Holdout
+from rffcurves.advice.holdout import Holdout, Validation
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.solve import theory
 
-PRECISION = 1e-3
-"""The relative error to which the theory's equations are solved. It is far under the gap between
-the theory and real fits. A smaller one would send data with few columns, whose kernels are nearly
-singular, to the slow direct solver."""
 FIT_VALUES = 2**26
 """The features and the frequencies of one real fit may hold this many numbers, or 0.5 GB."""
 ENDLESS = 10**9
 """The plane's last N, which stands in for infinity."""
 HARM = 2
 """An N is to be avoided if the smallest α multiplies the error there by more than this."""
-
-
-class Setting(NamedTuple):
-    """A number of features and a penalty, with their validation error."""
-
-    n_components: int
-    alpha: float
-    mse: float
 
 
 @dataclass(frozen=True)
@@ -53,9 +42,10 @@ class Plane:
         reached = self.sizes[self.best_mse <= goal]
         return int(reached[0]) if len(reached) else None
 
-    def best_at(self, size: int) -> Setting:
+    def best_at(self, size: int) -> tuple[float, float]:
+        """Return the best α at this N, and its error."""
         errors = self.mse[np.searchsorted(self.sizes, size)]
-        return Setting(size, float(self.alphas[errors.argmin()]), float(errors.min()))
+        return float(self.alphas[errors.argmin()]), float(errors.min())
 
     def range_to_avoid(self) -> tuple[int, int | None] | None:
         """Return the first and last N at which the smallest α does harm, or None if it does none.
@@ -83,48 +73,26 @@ class Plane:
         return pd.DataFrame({name: values[sizes <= largest] for name, values in columns.items()})
 
 
-def predict_plane(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Plane:
-    """Predict the validation error at each N in `sizes` and each of `alphas`.
-
-    A call costs several eigendecompositions however few its points are, so ask for many at once.
-    """
-    N = np.repeat(sizes, len(alphas)).astype(float)
-    penalty = np.tile(alphas, len(sizes)) * N / (2 * len(holdout.X))
-    test = TestSets(holdout.X_held, Targets(holdout.Y_held))
-    samples = Samples(holdout.X, (Targets(holdout.Y),), test)
-    model = Model(gamma, features="phase")
-    # On few distinct rows, a count of operations would choose the direct solver. But that solver
-    # loops over the points in Python, which is slower for so many.
-    columns = theory(samples, N, penalty, model, solver="interpolated", tolerance=PRECISION)
-    return Plane(sizes, alphas, columns["test_mse"].reshape(len(sizes), len(alphas)))
-
-
-def largest_size(holdout: Holdout) -> int:
-    """Return the largest N that may be advised, so that the advice can always be checked."""
-    return max(FIT_VALUES // (holdout.rows + holdout.X.shape[1]), 100)
-
-
-def coarse_sizes(holdout: Holdout) -> Array:
-    """Return values of N in steps of 12% up to `ENDLESS`, with finer steps around the peak."""
+def predict_plane(validation: Validation, gamma: float, alphas: Array) -> Plane:
+    """Predict the error over all folds, at N in steps of 12%, with finer steps around the peak."""
     gaps = np.geomspace(0.002, 0.7, 20)
-    around_peak = holdout.distinct_rows * np.exp([*-gaps, 0, *gaps])
-    sizes = [*np.geomspace(1, ENDLESS, 181), *around_peak, largest_size(holdout)]
-    return np.unique(np.maximum(np.round(sizes), 1).astype(int))
+    around_peak = validation.holdouts[0].distinct_rows * np.exp([*-gaps, 0, *gaps])
+    wanted = [*np.geomspace(1, ENDLESS, 181), *around_peak, largest_size(validation)]
+    sizes = np.unique(np.maximum(np.round(wanted), 1).astype(int))
+    errors = [_errors(holdout, gamma, sizes, alphas) for holdout in validation.holdouts]
+    rows = [len(holdout.held) for holdout in validation.holdouts]
+    return Plane(sizes, alphas, np.average(errors, axis=0, weights=rows))
 
 
-def choose(holdout: Holdout, gamma: float, plane: Plane, goal: float) -> Setting:
-    """Return the smallest N whose error reaches `goal`, or else the largest that may be advised.
+def largest_size(validation: Validation) -> int:
+    """Return the largest N that may be advised, so that the advice can always be checked."""
+    return max(FIT_VALUES // sum(validation.X.shape), 100)
 
-    The plane has only some values of N. So every whole N between the last one that fails and the
-    first one that succeeds is predicted too.
-    """
-    size = min(plane.first_within(goal) or ENDLESS, largest_size(holdout))
-    at = int(np.searchsorted(plane.sizes, size))
-    if at and plane.best_mse[at] <= goal and size - plane.sizes[at - 1] > 1:
-        # For the sizes in between, only the α near the best α of the two ends need trying.
-        best = plane.mse[at - 1 : at + 1].argmin(axis=1)
-        near = plane.alphas[max(best.min() - 2, 0) : best.max() + 3]
-        fine = predict_plane(holdout, gamma, np.arange(plane.sizes[at - 1] + 1, size), near)
-        if smaller := fine.first_within(goal):
-            return fine.best_at(smaller)
-    return plane.best_at(size)
+
+def _errors(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Array:
+    N = np.repeat(sizes, len(alphas)).astype(float)
+    penalty = np.tile(alphas, len(sizes)) * N / len(holdout.X)
+    test = TestSets(holdout.X_held, Targets(holdout.held.values - holdout.offset))
+    samples = Samples(holdout.X, (Targets(holdout.Y),), test)
+    columns = theory(samples, N, penalty, Model(kernel=Model(gamma).map.between))
+    return columns["test_mse"].reshape(len(sizes), len(alphas))

@@ -1,67 +1,38 @@
-"""The advised model in scikit-learn, as a pipeline and as the lines that build the same one."""
+"""The models in scikit-learn. The lines to paste are written from the very same objects."""
 
-from pprint import pformat
+from inspect import signature
+from textwrap import indent
 from typing import Any, NamedTuple
 
 import pandas as pd
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.kernel_approximation import RBFSampler
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from rffcurves.advice.user_data import UserData
-from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
+from rffcurves.advice.user_data import Script
+from rffcurves.core.findings import ModelName
+from rffcurves.data.coding import preprocessor
+from rffcurves.data.matching import MatchColumns
 
-_MODULES = {
-    "compose": ("ColumnTransformer", "TransformedTargetRegressor"),
-    "dummy": ("DummyClassifier", "DummyRegressor"),
-    "impute": ("SimpleImputer",),
-    "kernel_approximation": ("RBFSampler",),
-    "linear_model": ("Ridge", "RidgeClassifier"),
-    "model_selection": ("train_test_split",),
-    "pipeline": ("make_pipeline",),
-    "preprocessing": ("OneHotEncoder", "StandardScaler"),
-}
-
-_PREPARING = f"""\
-impute = SimpleImputer(strategy="median", keep_empty_features=True)
-encode = OneHotEncoder(
-    handle_unknown="infrequent_if_exist", max_categories={MOST_CATEGORIES}, sparse_output=False
-)
-prepare = ColumnTransformer(
-    [("numbers", make_pipeline(impute, StandardScaler()), numbers), ("text", encode, text)]
-)"""
-
-_CENTRED_RIDGE = """\
-TransformedTargetRegressor(
-        Ridge(alpha={!r}, fit_intercept=False), transformer=StandardScaler(with_std=False)
-    )"""
-
-_CHECKING = """\
-X_train, X_valid, y_train, y_valid = train_test_split(
-    inputs, targets, test_size={rows}, random_state={seed}{stratify}
-)
-prediction = model.fit(X_train, y_train).predict(X_valid)"""
-_MSE = "mse = ((prediction - y_valid) ** 2).mean()"
-_TWO_NUMBERS = """\
-halfway = (targets.min() + targets.max()) / 2
-error_rate = ((prediction > halfway) != (y_valid > halfway)).mean()
-print("MSE", mse, "misclassified", error_rate)"""
-_CLASSES = """\
-error_rate = (prediction != y_valid).mean()
-print("misclassified", error_rate)"""
+LINE = 88
 
 
 class Recipe(NamedTuple):
-    """The advised model's settings. With no `alpha`, it guesses the mean or commonest class."""
+    """The settings of each model, named as in `Advice`. With no `alpha`, random features guess."""
 
-    n_components: int
-    alpha: float | None
-    gamma: float
-    task: str
-    has_intercept: bool
+    n_components: int = 0
+    alpha: float | None = None
+    gamma: float = 1
+    task: str = "regression"
+    has_intercept: bool = True
+    nystroem_alpha: float | None = None
+    linear_alpha: float | None = None
+    boosting_iterations: int | None = None
 
     @classmethod
     def of(cls, size: int, alpha: float | None, gamma: float, task: str, method: str) -> "Recipe":
@@ -70,72 +41,98 @@ class Recipe(NamedTuple):
         The theory describes a model with no intercept, so a regression that it advises has none and
         centres its target instead. Every other model has one.
         """
-        return cls(size, alpha, gamma, task, method == "search" or task == "classification")
+        has_intercept = method == "search" or task == "classification"
+        return cls(size, alpha, gamma, task, has_intercept)
+
+    def steps(self, model: ModelName) -> list[Any]:
+        """Return what follows the preparation of the columns."""
+        classifies = self.task == "classification"
+        ridge = RidgeClassifier if classifies else Ridge
+        features = {"gamma": self.gamma, "n_components": self.n_components, "random_state": 0}
+        if model == "linear":
+            return [ridge(alpha=self.linear_alpha)]
+        if model == "boosting":
+            trees = HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
+            return [trees(max_iter=self.boosting_iterations, early_stopping=False, random_state=0)]
+        if model == "guessing" or self.alpha is None:
+            return [DummyClassifier() if classifies else DummyRegressor()]
+        if model == "nystroem":
+            return [Nystroem(**features), ridge(alpha=self.nystroem_alpha)]
+        last = ridge(alpha=self.alpha, fit_intercept=self.has_intercept)
+        if not self.has_intercept:
+            last = TransformedTargetRegressor(last, transformer=StandardScaler(with_std=False))
+        return [RBFSampler(**features), last]
 
 
-def preparation(columns: pd.DataFrame | None) -> Any:
+def preparation(columns: pd.DataFrame | None, matching: dict[str, Any] | None = None) -> Any:
     """Standardise the numbers. With `columns`, also fill in their gaps and code their text.
 
     The 0/1 columns are not standardised, which would put the rows of a rare category far from all
-    the others.
+    the others. With `matching`, a `MatchColumns` with those arguments comes first.
     """
-    if columns is None:
-        return StandardScaler()
-    coder = preprocessor(columns)
-    numbers = make_pipeline(coder.transformers[0][1], StandardScaler())
-    return coder.set_params(numbers=numbers, verbose_feature_names_out=True)
+    prepare = StandardScaler()
+    if columns is not None:
+        coder = preprocessor(columns)
+        numbers = make_pipeline(coder.transformers[0][1], prepare)
+        prepare = coder.set_params(numbers=numbers, verbose_feature_names_out=True)
+    return prepare if matching is None else make_pipeline(MatchColumns(**matching), prepare)
 
 
-def pipeline(recipe: Recipe, columns: pd.DataFrame | None) -> Pipeline:
-    """Return the model that `lines_to_paste` builds. `columns` is as for `preparation`."""
-    size, alpha, gamma, task, has_intercept = recipe
-    if alpha is None:
-        guess = DummyClassifier() if task == "classification" else DummyRegressor()
-        return make_pipeline(preparation(columns), guess)
-    ridge = RidgeClassifier(alpha=alpha) if task == "classification" else Ridge(alpha=alpha)
-    if not has_intercept:
-        ridge = TransformedTargetRegressor(
-            Ridge(alpha=alpha, fit_intercept=False), transformer=StandardScaler(with_std=False)
-        )
-    sampler = RBFSampler(gamma=gamma, n_components=size, random_state=0)
-    return make_pipeline(preparation(columns), sampler, ridge)
+def lines_to_paste(script: Script, model: Pipeline) -> str:
+    """Return Python that loads the data, trains `model` on all the rows, and predicts new rows."""
+    imports, lines = {"sklearn.pipeline": {"make_pipeline"}}, list(script.loading)
+    if script.new_rows.startswith("read_table"):
+        imports["rffcurves"] = {"read_table"}
 
+    def named(name: str, value: Any) -> str:
+        lines.append(f"{name} = {source(value)}")
+        return name
 
-def lines_to_paste(data: UserData, recipe: Recipe, check: str = "") -> str:
-    """Return Python that loads the data, builds the pipeline, and trains it on all the rows."""
-    lines, steps = list(data.lines), ["StandardScaler()"]
-    if not data.is_plain:
-        (_, _, numbers), (_, _, text) = preprocessor(data.frame).transformers
-        lines += [_assignment("numbers", numbers), _assignment("text", text), _PREPARING]
-        steps = ["prepare"]
-    size, alpha, gamma, task, has_intercept = recipe
-    if alpha is None:
-        steps.append("DummyClassifier()" if task == "classification" else "DummyRegressor()")
-    else:
-        ridge = f"{'RidgeClassifier' if task == 'classification' else 'Ridge'}(alpha={alpha!r})"
-        steps.append(f"RBFSampler(gamma={gamma!r}, n_components={size}, random_state=0)")
-        steps.append(ridge if has_intercept else _CENTRED_RIDGE.format(alpha))
-    lines += ["model = make_pipeline(", *(f"    {step}," for step in steps), ")"]
-    lines += [*filter(None, [check]), "model.fit(inputs, targets)  # Train on all the rows."]
-    body = "\n".join(lines)
-    used = {module: [n for n in names if f"{n}(" in body] for module, names in _MODULES.items()}
-    imports = [
-        f"from sklearn.{at} import {', '.join(names)}" for at, names in used.items() if names
+    def source(value: Any) -> str:
+        """Return the Python that makes `value`, and add the imports and lines that it needs."""
+        if isinstance(value, Pipeline):
+            return _call("make_pipeline(", [source(step) for step in value], ")")
+        if isinstance(value, list):
+            return _call("[", [repr(item) for item in value], "]")
+        if not isinstance(value, BaseEstimator):
+            return repr(value)
+        kind = type(value)
+        home = "rffcurves" if kind is MatchColumns else ".".join(kind.__module__.split(".")[:2])
+        imports.setdefault(home, set()).add(kind.__name__)
+        if isinstance(value, ColumnTransformer):
+            parts = [
+                f"({name!r}, {named(f'for_{name}', step)}, {named(name, columns)})"
+                for name, step, columns in value.transformers
+            ]
+            lines.append(f"prepare = ColumnTransformer([{', '.join(parts)}])")
+            return "prepare"
+        changed = [
+            f"{name}={source(getattr(value, name))}"
+            for name, parameter in signature(kind).parameters.items()
+            if name == "alpha" or repr(getattr(value, name)) != repr(parameter.default)
+        ]
+        return _call(f"{kind.__name__}(", changed, ")")
+
+    named("model", model)
+    lines += [
+        "model.fit(inputs, targets)",
+        "# Put the rows to predict in place of these.",
+        f"new_rows = {script.new_rows}",
+        "predictions = model.predict(new_rows)",
     ]
-    return "\n".join([*data.imports, *imports, "", body])
+    aliases = {"np.": "import numpy as np", "pd.": "import pandas as pd"}
+    top = [line for alias, line in aliases.items() if alias in "".join(script.loading)]
+    top += [f"from {at} import {', '.join(sorted(imports[at]))}" for at in sorted(imports)]
+    return "\n".join([*top, "", *lines])
 
 
-def checking_lines(data: UserData, seed: int, is_stratified: bool) -> str:
-    """Return Python that measures the model on the quarter of the rows that was held out."""
-    stratify = ", stratify=targets" * is_stratified
-    splitting = _CHECKING.format(rows=len(data.y) // 4, seed=seed, stratify=stratify)
-    if data.classes:
-        return f"{splitting}\n{_CLASSES}"
-    scoring = _TWO_NUMBERS if data.targets.classes else 'print("MSE", mse)'
-    return f"{splitting}\n{_MSE}\n{scoring}"
-
-
-def _assignment(name: str, columns: list[Any]) -> str:
-    """Return the Python for `name = columns`, wrapped over lines."""
-    listed = pformat(columns, width=85 - len(name), compact=True)
-    return f"{name} = " + listed.replace("\n", "\n" + " " * (len(name) + 3))
+def _call(opening: str, parts: list[str], closing: str) -> str:
+    """Join the parts on one line if they fit. Otherwise fill lines with as many as fit."""
+    flat = opening + ", ".join(parts) + closing
+    if len(flat) < LINE - 12 and "\n" not in flat:
+        return flat
+    lines = [f"{parts[0]},"]
+    for part in parts[1:]:
+        fits = "(" not in lines[-1] + part and len(lines[-1] + part) < LINE - 6
+        lines += [f"{lines.pop()} {part}," if fits else f"{part},"]
+    return "\n".join([opening, indent("\n".join(lines), "    "), closing])

@@ -1,6 +1,6 @@
 """The advice, as `advise` returns it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from rffcurves.advice.wording import describe
 from rffcurves.core.errors import InputError
+from rffcurves.core.findings import Errors, Findings, ModelName
 from rffcurves.core.locations import user_path
 
 if TYPE_CHECKING:
@@ -15,89 +16,87 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Advice:
-    """Settings for `RBFSampler` + `Ridge`, and their validation errors in the target's units.
+class Advice(Findings):
+    """Settings for `RBFSampler` + `Ridge`, their validation errors, and the model to use.
 
-    `print` it to read it. When nothing beats guessing the mean, `n_components` is 0 and `alpha` is
-    None. These are the main fields, and docs/advise.md describes them all.
+    `print` it to read it. These are the main fields, and docs/advise.md describes them all.
 
     Attributes
     ----------
-    n_components : int
-        The number of features for `RBFSampler`.
-    gamma : float
-        Its bandwidth, on the standardised columns.
-    alpha : float or None
-        The penalty for `Ridge`.
-    simulated_mse, kernel_mse, baseline_mse : float
-        The validation error of real fits of the advice, of exact kernel ridge regression, and of
-        guessing the mean.
-    code : str
-        Lines of Python that build the model and train it.
+    n_components, alpha, gamma
+        The settings, on the standardised columns. If random features do not beat guessing the
+        mean, `n_components` is 0 and `alpha` is None.
+    comparison : dict
+        The errors, in the target's units, of "guessing", "linear", "random_features", "nystroem"
+        and "boosting".
+    recommended : str
+        The one of those to use.
+    code, recommended_code : str
+        Lines of Python that train the random features, or the recommended model, and predict.
     notes, warnings : tuple of str
         What was decided for you, and what to doubt.
     plane : pandas.DataFrame
         The `predicted_mse` at each `n_components` and `alpha` that was considered.
     """
 
-    n_components: int
-    alpha: float | None
-    gamma: float
-    gamma_picked: bool
-    tolerance: float
-    within_tolerance: bool
-    predicted_mse: float
-    simulated_mse: float
-    kernel_mse: float
-    kernel_alpha: float
-    baseline_mse: float
-    simulated_error_rate: float | None
-    baseline_error_rate: float | None
-    avoid: tuple[int, int | None] | None
-    avoid_alpha: float
-    rows: int
-    training_rows: int
-    distinct_training_rows: int
-    n_features_in: int
-    code: str = field(repr=False)
-    notes: tuple[str, ...]
-    warnings: tuple[str, ...]
-    plane: pd.DataFrame = field(repr=False)
-    # Pickles from the first release lack the fields below, and so get these defaults.
-    method: str = "theory"
-    task: str = "regression"
-    validated_rows: int | None = None
-    nystroem_mse: float | None = None
-    nystroem_error_rate: float | None = None
-    nystroem_alpha: float | None = None
-    kernel_error_rate: float | None = None
-    kernel_rows: int | None = None
-    exact_is_better: bool = False
     _columns: pd.DataFrame | None = field(default=None, repr=False)
     """The features' columns with no rows, or None if they are all numbers with none missing."""
+    _matching: dict[str, Any] | None = field(default=None, repr=False)
+    """For a file, the arguments of `MatchColumns`."""
 
     def __str__(self) -> str:
         return describe(self)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Give a pickle from before the comparison of models the little that it knew of one."""
+        vars(self).update(state)
+        if "comparison" not in state:
+            ours = {
+                "random_features": Errors(self.simulated_mse, self.simulated_error_rate),
+                "nystroem": self.nystroem_mse
+                and Errors(self.nystroem_mse, self.nystroem_error_rate),
+            }
+            vars(self).update(
+                comparison={"guessing": Errors(self.baseline_mse, self.baseline_error_rate)}
+                | {name: errors for name, errors in ours.items() if errors},
+                recommended="random_features" if self.n_components else "guessing",
+                recommended_code=self.code,
+            )
+
     def to_dict(self) -> dict[str, Any]:
         """Return every field but `plane`, ready for JSON."""
-        names = [each.name for each in fields(self) if each.name not in ("plane", "_columns")]
-        return {name: getattr(self, name) for name in names}
+        values = {each.name: getattr(self, each.name) for each in fields(Findings)}
+        del values["plane"]
+        return values | {"comparison": {k: asdict(v) for k, v in self.comparison.items()}}
 
-    def pipeline(self) -> "Pipeline":
-        """Return the advised scikit-learn pipeline, unfitted, with its preprocessing.
+    def pipeline(self, model: ModelName = "random_features") -> "Pipeline":
+        """Return a scikit-learn pipeline at the advised settings, unfitted, with its preprocessing.
 
-        It is the `model` of the lines to paste. Fit it on the `X` and `y` that `advise` was given,
-        or for a file on `read_table(...).frame`.
+        Fit it on the `X` and `y` that `advise` was given, or for a file on `read_table(...).frame`.
+
+        Parameters
+        ----------
+        model : str, default="random_features"
+            A key of `comparison`, such as `recommended`.
 
         Returns
         -------
         sklearn.pipeline.Pipeline
         """
-        from rffcurves.advice.recipe import Recipe, pipeline  # scikit-learn is slow to import.
+        from sklearn.pipeline import make_pipeline  # scikit-learn is slow to import.
 
-        recipe = Recipe.of(self.n_components, self.alpha, self.gamma, self.task, self.method)
-        return pipeline(recipe, self._columns)
+        from rffcurves.advice.recipe import Recipe, preparation
+
+        if model not in self.comparison:
+            raise InputError(f"model must be one of {list(self.comparison)}, not {model!r}.")
+        size = min(self.n_components, self.rows) if model == "nystroem" else self.n_components
+        recipe = Recipe.of(size, self.alpha, self.gamma, self.task, self.method)
+        recipe = recipe._replace(
+            nystroem_alpha=self.nystroem_alpha,
+            linear_alpha=self.linear_alpha,
+            boosting_iterations=self.boosting_iterations,
+        )
+        return make_pipeline(preparation(self._columns, self._matching), *recipe.steps(model))
 
     def save_diagram(self, path: str | Path) -> None:
         """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file.
@@ -111,7 +110,7 @@ class Advice:
         from rffcurves.plots.style import print_style, save
 
         with print_style():
-            save(advice_diagram(self.plane, self.to_dict()), diagram_path(path))
+            save(advice_diagram(self), diagram_path(path))
 
 
 def diagram_path(wanted: str | Path) -> Path:

@@ -1,87 +1,141 @@
-"""The alternatives to random features, on the same rows and at the same gamma.
+"""The alternatives to random features, on the same folds, each at its own best setting.
 
-They give the errors of scikit-learn's `Nystroem` + `Ridge` and of its `KernelRidge`. Each is tried
-at several α, so they are written out here in order to form their matrices only once.
+They give the errors of the models in `recipe`. Those that are tried at several α are written out
+here, in order to form their matrices only once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from scipy.linalg import blas, cho_factor, cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_solve
 from sklearn.metrics.pairwise import rbf_kernel
 
-from rffcurves.advice.holdout import Holdout, Score
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.advice.evidence import Tuned
+from rffcurves.advice.holdout import Holdout, Validation
+from rffcurves.advice.recipe import Recipe
+from rffcurves.core.blocks import chunks
+from rffcurves.core.targets import Array
+from rffcurves.numerics.linalg import add_gram, shifted_cholesky, solve_triangle
+from rffcurves.selection.losses import Losses
 from rffcurves.selection.trials import alpha_at, step_above
 
-SMALLEST_ALPHA = 1e-9
-TIE = 1e-3
-"""Errors that are closer than this share count as equal."""
-ScoreAtAlpha = Callable[[float], Score]
-"""A function that fits a method at an α, and returns its validation errors."""
+SMALLEST_ALPHA = 1e-12
+EXACT_ROWS = 4000
+"""Exact kernel ridge gets at most this many rows, since its work grows with their cube."""
+LEAST_GAIN = 1e-3
+"""A step of α must lower the error by this share."""
+ITERATIONS = (10, 25, 50, 100)
+"""The lengths at which boosting is scored. The last is scikit-learn's default."""
+BOOSTING_WORK = 2.5e10
+"""Boosting is left out if its trees would read more cells than this, which takes a minute."""
+OutputsAtAlpha = Callable[[float], Array]
+"""A function that fits a model to `Holdout.Y` at an α, and returns its validation outputs."""
 
 
-def best_alpha(fits: Sequence[ScoreAtAlpha], start: float) -> tuple[float, Score]:
-    """Step from `start` by factors of about 3, for as long as the mean error of `fits` falls."""
+def best_alpha(
+    validation: Validation, prepare: Callable[[Holdout], OutputsAtAlpha], start: float
+) -> Tuned:
+    """Step from `start` by factors of about 3, for as long as the error falls."""
+    fits = [prepare(holdout) for holdout in validation.holdouts]
 
     @cache
-    def score(step: int) -> Score:
-        return Score.mean([fit(alpha_at(step)) for fit in fits])
+    def losses(step: int) -> Losses:
+        return validation.losses(fit(alpha_at(step)) for fit in fits)
 
     lowest = step_above(SMALLEST_ALPHA)
     best = max(step_above(start), lowest)
     for move in (-1, 1):
-        while best + move >= lowest and score(best + move).mse < (1 - TIE) * score(best).mse:
+        while (
+            best + move >= lowest and losses(best + move).mse < (1 - LEAST_GAIN) * losses(best).mse
+        ):
             best += move
-    return alpha_at(best), score(best)
+    return Tuned(alpha_at(best), losses(best))
 
 
-def nystroem(holdout: Holdout, gamma: float, size: int, seed: int) -> ScoreAtAlpha:
+def linear(validation: Validation) -> Tuned:
+    """Fit ridge regression on the columns. One SVD serves every α, so all of them are tried."""
+    alphas = np.array([alpha_at(step) for step in range(-16, 13)])
+
+    def outputs(holdout: Holdout) -> Array:
+        mean = holdout.X.mean(axis=0)
+        U, values, Vt = np.linalg.svd(holdout.X - mean, full_matrices=False)
+        weights = (values / (values**2 + alphas[:, None]))[..., None] * (U.T @ holdout.Y)
+        return np.asarray((holdout.X_held - mean) @ Vt.T @ weights)
+
+    losses = validation.losses(map(outputs, validation.holdouts))
+    errors = losses.squared.mean(axis=1)
+    best = int(np.flatnonzero(errors <= (1 + LEAST_GAIN / 10) * errors.min())[-1])
+    return Tuned(float(alphas[best]), losses.at(best))
+
+
+def boosting(validation: Validation, task: str) -> Tuned | None:
+    """Fit histogram boosting, whose setting is its length, unless that would take minutes."""
+    first = validation.holdouts[0]
+    trees = ITERATIONS[-1] * first.held.outputs * len(validation.folds)
+    # Beside its rows, a tree scans histograms that are worth about 10,000 more.
+    if trees * first.X.shape[1] * (len(first.X) + 10_000) > BOOSTING_WORK:
+        return None
+
+    def outputs(holdout: Holdout) -> Array:
+        [model] = Recipe(task=task, boosting_iterations=ITERATIONS[-1]).steps("boosting")
+        if task == "regression":
+            stages = model.fit(holdout.X, holdout.Y[:, 0]).staged_predict(holdout.X_held)
+            return np.array([y[:, None] for at, y in enumerate(stages, 1) if at in ITERATIONS])
+        index = holdout.train.class_index
+        stages = model.fit(holdout.X, index).staged_predict_proba(holdout.X_held)
+        # The chances of the classes average their codes, which gives outputs like the others'.
+        codes = holdout.Y[np.unique(index, return_index=True)[1]]
+        return np.array([p @ codes for at, p in enumerate(stages, 1) if at in ITERATIONS])
+
+    losses = validation.losses(map(outputs, validation.holdouts))
+    best = int(losses.squared.mean(axis=1).argmin())
+    return Tuned(ITERATIONS[best], losses.at(best))
+
+
+def nystroem(holdout: Holdout, gamma: float, size: int) -> OutputsAtAlpha:
     """Prepare ridge regression with an intercept on `size` Nystroem features.
 
-    The landmarks are `size` training rows, drawn as `Nystroem(random_state=seed)` draws them. The
+    The landmarks are `size` training rows, drawn as `Nystroem(random_state=0)` draws them. The
     features of a row x are L⁻¹k, where k is the kernel between x and the landmarks, and LLᵀ is the
     landmarks' own kernel matrix.
     """
-    landmarks = holdout.X[np.random.RandomState(seed).permutation(len(holdout.X))[:size]]
-    size = len(landmarks)
-    own = _kernel(landmarks, landmarks, gamma)
+    landmarks = holdout.X[np.random.RandomState(0).permutation(len(holdout.X))[:size]]
+    size, Y = len(landmarks), holdout.Y
+    own = kernel(landmarks, landmarks, gamma)
     # Close or repeated rows make this kernel singular to rounding.
-    own[np.diag_indices(size)] += 1e-14 * own.sum(axis=1).max()
-    factor = cholesky(own.T, lower=True, overwrite_a=True, check_finite=False)
+    factor = _factor(own.T, 1e-14 * own.sum(axis=1).max())
 
     def features(X: Array) -> Array:
         """Return features × rows."""
-        cross = _kernel(X, landmarks, gamma).T
-        return np.asarray(blas.dtrsm(1, factor, cross, lower=1, overwrite_b=1))
+        return solve_triangle(factor, kernel(X, landmarks, gamma).T, lower=True, overwrite=True)
 
     gram, sums = np.zeros((size, size), order="F"), np.zeros(size)
-    products, shift = np.zeros((size, holdout.Y.shape[1])), features(landmarks[:200]).mean(axis=1)
+    products, shift = np.zeros((size, Y.shape[1])), features(landmarks[:200]).mean(axis=1)
     for rows in chunks(len(holdout.X), 2000):
         # Taking away a rough mean first keeps the centring of the sums from cancelling digits.
         block = features(holdout.X[rows]) - shift[:, None]
-        gram = blas.dsyrk(1, block, beta=1, c=gram, lower=1, overwrite_c=1)
+        gram = add_gram(gram, block.T)
         sums += block.sum(axis=1)
-        products += block @ holdout.Y[rows]
+        products += block @ Y[rows]
     mean = sums / len(holdout.X)
-    gram = blas.dsyr(-len(holdout.X), mean, a=gram, lower=1, overwrite_a=1)
-
-    def fit(alpha: float) -> Score:
-        weights = _solve(gram, alpha, products)
-        duals = solve_triangular(factor, weights, lower=True, trans="T", check_finite=False)
-        return holdout.score(cross(duals) - (shift + mean) @ weights)
-
+    gram -= np.outer(sums, mean)
     cross = _validation_product(holdout, landmarks, gamma)
+
+    def fit(alpha: float) -> Array:
+        weights = _solve(gram, alpha, products)
+        duals = solve_triangle(factor, weights, lower=True, transpose=True)
+        return np.asarray(cross(duals) - (shift + mean) @ weights)
+
     return fit
 
 
-def exact(holdout: Holdout, gamma: float, rows: int, seed: int) -> ScoreAtAlpha:
-    """Prepare kernel ridge regression on at most `rows` training rows, drawn at random."""
-    chosen = np.random.default_rng(seed).permutation(len(holdout.X))[:rows]
+def exact(holdout: Holdout, gamma: float) -> OutputsAtAlpha:
+    """Prepare kernel ridge regression on at most `EXACT_ROWS` training rows, drawn at random."""
+    chosen = np.random.default_rng(0).permutation(len(holdout.X))[:EXACT_ROWS]
     X, Y = holdout.X[chosen], holdout.Y[chosen]
-    kernel, cross = _kernel(X, X, gamma).T, _validation_product(holdout, X, gamma)
-    return lambda alpha: holdout.score(cross(_solve(kernel, alpha, Y)))
+    own, cross = kernel(X, X, gamma).T, _validation_product(holdout, X, gamma)
+    return lambda alpha: cross(_solve(own, alpha, Y))
 
 
 def _validation_product(holdout: Holdout, X: Array, gamma: float) -> Callable[[Array], Array]:
@@ -90,12 +144,12 @@ def _validation_product(holdout: Holdout, X: Array, gamma: float) -> Callable[[A
     A small kernel is kept. A large one is made again, in parts, for each product.
     """
     if len(holdout.X_held) * len(X) <= 2**26:
-        return _kernel(holdout.X_held, X, gamma).dot
+        return kernel(holdout.X_held, X, gamma).dot
     parts = list(chunks(len(holdout.X_held), 2000))
-    return lambda duals: np.vstack([_kernel(holdout.X_held[at], X, gamma) @ duals for at in parts])
+    return lambda duals: np.vstack([kernel(holdout.X_held[at], X, gamma) @ duals for at in parts])
 
 
-def _kernel(A: Array, B: Array, gamma: float) -> Array:
+def kernel(A: Array, B: Array, gamma: float) -> Array:
     K = np.asarray(rbf_kernel(A, B, gamma=gamma))
     K[K < 1e-30] = 0  # Subnormal numbers would slow the products many times over.
     return K
@@ -103,8 +157,11 @@ def _kernel(A: Array, B: Array, gamma: float) -> Array:
 
 def _solve(gram: Array, alpha: float, targets: Array) -> Array:
     """Return (gram + αI)⁻¹ targets. Only the lower triangle of `gram` is read."""
-    shifted = np.array(gram, order="F")
     # The second term keeps rounding from making the matrix indefinite at a tiny α.
-    shifted[np.diag_indices(len(gram))] += alpha + 1e-15 * np.trace(gram)
-    factor = cho_factor(shifted, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(cho_solve(factor, targets, check_finite=False))
+    factor = _factor(gram, alpha + 1e-15 * np.trace(gram))
+    return np.asarray(cho_solve((factor, True), targets, check_finite=False))
+
+
+def _factor(gram: Array, shift: float) -> Array:
+    factor = shifted_cholesky(gram, shift)
+    return _factor(gram, 10 * shift) if factor is None else factor

@@ -1,26 +1,39 @@
 """The user's data, from arrays or a file, with the lines of Python that load it again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
-from rffcurves.core.errors import InputError
+from rffcurves.advice.set_aside import numbered, read_columns
+from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.labels import are_labels
 from rffcurves.core.locations import user_path
+from rffcurves.core.reading import Reading
 from rffcurves.core.targets import Array, Targets
 from rffcurves.core.values import SMALLEST
-from rffcurves.data.tables import read_table
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import describe_coding
+from rffcurves.data.tables.leaks import giveaways
+from rffcurves.data.tables.load import naming
+from rffcurves.data.tables.read import read_file
 from rffcurves.data.tables.target import as_classes, note_possible_classes
 from rffcurves.library import arguments
 
 MIN_ROWS = 20
+
+
+class Script(NamedTuple):
+    """The parts of the lines to paste that concern the data."""
+
+    loading: list[str]
+    """The lines that set `inputs` to the features and `targets` to `UserData.y`."""
+    new_rows: str
+    """An expression for the user's own rows, which stand in for new ones."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +51,12 @@ class UserData:
     task: str | None
     """The task that the user named, if any."""
     notes: tuple[str, ...]
-    is_file: bool
-    imports: tuple[str, ...]
-    lines: tuple[str, ...]
-    """The lines of Python that set `inputs` to the features and `targets` to `y`."""
+    script: Script
+    aside: dict[str, "pd.Series[Any]"]
+    """The columns of the "group" and of the "time", if they were named."""
+    doubts: tuple[str, ...] = ()
+    matching: dict[str, Any] | None = None
+    """For a file, the arguments of `MatchColumns`."""
 
     def __post_init__(self) -> None:
         if len(self.y) < MIN_ROWS:
@@ -80,39 +95,69 @@ class UserData:
         values = (self.y - self.y.min()) / self.unit - 1
         return Targets(values[:, None]) if self.task else Targets.from_numbers(values)
 
+    @cached_property
+    def groups(self) -> Array | None:
+        return numbered("group", self.aside["group"]) if "group" in self.aside else None
 
-def from_file(path: Path, target: str, task: str | None, options: dict[str, Any]) -> UserData:
-    """Read a file. `options` are further arguments of `read_table`."""
-    options = options | ({"task": task} if task else {})
-    table = read_table(path, target, **options)
-    is_plain = not describe_coding(table.frame)
+    @cached_property
+    def times(self) -> Array | None:
+        return numbered("time", self.aside["time"]) if "time" in self.aside else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.doubts, *giveaways(self.frame, self.targets, self.matching is not None)]
+
+
+def from_file(path: Path, target: str, reading: Reading, roles: dict[str, Any]) -> UserData:
+    """Read a file. `roles` has the names of any "group" and "time" columns."""
+    roles = {role: str(name) for role, name in roles.items()}
+    others = tuple(name for name in reading.drop if name not in roles.values())
+    aside = {}
+    if roles:
+        with naming(path, []):
+            aside = read_columns(path, target, replace(reading, drop=others), roles)
+    reading = replace(reading, drop=(*others, *dict.fromkeys(roles.values())))
+    table = read_file(path, target, reading)
     y, expression = table.y, "table.y"
     if table.labels:
         y, suffix = _as_labels(np.array(table.labels)[table.targets.class_index])
         expression = f"np.array(table.labels)[table.targets.class_index]{suffix}"
-    path = user_path(path).absolute()
-    keywords = "".join(f", {name}={value!r}" for name, value in options.items())
+
+    def call(*arguments: str, **options: Any) -> str:
+        keywords = [f"{name}={value!r}" for name, value in options.items()]
+        return ", ".join([f"read_table({str(user_path(path).absolute())!r}", *arguments, *keywords])
+
+    layout = replace(reading, drop=(), task=None, keep_case=False).given
+    loading = [
+        f"table = {call(repr(target), **reading.given)})",
+        f"inputs, targets = table.frame, {expression}",
+    ]
     return UserData(
         frame=table.frame,
-        is_plain=is_plain,
+        is_plain=not describe_coding(table.frame),
         y=y,
         classes=table.targets if table.labels else None,
-        task=task,
+        task=reading.task,
         notes=table.notes,
-        is_file=True,
-        imports=(*["import numpy as np"] * bool(table.labels), "from rffcurves import read_table"),
-        lines=(
-            f"table = read_table({str(path)!r}, {str(target)!r}{keywords})",
-            f"inputs, targets = table.{'X' if is_plain else 'frame'}, {expression}",
-        ),
+        script=Script(loading, f"{call('like=table', **layout)}).frame"),
+        aside=aside,
+        doubts=table.doubts,
+        matching={"decimal": reading.decimal},
     )
 
 
-def from_arrays(X: Any, y: Any, task: str | None) -> UserData:
+def from_arrays(X: Any, y: Any, task: str | None, roles: dict[str, Any]) -> UserData:
     """Check arrays or frames, and write the lines that repeat each conversion that is made here."""
     notes: list[str] = []
     given, inputs = _as_frame(X)
+    new_rows = inputs
     y, is_label = _target(y, len(given), task)
+    for role, name in roles.items():
+        if not isinstance(name, str | int) or name not in given:
+            raise InputError(
+                f"{role} must name a column of X, unlike {name!r:.40}. "
+                + suggest(str(name), [str(each) for each in given])
+            )
     targets = "np.ravel(y)" if is_label else "np.asarray(y, dtype=float).ravel()"
     lines = []
     if not (known := pd.notna(y)).all():
@@ -121,10 +166,12 @@ def from_arrays(X: Any, y: Any, task: str | None) -> UserData:
         notes.append(f"Dropped the {np.count_nonzero(~known):,} rows with no target.")
         lines = ["known = pd.notna(targets)", "inputs, targets = inputs[known], targets[known]"]
         given, y = given[known], y[known]
-    frame = _features(given, notes)
+    frame = _features(given.drop(columns=list(roles.values())), notes)
     notes += (coding := describe_coding(frame))
     if is_plain := not coding and frame.shape == given.shape:
-        inputs = "np.asarray(X, dtype=float)"
+        is_named = isinstance(given.columns[0], str)
+        inputs = f"{inputs}.astype(float)" if is_named else "np.asarray(X, dtype=float)"
+        new_rows = f"{new_rows}[inputs.columns]" if is_named else "X"
     classes = None
     if is_label:
         classes = as_classes("y", y.tolist(), notes)
@@ -136,8 +183,8 @@ def from_arrays(X: Any, y: Any, task: str | None) -> UserData:
     elif task is None:
         note_possible_classes("y", y, notes, 'task="classification"')
     lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
-    imports = ["import numpy as np", *["import pandas as pd"] * ("pd." in "".join(lines))]
-    return UserData(frame, is_plain, y, classes, task, (*notes,), False, (*imports,), (*lines,))
+    aside = {role: given[name] for role, name in roles.items()}
+    return UserData(frame, is_plain, y, classes, task, (*notes,), Script(lines, new_rows), aside)
 
 
 def _as_labels(y: Array) -> tuple[Array, str]:
@@ -158,6 +205,9 @@ def _as_frame(X: Any) -> tuple[pd.DataFrame, str]:
         if X.columns.is_unique and infer_dtype(X.columns) == "string":
             return X, "X"
         return X.set_axis(range(X.shape[1]), axis=1), "X.set_axis(range(X.shape[1]), axis=1)"
+    if hasattr(X, "columns") and hasattr(X, "to_numpy"):  # Such as a frame of polars.
+        code = "pd.DataFrame({name: X[name].to_numpy() for name in X.columns})"
+        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns}), code
     try:
         array = np.asarray(X)
     except ValueError:  # The rows differ in length.

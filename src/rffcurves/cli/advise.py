@@ -43,7 +43,7 @@ def _save_under_free_name(advice: Advice, stem: str) -> Path:
     from rffcurves.plots.style import png_bytes, print_style
 
     with print_style():
-        picture = png_bytes(advice_diagram(advice.plane, advice.to_dict()))
+        picture = png_bytes(advice_diagram(advice))
     for copy in count(1):
         path = Path(f"{stem}.png" if copy == 1 else f"{stem}_{copy}.png")
         with suppress(OSError):
@@ -81,7 +81,7 @@ def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="rffcurves advise",
         description="Find n_components, alpha and gamma for scikit-learn's RBFSampler + Ridge "
-        "on your data, and check them with real fits.",
+        "on your data, and compare that model with a linear one, Nystroem and gradient boosting.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -107,6 +107,8 @@ def _parser() -> ArgumentParser:
         help="the share by which the error may exceed the best within reach "
         "(default: 0.05 up to 2,000 rows, and 0.01 above)",
     )
+    add("--group", metavar="COLUMN", help="keep its groups whole in validation; it is no feature")
+    add("--time", metavar="COLUMN", help="validate on the latest rows by it; it is no feature")
     add("--seed", type=int, default=0, help="draws the validation rows (default: 0)")
     add(
         "--diagram",
@@ -122,4 +124,6 @@ def _parser() -> ArgumentParser:
     add("--decimal", metavar="MARK", help="'.' or ','")
     add("--encoding", metavar="NAME", help="such as cp1251 or cp932")
     add("--header-row", type=int, metavar="LINE", help="the line of column names, or 0 for none")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--keep-case", action="store_true", help="keep apart labels that differ only in case")
     return parser

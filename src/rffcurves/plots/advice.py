@@ -1,5 +1,6 @@
 """What the theory predicted or the search measured on a user's data, with the advice marked."""
 
+from dataclasses import replace
 from math import floor, log10
 from typing import Any
 
@@ -11,12 +12,19 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from rffcurves.core.describe import number
+from rffcurves.core.findings import Findings, ModelName
 from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.scales import log_ticks
 from rffcurves.plots.style import BLUE, GREEN, GREY, PURPLE, RED, one_legend, panels
 
 HEADROOM = 4
 """The colour scale ends at this many times the error of guessing the mean."""
+OTHERS: dict[ModelName, tuple[str, str, str]] = {
+    "guessing": (GREY, "-.", "guessing the mean"),
+    "linear": ("black", ":", "a linear model"),
+    "boosting": (GREEN, "--", "gradient boosting"),
+}
+"""The colour, dashes and label of each model that is drawn as a level."""
 STAR: dict[str, Any] = {
     "marker": "*",
     "markersize": 12,
@@ -29,17 +37,16 @@ STAR: dict[str, Any] = {
 }
 
 
-def advice_diagram(plane: pd.DataFrame, advice: dict[str, Any]) -> Figure:
-    """Draw `Advice.plane`. `advice` is `Advice.to_dict()`."""
-    draw = _search_diagram if advice["method"] == "search" else _phase_diagram
-    return draw(*_in_short_numbers(plane, advice))
+def advice_diagram(advice: Findings) -> Figure:
+    draw = _search_diagram if advice.method == "search" else _phase_diagram
+    return draw(*_in_short_numbers(advice))
 
 
-def _search_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> Figure:
+def _search_diagram(advice: Findings, unit: str) -> Figure:
     """Draw the measured error against each of the three settings."""
     figure, (axes,) = panels(1, 3, 2.6)
-    figure.suptitle(f"RBFSampler + Ridge: real fits on {advice['training_rows']:,} training rows")
-    by_size, by_gamma, by_alpha = axes
+    figure.suptitle(f"RBFSampler + Ridge: real fits on {advice.training_rows:,} training rows")
+    (by_size, by_gamma, by_alpha), plane = axes, advice.plane
     best = plane.groupby(["n_components", "gamma"])["predicted_mse"].min()
     path = best.groupby("n_components").min()
     by_size.plot(path, color=BLUE, linewidth=1)
@@ -48,128 +55,123 @@ def _search_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> F
         style: dict[str, Any] = {"color": shade, "marker": "o", "markersize": 3}
         by_size.plot(size, error, **style)
         by_gamma.plot(best.loc[size], label=f"{size:,} features", **style)
-        gamma = advice["gamma"] if size == advice["n_components"] else best.loc[size].idxmin()
+        gamma = advice.gamma if size == advice.n_components else best.loc[size].idxmin()
         trial = plane[(plane["n_components"] == size) & (plane["gamma"] == gamma)]
         by_alpha.plot(trial["alpha"], trial["predicted_mse"], **style)
 
-    shown = [*path, *filter(None, [advice["nystroem_mse"]])]
-    low, high = min(*shown, advice["kernel_mse"]), max(shown)
+    shown = [*path, *filter(None, [advice.nystroem_mse])]
+    low, high = min(*shown, *(each.mse for each in advice.comparison.values())), max(shown)
     # The worst settings are cut off, so that the differences among the good ones can be seen.
-    top = high * max((high / low) ** 0.4, 1.1)
-    rows = f"exact kernel ridge on {advice['kernel_rows']:,} rows"
-    for name, colour, dashes, label in (
-        ("kernel_mse", GREEN, "--", rows),
-        ("baseline_mse", GREY, "-.", "guessing the mean"),
-    ):
-        if advice[name] < top:
-            by_size.axhline(
-                advice[name], color=colour, linestyle=dashes, linewidth=0.9, label=label
-            )
+    top = high * max((high / min(shown)) ** 0.4, 1.1)
+    _mark_others(by_size, advice, top)
     titles = ("At the best gamma and alpha", "At the best alpha", "At the best gamma")
-    for panel, name, title in zip(axes, ("n_components", "gamma", "alpha"), titles, strict=True):
-        if advice["n_components"]:
-            panel.plot(advice[name], advice["simulated_mse"], label="the advice", **STAR)
+    chosen = {"n_components": advice.n_components, "gamma": advice.gamma, "alpha": advice.alpha}
+    for panel, name, title in zip(axes, chosen, titles, strict=True):
+        if advice.n_components:
+            panel.plot(chosen[name], advice.simulated_mse, label="the best settings", **STAR)
         panel.set(xscale="log", yscale="log", xlabel=name, title=title)
         panel.set_ylim(max(low / (top / low) ** 0.06, 1e-300), top)
         log_ticks(panel.xaxis, 5)
         log_ticks(panel.yaxis, 6)
         panel.tick_params(labelleft=panel is by_size)
-    _mark_nystroem(by_size, advice)
     by_size.set_xticks(path.index, [f"{size:,}" for size in path.index])
     by_size.set(ylabel=f"validation MSE{unit}")
     one_legend(figure, [by_gamma, by_size])
     return figure
 
 
-def _mark_nystroem(axes: Axes, advice: dict[str, Any]) -> None:
-    if advice["nystroem_mse"] is not None:
-        point = advice["n_components"], advice["nystroem_mse"]
+def _mark_others(axes: Axes, advice: Findings, top: float) -> None:
+    """Mark the other models whose errors are under `top`."""
+    for name, (colour, dashes, label) in OTHERS.items():
+        if (errors := advice.comparison.get(name)) and errors.mse < top:
+            axes.axhline(errors.mse, color=colour, linestyle=dashes, linewidth=0.9, label=label)
+    if advice.nystroem_mse is not None:
+        point = advice.n_components, advice.nystroem_mse
         axes.plot(*point, "D", color=PURPLE, markersize=4, zorder=6, label="Nystroem")
 
 
-def _phase_diagram(plane: pd.DataFrame, advice: dict[str, Any], unit: str) -> Figure:
+def _phase_diagram(advice: Findings, unit: str) -> Figure:
     """Draw the predicted error over sizes and penalties, and two paths across it."""
     figure, ((left, right),) = panels(1, 2, 3.3, width_ratios=[1.15, 1])
-    rows, gamma = advice["training_rows"], number(advice["gamma"])
+    rows, gamma = advice.training_rows, number(advice.gamma)
     figure.suptitle(f"RBFSampler + Ridge on {rows:,} training rows, at gamma = {gamma}")
-    errors = plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
-    _map(left, plane, errors, advice)
+    errors = advice.plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
+    _map(left, errors, advice)
     _paths(right, errors, advice)
     left.set(title=f"Predicted validation MSE{unit}", ylabel="alpha")
     right.set(title="At the best alpha, and at a small one", ylabel=f"validation MSE{unit}")
     for axes in (left, right):
         axes.set(xlabel="n_components", xlim=(1, errors.index[-1]))
         log_ticks(axes.xaxis, 7)
-        peak = advice["distinct_training_rows"]
+        peak = advice.distinct_training_rows
         label = f"{peak:,} distinct training rows"
         axes.axvline(peak, color="#999999", linewidth=0.9, linestyle=":", label=label)
     _mark_advice(left, right, advice)
-    if advice["avoid"]:
-        _mark_range(left, right, advice, errors.index[-1])
+    _mark_range(left, right, advice, errors.index[-1])
     one_legend(figure, [right, left])
     return figure
 
 
-def _in_short_numbers(
-    plane: pd.DataFrame, advice: dict[str, Any]
-) -> tuple[pd.DataFrame, dict[str, Any], str]:
+def _in_short_numbers(advice: Findings) -> tuple[Findings, str]:
     """Divide very large or small errors by a power of ten, so that the ticks stay short.
 
-    Returns the new plane and advice, and the words that an axis label must add.
+    Returns the new advice, and the words that an axis label must add.
     """
-    typical = advice["simulated_mse" if advice["method"] == "search" else "baseline_mse"]
+    typical = advice.simulated_mse if advice.method == "search" else advice.baseline_mse
     if 0.01 <= typical < 1e5 or not typical:
-        return plane, advice, ""
+        return advice, ""
     unit = 10.0 ** floor(log10(typical))
-    errors = [name for name in advice if name.endswith("_mse") and advice[name] is not None]
-    scaled = {name: advice[name] / unit for name in errors}
-    plane = plane.assign(predicted_mse=plane["predicted_mse"] / unit)
-    return plane, advice | scaled, f", in units of {number(unit)}"
+    scaled = replace(
+        advice,
+        predicted_mse=advice.predicted_mse / unit,
+        simulated_mse=advice.simulated_mse / unit,
+        baseline_mse=advice.baseline_mse / unit,
+        nystroem_mse=advice.nystroem_mse and advice.nystroem_mse / unit,
+        comparison={k: replace(each, mse=each.mse / unit) for k, each in advice.comparison.items()},
+        plane=advice.plane.assign(predicted_mse=advice.plane["predicted_mse"] / unit),
+    )
+    return scaled, f", in units of {number(unit)}"
 
 
-def _map(axes: Axes, plane: pd.DataFrame, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+def _map(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
     """Colour the plane by its error, and draw the best alpha at each size over it."""
-    values = plane["predicted_mse"]
-    span = values[values > 0].min(), min(values.max(), HEADROOM * advice["baseline_mse"])
+    plane, values = advice.plane, advice.plane["predicted_mse"]
+    span = values[values > 0].min(), min(values.max(), HEADROOM * advice.baseline_mse)
     draw_plane(axes, plane, x="n_components", y="alpha", value="predicted_mse", span=span)
     outline = [withStroke(linewidth=2.6, foreground="white")]
     axes.plot(errors.idxmin(axis=1), color=BLUE, path_effects=outline)
     axes.set(ylim=errors.columns[[0, -1]])
 
 
-def _paths(axes: Axes, errors: pd.DataFrame, advice: dict[str, Any]) -> None:
+def _paths(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
     """Draw the error against the size, once at the best alpha and once at the smallest."""
     best, unpenalised = errors.min(axis=1), errors.iloc[:, 0]
     axes.plot(best, color=BLUE, label="the best alpha for each size", zorder=3)
-    axes.plot(unpenalised, color=RED, label=f"a small alpha, {number(advice['avoid_alpha'])}")
-    for name, colour, dashes, label in (
-        ("baseline_mse", GREY, "-.", "guessing the mean"),
-        ("kernel_mse", GREEN, "--", "exact kernel ridge"),
-    ):
-        axes.axhline(advice[name], color=colour, linestyle=dashes, linewidth=0.9, label=label)
+    axes.plot(unpenalised, color=RED, label=f"a small alpha, {number(advice.avoid_alpha)}")
     axes.set(xscale="log", yscale="log")
-    shown = [best.min(), unpenalised.max(), advice["simulated_mse"], advice["baseline_mse"]]
-    shown += filter(None, [advice["nystroem_mse"]])
-    low, high = min(*shown, advice["kernel_mse"]), max(shown)
+    shown = [best.min(), unpenalised.max(), *(each.mse for each in advice.comparison.values())]
+    low, high = min(shown), max(shown)
+    _mark_others(axes, advice, np.inf)
     margin = max((high / low) ** 0.06, 1.05)
     axes.set_ylim(low / margin, high * margin)
     log_ticks(axes.yaxis, 6)
 
 
-def _mark_advice(left: Axes, right: Axes, advice: dict[str, Any]) -> None:
-    if not (size := advice["n_components"]):
-        right.plot([], [], " ", label="advice: guess the mean")
+def _mark_advice(left: Axes, right: Axes, advice: Findings) -> None:
+    if not (size := advice.n_components) or advice.alpha is None:
+        right.plot([], [], " ", label="no clear gain over guessing")
         return
-    label = f"advice: {size:,} at alpha = {number(advice['alpha'])}"
-    left.plot(size, advice["alpha"], **STAR)
-    right.plot(size, advice["predicted_mse"], label=label, **STAR)
-    right.plot(size, advice["simulated_mse"], "k.", markersize=4, zorder=7, label="ten real fits")
-    _mark_nystroem(right, advice)
+    label = f"chosen: {size:,} at alpha = {number(advice.alpha)}"
+    left.plot(size, advice.alpha, **STAR)
+    right.plot(size, advice.predicted_mse, label=label, **STAR)
+    right.plot(size, advice.simulated_mse, "k.", markersize=4, zorder=7, label="real fits")
 
 
-def _mark_range(left: Axes, right: Axes, advice: dict[str, Any], edge: int) -> None:
+def _mark_range(left: Axes, right: Axes, advice: Findings, edge: int) -> None:
     """Mark the sizes to avoid on both panels, up to the `edge` of the axis."""
-    low, high = advice["avoid"]
+    if not advice.avoid:
+        return
+    low, high = advice.avoid
     sizes = f"{low:,} to {high:,}" if high else f"{low:,} or more"
     ends = low, min(high or edge, edge)
     right.axvspan(
@@ -177,4 +179,4 @@ def _mark_range(left: Axes, right: Axes, advice: dict[str, Any], edge: int) -> N
     )
     outline = [withStroke(linewidth=5, foreground="white")]
     bar: dict[str, Any] = {"linewidth": 3, "clip_on": False, "path_effects": outline}
-    left.plot(ends, [advice["avoid_alpha"]] * 2, color=RED, zorder=4, solid_capstyle="butt", **bar)
+    left.plot(ends, [advice.avoid_alpha] * 2, color=RED, zorder=4, solid_capstyle="butt", **bar)

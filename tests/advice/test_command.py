@@ -14,6 +14,7 @@ import rffcurves
 from rffcurves.cli import main
 from rffcurves.plots.advice import advice_diagram
 from rffcurves.plots.style import png_bytes, print_style
+from workbooks import workbook
 
 rng = np.random.default_rng(0)
 frame = pd.DataFrame(rng.normal(size=(100, 10))).add_prefix("x")
@@ -28,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def advice():
+def advice(short_boosting):
     return rffcurves.advise(frame.drop(columns="price"), frame["price"])
 
 
@@ -60,14 +61,28 @@ def test_awkward_names_and_flags_reach_the_pasted_lines(advice, capsys, tmp_path
     flags = ["--drop", "town", "--delimiter", ";", "--decimal", ",", "--encoding", "cp1252"]
     assert main(["advise", name, "--target", target, *flags, "--header-row", "2"]) == 0
     report, code = capsys.readouterr().out.split("# The lines to paste")
-    assert f"n_components={advice.n_components}, alpha={advice.alpha}" in report
+    assert f"n_components={advice.n_components}, alpha={advice.alpha}" in " ".join(report.split())
     assert "Note: Dropped 'town'" in report
 
     monkeypatch.chdir(tmp_path.parent)
     from_file, from_arrays = {}, {"X": frame.drop(columns="price"), "y": frame["price"]}
     exec(code, from_file)
-    exec(advice.code, from_arrays)
-    assert from_file["mse"] == pytest.approx(from_arrays["mse"])
+    exec(advice.recommended_code, from_arrays)
+    assert from_file["predictions"] == pytest.approx(from_arrays["predictions"])
+
+
+def test_the_sheet_and_the_letter_case_reach_the_reader_and_the_pasted_lines(capsys):
+    genes = np.resize(["AA", "Aa", "aa"], 100)
+    table = frame[["x0"]].assign(gene=genes, price=frame["x1"] + 9 * (genes == "Aa"))
+    sheets = {"old": frame.to_csv(index=False), "new": table.to_csv(index=False)}
+    Path("book.xlsx").write_bytes(workbook(**sheets))
+    command = ["advise", "book.xlsx", "--target", "price", "--sheet", "new", "--gamma", "0.1"]
+    assert "--keep-case" in as_json(capsys, *command)["warnings"][0]
+    result = as_json(capsys, *command, "--keep-case")
+    assert result["n_features_in"] == 4 and result["simulated_mse"] < 2
+    exec(result["code"], names := {})
+    assert np.mean((names["model"].predict(table) - table["price"]) ** 2) < 2
+    assert names["predictions"] == pytest.approx(names["model"].predict(table))
 
 
 def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):
@@ -79,6 +94,7 @@ def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):
     assert names["model"].score(names["inputs"], table["price"]) > 0.7
 
 
+@pytest.mark.slow
 def test_a_real_process_with_an_ascii_console():
     frame.assign(price=np.where(frame["price"] > 100, "élevé", "bas")).to_csv("houses.csv")
     source = str(Path(rffcurves.__file__).parents[1])
@@ -124,6 +140,8 @@ def test_the_diagram_never_replaces_the_data(capsys):
         (["--tolerance", "0"], "tolerance must be at least"),
         (["--seed", "-1"], "seed must"),
         (["--target", "prize"], "Did you mean 'price'?"),
+        (["--group", "x11"], "There is no column 'x11'"),
+        (["--time", "price"], "is the target"),
         (["--diagram", "plane.csv"], "must end in .png"),
     ],
 )
@@ -137,7 +155,7 @@ def test_refusals_leave_no_output(flags, words, capsys):
 
 def test_the_diagram_marks_the_advice_and_clips_nothing(advice):
     with print_style():
-        figure = advice_diagram(advice.plane, advice.to_dict())
+        figure = advice_diagram(advice)
         png_bytes(figure)
         drawn = figure.get_tightbbox()
     assert figure.bbox_inches.contains(*drawn.min)

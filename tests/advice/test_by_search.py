@@ -11,13 +11,14 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
+from advised import pasted
 from rffcurves import advise
 from rffcurves.advice import rivals
 from rffcurves.advice.holdout import Holdout
 from rffcurves.core.targets import Targets
 from rffcurves.plots.advice import advice_diagram
 from rffcurves.plots.style import png_bytes, print_style
-from rffcurves.selection.folds import Fold, validation_folds
+from rffcurves.selection.folds import validation_folds
 
 ROWS = 600
 rng = np.random.default_rng(0)
@@ -28,7 +29,7 @@ y = 50 + 10 * (np.sin(2 * X[:, 0]) * X[:, 1] + (town == "Ely") + 0.3 * rng.norma
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_scale():
+def small_scale(short_boosting):
     """Send these few rows to the search, and let it hold out one part, as of a long table."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rffcurves.advice.advisor.THEORY_ROWS", 100)
@@ -62,9 +63,9 @@ def test_every_error_is_that_of_scikit_learn(advice):
 
 
 def test_the_pasted_lines_are_the_pipeline_on_all_the_rows(advice):
-    exec(advice.code, names := {"X": frame, "y": y})
+    names = pasted(advice.code, frame, y)
     expected = pickle.loads(pickle.dumps(advice)).pipeline().fit(frame, y).predict(frame)
-    assert np.array_equal(names["model"].predict(frame), expected)
+    assert np.array_equal(names["predictions"], expected)
 
 
 def test_it_keeps_the_fields_of_the_theory_and_says_what_it_did(advice):
@@ -75,14 +76,15 @@ def test_it_keeps_the_fields_of_the_theory_and_says_what_it_did(advice):
     assert {"n_components", "alpha", "gamma", "predicted_mse"} <= set(advice.plane)
     assert advice.simulated_mse <= 1.012 * advice.plane["predicted_mse"].min()
     assert json.loads(json.dumps(advice.to_dict(), allow_nan=False))["avoid"] is None
-    assert "a search measured real fits" in " ".join(str(advice).split())
+    assert "Validated on 120 of 600 rows at random" in str(advice)
 
 
 def test_it_warns_while_the_error_is_still_falling(monkeypatch):
     monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.verdict.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.sin(X[:, 0]) + X[:, 1] ** 2)
     assert not advice.within_tolerance
-    assert "RFFRidgeCV(max_components=64)" in advice.warnings[-1]
+    assert "RFFRidgeCV(max_components=64)" in " ".join(advice.warnings)
 
 
 @pytest.mark.parametrize(
@@ -91,14 +93,15 @@ def test_it_warns_while_the_error_is_still_falling(monkeypatch):
 def test_the_estimator_to_go_on_with_suits_the_task(task, estimator, monkeypatch):
     """A target of two numbers gets error rates, yet is still a regression."""
     monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.verdict.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.where(X[:, 0] * X[:, 1] > 0, 2.5, 0.5), task=task)
-    assert f"rffcurves.{estimator}(" in advice.warnings[-1]
+    assert f"rffcurves.{estimator}(" in " ".join(advice.warnings)
 
 
 def test_exact_kernel_ridge_on_part_of_the_rows_says_so(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.by_search.EXACT_ROWS", 50)
+    monkeypatch.setattr("rffcurves.advice.rivals.EXACT_ROWS", 50)
     advice = advise(frame, y, gamma="scale")
-    assert "exact kernel ridge on 50 rows" in str(advice)
+    assert advice.kernel_rows == 50
     assert advice.kernel_mse > advice.simulated_mse
     assert not advice.exact_is_better
 
@@ -121,7 +124,7 @@ def test_a_weak_gain_is_no_gain(tmp_path):
 
 def test_the_diagram_marks_what_was_measured_and_clips_nothing(advice):
     with print_style():
-        figure = advice_diagram(advice.plane, advice.to_dict())
+        figure = advice_diagram(advice)
         png_bytes(figure)
         drawn = figure.get_tightbbox()
     assert figure.bbox_inches.contains(*drawn.min) and figure.bbox_inches.contains(*drawn.max)
@@ -133,7 +136,9 @@ def test_the_diagram_marks_what_was_measured_and_clips_nothing(advice):
 @pytest.mark.parametrize(("gamma", "alpha"), [(0.003, 1e-6), (0.3, 1e-3), (30, 1)])
 def test_nystroem_stays_accurate_on_repeated_rows_and_nearly_singular_kernels(gamma, alpha):
     rows, train, held = X[:, :2].round(1), np.arange(500), np.arange(500, ROWS)
-    holdout = Holdout.of(rows, Targets(y[:, None]), Fold(train, held))
-    model = make_pipeline(Nystroem(gamma=gamma, n_components=200, random_state=3), Ridge(alpha))
+    targets = Targets(y[:, None])
+    holdout = Holdout(rows[train], targets[train], rows[held], targets[held])
+    model = make_pipeline(Nystroem(gamma=gamma, n_components=200, random_state=0), Ridge(alpha))
     expected = np.mean((model.fit(rows[train], y[train]).predict(rows[held]) - y[held]) ** 2)
-    assert rivals.nystroem(holdout, gamma, 200, 3)(alpha).mse == pytest.approx(expected, rel=1e-3)
+    outputs = rivals.nystroem(holdout, gamma, 200)(alpha)
+    assert holdout.losses(outputs).mse == pytest.approx(expected, rel=1e-3)

@@ -1,99 +1,86 @@
-"""`advise` in Python. The advice is held against scikit-learn, through the lines that it prints."""
+"""`advise` on a short table. The advice is held against scikit-learn on the same folds."""
 
 import json
-import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_breast_cancer, load_diabetes
-from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from advised import pasted, prepared, row_errors, ten_fits, warned
 from rffcurves import Advice, advise, theory_curves
-from rffcurves.advice.holdout import Score
+from rffcurves.advice import by_theory
 from rffcurves.advice.limit import ALPHAS
 from rffcurves.core.errors import InputError
+from rffcurves.core.targets import Targets
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(160, 12))
 y = 50 + 10 * (np.sin(X[:, 0]) + X[:, 1] / 2 + 0.4 * rng.normal(size=160))
 
 
-def pasted(advice, X, y, seed=0, **changes):
-    """Run the lines with another draw of the features, or other settings. Return their names."""
-    code = advice.code.replace("random_state=0),", f"random_state={seed}),")
-    for name, value in changes.items():
-        code = code.replace(f"{name}={getattr(advice, name)!r},", f"{name}={value!r},")
-    names = {"X": X, "y": y}
-    exec(code, names)
-    return names
-
-
-def warned(advice, words):
-    return any(words in warning for warning in advice.warnings)
-
-
 @pytest.fixture(scope="module")
-def advice():
+def advice(short_boosting):
     return advise(X, y)
 
 
-@pytest.fixture(scope="module")
-def prepared(advice):
-    names = pasted(advice, X, y)
-    scaler, offset = StandardScaler().fit(names["X_train"]), names["y_train"].mean()
-    train = scaler.transform(names["X_train"]), names["y_train"] - offset
-    return *train, scaler.transform(names["X_valid"]), names["y_valid"] - offset
-
-
 @pytest.mark.parametrize("load", [load_diabetes, load_breast_cancer])
-def test_the_pasted_lines_get_the_predicted_error(load):
-    data = load(return_X_y=True, as_frame=True)
+def test_real_fits_get_the_predicted_error(load):
+    data = [part[:300] for part in load(return_X_y=True)]
     advice = advise(*data)
-    runs = [pasted(advice, *data, seed)["mse"] for seed in range(20)]
-    assert np.mean(runs[:10]) == pytest.approx(advice.simulated_mse, rel=1e-8)
-    assert np.mean(runs[10:]) == pytest.approx(advice.predicted_mse, rel=0.1)
+    assert ten_fits(advice, *data) == pytest.approx(advice.simulated_mse, rel=1e-8)
+    assert ten_fits(advice, *data, 10) == pytest.approx(advice.predicted_mse, rel=0.1)
     assert not advice.warnings
 
 
-def test_the_goal_is_exact_kernel_ridge_at_its_best_alpha(advice, prepared):
-    X_train, y_train, X_valid, y_valid = prepared
-    ridge = KernelRidge(kernel="rbf", gamma=advice.gamma, alpha=ALPHAS)
-    outputs = ridge.fit(X_train, np.tile(y_train[:, None], len(ALPHAS))).predict(X_valid)
-    errors = np.mean((outputs - y_valid[:, None]) ** 2, axis=0)
-    assert advice.kernel_mse == pytest.approx(errors.min())
-    assert advice.kernel_alpha == ALPHAS[errors.argmin()]
-    assert advice.baseline_mse == pytest.approx(np.mean(y_valid**2))
+def test_the_goal_is_exact_kernel_ridge_at_its_best_alpha(advice):
+    def error(alpha):
+        ridge = KernelRidge(kernel="rbf", gamma=advice.gamma, alpha=alpha)
+        centred = TransformedTargetRegressor(ridge, transformer=StandardScaler(with_std=False))
+        return row_errors(advice, X, y, centred).mean()
+
+    at = list(ALPHAS).index(advice.kernel_alpha)
+    assert advice.kernel_mse == pytest.approx(error(ALPHAS[at]))
+    assert advice.kernel_mse < min(error(ALPHAS[at + step]) for step in (-9, -1, 1, 9))
 
 
-def test_one_feature_fewer_misses_the_tolerance(advice, prepared):
-    def errors(size):
-        grid = {"n_frequencies": size, "penalty": ALPHAS * size / (2 * advice.training_rows)}
-        return theory_curves(*prepared, **grid, gamma=advice.gamma, features="phase")["test_mse"]
-
+def test_the_next_smaller_size_misses_the_tolerance(advice):
+    errors = advice.plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
+    fewer, at = errors.loc[: advice.n_components].to_numpy()[-2:]
     assert isinstance(advice, Advice)
-    at, fewer = errors(advice.n_components), errors(advice.n_components - 1)
-    assert at.min() <= 1.05 * advice.kernel_mse < fewer.min()
-    assert advice.predicted_mse == pytest.approx(at.min(), rel=1e-3)
-    assert advice.alpha == ALPHAS[at.argmin()]
+    gain = advice.baseline_mse - advice.kernel_mse
+    allowed = advice.kernel_mse + 0.05 * 0.8 * min(gain, advice.kernel_mse)
+    assert at.min() <= allowed < fewer.min()
+    assert (advice.predicted_mse, advice.alpha) == (at.min(), ALPHAS[at.argmin()])
+
+
+@pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
+def test_the_prediction_is_near_that_of_the_theory_with_phases(advice):
+    (rows, folds), size, errors = prepared(advice, X, y), advice.n_components, []
+    for train, held in folds:
+        point = {"n_frequencies": size, "penalty": advice.alpha * size / (2 * len(train))}
+        centred = y - y[train].mean()
+        data = rows[train], centred[train], rows[held], centred[held]
+        errors += [*theory_curves(*data, **point, gamma=advice.gamma, features="phase")["test_mse"]]
+    assert advice.predicted_mse == pytest.approx(np.mean(errors), rel=0.01)
 
 
 def test_a_wider_tolerance_needs_fewer_features(advice):
     loose = advise(X, y, gamma=advice.gamma, tolerance=0.3)
     assert 0 < loose.n_components < advice.n_components
-    assert "was given" in str(loose)
-    assert f"gamma={advice.gamma} was picked" in str(advice)
+    assert advice.gamma_picked and not loose.gamma_picked
 
 
-def test_real_fits_suffer_in_the_range_to_avoid(advice):
+def test_real_fits_suffer_in_the_range_to_avoid():
     def error(size):
-        settings = {"n_components": size, "alpha": advice.avoid_alpha}
-        return np.mean([pasted(advice, X, y, seed, **settings)["mse"] for seed in range(5)])
+        alpha = {"transformedtargetregressor__regressor__alpha": advice.avoid_alpha}
+        return row_errors(advice, X, y, rbfsampler__n_components=size, **alpha).mean()
 
+    advice = advise(X, y, gamma=0.02)
     low, high = advice.avoid
     assert low < advice.training_rows < high
     assert error(advice.training_rows) > 5 * max(error(low // 2), error(4 * high))
@@ -101,11 +88,12 @@ def test_real_fits_suffer_in_the_range_to_avoid(advice):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_nothing_beats_the_mean_of_pure_noise(seed):
-    noise = np.random.default_rng(seed).normal(size=len(X))
+    noise = np.random.default_rng(seed).normal(size=len(X)) ** (1 + 2 * (seed % 2))
     advice = advise(X, noise)
-    assert (advice.n_components, advice.alpha) == (0, None)
-    assert warned(advice, "Nothing beats guessing the mean")
-    assert pasted(advice, X, noise)["mse"] == pytest.approx(advice.predicted_mse)
+    assert (advice.n_components, advice.alpha, advice.recommended) == (0, None, "guessing")
+    assert warned(advice, "do not beat guessing the mean") and "Guess the mean" in str(advice)
+    assert row_errors(advice, X, noise).mean() == pytest.approx(advice.predicted_mse)
+    assert pasted(advice.code, X, noise)["predictions"] == pytest.approx(noise.mean())
 
 
 @pytest.mark.parametrize("gamma", [1e-12, 1e12])
@@ -132,7 +120,6 @@ def test_a_diagram_is_the_same_file_each_time(advice, tmp_path):
 def test_a_constant_column_changes_nothing(advice):
     other = advise(np.c_[X, np.full(len(X), 0.1)], y)
     assert other.predicted_mse == pytest.approx(advice.predicted_mse)
-    assert "1 column(s) unscaled" in other.notes[0]
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, np.ndarray.tolist, np.int32, np.float32])
@@ -141,33 +128,44 @@ def test_other_containers_and_types(convert):
     converted = [convert(part) for part in whole]
     advice = advise(*converted, gamma=0.02)
     assert advice.to_dict() == advise(*whole, gamma=0.02).to_dict()
-    assert pasted(advice, *converted)["mse"] == pasted(advice, *whole)["mse"]
+    found, expected = (pasted(advice.code, *data)["predictions"] for data in (converted, whole))
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 def test_unequal_text_classes():
     labels = pd.Series(np.where(X[:, 0] > 0.8, "it's rare", "common"), dtype="category")
     advice = advise(X[:, :4], labels)
-    rates = [pasted(advice, X[:, :4], labels, seed)["error_rate"] for seed in range(10)]
-    assert advice.simulated_error_rate == pytest.approx(np.mean(rates))
+    assert advice.simulated_error_rate == pytest.approx(
+        ten_fits(advice, X[:, :4], np.array(labels))
+    )
+    assert set(pasted(advice.code, X[:, :4], labels)["predictions"]) == set(labels)
     assert advice.simulated_error_rate < advice.baseline_error_rate
     assert advice.baseline_error_rate == pytest.approx(np.mean(X[:, 0] > 0.8), abs=1 / 40)
 
 
 def test_a_rare_class_reaches_the_validation_part_and_is_flagged():
     rare = X[:, 0] >= np.sort(X[:, 0])[-4]
-    assert warned(advise(X, rare, gamma=0.05), "rarest class has only 1 of the 40")
+    assert warned(advise(X, rare, gamma=0.05), "rarest class has only 4 of the 160")
 
 
-def test_the_theory_fails_on_one_column_and_real_fits_find_a_remedy():
+def test_where_the_theory_fails_on_one_column_the_search_takes_over():
     data = X[:, :1], np.sin(3 * X[:, 0]) + X[:, -1] / 5
     advice = advise(*data)
-    assert advice.simulated_mse > 1.1 * advice.predicted_mse
-    (warning,) = (text for text in advice.warnings if "differ by more than 10%" in text)
-    size, alpha, error = re.search(r"=(\d+) and alpha=(\S+) they reach (\S+):", warning).groups()
-    settings = {"n_components": int(size), "alpha": float(alpha)}
-    runs = [pasted(advice, *data, seed, **settings)["mse"] for seed in range(10)]
-    assert np.mean(runs) == pytest.approx(float(error), rel=1e-3)
-    assert np.mean(runs) < min(advice.simulated_mse, advice.baseline_mse)
+    assert (advice.method, advice.tolerance) == ("search", 0.01)
+    assert row_errors(advice, *data).mean() == pytest.approx(advice.simulated_mse, rel=1e-2)
+    assert advice.simulated_mse < 0.3 * advice.baseline_mse
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_signal_in_the_faint_directions_is_found(seed):
+    """As in spectra, all columns move together, and the target is in their small differences."""
+    rng = np.random.default_rng(seed)
+    faint = rng.normal(size=(400, 4))
+    rows = rng.normal(size=(400, 1)) + 1e-4 * faint @ rng.normal(size=(4, 20))
+    target = faint.sum(axis=1) + 0.1 * rng.normal(size=400) + 2 * rows[:, 0]
+    advice = advise(rows[:100], target[:100])
+    model = advice.pipeline(advice.recommended).fit(rows[:100], target[:100])
+    assert model.score(rows[100:], target[100:]) > 0.99
 
 
 def test_two_columns():
@@ -175,54 +173,48 @@ def test_two_columns():
     assert advice.simulated_mse < advice.baseline_mse
 
 
-@pytest.mark.parametrize("ratio", [0.85, 0.95, 1.09, 1.11])
-def test_a_gap_over_a_tenth_is_flagged(ratio, monkeypatch):
-    def real_fits(holdout, gamma, choice, *_):
-        return Score(ratio * choice.mse, None)
+@pytest.mark.parametrize("ratio", [0.85, 1.09, 1.11])
+def test_real_fits_a_tenth_above_the_theory_call_for_the_search(ratio, advice, monkeypatch):
+    def real_fits(*arguments):
+        found = fit(*arguments)
+        return found._replace(
+            squared=found.squared * ratio * advice.predicted_mse / advice.simulated_mse
+        )
 
-    monkeypatch.setattr("rffcurves.advice.by_theory.real_fits", real_fits)
-    assert warned(advise(X, y, gamma=0.02), "differ by more than 10%") == (abs(ratio - 1) > 0.1)
+    def by_theory_alone(*arguments):
+        found.append(by_theory.by_theory(*arguments))
+        return replace(found[-1], is_doubtful=False)
 
-
-def test_repeated_rows_move_the_peak_and_are_flagged():
-    advice = advise(np.tile(X[:30], (5, 1)), np.tile(y[:30], 5) + X[:150, -1], gamma=0.05)
-    assert advice.distinct_training_rows == 30
-    assert warned(advice, "remove the copies")
+    fit, found = by_theory.real_fits, []
+    monkeypatch.setattr(by_theory, "real_fits", real_fits)
+    monkeypatch.setattr("rffcurves.advice.advisor.by_theory", by_theory_alone)
+    advise(X, y, gamma=advice.gamma)
+    assert found[0].is_doubtful == warned(found[0], "trust the table") == (ratio > 1.1)
 
 
 def test_an_exact_fit_does_not_call_for_endless_features():
     switches = X[:, :2] > 0
     advice = advise(switches, switches[:, 0] ^ switches[:, 1])
     assert 0 < advice.n_components < 20
-    assert "negligible" in str(advice)
+    assert advice.simulated_mse < 1e-3 * advice.baseline_mse
 
 
-def test_nystroem_is_scikit_learns_at_the_same_size(prepared):
-    X_train, y_train, X_valid, y_valid = prepared
-    advice = advise(X, y, tolerance=0.6)
-    errors = []
-    for seed in range(10):
-        features = Nystroem(gamma=advice.gamma, n_components=advice.n_components, random_state=seed)
-        model = make_pipeline(features, Ridge(alpha=advice.nystroem_alpha)).fit(X_train, y_train)
-        errors.append(np.mean((model.predict(X_valid) - y_valid) ** 2))
-    assert advice.nystroem_mse == pytest.approx(np.mean(errors))
-    assert not advice.exact_is_better
+def test_exact_kernel_ridge_is_better_than_more_features_than_rows():
+    close = advise(X, y, gamma=0.02, tolerance=0.01)
+    assert close.n_components > close.training_rows and close.exact_is_better
+    assert not advise(X, y, gamma=0.02, tolerance=0.6).exact_is_better
+    assert close.pipeline("nystroem")[1].n_components == len(X)
 
 
-def test_exact_kernel_ridge_is_recommended_over_more_features_than_rows():
-    advice = advise(X, y, tolerance=0.01)
-    assert advice.n_components > advice.training_rows
-    assert "Exact kernel ridge is the better tool" in str(advice)
-
-
-def test_gamma_scale_is_scikit_learns(prepared):
+def test_gamma_scale_is_scikit_learns():
     advice = advise(X, y, gamma="scale")
-    assert advice.gamma == pytest.approx(1 / (12 * prepared[0].var()))
+    rows, folds = prepared(advice, X, y)
+    assert advice.gamma == pytest.approx(1 / (12 * rows[folds[0].train].var()))
     assert not advice.gamma_picked
 
 
 def test_the_pasted_model_is_trained_on_all_the_rows(advice):
-    model = pasted(advice, X, y)["model"]
+    model = pasted(advice.code, X, y)["model"]
     assert model[0].n_samples_seen_ == len(X)
     assert np.array_equal(model.predict(X), advice.pipeline().fit(X, y).predict(X))
 
@@ -240,8 +232,10 @@ def test_the_pasted_model_is_trained_on_all_the_rows(advice):
 def test_three_classes(names, task):
     labels = names[np.digitize(X[:, 0] + X[:, -1] / 4, [-0.5, 0.5])]
     advice = advise(X[:, :8], labels, task=task, tolerance=0.2)
-    rates = [pasted(advice, X[:, :8], labels, seed)["error_rate"] for seed in range(10)]
-    assert advice.simulated_error_rate == pytest.approx(np.mean(rates))
+    run = pasted(advice.code, X[:, :8], labels)
+    assert np.mean(run["predictions"] == run["targets"]) > 0.7
+    codes = Targets.from_labels(np.ravel(labels).tolist()).class_index
+    assert advice.simulated_error_rate == pytest.approx(ten_fits(advice, X[:, :8], codes))
     assert advice.simulated_error_rate < advice.baseline_error_rate - 0.2
     assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
 
@@ -250,7 +244,8 @@ def test_three_classes(names, task):
 def test_a_list_of_targets_with_a_gap(gap):
     target = [gap, *y[1:60]]
     advice, whole = advise(X[:60], target, gamma=0.02), advise(X[1:60], y[1:60], gamma=0.02)
-    assert pasted(advice, X[:60], target)["mse"] == pasted(whole, X[1:60], y[1:60])["mse"]
+    found = pasted(advice.code, X[:60], target)["predictions"][1:]
+    np.testing.assert_allclose(found, pasted(whole.code, X[1:60], y[1:60])["predictions"])
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -269,10 +264,9 @@ def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
     assert (advice.rows, advice.n_features_in) == (156, 10)
     for words in ("4 rows with no target", "free text", "dates", "median", "0/1 column"):
         assert words in " ".join(advice.notes)
-    runs = [pasted(advice, frame, target, seed) for seed in range(10)]
-    assert np.mean([run["mse"] for run in runs]) == pytest.approx(advice.simulated_mse)
+    assert ten_fits(advice, frame[4:], target[4:]) == pytest.approx(advice.simulated_mse)
     model = advice.pipeline().fit(frame[4:], target[4:])
-    assert np.array_equal(model.predict(frame[4:]), runs[0]["model"].predict(runs[0]["inputs"]))
+    assert np.array_equal(model.predict(frame), pasted(advice.code, frame, target)["predictions"])
 
 
 def test_a_column_that_gives_the_target_away_is_flagged():
@@ -282,14 +276,16 @@ def test_a_column_that_gives_the_target_away_is_flagged():
 
 def test_advice_stops_at_what_can_be_checked(monkeypatch):
     monkeypatch.setattr("rffcurves.advice.plane.FIT_VALUES", 200 * sum(X.shape))
-    advice = advise(X, y, tolerance=0.001)
+    advice = advise(X, y, gamma=0.02, tolerance=0.001)
     assert (advice.n_components, advice.within_tolerance) == (200, False)
-    assert warned(advice, "Reaching the tolerance takes about")
+    assert warned(advice, "Reaching the tolerance takes") == (
+        advice.recommended == "random_features"
+    )
 
 
 def test_the_smallest_table_gets_rough_advice():
     advice = advise(X[:20], y[:20], drop=None)
-    assert warned(advice, "Only 5 rows validate")
+    assert warned(advice, "Only 20 distinct rows validate")
     assert json.loads(json.dumps(advice.to_dict(), allow_nan=False))["rows"] == 20
 
 
@@ -320,6 +316,7 @@ def test_the_smallest_table_gets_rough_advice():
         ((X, y), {"gamma": np.nan}, "gamma must"),
         ((X, y), {"tolerance": 5}, "For 5%, give 0.05"),
         ((X, y), {"seed": 2**32}, "seed must"),
+        ((X, y), {"keep_case": True}, "for files only"),
     ],
 )
 def test_refusals_name_the_cause(data, settings, words):
