@@ -93,7 +93,10 @@ def rows_of(table, source, **where):
     return table
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in CONFIG.experiments)) for name in CASES],
+)
 def test_nothing_is_clipped_or_overlaps(name, made):
     result, plot = made(CASES[name])
     with warnings.catch_warnings(action="error"):
