@@ -33,7 +33,7 @@ class Published:
         Key(
             lambda value: value,
             "How the paper averaged: defaults for `pool_size`, `data_draws` and `runs`. "
-            "`accuracy: rough` solves the theory to about five digits, which is faster.",
+            "`accuracy: rough` solves the theory to about three digits, which is faster.",
         ),
     ] = field(default_factory=dict)
     ranks: Annotated[
