@@ -16,6 +16,7 @@ from rffcurves.core.costs.simulation import block_length
 from rffcurves.core.maps import FeatureMap, Function, feature_map
 from rffcurves.core.model import Model
 from rffcurves.core.streams import Stream, generator
+from rffcurves.numerics.linalg import row_products
 from rffcurves.numerics.samples import Array
 
 Rows = Any
@@ -52,7 +53,8 @@ class Frequencies:
 
     def features(self, X: Rows, dtype: DTypeLike = np.float64) -> Array:
         """Return the features of the rows `X`, computed in this precision."""
-        return self.activate(X.astype(dtype, copy=False) @ self.W.T.astype(dtype, copy=False))
+        X, W = X.astype(dtype, copy=False), self.W.astype(dtype, copy=False)
+        return self.activate(row_products(X, W) if isinstance(X, np.ndarray) else X @ W.T)
 
     def row_blocks(self, X: Rows, dtype: DTypeLike = np.float64) -> Iterator[tuple[slice, Array]]:
         """Yield some rows of `X` at a time, with their features."""

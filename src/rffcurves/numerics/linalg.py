@@ -10,6 +10,18 @@ from rffcurves.core.targets import Array
 from rffcurves.numerics.threads import safe_threads
 
 
+def row_products(X: Array, other: Array) -> Array:
+    """Return X @ otherᵀ. The constant columns of X, such as an image's margin, need no product."""
+    if min(len(X), len(other)) < 256:
+        return np.asarray(X @ other.T)
+    varies = np.any(X[1:] != X[0], axis=0)
+    if varies.mean() > 0.9:
+        return np.asarray(X @ other.T)
+    found: Array = X.compress(varies, axis=1) @ other.compress(varies, axis=1).T
+    found += other @ np.where(varies, 0, X[0])
+    return found
+
+
 def add_gram(gram: Array, rows: Array) -> Array:
     """Return `gram` + rowsᵀ·rows, in the lower triangle. `gram` is overwritten.
 

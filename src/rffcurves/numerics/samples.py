@@ -36,7 +36,7 @@ class TestSets:
 
     def products(self, other: Array) -> Iterator[Array]:
         """Yield `rows @ other.T` for each test set, from two products in all."""
-        clean = self.X @ other.T
+        clean = row_products(self.X, other)
         if self.noise is None:
             yield clean
             return

@@ -5,6 +5,7 @@ from numpy.typing import DTypeLike
 
 from rffcurves.core.blocks import CACHED, chunks
 from rffcurves.core.maps.base import Array, FeatureMap, KernelRows, squared_norms
+from rffcurves.core.maps.waves import cosines_and_sines
 
 LARGE_EXPONENT = 1e3
 """Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
@@ -34,10 +35,7 @@ class CosSin(Fourier):
     name, formula, per_frequency = "cos_sin", "cos z and sin z", 2
 
     def activate(self, projections: Array) -> Array:
-        features = np.empty((len(projections), 2 * projections.shape[1]), projections.dtype)
-        for part in _cached_rows(projections):
-            _waves(projections[part], features[part, 0::2], features[part, 1::2])
-        return features
+        return cosines_and_sines(projections)
 
 
 class Phase(Fourier):
@@ -48,30 +46,11 @@ class Phase(Fourier):
         return rng.uniform(0, 2 * np.pi, count)
 
     def activate(self, projections: Array) -> Array:
-        for part in _cached_rows(projections):
-            _waves(projections[part], projections[part], None)
+        if projections.dtype == np.float32:
+            return np.asarray(np.cos(projections, out=projections))
+        for part in chunks(len(projections), CACHED // max(projections.shape[1], 1)):
+            projections[part] = cosines_and_sines(projections[part])[:, ::2]
         return projections
-
-
-def _cached_rows(projections: Array) -> list[slice]:
-    return list(chunks(len(projections), 2**17 // max(projections[:1].nbytes, 1)))
-
-
-def _waves(angles: Array, cos: Array, sin: Array | None) -> None:
-    """Write the cosines and sines of `angles`, which are overwritten."""
-    if angles.dtype == np.float32 and sin is None:
-        np.cos(angles, out=cos)
-        return
-    # With u = tan(z/2), cos z = 2/(1 + u²) − 1 and sin z = 2u/(1 + u²). In float64, one tangent is
-    # several times cheaper than a cosine, and as accurate in absolute terms.
-    angles *= 0.5
-    u = np.tan(angles, out=angles)
-    scale = u * u
-    scale += 1
-    np.divide(2, scale, out=scale)
-    if sin is not None:
-        np.multiply(scale, u, out=sin)
-    np.subtract(scale, 1, out=cos)
 
 
 def split_kernel(
