@@ -9,7 +9,7 @@ from importlib.metadata import version
 import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_info, threadpool_limits
 
-DEFAULT = ("theory", "simulation", "memory", "pipeline")
+DEFAULT = ("theory", "maps", "simulation", "memory", "pipeline")
 ON_REQUEST = (
     "scale",
     "limits",

@@ -50,6 +50,10 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
     if data_type is Gaussian and "separation" not in settings:
         settings.setdefault("teacher", "linear")
     setup: Setup = assemble(kind, settings)
+    if isinstance(setup, Curves | GramSpectrum) and not setup.model.takes_its_kernel:
+        raise ConfigError(
+            "kernel", "is for Fourier features. An activation has its own. Remove it."
+        )
     if isinstance(setup, Curves):
         setup = _complete_curves(setup, "sources" in definition)
     else:

@@ -54,6 +54,11 @@ class Model:
         return type(feature_map(self.features, self.kernel))
 
     @property
+    def takes_its_kernel(self) -> bool:
+        """Only Fourier features have a choice of named kernels."""
+        return callable(self.kernel) or self.kernel == Model.kernel or self.map_class.parts == 2
+
+    @property
     def per_frequency(self) -> int:
         """How many features each of the N frequencies gives."""
         return self.map_class.per_frequency

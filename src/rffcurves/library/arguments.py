@@ -208,7 +208,7 @@ def model(gamma: Any, kernel: Any, features: Any) -> Model:
             "kernel is a function, so gamma and features do not apply. Leave them out, and give "
             "the function its own settings, as in functools.partial(rbf_kernel, gamma=0.1)."
         )
-    if isinstance(kernel, str) and kernel != Model.kernel and found.map_class.parts == 1:
+    if not found.takes_its_kernel:
         raise InputError(
             f"kernel={kernel!r} is for Fourier features. An activation has a kernel of its own, so "
             "leave kernel out."

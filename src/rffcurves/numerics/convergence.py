@@ -1,14 +1,19 @@
 """How the features' Gram matrix and its resolvent approach their predictions."""
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from rffcurves.core.model import Model
 from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.kernels import kernel_matrix, shifted_cholesky, singular_error
+from rffcurves.numerics.kernels import kernel_matrix, singular_error
+from rffcurves.numerics.linalg import (
+    add_gram,
+    cholesky_inverse,
+    lower_inverse,
+    shifted_cholesky,
+    spectral_norm,
+)
 from rffcurves.numerics.samples import Array, Columns, chunks
 from rffcurves.numerics.theory.solve import corrected_matrix
-from rffcurves.numerics.threads import safe_threads
 
 BLOCK = 1024
 
@@ -35,9 +40,9 @@ def kernel_convergence(
     """
     n, c = len(X), n_frequencies / len(X)
     K = kernel_matrix(X, X, "gaussian", gamma)
-    whitener = lapack.dtrtri(_factor(c * K, penalty), lower=1)[0] * np.sqrt(c)
+    whitener = lower_inverse(_factor(c * K, penalty)) * np.sqrt(c)
     counts = [part.stop - part.start for part in chunks(n_frequencies, BLOCK)]
-    # Every symmetric matrix from here on is kept as its lower triangle, with zeros above.
+    # The Gram matrices have zeros above the diagonal, so K gets them too.
     K = np.asfortranarray(np.tril(K))
     halves = [np.zeros_like(K), np.zeros_like(K)]
     names = ("largest_entry", "spectral_norm", "relative_error", "trace")
@@ -45,24 +50,23 @@ def kernel_convergence(
     for run in range(runs):
         gram = np.zeros_like(K)
         for block in draw_frequencies(Model(gamma), X.shape[1], counts, seed, run):
-            features = block.features(X).T
-            with safe_threads(n):
-                gram = blas.dsyrk(1 / n, features, beta=1, c=gram, trans=1, lower=1, overwrite_c=1)
+            gram = add_gram(gram, block.features(X).T)
+        gram /= n
         Q = _resolvent(gram, penalty)
         halves[run % 2] += Q
         gram /= c
         gram -= K
-        norms = _spectral_norm(gram), _spectral_norm(gram, whitener)
+        norms = spectral_norm(gram), spectral_norm(gram, whitener)
         measured[:, run] = max(gram.max(), -gram.min()), *norms, np.trace(Q) / n
 
     even, odd = (runs + 1) // 2, runs // 2
-    floor = _spectral_norm(halves[0] / even - halves[1] / odd) * np.sqrt(even * odd) / runs
+    floor = spectral_norm(halves[0] / even - halves[1] / odd) * np.sqrt(even * odd) / runs
     mean = (halves[0] + halves[1]) / runs
     theory = _resolvent(corrected_matrix(X, n_frequencies, penalty, Model(gamma)), penalty)
     limit = _resolvent(c * K, penalty)
     return dict(zip(names, measured, strict=True)), {
-        "theory_error": _spectral_norm(mean - theory),
-        "kernel_limit_error": _spectral_norm(mean - limit),
+        "theory_error": spectral_norm(mean - theory),
+        "kernel_limit_error": spectral_norm(mean - limit),
         "monte_carlo_floor": float(floor),
         "theory_trace": float(np.trace(theory) / n),
         "kernel_limit_trace": float(np.trace(limit) / n),
@@ -76,25 +80,4 @@ def _factor(K: Array, penalty: float) -> Array:
 
 
 def _resolvent(K: Array, penalty: float) -> Array:
-    return np.asarray(lapack.dpotri(_factor(K, penalty), lower=1, overwrite_c=1)[0])
-
-
-def _spectral_norm(lower: Array, whitener: Array | None = None) -> float:
-    """Return the norm of a symmetric S, or of LSLᵀ for a lower triangular `whitener` L.
-
-    Lanczos' method finds the one eigenvalue that is needed in a few dozen products with a vector.
-    """
-    from scipy.sparse.linalg import LinearOperator, eigsh  # Slow to import, and seldom needed.
-
-    def product(vector: Array) -> Array:
-        if whitener is not None:
-            vector = blas.dtrmv(whitener, vector, lower=1, trans=1)
-        vector = blas.dsymv(1, lower, vector, lower=1)
-        return vector if whitener is None else np.asarray(blas.dtrmv(whitener, vector, lower=1))
-
-    start = np.cos(np.arange(len(lower)))
-    if not product(start).any():
-        return 0.0
-    operator = LinearOperator(lower.shape, product, dtype=float)
-    # The eigenvalue's error is about the square of this tolerance on the residual.
-    return float(abs(eigsh(operator, 1, v0=start, tol=1e-7, return_eigenvectors=False)[0]))
+    return cholesky_inverse(_factor(K, penalty))

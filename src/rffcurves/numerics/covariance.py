@@ -1,13 +1,12 @@
 """The sample covariance of Gaussian rows: its eigenvalues and its resolvent, with their limits."""
 
 import numpy as np
-from scipy.linalg import blas, eigvalsh
+from scipy.linalg import eigvalsh
 
 from rffcurves.core.streams import Stream, generator
-from rffcurves.numerics.gram import shifted_solves
-from rffcurves.numerics.kernels import shifted_cholesky, singular_error
+from rffcurves.numerics.kernels import singular_error
+from rffcurves.numerics.linalg import Tridiagonal, add_gram, shifted_cholesky
 from rffcurves.numerics.samples import Array, chunks
-from rffcurves.numerics.threads import safe_threads
 
 BLOCK = 1024
 
@@ -17,9 +16,8 @@ def sample_covariance(n: int, p: int, seed: int, run: int) -> Array:
     rng = generator(seed, Stream.GAUSSIAN_DATA, run)
     C = np.zeros((p, p), order="F")
     for part in chunks(n, BLOCK):
-        X = rng.standard_normal((part.stop - part.start, p))
-        with safe_threads(p):
-            C = blas.dsyrk(1 / n, X.T, beta=1, c=C, lower=1, overwrite_c=1)
+        C = add_gram(C, rng.standard_normal((part.stop - part.start, p)))
+    C /= n
     return C
 
 
@@ -40,7 +38,7 @@ def resolvent_form(n: int, p: int, penalties: Array, seed: int, run: int) -> Arr
     C = sample_covariance(n, p, seed, run)
     if shifted_cholesky(C, penalties.min() - 1e-10) is None:
         raise singular_error(penalties.min())
-    return np.asarray(shifted_solves(C, a, penalties) @ a)
+    return np.asarray(Tridiagonal(C).solve(a[:, None], penalties)[:, 0] @ a)
 
 
 def resolvent_limit(c: float, penalties: Array) -> Array:

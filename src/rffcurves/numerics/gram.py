@@ -57,11 +57,6 @@ def is_always_safe(width: int, penalty: float, bound: float = 1.0) -> bool:
     return bool(penalty * _largest_condition(np.asarray(penalty)) > width * bound**2)
 
 
-def shifted_solves(gram: Array, target: Array, penalties: Array) -> Array:
-    """Return (gram + λI)⁻¹ target, a row for each λ. The caller vouches for the penalties."""
-    return Tridiagonal(gram).solve(target[:, None], penalties)[:, 0]
-
-
 def _largest_condition(penalties: Array) -> Array:
     """Return the largest condition number of G + nλI that is safe, for each penalty."""
     return np.where(penalties >= 1e-5, 1e8, 1e9)

@@ -109,6 +109,29 @@ def smallest_eigenvalues(factor: Array, sizes: Array, *, lower: bool) -> Array:
         return np.asarray(np.nan_to_num(1 / np.linalg.norm(vectors, axis=0), posinf=0))
 
 
+def spectral_norm(lower: Array, whitener: Array | None = None) -> float:
+    """Return the norm of a symmetric S, or of LSLᵀ for a lower triangular `whitener` L.
+
+    Lanczos' method finds the one eigenvalue that is needed in a few dozen products with a vector.
+    """
+    from scipy.sparse.linalg import LinearOperator, eigsh  # Slow to import, and seldom needed.
+
+    lower = np.asfortranarray(lower)
+
+    def product(vector: Array) -> Array:
+        if whitener is not None:
+            vector = blas.dtrmv(whitener, vector, lower=1, trans=1)
+        vector = blas.dsymv(1, lower, vector, lower=1)
+        return vector if whitener is None else np.asarray(blas.dtrmv(whitener, vector, lower=1))
+
+    start = np.cos(np.arange(len(lower)))
+    if not product(start).any():
+        return 0.0
+    operator = LinearOperator(lower.shape, product, dtype=float)
+    # The eigenvalue's error is about the square of this tolerance on the residual.
+    return float(abs(eigsh(operator, 1, v0=start, tol=1e-7, return_eigenvectors=False)[0]))
+
+
 def add_rows(triangle: Array, rows: Array, *, triangular: bool = False) -> Array:
     """Return the R of a QR factorisation of `triangle` stacked on `rows`. Both are overwritten.
 

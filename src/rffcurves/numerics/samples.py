@@ -34,16 +34,6 @@ class TestSets:
     def rows(self) -> Iterator[Array]:
         return map(self.at, self.scales)
 
-    def products(self, other: Array) -> Iterator[Array]:
-        """Yield `rows @ other.T` for each test set, from two products in all."""
-        clean = row_products(self.X, other)
-        if self.noise is None:
-            yield clean
-            return
-        noisy = self.noise @ other.T
-        for scale in self.scales:
-            yield clean + scale * noisy
-
 
 @dataclass(frozen=True)
 class Samples:

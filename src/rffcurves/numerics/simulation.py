@@ -17,6 +17,7 @@ from rffcurves.core.model import Model
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies
 from rffcurves.numerics.fitting import Fit, RidgeProblem
+from rffcurves.numerics.linalg import row_products
 from rffcurves.numerics.precision import combine
 from rffcurves.numerics.samples import (
     Array,
@@ -138,7 +139,10 @@ def _test_features(
     if test is None:
         return
     for rows in chunks(len(test.X), block_length(2 * frequencies.width + vectors)):
-        noise = None if test.noise is None else test.noise[rows]
-        part = replace(test, X=test.X[rows], noise=noise)
-        for test_set, projections in enumerate(part.products(frequencies.W)):
-            yield test_set, rows, frequencies.activate(projections)
+        if test.noise is None:
+            yield 0, rows, frequencies.features(test.X[rows])
+            continue
+        # The projections are linear in the noise, so two products serve all its scales.
+        clean, noisy = (row_products(part[rows], frequencies.W) for part in (test.X, test.noise))
+        for test_set, scale in enumerate(test.scales):
+            yield test_set, rows, frequencies.activate(clean + scale * noisy)

@@ -14,6 +14,7 @@ from rffcurves.config.schema import config_schema
 from rffcurves.core.experiment import Experiment, Plot
 from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
+from rffcurves.core.maps import MAPS
 from rffcurves.core.published import Published
 from rffcurves.core.quantities import QUANTITIES, SOURCES
 from rffcurves.core.setups import KINDS, PARTS, File, Gaussian, Images
@@ -55,6 +56,9 @@ def _table(names: list[str]) -> str:
             notes = " It needs classes." * each.needs_classes
             notes += " Only the workflow's tables have it." * (not each.in_library)
             rows.append((f"`{name}`", sources, each.meaning + notes))
+    elif names == ["maps"]:
+        rows = [("`features`", "the features of z = wᵀx"), ("---",) * 2]
+        rows += [(f"`{name}`", each.formula) for name, each in MAPS.items()]
     else:
         keys = {key: each for name in names for key, each in own_keys(HOLDERS[name]).items()}
         if names[0] in ("File", "Gaussian"):  # These follow the images, which have some keys too.

@@ -40,12 +40,15 @@ class Workload:
     tolerance: float = Solver.tolerance
     parts: int = 2
     """The kernels that the theory weighs: K_cos and K_sin, or the one of an activation."""
+    rough: bool = False
+    by_products: bool = True
+    """Whether matrix products give the kernel. They do not give the Laplacian or the Cauchy one."""
 
     @classmethod
     def of(cls, sizes: tuple[int, int, int, int], grid: Grid, model: Model, solver: Solver) -> Self:
         """`sizes` counts the training rows, the test rows, the columns and the outputs."""
         (n_train, n_test, columns, outputs), (copies, sets, widths, penalties) = sizes, grid.shape
-        how = solver.tolerance, model.map_class.parts
+        how = solver.tolerance, model.map_class.parts, solver.rough, model.kernel == "gaussian"
         return cls(n_train, n_test, columns, widths * penalties, sets, outputs, copies, *how)
 
     def prediction_bytes(
@@ -159,9 +162,10 @@ class Workload:
     def interpolated_flops(self) -> float:
         """The theory by interpolation."""
         n, m = self.n_train, self.n_test
-        tests = self.test_sets * n * m * (3 * n + 300 * self._targets)
+        sets = min(self.test_sets, 6) if self.rough else self.test_sets
+        tests = sets * n * m * (3 * n + 300 * self._targets)
         node = (EIGH + 2) * n**3 + 450 * self._targets * n * n + tests
-        nodes = 8.0 if self.parts == 2 else 1.0
+        nodes = 1.0 if self.parts == 1 else 3.0 if self.rough else 8.0
         return nodes * node + 2e3 * m * self.points * self.test_sets * self._targets
 
     def theory_seconds(self) -> float:
@@ -170,7 +174,7 @@ class Workload:
 
     def kernel_limit_seconds(self) -> float:
         n, m = self.n_train, self.n_test
-        # The Laplacian and Cauchy kernels take no help from matrix products.
-        kernels = 100.0 * n * (n + m * self.test_sets) * self.dimension
+        entry = 2.0 * self.dimension + 1000 if self.by_products else 100.0 * self.dimension
+        kernels = entry * n * (n + m * self.test_sets)
         outputs = self.points * self._targets * (n + m * self.test_sets)
         return (kernels + EIGH * n**3 + 2.0 * n * (m * self.test_sets * n + outputs)) / FLOPS

@@ -1,8 +1,8 @@
 """Cosines and sines together, from a table.
 
 Without AVX-512, NumPy computes them in float64 one number at a time, which took a tenth of a
-simulation. Here exp(iz) is the table's nearest entry times exp(ix), for an x so small that two terms
-of each series give all its digits.
+simulation. Here exp(iz) is the table's nearest entry times exp(ix), for an x so small that two
+terms of each series give all its digits.
 """
 
 from functools import cache

@@ -42,7 +42,10 @@ class CrossKernels:
         self._noisy = None if test.noise is None else test.noise @ train.X.T
         self._norms = [squared_norms(test.X)]
         if test.noise is not None:
-            self._norms += [2 * np.einsum("ij,ij->i", test.X, test.noise), squared_norms(test.noise)]
+            self._norms += [
+                2 * np.einsum("ij,ij->i", test.X, test.noise),
+                squared_norms(test.noise),
+            ]
         self.own = [diagonal_parts(self._exponents(scale)) for scale in test.scales]
         """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
         gaps = self._norms[0][:, None] - 2 * self._clean + squared_norms(train.X)

@@ -14,7 +14,9 @@ from rffcurves.numerics.threads import safe_threads
 class Problem:
     """K_cos and K_sin as `cos` and `sin`, the targets `Y`, and the kernels of any test sets."""
 
-    def __init__(self, train: Distinct, test: TestSets | None, gamma: float, accuracy: Accuracy = FULL):
+    def __init__(
+        self, train: Distinct, test: TestSets | None, gamma: float, accuracy: Accuracy = FULL
+    ):
         self.accuracy = accuracy
         self.Y = train.Y
         self.n = len(train.X)

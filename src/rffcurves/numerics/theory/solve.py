@@ -111,9 +111,9 @@ def corrected_matrix(X: Array, n_frequencies: float, penalty: float, model: Mode
 def _direct_is_cheaper(problem: Problem, points: int) -> bool:
     n_test, sets = (len(problem.test.targets), problem.test.evaluations) if problem.test else (0, 1)
     _, copies, outputs = problem.Y.shape
-    work = Workload(problem.n, n_test, 0, points, sets, outputs, copies)
-    share = 1 if problem.accuracy is FULL else 1 / 3  # It takes 3 nodes in place of about 8.
-    return work.direct_flops() < share * work.interpolated_flops()
+    rough = problem.accuracy is not FULL
+    work = Workload(problem.n, n_test, 0, points, sets, outputs, copies, rough=rough)
+    return work.direct_flops() < work.interpolated_flops()
 
 
 def _require_invertible(problem: Problem, t: float, penalty: float) -> None:
