@@ -148,6 +148,7 @@ def test_a_stored_matrix_serves_as_a_kernel(curves):
         ({"kernel": lambda A, B: np.sum(A @ B.T, axis=1)}, "returned the shape"),
         ({"kernel": lambda A, B: A @ B.T * np.nan}, "returned nan"),
         ({"kernel": lambda A, B: rbf_kernel(A, B + 0.1)}, "not symmetric"),
+        ({"kernel": np.eye(50)}, "not a matrix"),
         ({"kernel": cdist}, "not positive semidefinite"),
         ({"kernel": partial(sigmoid_kernel, gamma=5)}, "not positive semidefinite"),
     ],

@@ -195,6 +195,11 @@ def integer(name: str, value: object, minimum: int) -> int:
 
 def model(gamma: Any, kernel: Any, features: Any) -> Model:
     """Check the settings of the features. `kernel` and `features` may be names or functions."""
+    if hasattr(kernel, "shape"):
+        raise InputError(
+            "kernel must be a name or a function, not a matrix. To use a stored matrix, pass row "
+            "numbers as X, and a function that looks them up: see docs/library.md."
+        )
     for name, value, choices in (("kernel", kernel, KERNELS), ("features", features, MAPS)):
         if not callable(value):
             _require_choice(name, value, choices)
