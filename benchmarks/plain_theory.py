@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 from scipy.special import ndtr
 
 from benchmarks.workloads import Data
-from rffcurves.numerics.kernels import split_diagonal, split_kernel
+from rffcurves.core.maps.fourier import split_diagonal, split_kernel
 from rffcurves.numerics.samples import Array
 
 MAX_STEPS = 5000

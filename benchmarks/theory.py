@@ -11,7 +11,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, require_equal, verdict
 from benchmarks.workloads import Data, figure_4, mnist, plane
 from rffcurves import load_images, theory_curves
-from rffcurves.numerics.kernels import kernel_matrix
+from rffcurves.core.model import Model
 
 POINTS = [(1, 100), (250, 1e-3), (500, 1e-7), (1000, 1), (10_000, 1e-7), (100_000, 100)]
 
@@ -33,7 +33,7 @@ def _largest_gap(ours: pd.DataFrame, rows: list[dict[str, float]], tolerance: fl
 
 
 def _grid(data: Data) -> None:
-    K, grid = kernel_matrix(data.X, data.X, "gaussian", 0.5), plane(1000, 100)
+    K, grid = Model().map.between(data.X, data.X), plane(1000, 100)
     eigh, ours = race(lambda: np.linalg.eigh(K), lambda: theory_curves(*data, **grid))
     peak = ours.result.query("n_frequencies == 500 and penalty == penalty.min()")
     sample = pd.concat([peak, ours.result.sample(19, random_state=0)])

@@ -16,7 +16,7 @@ from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import kernel_curves, load_images, theory_curves
 from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.model import WIDTHS, Model, Solver
+from rffcurves.core.model import Model, Solver
 
 N_TRAIN, N_TEST = 1500, 1000
 FEATURES_TO_ROWS = np.array([0.02, 0.2, 0.6, 0.9, 0.98, 1.1, 2, 10])
@@ -68,7 +68,7 @@ def _split(X: Any, y: Any, n: int) -> Data:
 
 def _compare(name: str, data: Data, options: dict[str, Any]) -> pd.DataFrame:
     """Return a row for each source, seed and point, with errors as shares of the exact values."""
-    width = WIDTHS[options.get("features", Model.features)]
+    width = Model(features=options.get("features", Model.features)).per_frequency
     grid: dict[str, Any] = options | {"ratio": FEATURES_TO_ROWS / width, "penalty": PENALTIES}
     parts = []
     for curves in (theory_curves, kernel_curves):

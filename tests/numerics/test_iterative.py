@@ -24,6 +24,7 @@ from rffcurves.core.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.numerics import samples
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.iterative import basis, panels, solve, tiles
 from rffcurves.numerics.iterative.lanczos import Lanczos
@@ -150,7 +151,7 @@ def test_label_copies_and_test_sets():
     axes = {"label_noise": (0, 0.15), "noise_variance": (0.09, 1, 4)}
     grid = Grid(**axes, n_frequencies=(0, 40, 400), penalty=(1e-3, 1))
     ours, exact = (
-        predict(joint, grid, Model(), BOTH, Solver(method), 0, samples.Budget())
+        predict(joint, grid, Model(), BOTH, Solver(method), 0, Budget())
         for method in ("iterative", "exact")
     )
     for source in BOTH:
@@ -185,7 +186,7 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
     least = costs.Workload.of(joint.sizes, grid, Model(), solver).basis_bytes(300)
 
     def result(seed=0, spare=1e9, threads=1):
-        budget = samples.Budget(least + spare, threads=threads)
+        budget = Budget(least + spare, threads=threads)
         return predict(joint, grid, Model(), BOTH, solver, seed, budget)["theory"]["test_mse"]
 
     assert np.array_equal(result(), result(spare=0))
@@ -199,9 +200,9 @@ def test_little_memory_gives_a_smaller_basis_and_less_is_refused():
     grid = Grid(n_frequencies=(270,), penalty=(0.0,))
     least = costs.Workload.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
     with pytest.warns(AccuracyWarning, match="missed tolerance.*filled the memory"):
-        predict(joint, grid, Model(), ["theory"], solver, 0, samples.Budget(least))
+        predict(joint, grid, Model(), ["theory"], solver, 0, Budget(least))
     with pytest.raises(MemoryError, match="needs about"):
-        predict(joint, grid, Model(), ["theory"], solver, 0, samples.Budget(least - 1))
+        predict(joint, grid, Model(), ["theory"], solver, 0, Budget(least - 1))
 
 
 def test_each_worker_has_one_thread_of_the_blas(monkeypatch):

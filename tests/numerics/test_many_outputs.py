@@ -17,8 +17,9 @@ from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics import samples as arrays
 from rffcurves.numerics import threads, triangle
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.samples import Budget, Samples
+from rffcurves.numerics.samples import Samples
 from rffcurves.numerics.simulation import simulate
 from small_blocks import use_small_blocks
 

@@ -11,7 +11,8 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
-from rffcurves.core.model import KERNELS, Model
+from rffcurves.core.maps.fourier import KERNELS
+from rffcurves.core.model import Model
 from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.features import draw_frequencies
 from small_blocks import use_small_blocks
@@ -119,7 +120,7 @@ def test_each_feature_map_converges_to_its_kernel(kernel, features):
     K = KERNEL_MATRICES[kernel](X, X, gamma=0.7)
     for N in (1000, 400_000):
         mapped = next(draw_frequencies(model, 3, [N], 0, 0)).features(X)
-        gram = mapped @ mapped.T * 2 / (model.width * N)
+        gram = mapped @ mapped.T * 2 / (model.per_frequency * N)
         assert np.abs(gram - K).max() < 5 / np.sqrt(N)  # Each term has a variance under 1.
 
 

@@ -17,6 +17,7 @@ from rffcurves.core.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.numerics import samples
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.prediction import predict
 from rffcurves.numerics.theory import cross, equations, interpolated, solve
@@ -190,7 +191,7 @@ def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
     axes = {"n_frequencies": sizes, "penalty": (1e-7, 1e-3, 1)}
     grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), **axes)
     sources = {"theory": theory_curves, "kernel_limit": kernel_curves}
-    found = predict(joint, grid, Model(), list(sources), Solver(), 0, samples.Budget())
+    found = predict(joint, grid, Model(), list(sources), Solver(), 0, Budget())
     for source, curves in sources.items():
         for copy, which in ((0, 0), (1, 13), (0, 22), (1, 29)):
             test = joint.test.at(scales[which]), joint.test.targets.values
@@ -208,7 +209,9 @@ def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
     joint = noisy_samples(images(60, 2), np.geomspace(1e-5, 3, 56))
     solve.theory(joint, np.geomspace(5, 500, 50), np.full(50, 1e-3), Model())
     assert 0 < len(nodes) <= 12
-    assert cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5, 1e-14).evaluations < 16
+    assert (
+        cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5, 1e-14).evaluations < 16
+    )
 
 
 @pytest.mark.parametrize("sizes", [(30,), (5, 20, 29, 30, 31, 50, 100, 200)])
@@ -223,7 +226,7 @@ def test_the_rough_theory_keeps_every_column_within_a_percent(sizes, rows):
         other = {"training": data[:2] * 2, "few columns": gaussian(60, 60, p=3)}
         joint = arguments.samples(*other.get(rows, data))
     rough, fine = (
-        predict(joint, grid, Model(), ["theory"], Solver(rough=each), 0, samples.Budget())["theory"]
+        predict(joint, grid, Model(), ["theory"], Solver(rough=each), 0, Budget())["theory"]
         for each in (True, False)
     )
     assert rough.keys() == fine.keys()

@@ -6,10 +6,9 @@ from typing import Annotated, Literal
 
 from rffcurves.core.keys import Key
 from rffcurves.core.maps import MAPS, FeatureMap, Function, KernelFunction, feature_map
-from rffcurves.core.maps.fourier import KERNELS as KERNELS
+from rffcurves.core.maps.fourier import KERNELS
 from rffcurves.core.values import Choice, WordOr, invalid, positive
 
-WIDTHS = {name: each.per_frequency for name, each in MAPS.items()}
 METHODS = ("exact", "iterative")
 Gamma = float | Literal["scale"]
 
@@ -62,8 +61,6 @@ class Model:
     def per_frequency(self) -> int:
         """How many features each of the N frequencies gives."""
         return self.map_class.per_frequency
-
-    width = per_frequency
 
     @property
     def bandwidth(self) -> float:

@@ -249,7 +249,9 @@ class Curves:
         if self.dense == "penalty":
             return self.grid.with_dense_penalties()
         return (
-            self.grid.with_dense_sizes(self.n_train / self.model.width) if self.dense else self.grid
+            self.grid.with_dense_sizes(self.n_train / self.model.per_frequency)
+            if self.dense
+            else self.grid
         )
 
     @property

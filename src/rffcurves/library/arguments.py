@@ -13,7 +13,8 @@ from rffcurves.core.grid import Grid
 from rffcurves.core.keys import own_keys
 from rffcurves.core.labels import are_labels, code_labels
 from rffcurves.core.maps import MAPS
-from rffcurves.core.model import KERNELS, METHODS, Model, Solver
+from rffcurves.core.maps.fourier import KERNELS
+from rffcurves.core.model import METHODS, Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.core.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.numerics.samples import Array, Samples, TestSets

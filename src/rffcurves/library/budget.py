@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_info
 
 from rffcurves.core.system.cores import usable_cores
 from rffcurves.core.system.memory import available_memory
-from rffcurves.numerics.samples import Budget
+from rffcurves.numerics.budget import Budget
 
 
 def budget_at_hand(reserved: float = 0) -> Budget:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from tqdm.auto import tqdm
 
-from rffcurves.numerics.samples import Progress
+from rffcurves.numerics.budget import Progress
 
 
 @contextmanager

@@ -5,7 +5,7 @@ There are three ways in:
 - `prediction.predict` computes errors without drawing features. It calls `theory` for the paper's
   prediction, `kernel_limit` for the classical one, or `iterative` for either on many rows.
 - `simulation.simulate` draws features and fits them, through `fitting`.
-- `studies` holds the random matrix experiments that are not error curves.
+- `spectrum`, `convergence` and `covariance` hold the studies that are not error curves.
 
 Throughout, n is the number of training rows, N the number of random frequencies, and λ the ridge
 penalty. Σ is the matrix of features and Y that of the targets, each with a row for each training

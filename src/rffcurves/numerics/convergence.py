@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.model import Model
 from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.kernels import kernel_matrix, singular_error
+from rffcurves.numerics.kernels import kernel_between, singular_error
 from rffcurves.numerics.linalg import (
     add_gram,
     cholesky_inverse,
@@ -12,7 +13,7 @@ from rffcurves.numerics.linalg import (
     shifted_cholesky,
     spectral_norm,
 )
-from rffcurves.numerics.samples import Array, Columns, chunks
+from rffcurves.numerics.samples import Array, Columns
 from rffcurves.numerics.theory.solve import corrected_matrix
 
 BLOCK = 1024
@@ -39,7 +40,7 @@ def kernel_convergence(
         from the difference between the means of the even and of the odd runs.
     """
     n, c = len(X), n_frequencies / len(X)
-    K = kernel_matrix(X, X, "gaussian", gamma)
+    K = kernel_between(Model(gamma).map, X, X)
     whitener = lower_inverse(_factor(c * K, penalty)) * np.sqrt(c)
     counts = [part.stop - part.start for part in chunks(n_frequencies, BLOCK)]
     # The Gram matrices have zeros above the diagonal, so K gets them too.

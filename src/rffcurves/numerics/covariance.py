@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.linalg import eigvalsh
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.kernels import singular_error
 from rffcurves.numerics.linalg import Tridiagonal, add_gram, shifted_cholesky
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 
 BLOCK = 1024
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import CACHE_BYTES, block_length
 from rffcurves.core.model import Model
 from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 
 
 class ColumnBlock(NamedTuple):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import BATCH_BYTES, TRIDIAGONAL_COST
 from rffcurves.numerics.linalg import (
     Tridiagonal,
@@ -20,7 +21,7 @@ from rffcurves.numerics.linalg import (
     smallest_eigenvalues,
     solve_triangle,
 )
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 
 
 class GramPath(NamedTuple):

@@ -8,21 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.budget import Progress, silent
 from rffcurves.numerics.distinct import Distinct, merge_repeats
 from rffcurves.numerics.eigenbasis import Eigenbasis
 from rffcurves.numerics.kernel_ridge import BATCH, KernelRidge
-from rffcurves.numerics.samples import (
-    Array,
-    Columns,
-    Progress,
-    Samples,
-    chunks,
-    join,
-    silent,
-    take,
-)
+from rffcurves.numerics.samples import Array, Columns, Samples, join, take
 
 
 def kernel_limit(

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.numerics.interpolation import PANEL_NODES, PANEL_WIDTH, Interpolation
 from rffcurves.numerics.linalg import eigendecompose
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 
 BATCH = 2**19
 """Shifts are taken in batches of about this many numbers, which stay in the processor's cache."""

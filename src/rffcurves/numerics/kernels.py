@@ -6,14 +6,11 @@ import numpy as np
 
 from rffcurves.core.costs.prediction import MOST_EXACT_ROWS
 from rffcurves.core.errors import InputError
-from rffcurves.core.maps import FeatureMap, KernelFunction, feature_map
-from rffcurves.core.maps.base import squared_norms as squared_norms
-from rffcurves.core.maps.fourier import split_diagonal as split_diagonal
-from rffcurves.core.maps.fourier import split_kernel as split_kernel
+from rffcurves.core.maps import FeatureMap
+from rffcurves.core.maps.fourier import split_diagonal
 from rffcurves.core.maps.own_kernel import not_semidefinite
 from rffcurves.core.model import Model
-from rffcurves.numerics.linalg import eigendecompose as eigendecompose
-from rffcurves.numerics.linalg import shifted_cholesky as shifted_cholesky
+from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array, Samples
 from rffcurves.numerics.threads import safe_threads
 
@@ -27,10 +24,6 @@ def kernel_between(features: FeatureMap, A: Array, B: Array) -> Array:
     """Return the kernel between the rows of `A` and those of `B`, of shape (len(A), len(B))."""
     with safe_threads(min(len(A), len(B))):
         return features.between(A, B)
-
-
-def kernel_matrix(A: Array, B: Array, kernel: str | KernelFunction, gamma: float) -> Array:
-    return kernel_between(feature_map("cos_sin", kernel, gamma), A, B)
 
 
 def own_kernels(features: FeatureMap, X: Array) -> tuple[Array, Array]:

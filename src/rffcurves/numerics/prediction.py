@@ -8,9 +8,10 @@ from rffcurves.core.costs import Workload
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model, Solver
 from rffcurves.core.quantities import THEORY
+from rffcurves.numerics.budget import Budget, portion
 from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit
-from rffcurves.numerics.samples import Array, Budget, Columns, Samples, portion
+from rffcurves.numerics.samples import Array, Columns, Samples
 from rffcurves.numerics.theory.accuracy import FULL, ROUGH
 from rffcurves.numerics.theory.solve import theory
 

@@ -5,14 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rffcurves.core.blocks import chunks as chunks
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Array as Array
 from rffcurves.core.targets import Targets
-from rffcurves.numerics.budget import Budget as Budget
-from rffcurves.numerics.budget import Progress as Progress
-from rffcurves.numerics.budget import portion as portion
-from rffcurves.numerics.budget import silent as silent
 from rffcurves.numerics.variance import Entries
 
 Columns = dict[str, Array]

@@ -11,23 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import BATCH_BYTES, RunCost, block_length
 from rffcurves.core.grid import Grid
 from rffcurves.core.model import Model
+from rffcurves.numerics.budget import Budget, portion
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies
 from rffcurves.numerics.fitting import Fit, RidgeProblem
 from rffcurves.numerics.linalg import row_products
 from rffcurves.numerics.precision import combine
-from rffcurves.numerics.samples import (
-    Array,
-    Budget,
-    Columns,
-    Samples,
-    TestSets,
-    chunks,
-    portion,
-)
+from rffcurves.numerics.samples import Array, Columns, Samples, TestSets
 from rffcurves.numerics.scores import Scores
 
 FITTING_SHARE = 0.7

@@ -5,9 +5,9 @@ from scipy.linalg import svd
 
 from rffcurves.core.costs.simulation import svd_bytes
 from rffcurves.core.errors import InputError
-from rffcurves.numerics.linalg import add_rows as add_rows
-from rffcurves.numerics.linalg import smallest_eigenvalues, solve_triangle
-from rffcurves.numerics.samples import Array, Budget
+from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.linalg import add_rows, smallest_eigenvalues, solve_triangle
+from rffcurves.numerics.samples import Array
 
 SVD_COST = 16
 """An SVD takes about as long as this many penalties, solved one at a time."""

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from rffcurves.core.describe import label
-from rffcurves.core.model import WIDTHS
+from rffcurves.core.maps import MAPS
 from rffcurves.plots.style import GREY, MARKS
 
 Landmark = tuple[float, str]
@@ -79,7 +79,8 @@ def axis_label(rows: pd.DataFrame, column: str) -> str:
 
 def _per_frequency(rows: pd.DataFrame) -> "pd.Series[float]":
     """A user's function or kernel gives one feature for each of the N."""
-    return rows.get("features", pd.Series("", rows.index)).map(WIDTHS).fillna(1).astype(float)
+    counts = {name: each.per_frequency for name, each in MAPS.items()}
+    return rows.get("features", pd.Series("", rows.index)).map(counts).fillna(1).astype(float)
 
 
 def _has(rows: pd.DataFrame, features: str) -> bool:

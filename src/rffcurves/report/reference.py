@@ -47,6 +47,7 @@ def derived_files() -> Iterator[tuple[Path, str]]:
 
 
 def _table(names: list[str]) -> str:
+    rows: list[tuple[str, ...]]
     if names == ["quantities"]:
         rows = [("column", "from", "meaning"), ("---",) * 3]
         for name, each in QUANTITIES.items():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.iterative.basis import Basis, Stage
@@ -21,13 +22,12 @@ from rffcurves.numerics.iterative.projection import (
 )
 from rffcurves.numerics.kernel_limit import scores, train_columns
 from rffcurves.numerics.kernel_ridge import KernelRidge
-from rffcurves.numerics.samples import Array, Columns, chunks, join, stack, take
+from rffcurves.numerics.samples import Array, Columns, join, stack, take
 from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.error_rate import error_rate_for
-from rffcurves.numerics.theory.interpolated import CHUNK
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.spectrum import Node
-from rffcurves.numerics.theory.table import Fields, Table
+from rffcurves.numerics.theory.table import CHUNK, Fields, NodeTable
 
 PANEL_NODES = 7
 """This many values of t in each panel of a table interpolate to five digits."""
@@ -126,7 +126,7 @@ def estimate_theory(
     bound, centre = "test_mse" if now.test else "train_mse", table.nodes[0].log_r
     changes = _Changes(columns, np.sum(now.stage.Y**2, axis=(0, 2))[:, None, None] / now.n)
 
-    def change(other: Table) -> Columns:
+    def change(other: NodeTable) -> Columns:
         again = newton(other.traces, solved, NEWTON_TOLERANCE)[0]
         return changes(_columns(other, again, rate=False))
 
@@ -175,12 +175,14 @@ def _other_errors(
     return found
 
 
-def _tables(first: ProjectedSpectrum, now: Projection, points: Points) -> tuple[Table, list[Table]]:
+def _tables(
+    first: ProjectedSpectrum, now: Projection, points: Points
+) -> tuple[NodeTable, list[NodeTable]]:
     """Return the table over r₀ and any node on each side, and the same without each probe."""
     centre = float(np.log(now.r))
     reach = max(0.87 * np.abs(points.log_r - centre).max(), 0.05)
     rate = error_rate_for(now.test.targets) if now.test else None
-    table = Table((points.t.min() / 5, points.t.max() * 5), first, rate, PANEL_NODES, ROUNDING)
+    table = NodeTable((points.t.min() / 5, points.t.max() * 5), first, rate, PANEL_NODES, ROUNDING)
     table.interval, variants = (centre - reach - 0.2, centre + reach + 0.2), [first.variants]
     for log_r in () if now.sine is None else (centre - reach, centre + reach):
         spectrum = ProjectedSpectrum(now, log_r)
@@ -190,7 +192,7 @@ def _tables(first: ProjectedSpectrum, now: Projection, points: Points) -> tuple[
     return table, [table.with_nodes(list(nodes)) for nodes in zip(*variants, strict=True)]
 
 
-def _scaled_table(table: Table, other: ProjectedSpectrum) -> Table:
+def _scaled_table(table: NodeTable, other: ProjectedSpectrum) -> NodeTable:
     """Return what another spectrum at r₀ gives. The nodes on the sides are scaled to match."""
     centre, then = table.nodes[0], other.tabulate(table.t)
 
@@ -214,7 +216,7 @@ def _scaled_table(table: Table, other: ProjectedSpectrum) -> Table:
     return table.with_nodes(nodes)
 
 
-def _columns(table: Table, points: Points, *, rate: bool) -> Columns:
+def _columns(table: NodeTable, points: Points, *, rate: bool) -> Columns:
     with np.errstate(all="ignore"):  # What is not a number marks its point as failed.
         return join([table.columns(points[at], rate=rate) for at in chunks(len(points), CHUNK)])
 

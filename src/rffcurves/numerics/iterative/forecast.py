@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rffcurves.core.blocks import chunks
 from rffcurves.numerics.iterative.basis import Basis, Stage
-from rffcurves.numerics.samples import Array, chunks
+from rffcurves.numerics.samples import Array
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.spectrum import Modes
 

@@ -16,7 +16,7 @@ from rffcurves.numerics.theory.spectrum import (
     Averages,
     Modes,
     Node,
-    Rows,
+    RowValues,
     bias_squared,
     one_kernel_forms,
     target_forms,
@@ -127,7 +127,7 @@ class ProjectedSpectrum:
         if has_classes:
             each = np.maximum(own - modes.explained(t, np.square(B, out=B).T), np.finfo(float).tiny)
             each *= (averages / each.mean(axis=2))[..., None]
-            rows.append(Rows(mean.astype(np.float32), *each))
+            rows.append(RowValues(mean.astype(np.float32), *each))
         by_set = Averages(bias, *averages[:, None])
         return Node(self._log_r, modes.sums(t), forms, by_set, tuple(rows), covariances)
 

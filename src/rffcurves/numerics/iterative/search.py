@@ -15,6 +15,7 @@ import numpy as np
 from rffcurves.core.costs import Workload
 from rffcurves.core.model import Model
 from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.numerics.budget import Budget, Progress
 from rffcurves.numerics.distinct import Distinct, merge_repeats
 from rffcurves.numerics.iterative.basis import Basis, Stage
 from rffcurves.numerics.iterative.estimates import (
@@ -28,7 +29,7 @@ from rffcurves.numerics.iterative.projection import ProjectedSpectrum, Projected
 from rffcurves.numerics.iterative.tiles import Tiles
 from rffcurves.numerics.kernel_limit import distinct_shifts
 from rffcurves.numerics.kernels import own_kernels
-from rffcurves.numerics.samples import Array, Budget, Columns, Progress, Samples, TestSets, take
+from rffcurves.numerics.samples import Array, Columns, Samples, TestSets, take
 from rffcurves.numerics.theory.interpolated import next_anchor
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.results import Results

@@ -1,6 +1,6 @@
 """A whole grid from a few eigendecompositions, with a check of the error.
 
-One eigendecomposition serves every t at one value of r, which is called a node. A `Table`
+One eigendecomposition serves every t at one value of r, which is called a node. A `NodeTable`
 interpolates between nodes with a polynomial in log r. So that no function changes by orders of
 magnitude within one polynomial, the points are taken in bands of similar log r. A band's first node
 is its anchor.
@@ -21,15 +21,16 @@ from functools import partial
 
 import numpy as np
 
-from rffcurves.numerics.samples import Array, Columns, Progress, chunks, portion, take
+from rffcurves.core.blocks import chunks
+from rffcurves.numerics.budget import Progress, portion
+from rffcurves.numerics.samples import Array, Columns, take
 from rffcurves.numerics.theory.accuracy import FULL, Accuracy
 from rffcurves.numerics.theory.dense import DenseSpectrum
 from rffcurves.numerics.theory.equations import newton
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.problem import Problem
 from rffcurves.numerics.theory.surrogate import guess
-from rffcurves.numerics.theory.table import CHUNK as CHUNK
-from rffcurves.numerics.theory.table import Table
+from rffcurves.numerics.theory.table import CHUNK, NodeTable
 
 REACH = 1.0
 """A band takes the points whose log r is this near to its first node."""
@@ -61,7 +62,7 @@ def interpolate(
             rate = problem.test.error_rate if problem.test else None
             vanishes = problem.has_tiny_errors and t_range[0] < 1e-3 * spectrum.modes.values[0]
             in_t = (FULL if vanishes else problem.accuracy).panel_nodes
-            table = Table(t_range, spectrum, rate, in_t)
+            table = NodeTable(t_range, spectrum, rate, in_t)
             del spectrum  # Free its eigenvectors before the next decomposition.
             mean_square = float(np.sum(problem.Y**2, axis=2).mean())
             band = Band(table, problem.accuracy, mean_square)
@@ -97,7 +98,7 @@ def next_anchor(anchor: float, log_r: Array, reach: float) -> float:
 class Band:
     """A table for points of similar log r, with the means to refine it and to check it."""
 
-    table: Table
+    table: NodeTable
     accuracy: Accuracy
     mean_square: float
     """The mean squared target, which sets the scale of a negligible error."""

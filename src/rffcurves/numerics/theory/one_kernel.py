@@ -1,6 +1,6 @@
 """The theory of features with one kernel, such as those of an activation.
 
-There is no r, so one eigendecomposition gives a `Table` of a single node, which serves all points.
+There is no r, so one eigendecomposition gives a table of a single node, which serves all points.
 """
 
 from math import prod
@@ -25,7 +25,7 @@ from rffcurves.numerics.theory.spectrum import (
     with_test_rows,
 )
 from rffcurves.numerics.theory.surrogate import guess
-from rffcurves.numerics.theory.table import CHUNK, Table
+from rffcurves.numerics.theory.table import CHUNK, NodeTable
 
 NEWTON_TOLERANCE = 1e-7
 GUESS_MARGIN = 8
@@ -88,7 +88,9 @@ def one_kernel_theory(
     progress(0.5)
     points = guess(spectrum.modes, results.points)
     t_range = points.t.min() / GUESS_MARGIN, points.t.max() * GUESS_MARGIN
-    table = Table(t_range, spectrum, error_rate_for(samples.test.targets) if samples.test else None)
+    table = NodeTable(
+        t_range, spectrum, error_rate_for(samples.test.targets) if samples.test else None
+    )
     for part in chunks(len(points), CHUNK // prod(samples.shape)):
         solved, converged = newton(table.traces, points[part], NEWTON_TOLERANCE)
         spectrum.require_solved(solved, converged & table.covers(solved))

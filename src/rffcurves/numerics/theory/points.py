@@ -43,8 +43,6 @@ class Points:
     def per_frequency(self) -> int:
         return self.map.per_frequency
 
-    width = per_frequency
-
     @property
     def r(self) -> Array:
         """The weight of K_sin. One kernel is K_cos alone, so its r is 0."""

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rffcurves.core.blocks import chunks
 from rffcurves.core.maps.fourier import split_kernel
 from rffcurves.numerics.distinct import Distinct
-from rffcurves.numerics.samples import Array, TestSets, chunks
+from rffcurves.numerics.samples import Array, TestSets
 from rffcurves.numerics.theory.accuracy import FULL, Accuracy
 from rffcurves.numerics.theory.cross import CrossKernels
 from rffcurves.numerics.threads import safe_threads

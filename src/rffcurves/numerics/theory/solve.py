@@ -8,10 +8,11 @@ from rffcurves.core.costs import Workload
 from rffcurves.core.maps.fourier import split_kernel
 from rffcurves.core.model import Model
 from rffcurves.core.targets import Targets
+from rffcurves.numerics.budget import Progress, silent
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.kernels import SINGULAR, kernel_between, require_exact_size, singular_error
 from rffcurves.numerics.linalg import shifted_cholesky
-from rffcurves.numerics.samples import Array, Columns, Progress, Samples, TestSets, silent
+from rffcurves.numerics.samples import Array, Columns, Samples, TestSets
 from rffcurves.numerics.theory.accuracy import FULL, Accuracy
 from rffcurves.numerics.theory.direct import DirectPoint
 from rffcurves.numerics.theory.interpolated import interpolate

@@ -88,7 +88,7 @@ class Averages(NamedTuple):
     """Test sets × t."""
 
 
-class Rows(NamedTuple):
+class RowValues(NamedTuple):
     """The values on each row of one test set, which only the error rate needs."""
 
     mean: Array
@@ -99,14 +99,14 @@ class Rows(NamedTuple):
 
 
 class Node(NamedTuple):
-    """All the quantities at one r, with a value for each t of a `Table`."""
+    """All the quantities at one r, with a value for each t of a `NodeTable`."""
 
     log_r: float
     sums: Sums
     forms: Forms
     averages: Averages | None = None
     """None if there is no test set."""
-    rows: tuple[Rows, ...] = ()
+    rows: tuple[RowValues, ...] = ()
     covariances: Covariances | None = None
     """This and `rows`, which has an entry for each test set, are there if the targets have classes.
     """
@@ -167,14 +167,14 @@ def _paired(left: Array, right: Array) -> Array:
 def with_test_rows(
     node: Node, sets: Iterable[tuple[Array, Array, Array]], targets: Targets
 ) -> Node:
-    """Add the test sets to a node. Each is given as the fields of its `Rows`."""
+    """Add the test sets to a node. Each is given as the fields of its `RowValues`."""
     # The error rate of many classes is counted over random draws, so float32 is enough for it.
     precision = float if targets.outputs == 1 else np.float32
     averages, rows = [], []
     for mean, Z, V in sets:
         averages.append((bias_squared(mean, targets), Z.mean(axis=1), V.mean(axis=1)))
         if targets.classes:
-            rows.append(Rows(mean.astype(precision, copy=False), Z, V))
+            rows.append(RowValues(mean.astype(precision, copy=False), Z, V))
     by_set = Averages(*(np.stack(part, axis=-2) for part in zip(*averages, strict=True)))
     return node._replace(averages=by_set, rows=tuple(rows))
 

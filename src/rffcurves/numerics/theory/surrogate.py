@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rffcurves.numerics.samples import chunks
+from rffcurves.core.blocks import chunks
 from rffcurves.numerics.theory.equations import Traces, newton
 from rffcurves.numerics.theory.points import Points
 from rffcurves.numerics.theory.spectrum import Modes

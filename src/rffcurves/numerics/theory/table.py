@@ -17,8 +17,9 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from rffcurves.core.blocks import chunks
 from rffcurves.numerics.interpolation import PANEL_NODES, PANEL_WIDTH, Interpolation
-from rffcurves.numerics.samples import Array, Columns, chunks
+from rffcurves.numerics.samples import Array, Columns
 from rffcurves.numerics.theory.equations import (
     ROUNDING,
     Forms,
@@ -76,7 +77,7 @@ class Functions(Generic[Fields]):
         return type(self._first)(*fields)
 
 
-class Table:
+class NodeTable:
     """The `Node` at each of a few r, from which it gives traces and columns at any point."""
 
     def __init__(
@@ -105,7 +106,7 @@ class Table:
         """Add a node at the r of `spectrum`."""
         self._use([*self.nodes, spectrum.tabulate(self.t)])
 
-    def with_nodes(self, nodes: list[Node]) -> "Table":
+    def with_nodes(self, nodes: list[Node]) -> "NodeTable":
         """Return a table of other values at the same t."""
         table = copy(self)
         table._use(nodes)

@@ -8,8 +8,9 @@ from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool
 from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.draws import draw_samples
+from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.cautions import cautions
-from rffcurves.numerics.samples import Budget, Samples
+from rffcurves.numerics.samples import Samples
 from rffcurves.pipeline.tasks import Task, kept_bytes
 
 
