@@ -1,6 +1,6 @@
 """The iterative method on ten-class MNIST: beside the exact one, and up to all 60,000 images.
 
-It needs the full image sets and 12 GB of memory, and takes about an hour on two cores.
+It needs the full image sets and 12 GB of memory, and takes over an hour on two cores.
 """
 
 import os
@@ -18,7 +18,7 @@ from benchmarks.footprint import process_bytes
 from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
-from rffcurves import load_images, theory_curves
+from rffcurves import load_images, simulated_curves, theory_curves
 from rffcurves.core.costs.prediction import TILE, Workload
 from rffcurves.core.model import Model
 from rffcurves.numerics.distinct import merge_repeats
@@ -105,23 +105,55 @@ def all_images() -> None:
     verdict(power <= 2.3, f"time grows like n^{power:.2f}", "n^2.3")
     capped = isolated(SIZES[-1], POSITIVE, threads=2, cap=4e9)
     verdict(capped.table.equals(runs[-1].table), f"under 4 GB: {capped}", "the same table")
+    activations(runs[-1])
+
+
+def activations(fourier: Run) -> None:
+    """Hold `relu` on all of MNIST against Fourier features and a real fit, and `tanh` against it."""
+    relu, tanh = (isolated(SIZES[-1], POSITIVE, "iterative", 2, 12e9, f) for f in ("relu", "tanh"))
+    cpu, memory = relu.cpu / fourier.cpu, relu.peak / fourier.peak
+    text = f"relu: {relu}, which is {cpu:.2f} and {memory:.2f} of those of Fourier features"
+    verdict(max(cpu, memory) <= 1, text, "1")
+    verdict(tanh.cpu <= 2 * relu.cpu, f"tanh: {tanh.cpu / relu.cpu:.2f} of relu's time", "2")
+    point = relu.table.iloc[(relu.table["n_frequencies"] - 6000).abs().argmin()]
+    size, penalty = round(point["n_frequencies"]), point["penalty"]
+    fit = simulated_curves(
+        *_mnist(SIZES[-1]),
+        n_frequencies=size,
+        penalty=penalty,
+        gamma=GAMMA,
+        features="relu",
+        runs=1,
+    )
+    gap = abs(point["test_mse"] / fit["test_mse"][0] - 1)
+    verdict(gap <= 0.03, f"a real fit of {size:,} features is within {gap:.1%}", "3%")
 
 
 def isolated(
-    n: int, penalties: np.ndarray, method: str = "iterative", threads: int = 1, cap: float = 0
+    n: int,
+    penalties: np.ndarray,
+    method: str = "iterative",
+    threads: int = 1,
+    cap: float = 0,
+    features: str = "cos_sin",
 ) -> Run:
     """Run one grid in a process of its own. `cap` limits its address space, in bytes."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_measure, n, penalties, method, threads, cap).result()
+        return pool.submit(_measure, n, penalties, method, threads, cap, features).result()
 
 
-def _measure(n: int, penalties: np.ndarray, method: str, threads: int, cap: float) -> Run:
+def _measure(
+    n: int, penalties: np.ndarray, method: str, threads: int, cap: float, features: str
+) -> Run:
     if cap:
         resource.setrlimit(resource.RLIMIT_AS, (int(cap), int(cap)))
     data = _mnist(n)
     with threadpool_limits(threads):
         cpu, wall = time.process_time(), time.perf_counter()
-        table = theory_curves(*data, ratio=RATIOS, penalty=penalties, gamma=GAMMA, method=method)
+        ratios = RATIOS * 2 / Model(features=features).per_frequency
+        table = theory_curves(
+            *data, ratio=ratios, penalty=penalties, gamma=GAMMA, features=features, method=method
+        )
         return Run(
             table, time.process_time() - cpu, time.perf_counter() - wall, process_bytes("VmHWM")
         )

@@ -1,42 +1,38 @@
-"""How often the exact test MSE lies within twice the iterative method's `test_mse_uncertainty`.
+"""The iterative method against the exact one: is each value near, or else warned of?
 
-The method's constants were chosen on data like the first three cases, so the verdict is on the
-others. No constant was chosen on these draws of the data, or on these seeds.
+The exact method is not let finish for it, as it would on so few rows.
 """
 
 import warnings
 from collections.abc import Iterator
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
+from sklearn.gaussian_process.kernels import Matern
 
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import kernel_curves, load_images, theory_curves
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.model import Model, Solver
+from rffcurves.numerics.iterative import solve
 
 N_TRAIN, N_TEST = 1500, 1000
 FEATURES_TO_ROWS = np.array([0.02, 0.2, 0.6, 0.9, 0.98, 1.1, 2, 10])
 PENALTIES = [0, 1e-6, 1e-4, 1e-2, 1]
-SEEDS = range(9, 12)
-CHOSEN_ON = 3
-OTHER_COLUMNS = ["train_mse", "coef_norm", "delta_cos", "det_omega_inv"]
 
 
 def main() -> None:
     warnings.simplefilter("ignore", AccuracyWarning)
-    cases = [_compare(*case) for case in _cases()]
-    for source, rows in pd.concat(cases[CHOSEN_ON:]).groupby("source"):
-        share = rows["covered"].mean()
-        verdict(share >= 0.95, f"{source}: {share:.1%} of {len(rows)} points are covered", "95%")
-        met = rows[rows["uncertainty"] <= Solver.tolerance]
-        errors = met[["test_mse", *OTHER_COLUMNS, "test_error_rate"]].dropna(axis=1, how="all")
-        note(f"{len(met)} meet the tolerance; their median and largest errors:")
-        for name, values in errors.items():
-            note(f"    {name}: {values.median():.2%}, {values.max():.2%}")
+    rows = pd.concat([_compare(*case, seed) for seed, case in enumerate(_cases())])
+    for source, part in rows.groupby("source"):
+        share = part["covered"].mean()
+        verdict(share >= 0.95, f"{source}: {share:.1%} of {len(part)} points are covered", "95%")
+    note("the largest error of each column, in the tables whose warning does not name it:")
+    for name, values in rows.drop(columns=["source", "covered", "met"]).items():
+        note(f"    {name}: {values.max():.1%}")
 
 
 def _cases() -> Iterator[tuple[str, Data, dict[str, Any]]]:
@@ -44,47 +40,48 @@ def _cases() -> Iterator[tuple[str, Data, dict[str, Any]]]:
         sizes: dict[str, Any] = {"n_train": N_TRAIN, "n_test": N_TEST, "seed": 3}
         return Data(*load_images(dataset, classes=classes, **sizes, **scale))
 
-    yield "MNIST, ten classes", images("mnist", "all", divide_by=255), {"gamma": 0.02}
-    yield "MNIST 3 v 7", images("mnist", (3, 7)), {}
-    yield "MNIST 3 v 7, ‖x‖² = 0.09", images("mnist", (3, 7), squared_norm=0.09), {}
-
-    yield "Fashion, four classes", images("fashion-mnist", (5, 6, 8, 9)), {"gamma": "scale"}
-    yield "Fashion 8 v 9, phase", images("fashion-mnist", (8, 9)), {"features": "phase"}
-    yield "MNIST 5 v 6, ‖x‖² = 8", images("mnist", (5, 6), squared_norm=8), {}
+    digits = images("mnist", "all", divide_by=255)
+    for features in ("cos_sin", "relu", "tanh"):
+        yield f"MNIST, ten classes, {features}", digits, {"gamma": 0.02, "features": features}
+    for features in ("phase", "sign", "gelu"):
+        yield f"Fashion 8 v 9, {features}", images("fashion-mnist", (8, 9)), {"features": features}
     yield "MNIST 4 v 9, ‖x‖² = 0.09", images("mnist", (4, 9), squared_norm=0.09), {}
     rng = np.random.default_rng(3)
-    X, digit = load_digits(return_X_y=True)
-    order = rng.permutation(len(X))
-    X, y = (X - X.mean(axis=0))[order], (digit - digit.mean())[order]
-    yield "8 × 8 digits, phase", _split(X, y, 1200), {"gamma": "scale", "features": "phase"}
     X = rng.normal(size=(N_TRAIN + N_TEST, 12))
     y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] + 0.3 * rng.normal(size=len(X))
-    yield "12 Gaussian columns", _split(X, y, N_TRAIN), {"gamma": 0.04}
+    yield "12 normal columns, cos_sin", _split(X, y), {"gamma": 0.04}
+    yield "12 normal columns, a Matérn kernel", _split(X, y), {"kernel": Matern(3, nu=1.5)}
+    X = X.copy()
+    X[:20] = X[20:40] + np.geomspace(1e-3, 0.1, 20)[:, None] * rng.normal(size=(20, 12))
+    yield "the same with 20 near copies, relu", _split(X, y), {"gamma": 0.04, "features": "relu"}
 
 
-def _split(X: Any, y: Any, n: int) -> Data:
-    return Data(X[:n], y[:n], X[n:], y[n:])
+def _split(X: Any, y: Any) -> Data:
+    return Data(X[:N_TRAIN], y[:N_TRAIN], X[N_TRAIN:], y[N_TRAIN:])
 
 
-def _compare(name: str, data: Data, options: dict[str, Any]) -> pd.DataFrame:
-    """Return a row for each source, seed and point, with errors as shares of the exact values."""
-    width = Model(features=options.get("features", Model.features)).per_frequency
-    grid: dict[str, Any] = options | {"ratio": FEATURES_TO_ROWS / width, "penalty": PENALTIES}
+def _compare(name: str, data: Data, options: dict[str, Any], seed: int) -> pd.DataFrame:
+    """Return a row for each source and point, with the errors that no warning names."""
+    ratios = FEATURES_TO_ROWS / Model(**options).per_frequency
+    grid: dict[str, Any] = options | {"ratio": ratios, "penalty": PENALTIES}
     parts = []
     for curves in (theory_curves, kernel_curves):
-        exact = curves(*data, **grid)
-        for seed in SEEDS:
+        exact = curves(*data, **grid).drop(columns="kernel_rank", errors="ignore").iloc[:, 3:]
+        never = patch.object(solve, "exact_seconds", return_value=np.inf)
+        with never, warnings.catch_warnings(record=True, action="always") as caught:
             table = curves(*data, **grid, method="iterative", seed=seed)
-            errors = (table / exact - 1).abs()
-            if "test_error_rate" in exact:  # A rate's error is in points.
-                errors["test_error_rate"] = (table - exact)["test_error_rate"].abs()
-            errors["uncertainty"] = table["test_mse_uncertainty"] / exact["test_mse"]
-            errors["covered"] = errors["test_mse"] <= 2 * errors["uncertainty"]
-            parts.append(errors.assign(source=table.attrs["source"]))
-    rows = pd.concat(parts)
-    for source, part in rows.groupby("source"):
+        gaps, uncertainty = (table[list(exact)] - exact).abs(), table["test_mse_uncertainty"]
+        errors = gaps / exact.clip(lower=1e-6)
+        rates = [column for column in exact if column.endswith("rate")]
+        errors[rates] = gaps[rates]  # A rate's error is in points.
+        met = uncertainty <= Solver.tolerance * table["test_mse"]
+        covered = gaps["test_mse"] <= 2 * uncertainty
+        said = " ".join(str(each.message) for each in caught).partition("not settled")[2]
+        named = [column for column in exact if f" {column}," in said]
+        errors = errors.drop(columns=named).assign(test_mse=errors["test_mse"][met])
         note(
-            f"{name}, {source}: {part['covered'].mean():.0%} covered, largest error "
-            f"{part['test_mse'].max():.2%}, largest uncertainty {part['uncertainty'].max():.2%}"
+            f"{name}, {table.attrs['source']}: {covered.mean():.0%} covered, {met.mean():.0%} meet "
+            f"the tolerance, within {errors['test_mse'].max():.1%}; not settled: {named}"
         )
-    return rows
+        parts.append(errors.assign(source=table.attrs["source"], covered=covered, met=met))
+    return pd.concat(parts)

@@ -107,14 +107,28 @@ def test_a_pair_too_close_for_float32_is_unknown_or_solved_exactly(curves, jump,
     assert not said and table["test_mse_uncertainty"][0] < 1e-4 * exact["test_mse"][0]
 
 
+def test_the_exact_method_mends_the_columns_that_did_not_settle():
+    data = gaussian(400, 100, p=3, labels=False)
+    grid = {"ratio": [0.1, 2], "penalty": [1e-5, 0.1], "features": "erf"}
+    assert "coef_norm" in iterated(theory_curves, data, grid)[1]
+    table, said = iterated(theory_curves, data, grid, may_finish=True)
+    assert not said
+    assert_honest(table, said, exactly(theory_curves, data, grid))
+
+
 def test_it_gives_way_to_the_exact_method_where_that_is_cheaper(monkeypatch):
-    bases, grow = set(), basis.Basis.grow
-    monkeypatch.setattr(basis.Basis, "grow", lambda own: bases.add(own) or grow(own))
-    data = gaussian(600, 300, p=3, labels=False)
-    grid = {"ratio": [0.05, 0.2, 0.5, 1, 4], "penalty": 1e-5}
-    (table, said), exact = (
-        iterated(theory_curves, data, grid, may_finish=True),
-        exactly(theory_curves, data, grid),
-    )
-    np.testing.assert_allclose(table[list(exact)], exact, rtol=1e-4)
-    assert not said and len(bases) <= 3
+    stages, grow = [], basis.Basis.grow
+    monkeypatch.setattr(basis.Basis, "grow", lambda own: stages.append(own) or grow(own))
+    monkeypatch.setattr(solve, "MOMENT", 0)
+    data, grid = gaussian(200, 50), {"ratio": [0.1, 2], "penalty": 1e-3, "features": "relu"}
+    table, said = iterated(theory_curves, data, grid, may_finish=True)
+    exact = exactly(theory_curves, data, grid)
+    assert table[list(exact)].equals(exact) and not said and len(stages) == 1
+
+
+def test_a_penalty_that_the_exact_method_refuses_keeps_its_warning(monkeypatch):
+    monkeypatch.setattr(solve, "MOMENT", 0)
+    data, grid = gaussian(200, 50, p=1), {"ratio": 2, "penalty": [0, 0.1]}
+    table, said = iterated(kernel_curves, data, grid, may_finish=True)
+    assert "at 1 of the 2 points" in said
+    assert list(np.isinf(table["test_mse_uncertainty"])) == [True, False]
