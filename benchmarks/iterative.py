@@ -109,7 +109,7 @@ def all_images() -> None:
 
 
 def activations(fourier: Run) -> None:
-    """Hold `relu` on all of MNIST against Fourier features and a real fit, and `tanh` against it."""
+    """Hold `relu` against Fourier features and a real fit, and `tanh` against `relu`."""
     relu, tanh = (isolated(SIZES[-1], POSITIVE, "iterative", 2, 12e9, f) for f in ("relu", "tanh"))
     cpu, memory = relu.cpu / fourier.cpu, relu.peak / fourier.peak
     text = f"relu: {relu}, which is {cpu:.2f} and {memory:.2f} of those of Fourier features"

@@ -90,7 +90,9 @@ class Workload:
     def probes(self) -> int:
         """The iterative method's random vectors. Their error falls like 1/√(rows × probes)."""
         rows = min(self.n_train, self.n_test or self.n_train)
-        return min(max(8, ceil(8 / (max(rows, 500) * self.tolerance**2))), 128)
+        # An activation's test variance is a smaller difference of what they estimate.
+        fewest = 8 if self.parts == 2 else 16
+        return min(max(fewest, ceil(8 / (max(rows, 500) * self.tolerance**2))), 128)
 
     @property
     def block_columns(self) -> int:

@@ -216,7 +216,9 @@ class _Search:
                 return taken, estimates
             # A full estimate is costly, so the next one waits until it is likely to pass.
             goal = max(missing / min(2 * shortfall, 10), 1e-5)
-            least_size = int(len(stage.values) * (2 if np.isinf(shortfall) else 1.1))
+            # The slow error falls about as fast as the basis grows.
+            slow = max(float(each.slow.max(initial=0)) for each in estimates.values())
+            least_size = int(len(stage.values) * np.clip(1.2 * slow / tolerance, 1.1, 2))
 
     def _slack(self, forecast: Forecast, t: Array) -> Array:
         """Return how many times the tolerance a point may miss by, since rounding does anyway."""
