@@ -223,7 +223,7 @@ def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
     tracemalloc.stop()
     assert re.findall(r"(\d+)%", capsys.readouterr().err)[-1] == "100"
     work = costs.Workload(700, 300, 784, 21, outputs=10)
-    assert peak < work.prediction_bytes("iterative", keep_tiles=True)
+    assert peak < work.basis_bytes(work.most_columns())
 
 
 @pytest.mark.parametrize("r", [1.0, 0.4])

@@ -29,9 +29,6 @@ SLOWDOWN = 10
 ROWS_PER_THREAD = 1500
 THREADED_SECONDS = 120
 """A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
-MOST_FOR_TILES = 10.4e9
-"""The iterative method is faster if it keeps its kernel matrix, but it can also recompute it. So a
-job asks for at most this many bytes to keep it, which comes to about 12 GB in all."""
 
 
 @dataclass(frozen=True)
@@ -108,9 +105,8 @@ def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
         # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
         return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
     work = prediction_cost(setup, task.grid(setup), row_size)
-    how = setup.solver.method, setup.predictions
-    with_kernel = min(draw + work.prediction_bytes(*how, keep_tiles=True), MOST_FOR_TILES)
-    return max(draw + work.prediction_bytes(*how), with_kernel)
+    # The rows are copied as they are drawn, but the copy is gone before the work starts.
+    return max(draw, draw / 2 + work.ample_bytes(setup.solver.method, setup.predictions))
 
 
 def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) -> Needs:

@@ -25,6 +25,10 @@ MOST_COLUMNS = 8000
 """The iterative method gives up when its basis has taken this many steps, or has this size."""
 LEAST_STEPS = 8
 """It is refused if the memory does not hold a basis of this many steps."""
+MOST_TILE_BYTES = 7.5e9
+"""It can also make its kernel again, so no job asks for more than this to keep it."""
+PATIENCE = 60
+"""The exact method may take so many seconds to mend an MSE that missed the tolerance."""
 
 
 @dataclass(frozen=True)
@@ -51,27 +55,29 @@ class Workload:
         how = solver.tolerance, model.map_class.parts, solver.rough, model.kernel == "gaussian"
         return cls(n_train, n_test, columns, widths * penalties, sets, outputs, copies, *how)
 
-    def prediction_bytes(
-        self, method: str, sources: Collection[str] = PREDICTIONS, *, keep_tiles: bool = False
-    ) -> float:
-        """The least memory that the predictions need.
-
-        With `keep_tiles`, it is the memory in which the iterative method computes its kernel only
-        once, beside its largest basis. More than that is of no use.
-        """
-        if method == "iterative" and keep_tiles:
-            tiles = 2.0 * self.n_train * (self.n_train + TILE)
-            return self.basis_bytes(self.most_columns()) + tiles
+    def prediction_bytes(self, method: str, sources: Collection[str] = PREDICTIONS) -> float:
+        """The least memory that the predictions need."""
         if method == "iterative":
             return self.basis_bytes(min(self.n_train, LEAST_STEPS * self.block_columns))
         return self.theory_bytes() if THEORY in sources else self.kernel_limit_bytes()
 
+    def ample_bytes(self, method: str, sources: Collection[str] = PREDICTIONS) -> float:
+        """The memory that is worth asking for.
+
+        In it the iterative method keeps its kernel beside a usual basis, and on few rows the exact
+        one can finish for it.
+        """
+        exact = self.prediction_bytes("exact", sources)
+        if method == "exact":
+            return exact
+        tiles = min(2.0 * self.n_train * (self.n_train + TILE), MOST_TILE_BYTES)
+        is_quick = self.prediction_seconds("exact", sources) < PATIENCE
+        return max(self.basis_bytes(self._usual_columns) + tiles, is_quick * exact)
+
     def prediction_seconds(self, method: str, sources: Collection[str] = PREDICTIONS) -> float:
         """The time of the predictions, if the iterative method can keep its tiles."""
         if method == "iterative":
-            # The steps grow like √n.
-            usual = min(self.most_columns(), 0.35 * sqrt(self.n_train) * self.block_columns)
-            return self.test_sets * self.basis_seconds(usual)
+            return self.test_sets * self.basis_seconds(self._usual_columns)
         theory, limit = THEORY in sources, KERNEL_LIMIT in sources
         return theory * self.theory_seconds() + limit * self.kernel_limit_seconds()
 
@@ -125,6 +131,12 @@ class Workload:
         rates = 2e3 * m * self.points * sqrt(self.outputs)
         jackknife = 2e-3 * self.parts * self.probes
         return (kernels / 2 + 4.0 * n * k * k + small + rates) / FLOPS + jackknife
+
+    @property
+    def _usual_columns(self) -> int:
+        """The steps grow like √n."""
+        steps = max(LEAST_STEPS, ceil(0.35 * sqrt(self.n_train)))
+        return min(self.most_columns(), steps * self.block_columns)
 
     @property
     def _targets(self) -> int:

@@ -12,7 +12,7 @@ from math import inf
 
 import numpy as np
 
-from rffcurves.core.costs.prediction import MOST_EXACT_ROWS, Workload
+from rffcurves.core.costs.prediction import MOST_EXACT_ROWS, PATIENCE, Workload
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.model import Model
 from rffcurves.core.quantities import QUANTITIES, THEORY
@@ -29,8 +29,6 @@ SETTLED = 0.05
 """A column that the tolerance does not bind has settled if its estimated error is under this."""
 MOMENT = 0.5
 """So few seconds are not worth saving."""
-PATIENCE = 60
-"""The exact method may take so many seconds to mend an MSE that missed the tolerance."""
 
 
 def iterate(
