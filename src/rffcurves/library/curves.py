@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.costs.simulation import RunCost
+from rffcurves.core.costs.simulation import RunCost, joint_kernel_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.grid import Grid
 from rffcurves.core.maps import Function, KernelFunction
@@ -241,7 +241,7 @@ def simulated_curves(
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
     work = Workload.of(samples.sizes, grid, model, Solver())
     if callable(model.kernel):
-        require_memory(32.0 * (work.n_train + work.n_test) ** 2, "The kernel of all the rows")
+        require_memory(joint_kernel_bytes(work.n_train + work.n_test), "The kernel of all the rows")
         work = replace(work, dimension=work.n_train + work.n_test)
     cost = RunCost(work.n_train, work.n_test, work.dimension, work.outputs, grid, model)
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from rffcurves.core.costs.studies import spectrum_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.maps import Function, KernelFunction
 from rffcurves.core.model import Gamma, Model
@@ -73,7 +74,7 @@ def gram_spectrum(
     if (sizes == sizes.round()).all():
         sizes = sizes.astype(np.int64)
     model = Samples(X, ()).resolve(arguments.model(gamma, kernel, features))
-    require_memory(8.0 * len(X) * (4 * len(X) + X.shape[1] + 4096), "This spectrum")
+    require_memory(spectrum_bytes(*X.shape), "This spectrum")
     samples, model = as_linear(Samples(X, ()), model)
     X = samples.X
     spectrum = kernel_spectrum(X, model)

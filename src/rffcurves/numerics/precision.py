@@ -18,13 +18,13 @@ def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
     return bool(in_range and largest_entry * largest_frequency < LARGEST_ANGLE)
 
 
-def float32_noise(width: int) -> float:
+def float32_noise(features: int) -> float:
     """Return the norm of the error that float32 causes in ΣᵀΣ/n. A penalty must be well above it.
 
     A cosine has a mean square of 1/2, so each entry errs by about half of `EPSILON`. The entries
-    err independently, so the norm grows as √width.
+    err independently, so the norm grows as the root of the number of features.
     """
-    return float(EPSILON * 0.5 * np.sqrt(width))
+    return float(EPSILON * 0.5 * np.sqrt(features))
 
 
 def combine(vectors: Array, rows: Array) -> Array:

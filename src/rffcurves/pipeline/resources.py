@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from math import ceil
 
 from rffcurves.core.catalogue import DATASETS, PIXELS
-from rffcurves.core.costs import EIGH, FLOPS, Workload
+from rffcurves.core.costs import Workload
 from rffcurves.core.costs.simulation import RunCost
+from rffcurves.core.costs.studies import study_bytes, study_seconds
 from rffcurves.core.experiment import Experiment
 from rffcurves.core.grid import Grid
 from rffcurves.core.setups import (
     Curves,
     File,
-    GramSpectrum,
     Images,
-    KernelConvergence,
     Setup,
-    Study,
     WithData,
     data_of,
 )
@@ -67,30 +65,12 @@ def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
 
 
 def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
-    if isinstance(setup, GramSpectrum):
-        n, features = setup.n_train[0], setup.model.per_frequency * max(setup.n_frequencies)
-        sizes, features = len(setup.n_frequencies) + len(setup.EDGE_SIZES), max(features, 4 * n)
-        each = sizes * EIGH * n**3 / 2 + 4 * features * n * (n + row_size.columns)
-        return float((setup.runs + 1) * each / FLOPS)
     if not isinstance(setup, Curves):
-        n = setup.n_train[task.index]
-        rows, side = (
-            (n * setup.ratio[0], n)
-            if isinstance(setup, KernelConvergence)
-            else (n, setup.dimension)
-        )
-        each = EIGH * side**3 + 4 * rows * side * (side + 800)
-        return float(getattr(setup, "runs", 1) * each / FLOPS)
+        return study_seconds(setup, setup.n_train[task.index], row_size.columns)
     if task.runs:
         return len(task.runs) * _run_cost(setup, task, row_size).seconds()
     work = prediction_cost(setup, task.grid(setup), row_size)
     return work.prediction_seconds(setup.solver.method, setup.predictions)
-
-
-def study_bytes(setup: Study, n: int, columns: int) -> float:
-    if isinstance(setup, KernelConvergence | GramSpectrum):
-        return 8.0 * n * (6 * n + 4096) + Workload(n, 0, columns, 1).theory_bytes()
-    return 8.0 * setup.dimension * (5 * setup.dimension + 2048)
 
 
 def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:

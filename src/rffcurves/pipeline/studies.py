@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from rffcurves.core.costs.studies import study_bytes
 from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.setups import GramSpectrum, KernelConvergence, MarchenkoPastur, Resolvent, Study
 from rffcurves.core.streams import Stream, generator
@@ -19,7 +20,6 @@ from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.density import Spectrum
 from rffcurves.numerics.samples import Array, Columns, Samples, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
-from rffcurves.pipeline.resources import study_bytes
 
 DENSITY_POINTS = 201
 FIRST_COLUMNS = (

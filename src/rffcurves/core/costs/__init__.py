@@ -3,9 +3,9 @@
 The library refuses work by these memory estimates, and the workflow sizes its jobs by them.
 Bytes count what a call allocates beyond its arguments. Seconds are for one current core.
 
-`simulation` is not imported here, so that an edit of it does not rerun the theory.
+`simulation` and `studies` are not imported here, so that an edit of them does not rerun the theory.
 """
 
-from rffcurves.core.costs.prediction import EIGH, FLOPS, Workload
+from rffcurves.core.costs.prediction import FLOPS, Workload
 
-__all__ = ["EIGH", "FLOPS", "Workload"]
+__all__ = ["FLOPS", "Workload"]

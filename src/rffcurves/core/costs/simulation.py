@@ -42,6 +42,11 @@ def qr_bytes(rows: int, width: int) -> float:
     return 16.0 * min(rows, width) ** 2 + blocks
 
 
+def joint_kernel_bytes(rows: int) -> float:
+    """What it takes to factorise a kernel function on the training and test rows together."""
+    return 32.0 * rows**2
+
+
 def svd_bytes(size: int) -> float:
     """What a fit of less than full rank needs on top of `qr_bytes`. `size` is min(rows, width)."""
     return 32.0 * size**2

@@ -46,7 +46,7 @@ ROUNDING = 1e-5
 """A variance may fall under 0 by this share of w·k(x, x), through float32."""
 
 
-class Estimate(NamedTuple):
+class Approximation(NamedTuple):
     """Columns, with errors as shares of their size. All broadcast to copies × 1 × points."""
 
     columns: Columns
@@ -76,9 +76,9 @@ class Estimate(NamedTuple):
         needed = np.divide(self.shrinking, room, np.full(room.shape, np.inf), where=room > 0)
         return float(needed.max(initial=0))
 
-    def at(self, points: Array) -> "Estimate":
+    def at(self, points: Array) -> "Approximation":
         named = take(self.columns, points), take(self.others, points)
-        return Estimate(*named, *(part[..., points] for part in self[2:]))
+        return Approximation(*named, *(part[..., points] for part in self[2:]))
 
     def with_uncertainty(self) -> Columns:
         if "test_mse" not in self.columns:
@@ -112,7 +112,7 @@ def estimate_theory(
     earlier: Projection,
     points: Points,
     forecast: Forecast,
-) -> tuple[Points, Estimate]:
+) -> tuple[Points, Approximation]:
     """Solve `points`, which hold a guess, and estimate their errors.
 
     `now` is the problem in the whole basis, and `first` is its spectrum at r₀. `earlier` is the
@@ -153,7 +153,7 @@ def estimate_theory(
     others = _other_errors(moved, lowered, missing, forecast, solved.t, changes)
     others = {name: np.hypot(error, probing[name]) for name, error in others.items()}
     errors = shrinking, slow, np.where(failed | finite, rounding, 0)
-    return solved, Estimate(_without_nan(columns), others, scale * finite, *errors)
+    return solved, Approximation(_without_nan(columns), others, scale * finite, *errors)
 
 
 def _other_errors(
@@ -237,7 +237,7 @@ def estimate_limit(
     targets: tuple[Targets, ...],
     test: ProjectedTest | None,
     forecast: Forecast,
-) -> Estimate:
+) -> Approximation:
     """Return the kernel limit at `shifts`, from the earlier and the present stage at r₀ = 1."""
 
     def solve(stage: Stage, targets: tuple[Targets, ...], *, lowered: bool = False) -> Columns:
@@ -265,4 +265,4 @@ def estimate_limit(
     others = _other_errors(moved, lowered, missing, forecast, shifts, changes)
     others.pop("test_error_rate", None)  # A count over the rows moves in jumps.
     errors = np.maximum(missing.share, in_mse), np.zeros(rounding.shape), rounding
-    return Estimate(columns, others, changes.sizes[bound], *errors)
+    return Approximation(columns, others, changes.sizes[bound], *errors)

@@ -25,7 +25,7 @@ LEAST, LARGEST = 1e-12, 1e15
 EPSILON = float(np.finfo(np.float32).eps)
 
 
-class Panel(NamedTuple):
+class RowPanel(NamedTuple):
     """A run of consecutive rows."""
 
     at: slice
@@ -45,19 +45,19 @@ class WholeKernel:
     def __init__(self, features: FeatureMap):
         self._map = features
 
-    def panels(self, X: Array, weight: Array) -> list[Panel]:
+    def panels(self, X: Array, weight: Array) -> list[RowPanel]:
         found = [self._panel(at, X[at], weight[at]) for at in chunks(len(X), TILE)]
         if (largest := max(panel.rows.diagonal.max() for panel in found)) > LARGEST:
             raise _out_of_range(largest)
         return found
 
-    def rounding(self, train: list[Panel]) -> float:
+    def rounding(self, train: list[RowPanel]) -> float:
         """Return the typical relative error of an entry, or refuse a kernel that is too small."""
         if (largest := max(panel.rows.diagonal.max() for panel in train)) < LEAST:
             raise _out_of_range(largest)
         return 2 * EPSILON
 
-    def tiles(self, left: Panel, right: Panel, r: float | None, sine: bool) -> list[Array]:
+    def tiles(self, left: RowPanel, right: RowPanel, r: float | None, sine: bool) -> list[Array]:
         """Return the tile of K_cos + r K_sin unless r is None, and then that of K_sin if asked."""
         K = self._map.covariance(left.rows, right.rows)
         if left.weight.max() > 1 or right.weight.max() > 1:
@@ -68,22 +68,22 @@ class WholeKernel:
         """Return K₀ among a few rows, in float64."""
         return self._map.between(X, X)
 
-    def _panel(self, at: slice, X: Array, weight: Array) -> Panel:
+    def _panel(self, at: slice, X: Array, weight: Array) -> RowPanel:
         with np.errstate(over="ignore"):  # Such rows are refused.
             rows = self._map.prepare(X, np.float32)
             variance = weight**2 * (rows.diagonal - rows.mean**2)
-            return Panel(at, rows, weight, (weight * rows.mean).astype(np.float32), variance)
+            return RowPanel(at, rows, weight, (weight * rows.mean).astype(np.float32), variance)
 
 
 class SplitKernel(WholeKernel):
     """The tiles of K_cos and K_sin, the two parts of the Gaussian kernel."""
 
-    def rounding(self, train: list[Panel]) -> float:
+    def rounding(self, train: list[RowPanel]) -> float:
         squares = np.hstack([squared_norms(panel.rows.X) for panel in train])
         single = any(panel.single is not None for panel in train)
         return EPSILON * (1 + single * self._map.gamma * float(squares.mean()))
 
-    def tiles(self, left: Panel, right: Panel, r: float | None, sine: bool) -> list[Array]:
+    def tiles(self, left: RowPanel, right: RowPanel, r: float | None, sine: bool) -> list[Array]:
         if left.single is None or right.single is None:
             return self._in_float64(left, right, r, sine)
         # With g = 2γ x·x′, the kernels are cosh g and sinh g times the two rows' means.
@@ -101,7 +101,9 @@ class SplitKernel(WholeKernel):
         cos, sin = split_kernel(X, X, self._map.gamma)
         return cos + r * sin
 
-    def _in_float64(self, left: Panel, right: Panel, r: float | None, sine: bool) -> list[Array]:
+    def _in_float64(
+        self, left: RowPanel, right: RowPanel, r: float | None, sine: bool
+    ) -> list[Array]:
         cos, sin = split_kernel(left.rows.X, right.rows.X, self._map.gamma)
         weights = np.outer(left.weight, right.weight)
         tiles = [K * weights for K in ([] if r is None else [cos + r * sin]) + [sin] * sine]
@@ -109,13 +111,13 @@ class SplitKernel(WholeKernel):
             tiles[0] -= np.outer(left.mean.astype(float), right.mean)
         return [_rounded(K) for K in tiles]
 
-    def _panel(self, at: slice, X: Array, weight: Array) -> Panel:
+    def _panel(self, at: slice, X: Array, weight: Array) -> RowPanel:
         exponents, single = self._map.gamma * squared_norms(X), None
         if exponents.max() <= SINGLE_EXPONENT:
             single = (np.sqrt(2 * self._map.gamma) * X).astype(np.float32)
         mean = (weight * np.exp(-exponents)).astype(np.float32)
         variance = -(weight**2) * np.expm1(-2 * exponents)
-        return Panel(at, self._map.prepare(X), weight, mean, variance, single)
+        return RowPanel(at, self._map.prepare(X), weight, mean, variance, single)
 
 
 def tile_maker(features: FeatureMap) -> WholeKernel:

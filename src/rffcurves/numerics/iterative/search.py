@@ -20,7 +20,7 @@ from rffcurves.numerics.distinct import Distinct, merge_repeats
 from rffcurves.numerics.iterative.basis import Basis, Stage
 from rffcurves.numerics.iterative.estimates import (
     UNKNOWN,
-    Estimate,
+    Approximation,
     estimate_limit,
     estimate_theory,
 )
@@ -71,7 +71,7 @@ class Meter:
             raise TooCostlyError
 
 
-class Found(NamedTuple):
+class Searched(NamedTuple):
     """One source's columns, as copies of the targets × test sets × points."""
 
     columns: Columns
@@ -88,7 +88,7 @@ def search(
     seed: int,
     budget: Budget,
     meter: Meter,
-) -> tuple[dict[str, Found], bool]:
+) -> tuple[dict[str, Searched], bool]:
     """Return what each source gives at `points`, and whether the memory cut a basis short."""
     train = merge_repeats(samples.X, samples.Y)
     tiles = Tiles(train, model.map, budget.threads)
@@ -106,7 +106,7 @@ def search(
         columns, errors = zip(
             *((s.columns[source], s.errors[source]) for s in searches), strict=True
         )
-        found[source] = Found(
+        found[source] = Searched(
             {name: np.hstack([part[name] for part in columns]) for name in columns[0]},
             {name: np.max([part[name] for part in errors], axis=0) for name in errors[0]},
         )
@@ -180,7 +180,7 @@ class _Search:
             if len(pending):
                 log_r = next_anchor(log_r, points.log_r, self._reach)
 
-    def _converge(self, band: _Band) -> tuple[Array, dict[str, Estimate]]:
+    def _converge(self, band: _Band) -> tuple[Array, dict[str, Approximation]]:
         """Grow the basis until its points are accurate. Return which they are, and the results.
 
         The cheap forecast decides when to try the full estimate, which decides when to stop.
@@ -227,7 +227,7 @@ class _Search:
 
     def _estimate(
         self, band: _Band, stage: Stage, forecast: Forecast
-    ) -> tuple[Array, dict[str, Estimate]]:
+    ) -> tuple[Array, dict[str, Approximation]]:
         """Return which of the band's points it can serve, and the estimates of each source."""
         basis, taken, estimates = band.basis, np.zeros(len(band.points), dtype=bool), {}
         vectors, test = basis.lanczos.basis(), None
@@ -260,7 +260,7 @@ class _Search:
         band.meant |= near
         return taken, estimates
 
-    def _store(self, at: Array, estimates: dict[str, Estimate]) -> None:
+    def _store(self, at: Array, estimates: dict[str, Approximation]) -> None:
         for source, found in estimates.items():
             bound = "test_mse" if self._samples.test else "train_mse"
             for name, error in (found.others | {bound: found.error}).items():

@@ -19,7 +19,7 @@ from rffcurves.core.quantities import QUANTITIES, THEORY
 from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.iterative.estimates import UNKNOWN
 from rffcurves.numerics.iterative.forecast import LEAST_ERROR
-from rffcurves.numerics.iterative.search import Found, Meter, TooCostlyError, search
+from rffcurves.numerics.iterative.search import Meter, Searched, TooCostlyError, search
 from rffcurves.numerics.kernel_limit import kernel_limit
 from rffcurves.numerics.kernels import SingularError
 from rffcurves.numerics.samples import Array, Columns, Samples
@@ -95,7 +95,7 @@ def _exact(source: str, samples: Samples, points: tuple[Array, Array], model: Mo
     return columns
 
 
-def _doubts(found: Found, bound: str, tolerance: float) -> dict[str, Array]:
+def _doubts(found: Searched, bound: str, tolerance: float) -> dict[str, Array]:
     """Mark the points where a column has not settled, for each column that has any."""
     marks = {
         name: errors > (tolerance if name == bound else max(SETTLED, 2.5 * tolerance))
@@ -111,7 +111,7 @@ def _doubts(found: Found, bound: str, tolerance: float) -> dict[str, Array]:
 
 def _message(
     source: str,
-    found: Found,
+    found: Searched,
     doubts: dict[str, Array],
     bound: str,
     points: tuple[Array, Array],

@@ -16,7 +16,7 @@ from threadpoolctl import ThreadpoolController
 from rffcurves.core.maps import FeatureMap
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.iterative.close_rows import Neighbours
-from rffcurves.numerics.iterative.panels import Panel, tile_maker
+from rffcurves.numerics.iterative.panels import RowPanel, tile_maker
 from rffcurves.numerics.samples import Array
 
 STRIP = 32
@@ -34,7 +34,7 @@ class Tiles:
     def __init__(self, train: Distinct, features: FeatureMap, threads: int):
         self._distinct, self._maker, self._threads = train, tile_maker(features), threads
         self.n, self._train = len(train.X), self._maker.panels(train.X, train.weight)
-        self._test: list[Panel] = []
+        self._test: list[RowPanel] = []
         self._slabs: list[Array] = []
         self._kept: set[int] = set()
         self.r = 1.0
@@ -110,7 +110,7 @@ class Tiles:
     def from_test(self, G: Array) -> Array:
         """Return K̂₀ᵀG, where K̂₀ is K₀ between the test rows and the training rows."""
 
-        def part(train: Panel) -> Array:
+        def part(train: RowPanel) -> Array:
             make = partial(self._maker.tiles, right=train, r=self.r, sine=False)
             return np.asarray(sum(make(test)[0].T @ G[test.at] for test in self._test))
 
@@ -122,7 +122,7 @@ class Tiles:
         """Return K̂₀Φ along a first axis, followed by K̂_sinΦ if `sine`."""
         found = np.zeros((1 + sine, self._test[-1].at.stop, len(basis)), np.float32)
 
-        def fill(test: Panel) -> None:
+        def fill(test: RowPanel) -> None:
             for train in self._train:
                 tiles = self._maker.tiles(test, train, self.r, sine)
                 for total, tile in zip(found, tiles, strict=True):
@@ -167,7 +167,7 @@ class Tiles:
                 yield waiting.popleft().result()
 
 
-def _mean_term(left: list[Panel], right: list[Panel], V: Array) -> Array:
+def _mean_term(left: list[RowPanel], right: list[RowPanel], V: Array) -> Array:
     """Return the part of K₀V that the tiles leave out. Its sums are taken in float64."""
     sums = sum(panel.mean.astype(float) @ V[panel.at] for panel in right)
     return np.outer(np.hstack([panel.mean for panel in left]), np.asarray(sums, np.float32))
