@@ -70,12 +70,12 @@ def test_mistakes_on_the_command_line(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("typed", "cores", "resources"),
     [
-        ("", 3, {"mem_mb": 3900}),
-        ("--cores all", 3, {"mem_mb": 3900}),
-        ("--cores=5 --resources gpu=1", 5, {"mem_mb": 3900, "gpu": 1}),
+        ("", 3, {"mem_mb": 3800}),
+        ("--cores all", 3, {"mem_mb": 3800}),
+        ("--cores=5 --resources gpu=1", 5, {"mem_mb": 3800, "gpu": 1}),
         ("-c all --resources mem_mb=9000", 3, {"mem_mb": 9000}),
         ("--resources mem=9GB", 3, {"mem_mb": 9000}),
-        ("-- results/curves.csv", 3, {"mem_mb": 3900}),
+        ("-- results/curves.csv", 3, {"mem_mb": 3800}),
         ("--executor dryrun --jobs 9", None, {}),
     ],
 )

@@ -85,5 +85,5 @@ def test_a_job_keeps_to_less_memory_than_it_asked_for(profile, cluster, tmp_path
     """This Slurm kills a job that goes over its memory, and we allow no retry."""
     checkout = configure(copy_checkout(tmp_path / "cluster"), {"large": LARGE})
     words = ["results/curves.csv", "--retries=0", "--set-resources", "theory:mem_mb=800"]
-    on_cluster(cluster, profile, checkout, *words)
+    on_cluster(cluster, profile, checkout, *words, "--max-threads=1")
     assert 200 < peak_megabytes(checkout, "theory") < 800

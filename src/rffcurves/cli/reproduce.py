@@ -139,8 +139,8 @@ def _within_this_machine(words: list[str], options: Namespace) -> list[str]:
     given = {name: resource.value for name, resource in options.resources.items()}
     if options.executor not in (None, "local") or "mem_mb" in given:
         return words
-    # Snakemake's process will take about as much as ours, which has imported the same.
-    given["mem_mb"] = max(int((shared_memory() - resident_memory()) / 1e6), 1)
+    # Snakemake's process will take up to twice as much as ours.
+    given["mem_mb"] = max(int((shared_memory() - 2 * resident_memory()) / 1e6), 1)
     # Snakemake keeps only the last --resources, so ours repeats the user's.
     return _before_targets(words, "--resources", *(f"{name}={given[name]}" for name in given))
 
