@@ -22,7 +22,7 @@ SMALL = {
 }
 LARGE = SMALL | {"classes": "all", "n_train": 12_000, "penalty": 10, "n_frequencies": 100}
 LARGE |= {"sources": ["theory"], "method": "iterative", "data_draws": 1}
-"""Given the memory, its job keeps the kernel matrix, and takes over 800 MB."""
+"""Given the memory, its job keeps the kernel matrix, and takes about 700 MB."""
 # A job must find the package without help from the tests' environment. It may keep its bytecode.
 LEFT_OUT = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in LEFT_OUT}

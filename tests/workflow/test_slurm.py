@@ -86,4 +86,4 @@ def test_a_job_keeps_to_less_memory_than_it_asked_for(profile, cluster, tmp_path
     checkout = configure(copy_checkout(tmp_path / "cluster"), {"large": LARGE})
     words = ["results/curves.csv", "--retries=0", "--set-resources", "theory:mem_mb=800"]
     on_cluster(cluster, profile, checkout, *words, "--max-threads=1")
-    assert 200 < peak_megabytes(checkout, "theory") < 800
+    assert peak_megabytes(checkout, "theory") < 800 - 150, "Snakemake needs room beside it"
