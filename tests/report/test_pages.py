@@ -67,7 +67,9 @@ def test_figure_4s_real_theory_misses_one_panel(figure_4):
 
 
 def test_the_report_stands_alone(figure_4, tmp_path):
-    page = report([figure_4], tmp_path, overlays=[tmp_path / f"{FIGURE_4}.png"])
+    (tmp_path / "published").mkdir()
+    (tmp_path / "published" / f"{FIGURE_4}.png").touch()
+    page = report([figure_4], tmp_path)
     assert page.index('id="points-1"') < page.index("<img") < page.index('id="provenance"')
     assert page.count("<img") == 2 and "δ<sub>s</sub> = tr(K<sub>s</sub>" in page
     assert "Liao" in page and "Belkin" not in page and "Louart" not in page

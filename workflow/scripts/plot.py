@@ -1,7 +1,9 @@
 import use_checkout
 
+from rffcurves.core.experiment import Plot
 from rffcurves.pipeline.draw import draw
 from rffcurves.pipeline.job import job
 
 with job(snakemake) as order:
-    draw(order, snakemake.input.curves, (snakemake.output.pdf, snakemake.output.png))
+    to = snakemake.output.pdf, snakemake.output.png
+    order["also_wrote"] = draw(Plot(**order["plot"]), snakemake.input.curves, to)

@@ -8,5 +8,4 @@ from rffcurves.store.results import read_result
 with job(snakemake) as order:
     results = [read_result(path) for path in snakemake.input.curves]
     findings = read_findings(snakemake.input.replication, snakemake.input.claims)
-    to = snakemake.output.page
-    write_report(results, snakemake.input.figures, findings, to, order["overlays"], order["title"])
+    write_report(results, snakemake.input.figures, findings, snakemake.output.page, order["title"])

@@ -183,18 +183,9 @@ class Graph:
                     raise ConfigError(f"experiments.{name}.published", str(error)) from None
 
     def figure_order(self, name: str) -> Order:
-        """Only some figures have an overlay, so its files are in the receipt but no outputs."""
-        experiment = self.config.experiments[name]
-        plot, published = asdict(experiment.plot), experiment.published
+        plot = asdict(self.config.experiments[name].plot)
         made_from = self.table_order(name)["recipe"], plot, self._style, code_of("plot")
-        overlay = [f"figures/published/{name}.{suffix}" for suffix in ("pdf", "png")]
-        has_overlay = published and not published.ranks
-        return {
-            "plot": plot,
-            "also_writes": overlay if has_overlay else [],
-            "removes": [] if has_overlay else overlay,
-            "recipe": digest(made_from),
-        }
+        return {"plot": plot, "recipe": digest(made_from)}
 
     def summary_order(self, stage: str) -> Order:
         """Return the order of combine, audit or report, which read all the built experiments."""
@@ -202,11 +193,8 @@ class Graph:
             tables = [self.table_order(name)["recipe"] for name in self.config.build]
             return {"recipe": digest(tables, code_of(stage))}
         figures = [self.figure_order(name) for name in self.config.build]
-        return {
-            "title": self.config.title,
-            "overlays": [path for each in figures for path in each["also_writes"][1:]],
-            "recipe": digest(figures, self.config.title, code_of(stage)),
-        }
+        title = self.config.title
+        return {"title": title, "recipe": digest(figures, title, code_of(stage))}
 
     @cached_property
     def _style(self) -> str:

@@ -39,6 +39,7 @@ def extend_path() -> None:
 def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     """Yield the job's order, and write its receipt afterwards if its rule has one.
 
+    The receipt covers the rule's outputs, and any files that the job lists under "also_wrote".
     The job's log keeps what it used, and any failure. Only a bug gets a traceback.
     """
     gc.freeze()  # What was imported is never freed, so the collector need not scan it.
@@ -51,7 +52,7 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
             yield order
         if receipt := snakemake.output.get("receipt"):
             files = [path for path in snakemake.output if path != receipt]
-            write_receipt(receipt, order["recipe"], [*files, *order.get("also_writes", ())])
+            write_receipt(receipt, order["recipe"], [*files, *order.get("also_wrote", ())])
     except TooLargeError as error:
         message = (
             f"Error: {error} This job was given mem_mb={given}. If there is more to give, ask for "

@@ -10,7 +10,7 @@ from pathlib import Path
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.report.audit.findings import Findings
 from rffcurves.report.render import render, verdicts_of
-from rffcurves.store.results import Result, csv_bytes
+from rffcurves.store.results import Result, csv_bytes, overlay_path
 
 UNTITLED = "Learning curves of random features"
 LARGE_TABLE = 5_000_000
@@ -22,10 +22,9 @@ def write_report(
     figures: list[str],
     findings: Findings,
     to: str,
-    overlays: Sequence[str] = (),
     title: str | None = None,
 ) -> None:
-    """`figures` and `overlays` are PNG files, named after their experiments."""
+    """`figures` are PNG files, named after their experiments."""
     tables = {
         f"{name}.csv": csv_bytes(getattr(findings, name)) for name in ("replication", "claims")
     }
@@ -37,7 +36,7 @@ def write_report(
         **verdicts,
         title=title or next((p.title for p in verdicts["papers"] if p.title), UNTITLED),
         images=_pictures(figures),
-        overlays=_pictures(overlays),
+        overlays=_pictures([path for path in map(overlay_path, figures) if path.exists()]),
         downloads=downloads,
         records={result.name: result.provenance for result in results},
         as_json=partial(json.dumps, indent=2, ensure_ascii=False),
@@ -46,7 +45,7 @@ def write_report(
         file.write(page.encode())
 
 
-def _pictures(paths: Sequence[str]) -> dict[str, str]:
+def _pictures(paths: Sequence[str | Path]) -> dict[str, str]:
     return {path.stem: _data_url("image/png", path.read_bytes()) for path in map(Path, paths)}
 
 

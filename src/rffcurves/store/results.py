@@ -46,6 +46,11 @@ class Result:
         return bool(self.provenance.get("changed"))
 
 
+def overlay_path(figure: str | Path) -> Path:
+    """Return where a figure stands again, with the published points laid over it."""
+    return Path(figure).parent / "published" / Path(figure).name
+
+
 def csv_bytes(table: pd.DataFrame) -> bytes:
     return table.to_csv(index=False, float_format="%.12g", lineterminator="\n").encode()
 
