@@ -11,7 +11,7 @@ from rffcurves.store.results import overlay_path, read_result
 
 
 def draw(plot: Plot, curves_path: str, to: Sequence[str]) -> list[Path]:
-    """Return the overlay's files. Only some figures have one, so they are no outputs of the rule."""
+    """Return the overlay's files. Only some figures have one, so no rule can name them."""
     result, overlays = read_result(curves_path), list(map(overlay_path, to))
     save_figure(result.tables, result.members, plot, to)
     if not result.published or result.published.ranks:
