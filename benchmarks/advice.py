@@ -1,17 +1,19 @@
-"""The two tables in docs/advise.md.
+"""The table in docs/advise.md, and the advice on public tables.
 
 For each of scikit-learn's small data sets, it sets the advice's predicted error beside the mean of
-ten real fits. For each public table in RFFCURVES_TABLES_DIR, it sets the advice beside Nystroem.
+real fits. For each public table in RFFCURVES_TABLES_DIR, it gives the errors of all five models.
 """
 
 import os
 from pathlib import Path
-from time import process_time
+from time import perf_counter, process_time
 
 from numpy.typing import ArrayLike
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 
+from benchmarks.verdicts import verdict
 from rffcurves import Advice, advise
+from rffcurves.advice.wording import NAMES
 
 TARGETS = {
     "penguins.csv": "species",
@@ -45,9 +47,12 @@ def gap(advice: Advice) -> list[str]:
 
 
 def errors(advice: Advice) -> list[str]:
+    found = [advice.comparison.get(name) for name in NAMES]
     if advice.task == "classification":
-        return [f"{advice.simulated_error_rate:.1%}", f"{advice.nystroem_error_rate:.1%}"]
-    return [f"{advice.simulated_mse:.4g}", f"{advice.nystroem_mse:.4g}"]
+        cells = [f"{each.error_rate:.1%}" if each else "" for each in found]
+    else:
+        cells = [f"{each.mse:.3g}" if each else "" for each in found]
+    return [*cells, NAMES[advice.recommended]]
 
 
 def print_header(names: list[str]) -> None:
@@ -70,8 +75,10 @@ def main() -> None:
     if not (folder := os.environ.get("RFFCURVES_TABLES_DIR")):
         print("\nSet RFFCURVES_TABLES_DIR for the table of public data.")
         return
-    print_header(["Error", "Nystroem's"])
+    print_header([*NAMES.values(), "Recommended"])
     for name, target in TARGETS.items():
-        start = process_time()
+        start, clock = process_time(), perf_counter()
         advice = advise(Path(folder, name), target=target)
         print_row(name, advice, errors(advice), start)
+    seconds = perf_counter() - clock
+    verdict(seconds < 60, f"{name}, {advice.rows:,} rows: {seconds:.0f} s", "60 s on two cores")

@@ -38,8 +38,3 @@ def row_errors(advice, X, y, model="random_features", first_seed=0, **changes):
             found != y[held] if advice.task == "classification" else (found - y[held]) ** 2
         )
     return np.concatenate(errors)
-
-
-def ten_fits(advice, X, y, first_seed=0, **changes):
-    seeds = (first_seed, first_seed + 5)
-    return np.mean([row_errors(advice, X, y, first_seed=seed, **changes) for seed in seeds])

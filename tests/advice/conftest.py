@@ -1,9 +1,14 @@
 import pytest
 
+from rffcurves.advice.limit import ALPHAS
+
 
 @pytest.fixture(scope="module", autouse=True)
-def short_boosting():
-    """At its full length, boosting would take most of the time of each call."""
+def less_work():
+    """Fewer alphas, real fits and trees. tests/test_docs.py runs `advise` at its full length."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rffcurves.advice.rivals.ITERATIONS", (2, 6))
+        patch.setattr("rffcurves.advice.rivals.ITERATIONS", (1, 3))
+        patch.setattr("rffcurves.advice.by_theory.FITS", 5)
+        for module in ("limit", "by_theory"):
+            patch.setattr(f"rffcurves.advice.{module}.ALPHAS", ALPHAS[::5])
         yield

@@ -11,10 +11,9 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import StandardScaler
 
-from advised import pasted, prepared, row_errors, ten_fits, warned
+from advised import pasted, prepared, row_errors, warned
 from rffcurves import Advice, advise, theory_curves
 from rffcurves.advice import by_theory
-from rffcurves.advice.limit import ALPHAS
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Targets
 
@@ -24,16 +23,20 @@ y = 50 + 10 * (np.sin(X[:, 0]) + X[:, 1] / 2 + 0.4 * rng.normal(size=160))
 
 
 @pytest.fixture(scope="module")
-def advice(short_boosting):
+def advice(less_work):
     return advise(X, y)
 
 
 @pytest.mark.parametrize("load", [load_diabetes, load_breast_cancer])
-def test_real_fits_get_the_predicted_error(load):
+def test_real_fits_get_the_predicted_error(load, monkeypatch):
+    def ten_fits(seed):
+        return np.mean([row_errors(advice, *data, first_seed=at) for at in (seed, seed + 5)])
+
+    monkeypatch.setattr(by_theory, "FITS", 10)
     data = [part[:300] for part in load(return_X_y=True)]
     advice = advise(*data)
-    assert ten_fits(advice, *data) == pytest.approx(advice.simulated_mse, rel=1e-8)
-    assert ten_fits(advice, *data, 10) == pytest.approx(advice.predicted_mse, rel=0.1)
+    assert ten_fits(0) == pytest.approx(advice.simulated_mse, rel=1e-8)
+    assert ten_fits(10) == pytest.approx(advice.predicted_mse, rel=0.1)
     assert not advice.warnings
 
 
@@ -43,9 +46,8 @@ def test_the_goal_is_exact_kernel_ridge_at_its_best_alpha(advice):
         centred = TransformedTargetRegressor(ridge, transformer=StandardScaler(with_std=False))
         return row_errors(advice, X, y, centred).mean()
 
-    at = list(ALPHAS).index(advice.kernel_alpha)
-    assert advice.kernel_mse == pytest.approx(error(ALPHAS[at]))
-    assert advice.kernel_mse < min(error(ALPHAS[at + step]) for step in (-9, -1, 1, 9))
+    assert advice.kernel_mse == pytest.approx(error(advice.kernel_alpha))
+    assert advice.kernel_mse < min(error(advice.kernel_alpha * k) for k in (0.01, 0.3, 3.3, 100))
 
 
 def test_the_next_smaller_size_misses_the_tolerance(advice):
@@ -55,7 +57,7 @@ def test_the_next_smaller_size_misses_the_tolerance(advice):
     gain = advice.baseline_mse - advice.kernel_mse
     allowed = advice.kernel_mse + 0.05 * 0.8 * min(gain, advice.kernel_mse)
     assert at.min() <= allowed < fewer.min()
-    assert (advice.predicted_mse, advice.alpha) == (at.min(), ALPHAS[at.argmin()])
+    assert (advice.predicted_mse, advice.alpha) == (at.min(), errors.columns[at.argmin()])
 
 
 @pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
@@ -70,8 +72,8 @@ def test_the_prediction_is_near_that_of_the_theory_with_phases(advice):
 
 
 def test_a_wider_tolerance_needs_fewer_features(advice):
-    loose = advise(X, y, gamma=advice.gamma, tolerance=0.3)
-    assert 0 < loose.n_components < advice.n_components
+    loose, tight = (advise(X, y, gamma=0.02, tolerance=share) for share in (0.3, 0.05))
+    assert 0 < loose.n_components < tight.n_components
     assert advice.gamma_picked and not loose.gamma_picked
 
 
@@ -136,7 +138,7 @@ def test_unequal_text_classes():
     labels = pd.Series(np.where(X[:, 0] > 0.8, "it's rare", "common"), dtype="category")
     advice = advise(X[:, :4], labels)
     assert advice.simulated_error_rate == pytest.approx(
-        ten_fits(advice, X[:, :4], np.array(labels))
+        row_errors(advice, X[:, :4], np.array(labels)).mean()
     )
     assert set(pasted(advice.code, X[:, :4], labels)["predictions"]) == set(labels)
     assert advice.simulated_error_rate < advice.baseline_error_rate
@@ -156,6 +158,7 @@ def test_where_the_theory_fails_on_one_column_the_search_takes_over():
     assert advice.simulated_mse < 0.3 * advice.baseline_mse
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_signal_in_the_faint_directions_is_found(seed):
     """As in spectra, all columns move together, and the target is in their small differences."""
@@ -235,7 +238,7 @@ def test_three_classes(names, task):
     run = pasted(advice.code, X[:, :8], labels)
     assert np.mean(run["predictions"] == run["targets"]) > 0.7
     codes = Targets.from_labels(np.ravel(labels).tolist()).class_index
-    assert advice.simulated_error_rate == pytest.approx(ten_fits(advice, X[:, :8], codes))
+    assert advice.simulated_error_rate == pytest.approx(row_errors(advice, X[:, :8], codes).mean())
     assert advice.simulated_error_rate < advice.baseline_error_rate - 0.2
     assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
 
@@ -264,7 +267,7 @@ def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
     assert (advice.rows, advice.n_features_in) == (156, 10)
     for words in ("4 rows with no target", "free text", "dates", "median", "0/1 column"):
         assert words in " ".join(advice.notes)
-    assert ten_fits(advice, frame[4:], target[4:]) == pytest.approx(advice.simulated_mse)
+    assert row_errors(advice, frame[4:], target[4:]).mean() == pytest.approx(advice.simulated_mse)
     model = advice.pipeline().fit(frame[4:], target[4:])
     assert np.array_equal(model.predict(frame), pasted(advice.code, frame, target)["predictions"])
 

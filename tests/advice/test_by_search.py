@@ -29,7 +29,7 @@ y = 50 + 10 * (np.sin(2 * X[:, 0]) * X[:, 1] + (town == "Ely") + 0.3 * rng.norma
 
 
 @pytest.fixture(scope="module", autouse=True)
-def small_scale(short_boosting):
+def small_scale(less_work):
     """Send these few rows to the search, and let it hold out one part, as of a long table."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rffcurves.advice.advisor.THEORY_ROWS", 100)

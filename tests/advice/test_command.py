@@ -29,7 +29,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def advice(short_boosting):
+def advice(less_work):
     return rffcurves.advise(frame.drop(columns="price"), frame["price"])
 
 

@@ -90,7 +90,8 @@ def test_new_groups_get_an_honest_claim():
     assert random.simulated_mse < 0.1 and "new groups or later times" in random.validation
     advice = advise(rows.assign(site=[f"site {at}a" for at in site]), target, group="site")
     found = advice.comparison["random_features"]
-    assert found.mse == pytest.approx(1, abs=2 * found.mse_se) and found.mse_se > 0.1
+    assert found.mse == pytest.approx(NOISE[:40].var(), abs=2 * found.mse_se)
+    assert found.mse_se > found.mse / 10
     assert advice.n_features_in == 5 and "whole groups of 'site'" in advice.validation
 
 
@@ -119,7 +120,8 @@ def test_with_both_new_groups_are_validated_at_later_times(days):
 
 def test_a_cell_that_flattens_its_column_is_named():
     rows = frame.assign(x1=frame["x1"].mask(frame.index < 3, -9999))
-    assert warned(advise(rows, y, gamma=0.1, tolerance=0.5), "Column 'x1' holds -9999")
+    advice = advise(rows, np.r_[y[1:], 999999], gamma=0.1, tolerance=0.5)
+    assert warned(advice, "Column 'x1' holds -9999") and warned(advice, "target holds 999999")
 
 
 @pytest.mark.parametrize(

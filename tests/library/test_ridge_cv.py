@@ -30,6 +30,8 @@ def pasted(model, ridge):
     return make_pipeline(sampler, ridge(alpha=model.alpha_))
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.* copies of its training rows")
 @parametrize_with_checks([RFFRidgeCV(32), RFFRidgeClassifierCV(32)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

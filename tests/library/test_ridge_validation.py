@@ -87,7 +87,7 @@ def test_metadata_routing_brings_groups_and_weights():
     with config_context(enable_metadata_routing=True):
         model = RFFRidgeCV(16, random_state=0).set_fit_request(sample_weight=True)
         scaler = StandardScaler().set_fit_request(sample_weight=False)
-        pipeline = make_pipeline(scaler, model.set_score_request(sample_weight=False))
+        pipeline = make_pipeline(scaler, model.set_score_request(sample_weight=True))
         given = {"groups": GROUPS, "sample_weight": WEIGHTS}
         run = cross_validate(pipeline, X, y, cv=GroupKFold(2), params=given, return_estimator=True)
     train, _ = next(GroupKFold(2).split(X, y, GROUPS))

@@ -66,6 +66,13 @@ def test_copies_of_rows_with_few_values_are_told_by_their_targets():
     assert copy_groups(X, Targets(y)).tolist() == origin.tolist()
 
 
+def test_a_few_copies_move_no_other_row():
+    targets, groups = Targets(np.zeros((300, 1))), np.arange(300) % 290
+    for alone, fold in zip(*(validation_folds(targets, 0, g) for g in (None, groups)), strict=True):
+        assert set(alone.validation) ^ set(fold.validation) <= set(range(290, 300))
+        assert not set(groups[fold.train]) & set(groups[fold.validation])
+
+
 def test_groups_that_share_a_copy_are_joined():
     assert joined(np.array([0, 0, 1, 1, 2]), np.array([0, 1, 1, 2, 3])).tolist() == [0, 0, 0, 0, 1]
 

@@ -201,7 +201,7 @@ def _advice(
     if boosting:
         losses["boosting"] = boosting.losses
     else:
-        notes.append("Left out gradient boosting, which would take minutes on so large a table.")
+        notes.append("Left out gradient boosting, which would be slow on so large a table.")
     recommended, compared_by = verdict(losses, validation, found.tolerance)
     if not is_useful:
         warnings.append(cautions.about_no_gain(None if gamma_picked else found.gamma))

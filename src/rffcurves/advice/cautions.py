@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from rffcurves.advice.holdout import Validation
 from rffcurves.advice.user_data import UserData
@@ -22,14 +23,17 @@ RANK_ONLY = (
 def about_data(data: UserData, validation: Validation) -> Iterator[str]:
     """Warn of what the reader doubts, of wild cells, and of too little to validate on."""
     yield from data.warnings
-    for name, column in data.frame.select_dtypes("number").items():
+    columns = {f"Column {name!r}": v for name, v in data.frame.select_dtypes("number").items()}
+    for name, column in (
+        columns | ({} if data.classes else {"The target": pd.Series(data.y)})
+    ).items():
         squares = (column - column.median()) ** 2
         wild = column[squares.idxmax()]
         is_rare = column.nunique() > FEW_ROWS and (column == wild).mean() < 0.05
         if is_rare and squares[column == wild].sum() > WILD * squares.sum():
             yield (
-                f"Column {name!r} holds {wild:g}, so far from its other values that scaling "
-                "flattens them. If that stands for a missing value, empty the cell."
+                f"{name} holds {wild:g}, so far from its other values that they hardly count. If "
+                "that stands for a missing value, empty the cell."
             )
     held = validation.targets[np.concatenate([fold.validation for fold in validation.folds])]
     if (rows := validation.guessing.rows) < FEW_ROWS:

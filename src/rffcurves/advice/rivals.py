@@ -27,8 +27,8 @@ LEAST_GAIN = 1e-3
 """A step of α must lower the error by this share."""
 ITERATIONS = (10, 25, 50, 100)
 """The lengths at which boosting is scored. The last is scikit-learn's default."""
-BOOSTING_WORK = 2.5e10
-"""Boosting is left out if its trees would read more cells than this, which takes a minute."""
+BOOSTING_WORK = 4e9
+"""Boosting is left out if its trees would read more cells than this: about 35 s on one core."""
 OutputsAtAlpha = Callable[[float], Array]
 """A function that fits a model to `Holdout.Y` at an α, and returns its validation outputs."""
 
@@ -73,8 +73,8 @@ def boosting(validation: Validation, task: str) -> Tuned | None:
     """Fit histogram boosting, whose setting is its length, unless that would take minutes."""
     first = validation.holdouts[0]
     trees = ITERATIONS[-1] * first.held.outputs * len(validation.folds)
-    # Beside its rows, a tree scans histograms that are worth about 10,000 more.
-    if trees * first.X.shape[1] * (len(first.X) + 10_000) > BOOSTING_WORK:
+    # A tree's histograms cost as much as 10,000 more rows, and its bookkeeping 130,000 cells.
+    if trees * (first.X.shape[1] * (len(first.X) + 10_000) + 130_000) > BOOSTING_WORK:
         return None
 
     def outputs(holdout: Holdout) -> Array:

@@ -59,7 +59,8 @@ def _search_diagram(advice: Findings, unit: str) -> Figure:
         trial = plane[(plane["n_components"] == size) & (plane["gamma"] == gamma)]
         by_alpha.plot(trial["alpha"], trial["predicted_mse"], **style)
 
-    shown = [*path, *filter(None, [advice.nystroem_mse])]
+    chosen_errors = [advice.simulated_mse, advice.nystroem_mse] * bool(advice.n_components)
+    shown = [*path, *filter(None, chosen_errors)]
     low, high = min(*shown, *(each.mse for each in advice.comparison.values())), max(shown)
     # The worst settings are cut off, so that the differences among the good ones can be seen.
     top = high * max((high / min(shown)) ** 0.4, 1.1)

@@ -38,18 +38,26 @@ def validation_folds(
     groups = np.arange(n) if groups is None else groups
     units = int(groups.max()) + 1
     count = parts or min(units, max(PARTS, n // MOST_ROWS))
-    order = np.random.default_rng(seed).permutation(units)
+    if units > max(0.9 * n, 20 * count):
+        # A few copies follow their first row, and leave the other rows where they would be.
+        first = np.unique(groups, return_index=True)[1]
+        part_of = _deal(targets, np.arange(n), count, seed)[first][groups]
+    else:
+        part_of = _deal(targets, groups, count, seed)[groups]
+    used = parts or min(count, ceil((enough or ENOUGH_ROWS) * count / units))
+    return [Fold(np.flatnonzero(part_of != k), np.flatnonzero(part_of == k)) for k in range(used)]
+
+
+def _deal(targets: Targets, groups: Array, count: int, seed: int) -> Array:
+    """Return the part of each group."""
+    order = np.random.default_rng(seed).permutation(groups.max() + 1)
     if targets.classes:
         # A group goes with its rarest class, which is the one that a part could lack.
         index = targets.class_index
         rarest_first = np.argsort(np.bincount(index)[index], kind="stable")
         first = rarest_first[np.unique(groups[rarest_first], return_index=True)[1]]
         order = order[np.argsort(index[first][order], kind="stable")]
-    part_of = np.empty(units, dtype=int)
-    part_of[order] = np.arange(units) % count
-    part_of = part_of[groups]
-    used = parts or min(count, ceil((enough or ENOUGH_ROWS) * count / units))
-    return [Fold(np.flatnonzero(part_of != k), np.flatnonzero(part_of == k)) for k in range(used)]
+    return np.argsort(order) % count
 
 
 def latest_rows(times: Array) -> Array:
