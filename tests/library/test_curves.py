@@ -1,5 +1,6 @@
 """The library's front: its tables, the inputs that it takes, and those that it refuses."""
 
+import inspect
 import re
 import tracemalloc
 import warnings
@@ -276,3 +277,7 @@ def test_the_messages_name_the_iterative_method():
     assert 'method="iterative"' in Workload(10_000, 10_000, 784, 100).slowness("exact")[0]
     assert not Workload(2000, 2000, 784, 100).slowness("exact")
     assert not Workload(60_000, 10_000, 784, 100).slowness("iterative")
+
+
+def test_help_names_the_types_without_spelling_them_out():
+    assert len(str(inspect.signature(theory_curves))) < 600

@@ -59,6 +59,7 @@ def test_reference_values(rows, solver):
 
 @both_maps
 @pytest.mark.parametrize("squared_norm", [0.01, 0.1, 1, 10, 100])
+@pytest.mark.slow
 def test_interpolation_equals_the_direct_solver(squared_norm, features, direct_points):
     data = images(120, 70, squared_norm)
     axes = [0.5, 5, 30, 59, 60, 61, 119, 120, 121, 400, 1e5], [0, 1e-7, 1e-5, 1e-3, 0.1, 1, 100]
@@ -119,6 +120,7 @@ def test_equals_the_formulas_as_written(
 
 @both_maps
 @pytest.mark.parametrize("many", [False, True])
+@pytest.mark.slow
 def test_matches_simulation(features, many):
     data = digits(300, 200) if many else images(300, 200)
     grid = {"n_frequencies": [40, 100, 600], "penalty": [0, 1e-3, 1], "features": features}
