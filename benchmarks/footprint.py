@@ -15,7 +15,7 @@ from benchmarks.workloads import Data, Grid
 from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.costs import Workload
 from rffcurves.core.costs.simulation import RunCost
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.library import arguments
 from rffcurves.numerics.samples import Array
 

@@ -20,7 +20,7 @@ from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import load_images, simulated_curves, theory_curves
 from rffcurves.core.costs.prediction import TILE, Workload
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.iterative.tiles import Tiles
 

@@ -15,7 +15,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, require_equal, verdict
 from benchmarks.workloads import Data, Grid, figure_1, mnist
 from rffcurves import simulated_curves
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.samples import Array
 

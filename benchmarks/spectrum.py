@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import mnist
 from rffcurves.core.maps import MAPS
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.spectrum import FAR, doubts, gram_eigenvalues, kernel_spectrum
 
 N_ROWS, RUNS = 500, 3

@@ -16,7 +16,7 @@ from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import kernel_curves, load_images, theory_curves
 from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.model import Model, Solver
+from rffcurves.core.schema.model import Model, Solver
 from rffcurves.numerics.iterative import solve
 
 N_TRAIN, N_TEST = 1500, 1000

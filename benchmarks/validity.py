@@ -17,7 +17,7 @@ from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data, figure_1, mnist
 from rffcurves import load_images, simulated_curves, theory_curves
 from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.library import arguments
 from rffcurves.numerics.validity import measure_gap
 

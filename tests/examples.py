@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rffcurves.core.setups import Images
+from rffcurves.core.schema.data import Images
 from rffcurves.data.images import read_images
 from rffcurves.data.pools import draw_rows, image_pool
 

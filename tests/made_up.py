@@ -9,7 +9,7 @@ import pandas as pd
 
 from experiments import define
 from rffcurves.config.load import load_config
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.setups import Curves
 from rffcurves.pipeline.points import matched_points
 from rffcurves.pipeline.tables import curves_tables
 from rffcurves.pipeline.tasks import Task

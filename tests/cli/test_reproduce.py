@@ -136,6 +136,6 @@ def test_the_list_goes_on_past_an_experiment_whose_file_is_absent(tmp_path, caps
 
 def test_nothing_is_imported_that_windows_lacks():
     absent = "sys.modules.update(dict.fromkeys(['resource', 'fcntl', 'pwd', 'grp', 'termios']))"
-    ours = "rffcurves.pipeline.job, rffcurves.cli.listing, rffcurves.library.budget"
+    ours = "rffcurves.pipeline.job, rffcurves.cli.listing, rffcurves.inputs.budget"
     program = f"import sys, psutil; {absent}; import {ours}"
     run_words([sys.executable, "-c", program], cwd=ROOT / "src")

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from rffcurves.config.definitions import READERS
 from rffcurves.config.load import load_config
 from rffcurves.core.errors import InputError
-from rffcurves.core.keys import Key
-from rffcurves.core.setups import Curves, Images, data_of, identity, settings_of, setup_from
-from rffcurves.core.values import positive
+from rffcurves.core.schema.data import Images
+from rffcurves.core.schema.keys import Key
+from rffcurves.core.schema.records import identity, settings_of, setup_from
+from rffcurves.core.schema.setups import Curves, data_of
+from rffcurves.core.schema.values import positive
 from rffcurves.report.reference import derived_files
 from runner import ROOT
 

@@ -10,7 +10,7 @@ from examples import gaussian, images
 from rffcurves import AccuracyWarning, kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.maps import MAPS, feature_map
 from rffcurves.core.maps.activation import ClosedForm
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.features import draw_frequencies
 
 

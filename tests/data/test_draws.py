@@ -9,7 +9,7 @@ from experiments import build, define
 from rffcurves import InputError, load_images, theory_curves
 from rffcurves.core.targets import Targets
 from rffcurves.data.pools import ImagePool, draw_rows
-from rffcurves.library.draws import noisy_labels
+from rffcurves.inputs.draws import noisy_labels
 from runner import SMALL
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from rffcurves.core.catalogue import DATASETS, EXTRACTS
 from rffcurves.core.errors import InputError
-from rffcurves.core.setups import Images
+from rffcurves.core.schema.data import Images
 from rffcurves.data import extract
 from rffcurves.data.extract import FOLDER, write_extract
 from rffcurves.data.images import read_images

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from experiments import build, define
 from rffcurves.core.errors import InputError
-from rffcurves.library.draws import draw_samples
+from rffcurves.inputs.draws import draw_samples
 
 BASE = {"dataset": "gaussian", "dimension": 5, "n_train": 20, "n_frequencies": 10, "penalty": 1}
 

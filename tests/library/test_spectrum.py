@@ -14,7 +14,7 @@ from drawings import drawn, marks
 from experiments import build, define
 from rffcurves import AccuracyWarning, InputError, gram_spectrum, load_images, theory_curves
 from rffcurves.core.maps import MAPS
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.density import Spectrum
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.spectrum import gram_eigenvalues

@@ -4,7 +4,7 @@ from scipy.linalg import sqrtm
 
 import oracle
 from examples import images
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics import convergence
 from rffcurves.numerics.features import draw_frequencies
 

@@ -18,9 +18,9 @@ from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, theory_curves
 from rffcurves.core.costs import prediction as costs
 from rffcurves.core.errors import AccuracyWarning, InputError
-from rffcurves.core.grid import Grid
 from rffcurves.core.maps import MAPS
-from rffcurves.core.model import Model, Solver
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.numerics import samples

@@ -12,8 +12,8 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from rffcurves.core.costs.simulation import RunCost
 from rffcurves.core.errors import InputError, TooLargeError
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics import samples as arrays
 from rffcurves.numerics import threads, triangle

@@ -19,9 +19,9 @@ from rffcurves import (
     theory_curves,
     theory_outputs,
 )
-from rffcurves.core.grid import Grid
 from rffcurves.core.maps import feature_map
-from rffcurves.core.model import Model, Solver
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.numerics import samples
 from rffcurves.numerics.budget import Budget

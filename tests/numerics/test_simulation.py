@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
 from rffcurves.core.maps.fourier import KERNELS
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.features import draw_frequencies
 from small_blocks import use_small_blocks

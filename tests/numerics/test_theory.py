@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import oracle
 from examples import assert_close, digits, gaussian, images
 from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model, Solver
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model, Solver
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments
 from rffcurves.numerics import samples

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from examples import gaussian, images
 from rffcurves import simulated_curves, theory_curves
-from rffcurves.core.grid import Grid
 from rffcurves.core.maps import MAPS
-from rffcurves.core.model import Model
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
 from rffcurves.library import arguments
 from rffcurves.numerics import validity
 from rffcurves.numerics.cautions import cautions

@@ -19,7 +19,7 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("core/setups.py", EVERY),
+        ("core/schema/setups.py", EVERY),
         ("numerics/simulation.py", "simulate"),
         ("numerics/prediction.py", "theory"),
         ("data/tables/read.py", "prepare_file aggregate"),

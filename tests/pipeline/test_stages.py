@@ -11,7 +11,7 @@ from experiments import build, define, steps
 from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.config.load import load_config
 from rffcurves.core.errors import InputError
-from rffcurves.library.draws import draw_samples
+from rffcurves.inputs.draws import draw_samples
 from rffcurves.numerics.averages import pooled_sem
 from rffcurves.pipeline.combine import combine
 from rffcurves.pipeline.tables import variance_by_run

@@ -16,7 +16,7 @@ import pytest
 from sklearn.exceptions import InconsistentVersionWarning
 
 from rffcurves import read_table
-from rffcurves.core.setups import settings_of
+from rffcurves.core.schema.records import settings_of
 from rffcurves.store.results import read_result
 from runner import snakemake
 

@@ -1,6 +1,6 @@
 import use_checkout
 
-from rffcurves.core.experiment import Plot
+from rffcurves.core.schema.experiment import Plot
 from rffcurves.pipeline.draw import draw
 from rffcurves.pipeline.job import job
 

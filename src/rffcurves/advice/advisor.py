@@ -23,8 +23,8 @@ from rffcurves.advice.user_data import UserData, from_arrays, from_file
 from rffcurves.advice.verdict import verdict
 from rffcurves.core.errors import InputError
 from rffcurves.core.findings import Errors, ModelName
-from rffcurves.core.model import Gamma
-from rffcurves.core.reading import Reading, flag
+from rffcurves.core.schema.model import Gamma
+from rffcurves.core.schema.reading import Reading, flag
 from rffcurves.library import arguments
 from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.budget import Progress, portion, silent

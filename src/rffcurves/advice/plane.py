@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.advice.holdout import Holdout, Validation
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.solve import theory

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import Reading
+from rffcurves.core.schema.reading import Reading
 from rffcurves.core.targets import Array
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.columns import find_name

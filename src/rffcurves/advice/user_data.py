@@ -13,9 +13,9 @@ from rffcurves.advice.set_aside import numbered, read_columns
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.labels import are_labels
 from rffcurves.core.locations import user_path
-from rffcurves.core.reading import Reading
+from rffcurves.core.schema.reading import Reading
+from rffcurves.core.schema.values import SMALLEST
 from rffcurves.core.targets import Array, Targets
-from rffcurves.core.values import SMALLEST
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import describe_coding
 from rffcurves.data.tables.leaks import giveaways

@@ -6,7 +6,8 @@ import sys
 from rffcurves.config.load import Config, layers_of, load_config
 from rffcurves.core.describe import summary
 from rffcurves.core.errors import InputError
-from rffcurves.core.setups import Images, data_of
+from rffcurves.core.schema.data import Images
+from rffcurves.core.schema.setups import data_of
 from rffcurves.pipeline.graph import Graph
 from rffcurves.report.audit.shipped import as_shipped
 

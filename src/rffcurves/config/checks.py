@@ -8,24 +8,22 @@ from rffcurves.config.images import complete_pool, dataset_name
 from rffcurves.config.inheritance import DATA_KEYS
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.keys import Declared, own_keys
-from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
-from rffcurves.core.setups import (
+from rffcurves.core.schema.data import File, Gaussian, Images
+from rffcurves.core.schema.keys import Declared, own_keys
+from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
+from rffcurves.core.schema.records import assemble
+from rffcurves.core.schema.setups import (
     KINDS,
     PARTS,
     Curves,
-    File,
-    Gaussian,
     GramSpectrum,
-    Images,
     KernelConvergence,
     MarchenkoPastur,
     Setup,
     Study,
     WithData,
-    assemble,
 )
-from rffcurves.core.values import tidy
+from rffcurves.core.schema.values import tidy
 
 MOST_GRID_POINTS = 10_000_000
 MOST_SIMULATED_POINTS = 100_000_000

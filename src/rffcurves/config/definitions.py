@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rffcurves.core.errors import ConfigError, InputError, suggest
-from rffcurves.core.experiment import Experiment, Plot
-from rffcurves.core.grid import RATIO
-from rffcurves.core.keys import own_keys
-from rffcurves.core.setups import KINDS, PARTS, SIZES, File, Gaussian, Images
-from rffcurves.core.values import BadValue, Choice, Reader, invalid, text
+from rffcurves.core.schema.data import File, Gaussian, Images
+from rffcurves.core.schema.experiment import Experiment, Plot
+from rffcurves.core.schema.grid import RATIO
+from rffcurves.core.schema.keys import own_keys
+from rffcurves.core.schema.setups import KINDS, PARTS, SIZES
+from rffcurves.core.schema.values import BadValue, Choice, Reader, invalid, text
 
 Definition = dict[str, Any]
 """The keys that were written for an experiment, with their values read. None unsets a key."""

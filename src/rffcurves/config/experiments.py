@@ -7,9 +7,10 @@ from rffcurves.config.checks import complete_setup
 from rffcurves.config.definitions import Definition, Mistakes, without_nulls
 from rffcurves.config.plot import complete_plot
 from rffcurves.core.errors import ConfigError
-from rffcurves.core.experiment import Experiment, Member, Plot, swept_cell
-from rffcurves.core.quantities import QUANTITIES
-from rffcurves.core.setups import Curves, settings_of
+from rffcurves.core.schema.experiment import Experiment, Member, Plot, swept_cell
+from rffcurves.core.schema.quantities import QUANTITIES
+from rffcurves.core.schema.records import settings_of
+from rffcurves.core.schema.setups import Curves
 
 
 def experiments_of(

@@ -6,7 +6,7 @@ from math import ceil
 
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.setups import Images, Portion
+from rffcurves.core.schema.data import Images, Portion
 
 
 def dataset_name(text: str) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from rffcurves.config.definitions import Definition
 from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.keys import own_keys
-from rffcurves.core.reading import Reading
-from rffcurves.core.setups import File, Gaussian, Images
+from rffcurves.core.schema.data import File, Gaussian, Images
+from rffcurves.core.schema.keys import own_keys
+from rffcurves.core.schema.reading import Reading
 
 _KEYS_OF = {
     Images: own_keys(Images).keys(),

@@ -28,11 +28,12 @@ from rffcurves.config.inheritance import inherit, overlay
 from rffcurves.config.published import Original, read_published
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.experiment import Experiment
-from rffcurves.core.keys import Key, own_keys
 from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.setups import File, Images, Portion, data_of
-from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
+from rffcurves.core.schema.data import File, Images, Portion
+from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.keys import Key, own_keys
+from rffcurves.core.schema.setups import data_of
+from rffcurves.core.schema.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,149}")

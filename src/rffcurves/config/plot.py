@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from rffcurves.config.definitions import READERS, Definition
-from rffcurves.core.axes import longest_axis
 from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
-from rffcurves.core.grid import AXES, GRID_COLUMNS, Axis
-from rffcurves.core.quantities import QUANTITIES, SIMULATION, THEORY
-from rffcurves.core.setups import Curves, File, Gaussian
+from rffcurves.core.schema.axes import longest_axis
+from rffcurves.core.schema.data import File, Gaussian
+from rffcurves.core.schema.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
+from rffcurves.core.schema.grid import AXES, GRID_COLUMNS, Axis
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, THEORY
+from rffcurves.core.schema.setups import Curves
 
 Values = Mapping[str, Sequence[Any]]
 """The values of each axis of the grid and of each swept key. N/n counts as n_frequencies."""

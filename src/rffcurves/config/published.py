@@ -20,13 +20,13 @@ from rffcurves.config.definitions import (
 from rffcurves.config.experiments import experiments_of
 from rffcurves.config.inheritance import inherit, overlay
 from rffcurves.core.errors import ConfigError, InputError
-from rffcurves.core.experiment import Experiment
-from rffcurves.core.grid import GRID_COLUMNS
-from rffcurves.core.keys import own_keys
-from rffcurves.core.published import Published
-from rffcurves.core.quantities import SIMULATION, SOURCES
-from rffcurves.core.setups import Curves
-from rffcurves.core.values import BadValue, Choice, Reader, text
+from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.grid import GRID_COLUMNS
+from rffcurves.core.schema.keys import own_keys
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.quantities import SIMULATION, SOURCES
+from rffcurves.core.schema.setups import Curves
+from rffcurves.core.schema.values import BadValue, Choice, Reader, text
 
 AVERAGING = ("runs", "data_draws")
 """These change how well an experiment measures, and not what."""

@@ -8,10 +8,10 @@ from typing import Any
 
 from rffcurves.config.definitions import HOLDERS, READERS
 from rffcurves.config.load import Config
-from rffcurves.core.experiment import Plot
-from rffcurves.core.grid import RATIO
-from rffcurves.core.keys import Key, own_keys
-from rffcurves.core.values import Choice
+from rffcurves.core.schema.experiment import Plot
+from rffcurves.core.schema.grid import RATIO
+from rffcurves.core.schema.keys import Key, own_keys
+from rffcurves.core.schema.values import Choice
 
 Schema = dict[str, Any]
 

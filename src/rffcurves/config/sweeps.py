@@ -15,8 +15,17 @@ from typing import Any
 from rffcurves.config.definitions import Definition, Mistakes, mapping, unknown_key
 from rffcurves.config.inheritance import overlay
 from rffcurves.core.errors import ConfigError
-from rffcurves.core.grid import GRID_COLUMNS
-from rffcurves.core.values import BadValue, Reader, Whole, invalid, number, spread, text, tidy
+from rffcurves.core.schema.grid import GRID_COLUMNS
+from rffcurves.core.schema.values import (
+    BadValue,
+    Reader,
+    Whole,
+    invalid,
+    number,
+    spread,
+    text,
+    tidy,
+)
 
 MOST_MEMBERS = 10_000
 SEPARATE_AXES = ("n_frequencies", "ratio", "penalty", "noise_variance")

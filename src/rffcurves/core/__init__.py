@@ -1,4 +1,1 @@
-"""What every layer shares: errors, the experiment's types and their keys.
-
-The Snakefile imports this in every job, so only `targets` imports NumPy.
-"""
+"""What every layer shares. Every job imports it, so it loads nothing slower than NumPy."""

@@ -10,21 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.grid import GRID_COLUMNS, RATIO
-from rffcurves.core.keys import own_keys, walk
-from rffcurves.core.model import Model
-from rffcurves.core.quantities import QUANTITIES, SIMULATION
-from rffcurves.core.setups import (
-    PARTS,
-    Curves,
-    File,
-    Gaussian,
-    Images,
-    MarchenkoPastur,
-    Resolvent,
-    Setup,
-    settings_of,
-)
+from rffcurves.core.schema.data import File, Gaussian, Images
+from rffcurves.core.schema.grid import GRID_COLUMNS, RATIO
+from rffcurves.core.schema.keys import own_keys, walk
+from rffcurves.core.schema.model import Model
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.schema.records import settings_of
+from rffcurves.core.schema.setups import PARTS, Curves, MarchenkoPastur, Resolvent, Setup
 
 KEYS = {"ratio": RATIO} | {
     name: each.key

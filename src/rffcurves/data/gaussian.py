@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rffcurves.core.maps import feature_map
-from rffcurves.core.setups import Gaussian
+from rffcurves.core.schema.data import Gaussian
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Array, Targets
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.setups import Images
+from rffcurves.core.schema.data import Images
 from rffcurves.core.targets import Array, Targets
 from rffcurves.data.gaussian import GaussianPool
 from rffcurves.data.table_pool import TablePool

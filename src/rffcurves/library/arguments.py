@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.grid import Grid
-from rffcurves.core.keys import own_keys
 from rffcurves.core.labels import are_labels, code_labels
 from rffcurves.core.maps import MAPS
 from rffcurves.core.maps.fourier import KERNELS
-from rffcurves.core.model import METHODS, Model, Solver
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.keys import own_keys
+from rffcurves.core.schema.model import METHODS, Model, Solver
+from rffcurves.core.schema.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.core.targets import Targets
-from rffcurves.core.values import LARGEST, SMALLEST, BadValue, tidy
 from rffcurves.numerics.samples import Array, Samples, TestSets
 
 MANY_CLASSES = 100

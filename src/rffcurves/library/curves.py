@@ -18,14 +18,14 @@ from numpy.typing import ArrayLike
 from rffcurves.core.costs import Workload
 from rffcurves.core.costs.simulation import RunCost, joint_kernel_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
-from rffcurves.core.grid import Grid
 from rffcurves.core.maps import Function, KernelFunction
-from rffcurves.core.model import Gamma, Model, Solver
-from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Gamma, Model, Solver
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
+from rffcurves.core.schema.setups import Curves
 from rffcurves.core.system.memory import require_memory
+from rffcurves.inputs.budget import budget_at_hand
 from rffcurves.library import arguments
-from rffcurves.library.budget import budget_at_hand
 from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.kernels import as_linear

@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.utils.validation import check_random_state, validate_data
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.model import Model
-from rffcurves.core.values import LARGEST
+from rffcurves.core.schema.model import Model
+from rffcurves.core.schema.values import LARGEST
 from rffcurves.library import arguments
 from rffcurves.numerics.features import Rows
 from rffcurves.numerics.samples import Array

@@ -11,12 +11,13 @@ from rffcurves.config.definitions import READERS, Mistakes, read_keys, without_n
 from rffcurves.config.images import dataset_name
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.setups import Curves, Images
+from rffcurves.core.schema.data import Images
+from rffcurves.core.schema.setups import Curves
 from rffcurves.core.targets import Array
 from rffcurves.data.images import read_images
 from rffcurves.data.pools import image_pool
+from rffcurves.inputs.draws import draw_samples
 from rffcurves.library import arguments
-from rffcurves.library.draws import draw_samples
 
 
 def load_images(

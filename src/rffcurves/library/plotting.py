@@ -12,12 +12,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from rffcurves.core.axes import longest_axis
 from rffcurves.core.describe import KEYS
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.experiment import MOST_LINES, Plot, suitable_scale
-from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.axes import longest_axis
+from rffcurves.core.schema.experiment import MOST_LINES, Plot, suitable_scale
+from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
+from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.averages import pooled_sem
 from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
 from rffcurves.plots.rows import rows_to_draw

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rffcurves.core.costs.simulation import gram_bytes, qr_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.maps import FeatureMap, Function
-from rffcurves.core.model import Gamma, Model
+from rffcurves.core.schema.model import Gamma, Model
 from rffcurves.core.system.memory import available_memory
 from rffcurves.library import arguments
 from rffcurves.library.estimator_inputs import (

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.model import Gamma
+from rffcurves.core.schema.model import Gamma
 from rffcurves.core.system.memory import available_memory
 from rffcurves.core.targets import Targets
 from rffcurves.library import arguments

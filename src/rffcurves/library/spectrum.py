@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rffcurves.core.costs.studies import spectrum_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.maps import Function, KernelFunction
-from rffcurves.core.model import Gamma, Model
+from rffcurves.core.schema.model import Gamma, Model
 from rffcurves.core.system.memory import require_memory
 from rffcurves.library import arguments
 from rffcurves.numerics.kernels import as_linear

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model
-from rffcurves.core.quantities import THEORY
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
+from rffcurves.core.schema.quantities import THEORY
 from rffcurves.numerics.samples import Array, Samples
 from rffcurves.numerics.validity import TOO_WIDE, measure_gap
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rffcurves.core.blocks import chunks
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.kernels import kernel_between, singular_error
 from rffcurves.numerics.linalg import (

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import CACHE_BYTES, block_length
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.features import Frequencies, Rows, draw_frequencies
 from rffcurves.numerics.samples import Array
 

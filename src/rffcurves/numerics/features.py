@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import block_length
 from rffcurves.core.maps import FeatureMap, Function, feature_map
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.linalg import row_products
 from rffcurves.numerics.samples import Array

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rffcurves.core.blocks import chunks
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.budget import Progress, silent
 from rffcurves.numerics.distinct import Distinct, merge_repeats

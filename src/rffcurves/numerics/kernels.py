@@ -9,7 +9,7 @@ from rffcurves.core.errors import InputError
 from rffcurves.core.maps import FeatureMap
 from rffcurves.core.maps.fourier import split_diagonal
 from rffcurves.core.maps.own_kernel import not_semidefinite
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array, Samples
 from rffcurves.numerics.threads import safe_threads

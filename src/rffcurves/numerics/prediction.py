@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model, Solver
-from rffcurves.core.quantities import THEORY
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model, Solver
+from rffcurves.core.schema.quantities import THEORY
 from rffcurves.numerics.budget import Budget, portion
 from rffcurves.numerics.iterative.solve import iterate
 from rffcurves.numerics.kernel_limit import kernel_limit

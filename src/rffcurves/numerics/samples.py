@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Array as Array
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.variance import Entries

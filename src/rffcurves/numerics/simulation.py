@@ -13,8 +13,8 @@ import numpy as np
 
 from rffcurves.core.blocks import chunks
 from rffcurves.core.costs.simulation import BATCH_BYTES, RunCost, block_length
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.budget import Budget, portion
 from rffcurves.numerics.feature_matrix import FeatureMatrix
 from rffcurves.numerics.features import Frequencies

@@ -7,7 +7,7 @@ from scipy.linalg import eigvalsh
 
 from rffcurves.core.blocks import chunks
 from rffcurves.core.errors import InputError
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Array
 from rffcurves.numerics.density import Spectrum
 from rffcurves.numerics.features import draw_frequencies

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats

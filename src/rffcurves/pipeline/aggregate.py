@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.core.experiment import Member
-from rffcurves.core.published import Published
-from rffcurves.core.setups import Curves, members_from
+from rffcurves.core.schema.experiment import Member
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.records import members_from
+from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.samples import Columns
 from rffcurves.pipeline.points import matched_points, require_values
 from rffcurves.pipeline.provenance import provenance

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rffcurves.core.experiment import Member, swept_cell
-from rffcurves.core.grid import AXES
-from rffcurves.core.setups import Curves, settings_of
+from rffcurves.core.schema.experiment import Member, swept_cell
+from rffcurves.core.schema.grid import AXES
+from rffcurves.core.schema.records import settings_of
+from rffcurves.core.schema.setups import Curves
 from rffcurves.store.results import Result, read_result, write_table
 
 ALWAYS = ("dataset", "classes", "n_train", "n_test")

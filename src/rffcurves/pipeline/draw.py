@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rffcurves.core.experiment import Plot
+from rffcurves.core.schema.experiment import Plot
 from rffcurves.papers import paper_of
 from rffcurves.plots.figure import draw_figure, save_figure
 from rffcurves.plots.style import print_style, save

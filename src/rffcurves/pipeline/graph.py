@@ -17,20 +17,10 @@ from typing import Any
 from rffcurves.config.load import Config
 from rffcurves.core.catalogue import EXTRACTS, PIXELS
 from rffcurves.core.errors import ConfigError, InputError
-from rffcurves.core.experiment import Experiment
-from rffcurves.core.setups import (
-    Data,
-    File,
-    Gaussian,
-    Images,
-    MarchenkoPastur,
-    Resolvent,
-    Setup,
-    data_of,
-    digest,
-    record_of,
-    settings_of,
-)
+from rffcurves.core.schema.data import Data, File, Gaussian, Images
+from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.records import digest, record_of, settings_of
+from rffcurves.core.schema.setups import MarchenkoPastur, Resolvent, Setup, data_of
 from rffcurves.pipeline import resources
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.plan import plan

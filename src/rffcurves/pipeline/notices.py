@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.setups import Curves
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.resources import prediction_cost
 

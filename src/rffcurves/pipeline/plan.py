@@ -11,10 +11,10 @@ from itertools import product
 from math import ceil, prod
 
 from rffcurves.core.errors import ConfigError
-from rffcurves.core.experiment import Experiment
-from rffcurves.core.grid import AXES, Grid, Span
-from rffcurves.core.quantities import SIMULATION
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.grid import AXES, Grid, Span
+from rffcurves.core.schema.quantities import SIMULATION
+from rffcurves.core.schema.setups import Curves
 from rffcurves.pipeline.resources import RowSize, task_seconds
 from rffcurves.pipeline.tasks import Job, Task
 

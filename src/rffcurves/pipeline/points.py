@@ -11,12 +11,13 @@ import pandas as pd
 
 from rffcurves.config.definitions import READERS, unknown_key
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.experiment import Member, swept_cell
-from rffcurves.core.grid import AXES, GRID_COLUMNS
-from rffcurves.core.published import Published
-from rffcurves.core.quantities import QUANTITIES, SIMULATION, SOURCES
-from rffcurves.core.setups import Curves, settings_of
-from rffcurves.core.values import BadValue, number
+from rffcurves.core.schema.experiment import Member, swept_cell
+from rffcurves.core.schema.grid import AXES, GRID_COLUMNS
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, SOURCES
+from rffcurves.core.schema.records import settings_of
+from rffcurves.core.schema.setups import Curves
+from rffcurves.core.schema.values import BadValue, number
 from rffcurves.data.tables.points import read_points
 
 REQUIRED = ("quantity", "source", "value")

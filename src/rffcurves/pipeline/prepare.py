@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rffcurves.core.setups import Images, assemble
+from rffcurves.core.schema.data import Images
+from rffcurves.core.schema.records import assemble
 from rffcurves.data.images import read_images
 from rffcurves.data.pools import image_pool
 from rffcurves.store.pools import read_fetched, write_fetched, write_pool

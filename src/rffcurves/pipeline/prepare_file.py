@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.setups import File, assemble
+from rffcurves.core.schema.data import File
+from rffcurves.core.schema.records import assemble
 from rffcurves.core.targets import Targets
 from rffcurves.data.table_pool import table_pool
 from rffcurves.data.tables.read import Table, read_file

@@ -8,16 +8,10 @@ from rffcurves.core.catalogue import DATASETS, PIXELS
 from rffcurves.core.costs import Workload
 from rffcurves.core.costs.simulation import RunCost
 from rffcurves.core.costs.studies import study_bytes, study_seconds
-from rffcurves.core.experiment import Experiment
-from rffcurves.core.grid import Grid
-from rffcurves.core.setups import (
-    Curves,
-    File,
-    Images,
-    Setup,
-    WithData,
-    data_of,
-)
+from rffcurves.core.schema.data import File, Images
+from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.setups import Curves, Setup, WithData, data_of
 from rffcurves.pipeline.tasks import Job, Task, kept_bytes
 
 INTERPRETER_MB = 400

@@ -11,7 +11,13 @@ import numpy as np
 
 from rffcurves.core.costs.studies import study_bytes
 from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.setups import GramSpectrum, KernelConvergence, MarchenkoPastur, Resolvent, Study
+from rffcurves.core.schema.setups import (
+    GramSpectrum,
+    KernelConvergence,
+    MarchenkoPastur,
+    Resolvent,
+    Study,
+)
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool, draw_rows

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.grid import AXES, GRID_COLUMNS, Grid
-from rffcurves.core.quantities import QUANTITIES, SIMULATION
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.grid import AXES, GRID_COLUMNS, Grid
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.samples import Array, Columns
 from rffcurves.pipeline.tasks import Task

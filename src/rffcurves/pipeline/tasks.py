@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from rffcurves.core.grid import Grid, Span
-from rffcurves.core.setups import Curves, Setup
+from rffcurves.core.schema.grid import Grid, Span
+from rffcurves.core.schema.setups import Curves, Setup
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from rffcurves.core.describe import number
-from rffcurves.core.setups import KernelConvergence
+from rffcurves.core.schema.setups import KernelConvergence
 from rffcurves.plots.rows import Tables
 from rffcurves.plots.scales import log_ticks
 from rffcurves.plots.style import BLUE, GREEN, RED, one_legend, panels

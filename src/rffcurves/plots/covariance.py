@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rffcurves.core.describe import label, number
-from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
-from rffcurves.core.setups import MarchenkoPastur, Resolvent
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, SIMULATION, THEORY
+from rffcurves.core.schema.setups import MarchenkoPastur, Resolvent
 from rffcurves.plots.rows import Tables
 from rffcurves.plots.series import BARS, HISTOGRAM, draw_values, look
 from rffcurves.plots.style import one_legend, wrapped_panels

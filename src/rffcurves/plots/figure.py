@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from rffcurves.core.describe import figure_title
 from rffcurves.core.errors import InputError
-from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.experiment import Member, Plot
+from rffcurves.core.schema.setups import Curves
 from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.covariance import marchenko_pastur, resolvent
 from rffcurves.plots.lines import lines

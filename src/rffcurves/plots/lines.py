@@ -9,8 +9,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rffcurves.core.experiment import Plot
-from rffcurves.core.quantities import SOURCES
+from rffcurves.core.schema.experiment import Plot
+from rffcurves.core.schema.quantities import SOURCES
 from rffcurves.plots.panel import (
     Colours,
     Curve,

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from rffcurves.core.describe import label
-from rffcurves.core.experiment import Plot
-from rffcurves.core.grid import GRID_COLUMNS
-from rffcurves.core.quantities import SIMULATION, SOURCES, THEORY
+from rffcurves.core.schema.experiment import Plot
+from rffcurves.core.schema.grid import GRID_COLUMNS
+from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.plots.landmarks import axis_label, landmarks, mark
 from rffcurves.plots.panel import is_rate, percent, source_title
 from rffcurves.plots.scales import log_ticks, rounding_floor

@@ -17,8 +17,8 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
 from rffcurves.core.describe import assignment, label, number
-from rffcurves.core.experiment import Plot
-from rffcurves.core.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
+from rffcurves.core.schema.experiment import Plot
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
 from rffcurves.plots.landmarks import AT_RANK, Landmark, axis_label, landmarks, mark, transition
 from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale
 from rffcurves.plots.series import BARS, Look, cycle, draw_values, has_bars, look

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rffcurves.core.describe import assignment, label
-from rffcurves.core.experiment import Plot
-from rffcurves.core.quantities import THEORY
+from rffcurves.core.schema.experiment import Plot
+from rffcurves.core.schema.quantities import THEORY
 from rffcurves.plots.landmarks import AT_RANK, Landmark, mark, transition
 from rffcurves.plots.maps import MARK, draw_best_penalty, draw_plane
 from rffcurves.plots.scales import log_ticks

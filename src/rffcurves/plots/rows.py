@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from rffcurves.core.experiment import Member, Plot
-from rffcurves.core.grid import AXES
-from rffcurves.core.quantities import SIMULATION, THEORY
-from rffcurves.core.setups import Curves, settings_of
+from rffcurves.core.schema.experiment import Member, Plot
+from rffcurves.core.schema.grid import AXES
+from rffcurves.core.schema.quantities import SIMULATION, THEORY
+from rffcurves.core.schema.records import settings_of
+from rffcurves.core.schema.setups import Curves
 from rffcurves.plots.panel import BEST, as_typed
 
 Tables = Mapping[str, pd.DataFrame]

@@ -17,7 +17,7 @@ from matplotlib.ticker import (
 )
 
 from rffcurves.core.describe import number, power_of_ten
-from rffcurves.core.quantities import QUANTITIES
+from rffcurves.core.schema.quantities import QUANTITIES
 from rffcurves.core.targets import Array
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
-from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, SIMULATION
 from rffcurves.plots.scales import rounding_floor
 
 Look = dict[str, Any]

@@ -6,8 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rffcurves.core.describe import assignment, label
-from rffcurves.core.quantities import SIMULATION, THEORY
-from rffcurves.core.setups import GramSpectrum
+from rffcurves.core.schema.quantities import SIMULATION, THEORY
+from rffcurves.core.schema.setups import GramSpectrum
 from rffcurves.plots.landmarks import mark, transition
 from rffcurves.plots.rows import Tables
 from rffcurves.plots.scales import log_ticks

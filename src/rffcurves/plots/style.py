@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
-from rffcurves.core.experiment import MOST_PANELS
+from rffcurves.core.schema.experiment import MOST_PANELS
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.plots.text import TIMES, font_families, inches, literal, wrapped
 

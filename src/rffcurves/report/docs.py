@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rffcurves.config.load import Config, load_config
-from rffcurves.core.setups import identity
+from rffcurves.core.schema.records import identity
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.report.audit.findings import Findings
 from rffcurves.report.audit.shipped import SHIPPED, as_shipped

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rffcurves.core.describe import assignment, data_title, settings_in_words, summary
-from rffcurves.core.published import Published
-from rffcurves.core.quantities import QUANTITIES
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.quantities import QUANTITIES
 from rffcurves.report.audit.findings import worst
 from rffcurves.report.audit.replication import VERDICTS
 from rffcurves.report.audit.shipped import Named, Shipped, as_shipped, caption, category

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from rffcurves.config.load import Config
 from rffcurves.config.schema import config_schema
-from rffcurves.core.experiment import Experiment, Plot
-from rffcurves.core.keys import Declared, own_keys
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.maps import MAPS
-from rffcurves.core.published import Published
-from rffcurves.core.quantities import QUANTITIES, SOURCES
-from rffcurves.core.setups import KINDS, PARTS, File, Gaussian, Images
+from rffcurves.core.schema.data import File, Gaussian, Images
+from rffcurves.core.schema.experiment import Experiment, Plot
+from rffcurves.core.schema.keys import Declared, own_keys
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.quantities import QUANTITIES, SOURCES
+from rffcurves.core.schema.setups import KINDS, PARTS
 from rffcurves.core.system.atomic import atomic_write
 
 HOLDERS = {

@@ -11,9 +11,9 @@ import pandas as pd
 from rffcurves.core.describe import number
 from rffcurves.report.audit.findings import worst
 from rffcurves.report.audit.replication import (
+    MOST_DEVIATION,
     NOT_REPLICATED,
     REPLICATED,
-    TOLERANCE,
     UNDECIDED,
     VERDICTS,
     counted_points,
@@ -98,7 +98,7 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
         label, is_constant = panel_label(str(panel)), len(ours) > 1 and ours.nunique() == 1
         if not is_constant or verdicts[label] == REPLICATED or values.min() <= 0:
             continue
-        if (least := least_deviation(values)) > TOLERANCE:
+        if (least := least_deviation(values)) > MOST_DEVIATION:
             yield (
                 f"In “{entry.shipped.title}” at {label}, the published points are too noisy to be "
                 "matched. The training error is the same all along this curve, yet they run from "

@@ -11,13 +11,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from rffcurves.core.describe import number
 from rffcurves.core.locations import PACKAGE
-from rffcurves.core.quantities import SOURCES
+from rffcurves.core.schema.quantities import SOURCES
 from rffcurves.papers import PAPERS, Paper, paper_of
 from rffcurves.report import remarks
 from rffcurves.report.audit import claims as claim_checks
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, Findings, worst
 from rffcurves.report.audit.intervals import CONFIDENCE
-from rffcurves.report.audit.replication import TOLERANCE, VERDICTS
+from rffcurves.report.audit.replication import MOST_DEVIATION, VERDICTS
 from rffcurves.report.entries import Entry
 from rffcurves.store.results import Result
 
@@ -118,5 +118,5 @@ def _environment() -> Environment:
         **{"percent": remarks.percent, "inference": remarks.inference, "powers": _with_powers},
         **{"measured": _measured, "criterion": _criterion},
     }
-    environment.globals |= {"tolerance": f"{TOLERANCE:.0%}", "confidence": f"{CONFIDENCE:.0%}"}
+    environment.globals |= {"tolerance": f"{MOST_DEVIATION:.0%}", "confidence": f"{CONFIDENCE:.0%}"}
     return environment

@@ -8,9 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.core.experiment import Member
-from rffcurves.core.published import Published
-from rffcurves.core.setups import Setup, members_from
+from rffcurves.core.schema.experiment import Member
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.records import members_from
+from rffcurves.core.schema.setups import Setup
 from rffcurves.core.system.atomic import atomic_write
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 

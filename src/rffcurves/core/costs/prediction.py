@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import ceil, inf, sqrt
 from typing import Self
 
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model, Solver
-from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model, Solver
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, THEORY
 
 FLOPS = 4e10
 EIGH = 6

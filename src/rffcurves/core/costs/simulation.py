@@ -7,8 +7,8 @@ Below, n and m are the numbers of training and test rows, and d is a number of f
 from dataclasses import dataclass
 
 from rffcurves.core.costs import FLOPS
-from rffcurves.core.grid import Grid
-from rffcurves.core.model import Model
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.model import Model
 
 CACHE_BYTES = 2**28
 """Training features up to this size are kept, instead of being made again for each pass."""

@@ -1,7 +1,7 @@
 """What the kinds of experiment other than `curves` cost, at n rows."""
 
 from rffcurves.core.costs.prediction import EIGH, FLOPS, Workload
-from rffcurves.core.setups import GramSpectrum, KernelConvergence, Study
+from rffcurves.core.schema.setups import GramSpectrum, KernelConvergence, Study
 
 
 def spectrum_bytes(n: int, columns: int) -> float:

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.words import IF_QUANTITY, Doubt, cleaned, folded, listing
 
 Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]

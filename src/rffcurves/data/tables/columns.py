@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.coding import MOST_CATEGORIES
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.words import IF_QUANTITY, Doubt, cleaned, folded, listing

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.load import FileColumns

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from charset_normalizer import from_bytes
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import Reading, flag
+from rffcurves.core.schema.reading import Reading, flag
 from rffcurves.data.tables.sheets import sheet_as_text
 from rffcurves.data.tables.words import listing, require_room
 

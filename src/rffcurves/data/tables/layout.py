@@ -6,7 +6,7 @@ from itertools import islice, pairwise, takewhile
 from statistics import median_high
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.cells import is_missing, is_text, is_value
 from rffcurves.data.tables.rows import SEPARATOR, Row
 from rffcurves.data.tables.words import EMPTY, cleaned, folded, on_lines

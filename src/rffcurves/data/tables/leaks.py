@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.core.targets import Targets
 from rffcurves.data.tables.words import listing
 

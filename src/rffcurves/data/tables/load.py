@@ -13,7 +13,7 @@ from python_calamine import CalamineError
 
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.locations import user_path
-from rffcurves.core.reading import Reading, flag
+from rffcurves.core.schema.reading import Reading, flag
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import resolve_names

@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import find_name, matching, resolve_names
 from rffcurves.data.tables.words import EMPTY, cleaned, listing, require_room

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.locations import user_path
-from rffcurves.core.reading import Reading
+from rffcurves.core.schema.reading import Reading
 from rffcurves.data.tables.cells import Column, bare_numbers, find_decimal
 from rffcurves.data.tables.columns import resolve_names
 from rffcurves.data.tables.load import load_rows, naming

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.keys import own_keys
-from rffcurves.core.reading import Reading
+from rffcurves.core.schema.keys import own_keys
+from rffcurves.core.schema.reading import Reading
 from rffcurves.core.targets import Targets
 from rffcurves.data.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.data.tables import cells

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.words import EMPTY
 
 SEPARATOR = "\x1f"

@@ -9,7 +9,7 @@ from typing import Any
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.columns import find_name
 from rffcurves.data.tables.words import EMPTY, Doubt, folded, listing
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.labels import code_labels
-from rffcurves.core.reading import flag
+from rffcurves.core.schema.reading import flag
 from rffcurves.core.targets import Targets
 from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.words import listing, on_lines, require_room

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rffcurves.core.costs import Workload
-from rffcurves.core.model import Model
-from rffcurves.core.quantities import KERNEL_LIMIT, THEORY
+from rffcurves.core.schema.model import Model
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, THEORY
 from rffcurves.numerics.budget import Budget, Progress
 from rffcurves.numerics.distinct import Distinct, merge_repeats
 from rffcurves.numerics.iterative.basis import Basis, Stage

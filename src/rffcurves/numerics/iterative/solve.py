@@ -14,8 +14,8 @@ import numpy as np
 
 from rffcurves.core.costs.prediction import MOST_EXACT_ROWS, PATIENCE, Workload
 from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.model import Model
-from rffcurves.core.quantities import QUANTITIES, THEORY
+from rffcurves.core.schema.model import Model
+from rffcurves.core.schema.quantities import QUANTITIES, THEORY
 from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.iterative.estimates import UNKNOWN
 from rffcurves.numerics.iterative.forecast import LEAST_ERROR

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from rffcurves.core.blocks import chunks
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.budget import Progress
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.eigenbasis import Eigenbasis

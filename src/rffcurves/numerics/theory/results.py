@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.kernels import own_kernels
 from rffcurves.numerics.samples import Array, Columns, Samples

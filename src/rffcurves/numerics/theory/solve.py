@@ -6,7 +6,7 @@ import numpy as np
 
 from rffcurves.core.costs import Workload
 from rffcurves.core.maps.fourier import split_kernel
-from rffcurves.core.model import Model
+from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.budget import Progress, silent
 from rffcurves.numerics.distinct import merge_repeats

@@ -15,7 +15,7 @@ from typing import Any
 from threadpoolctl import threadpool_info
 
 from rffcurves.core.errors import TooLargeError
-from rffcurves.core.setups import setup_from
+from rffcurves.core.schema.records import setup_from
 from rffcurves.core.system.memory import held_to
 from rffcurves.numerics.samples import Columns
 from rffcurves.pipeline.tasks import Task

@@ -1,7 +1,7 @@
 """A task of the rule simulate: some runs on one data draw."""
 
-from rffcurves.core.quantities import SIMULATION
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.quantities import SIMULATION
+from rffcurves.core.schema.setups import Curves
 from rffcurves.data.pools import Pool
 from rffcurves.numerics.samples import Columns, stack
 from rffcurves.numerics.simulation import simulate

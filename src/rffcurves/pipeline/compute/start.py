@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Collection
 
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.setups import Curves
 from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool
-from rffcurves.library.budget import budget_at_hand
-from rffcurves.library.draws import draw_samples
+from rffcurves.inputs.budget import budget_at_hand
+from rffcurves.inputs.draws import draw_samples
 from rffcurves.numerics.budget import Budget
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.samples import Samples

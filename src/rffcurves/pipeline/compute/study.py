@@ -1,8 +1,8 @@
 """A task of the rule study: one value of `n_train`."""
 
-from rffcurves.core.setups import Study, WithData
+from rffcurves.core.schema.setups import Study, WithData
 from rffcurves.data.pools import Pool
-from rffcurves.library.draws import pool_of
+from rffcurves.inputs.draws import pool_of
 from rffcurves.numerics.samples import Columns
 from rffcurves.pipeline.studies import run_study
 from rffcurves.pipeline.tasks import Task

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.setups import Curves
 from rffcurves.data.pools import Pool
 from rffcurves.numerics.prediction import predict
 from rffcurves.numerics.samples import Columns

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.core.quantities import KERNEL_LIMIT, SIMULATION, THEORY
+from rffcurves.core.schema.quantities import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.core.targets import Array
 from rffcurves.report.audit.intervals import Interval, MeanCurve
 from rffcurves.report.audit.spread import UnmeasurableError, each_run, over_runs, predicted

@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.experiment import swept_cell
+from rffcurves.core.schema.experiment import swept_cell
 from rffcurves.report.audit.spread import against_published, rows_at
 from rffcurves.store.results import Result
 
@@ -16,7 +16,7 @@ COLUMNS = (
 )
 REPLICATED, UNDECIDED, NOT_REPLICATED = VERDICTS = ("replicated", "undecided", "not replicated")
 """The verdicts on a series, in the order of `intervals.Position`."""
-TOLERANCE = 0.1
+MOST_DEVIATION = 0.1
 """A series is replicated if the whole interval of its median relative deviation is within this."""
 
 
@@ -48,7 +48,7 @@ def compare(result: Result) -> list[dict[str, object]]:
                 **{"points": len(series), "median_deviation": deviation.value},
                 "p90_deviation": np.quantile(each, 0.9),
                 **{"deviation_low": deviation.low, "deviation_high": deviation.high},
-                "verdict": VERDICTS[deviation.against(-inf, TOLERANCE).value],
+                "verdict": VERDICTS[deviation.against(-inf, MOST_DEVIATION).value],
             }
         )
     return rows

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import yaml
 
-from rffcurves.core.published import Published
-from rffcurves.core.setups import Setup
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.setups import Setup
 from rffcurves.papers import PAPERS
 
 

@@ -6,9 +6,9 @@ Their spread tells how far the means would move with other frequencies or with o
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.grid import AXES
-from rffcurves.core.quantities import QUANTITIES, SIMULATION
-from rffcurves.core.setups import Curves
+from rffcurves.core.schema.grid import AXES
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.schema.setups import Curves
 from rffcurves.core.targets import Array
 from rffcurves.report.audit.intervals import MeanCurve
 from rffcurves.store.results import Result

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from rffcurves.core.keys import Key
-from rffcurves.core.published import Published
-from rffcurves.core.quantities import QUANTITIES
-from rffcurves.core.setups import Curves, Setup
-from rffcurves.core.values import Choice, ListOf, Whole, number, positive, text, tidy
+from rffcurves.core.schema.keys import Key
+from rffcurves.core.schema.published import Published
+from rffcurves.core.schema.quantities import QUANTITIES
+from rffcurves.core.schema.setups import Curves, Setup
+from rffcurves.core.schema.values import Choice, ListOf, Whole, number, positive, text, tidy
 
 MOST_PANELS = 12
 MOST_LINES = 12

@@ -11,7 +11,7 @@ from dataclasses import MISSING, dataclass, fields, is_dataclass
 from functools import cache
 from typing import Annotated, Any, get_args, get_origin
 
-from rffcurves.core.values import Reader
+from rffcurves.core.schema.values import Reader
 
 
 @dataclass(frozen=True)

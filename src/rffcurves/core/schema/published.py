@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from rffcurves.core.keys import Key
 from rffcurves.core.locations import PAPERS, user_path
-from rffcurves.core.values import ListOf, invalid, text
+from rffcurves.core.schema.keys import Key
+from rffcurves.core.schema.values import ListOf, invalid, text
 
 
 def _selection(value: object) -> dict[str, tuple[str, ...]]:

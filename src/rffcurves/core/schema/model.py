@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
-from rffcurves.core.keys import Key
 from rffcurves.core.maps import MAPS, FeatureMap, Function, KernelFunction, feature_map
 from rffcurves.core.maps.fourier import KERNELS
-from rffcurves.core.values import Choice, WordOr, invalid, positive
+from rffcurves.core.schema.keys import Key
+from rffcurves.core.schema.values import Choice, WordOr, invalid, positive
 
 METHODS = ("exact", "iterative")
 Gamma = float | Literal["scale"]

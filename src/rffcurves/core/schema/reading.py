@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.keys import Key, own_keys
-from rffcurves.core.values import BadValue, Choice, ListOf, Whole, invalid, text
+from rffcurves.core.schema.keys import Key, own_keys
+from rffcurves.core.schema.values import BadValue, Choice, ListOf, Whole, invalid, text
 
 TASKS = ("regression", "classification")
 

@@ -6,8 +6,9 @@ A data draw is one random choice of those rows from the experiment's pool, with 
 import numpy as np
 
 from rffcurves.core.errors import InputError
-from rffcurves.core.grid import Grid
-from rffcurves.core.setups import Curves, Data, File, Gaussian, Images, WithData
+from rffcurves.core.schema.data import Data, File, Gaussian, Images
+from rffcurves.core.schema.grid import Grid
+from rffcurves.core.schema.setups import Curves, WithData
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Array, Targets
 from rffcurves.data.gaussian import GaussianPool, gaussian_pool

@@ -9,8 +9,8 @@ from itertools import product
 from math import prod
 from typing import Annotated
 
-from rffcurves.core.keys import Key
-from rffcurves.core.values import axis, tidy
+from rffcurves.core.schema.keys import Key
+from rffcurves.core.schema.values import axis, tidy
 
 Axis = tuple[float, ...]
 Span = tuple[int, int]
