@@ -35,7 +35,7 @@ def main() -> None:
         found += cells
     table = pd.DataFrame(found, columns=["gap", "warned"])
     wide, close = table["warned"][table["gap"] > 0.25], table["warned"][table["gap"] < 0.05]
-    verdict(wide.all(), f"{wide.sum()} of {len(wide)} gaps over 25% are warned of", "all")
+    verdict(bool(wide.all()), f"{wide.sum()} of {len(wide)} gaps over 25% are warned of", "all")
     verdict(close.mean() <= 0.05, f"{close.sum()} of {len(close)} gaps under 5% are", "5% of them")
     _cost()
 

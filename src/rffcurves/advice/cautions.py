@@ -28,7 +28,7 @@ def about_data(data: UserData, validation: Validation) -> Iterator[str]:
         columns | ({} if data.classes else {"The target": pd.Series(data.y)})
     ).items():
         squares = (column - column.median()) ** 2
-        wild = column[squares.idxmax()]
+        wild = column.iloc[int(squares.argmax())]
         is_rare = column.nunique() > FEW_ROWS and (column == wild).mean() < 0.05
         if is_rare and squares[column == wild].sum() > WILD * squares.sum():
             yield (

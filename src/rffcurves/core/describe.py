@@ -102,8 +102,8 @@ def figure_title(setups: Sequence[Setup], ratios: Sequence[float] = ()) -> str:
     if ratios:
         each = [settings | {"n_frequencies": None, "ratio": list(ratios)} for settings in each]
     usual = {"kernel": Model.kernel, "features": Model.features, "label_noise": 0}
-    sizes = ("n_train", *GRID_COLUMNS) if isinstance(setups[0], Curves) else ()
-    sizes = ("n_train",) if setups[0].kind == "gram_spectrum" else sizes
+    by_kind = {"curves": ["n_train", *GRID_COLUMNS], "gram_spectrum": ["n_train"]}
+    sizes = by_kind.get(setups[0].kind, [])
     words = [data_title(*setups)]
     for key in (*sizes, *own_keys(Model)):
         found = [settings.get(key) for settings in each]

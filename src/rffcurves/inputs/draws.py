@@ -50,7 +50,7 @@ def draw_samples(setup: Curves, grid: Grid, stored: Pool | None, draw: int) -> S
 
 
 def _scaled_alone(X: Array, data: Data) -> Array:
-    X = np.subtract(X, X.mean(axis=0))
+    X = np.asarray(X - X.mean(axis=0))
     if isinstance(data, Images) and data.divide_by:
         return X
     if not (squared_norm := X.var(axis=0).sum()) > 0:

@@ -152,4 +152,4 @@ def _bisect(holds: Callable[[Array], Array], false: Array, true: Array) -> Array
             break
         found = holds(middle)
         false, true = np.where(found, false, middle), np.where(found, middle, true)
-    return middle
+    return np.asarray(middle)

@@ -40,7 +40,8 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
         else:
             draws.append(_each(points, columns, "data_draw").assign(source=source))
         average = {name: values.mean(axis=0).ravel() for name, values in columns.items()}
-        means.append(pd.DataFrame({**dict(points.items()), "source": source, **average, **more}))
+        rest = pd.DataFrame({"source": source, **average, **more})
+        means.append(pd.concat([points, rest], axis=1))
 
     every = pd.concat(means, ignore_index=True)
     tables = {"curves": _on_grid(every, setup.grid), "runs": runs}
@@ -105,7 +106,7 @@ def _each(points: pd.DataFrame, columns: Columns, counter: str) -> pd.DataFrame:
     """Return a row for each point of each run or draw, which the column `counter` numbers."""
     count = len(columns["train_mse"])
     values = {name: array.ravel() for name, array in columns.items()}
-    repeated = {name: np.tile(column, count) for name, column in points.items()}
+    repeated = {name: np.tile(points[name], count) for name in points.columns}
     return pd.DataFrame({**repeated, **values, counter: np.repeat(np.arange(count), len(points))})
 
 
