@@ -1,5 +1,6 @@
 """`simulate` on matrix targets, label copies and test sets, against one plain fit a point."""
 
+import sys
 import tracemalloc
 from itertools import product
 
@@ -133,6 +134,7 @@ def test_an_svd_past_32_bit_sizes_is_refused(monkeypatch):
         simulate(samples, make_grid(samples, [20], [0]), Model(), 0, 0, Budget(), keep=False)
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="threadpoolctl cannot see Apple's BLAS")
 def test_large_gram_matrices_are_made_on_one_thread(monkeypatch):
     seen = []
 

@@ -12,7 +12,7 @@ from rffcurves import InputError, theory_curves
 from rffcurves.core.system import cgroups, memory
 from rffcurves.core.system.cores import usable_cores
 from rffcurves.core.system.memory import available_memory, held_to
-from rffcurves.library import budget
+from rffcurves.inputs import budget
 from runner import ROOT, linux_only, run
 
 GB, OURS = 10**9, 10**8

@@ -155,7 +155,8 @@ class Workload:
         n, m = self.n_train, self.n_test
         # The error rate needs a table of about 200 values for each test row, at each of 12 nodes.
         many = self.parts == 2 and self.direct_flops() > self.interpolated_flops()
-        nodes = 12 * 200 if many else 200
+        # The rough theory has at most half as many of each.
+        nodes = (6 * 100 if self.rough else 12 * 200) if many else 200
         row = 16 + self._targets * (8 if self.outputs == 1 else 4)
         tables = nodes * m * self.test_sets * row + 8.0 * 200 * self._targets * (4 * n + 3 * m)
         if self.parts == 1:
