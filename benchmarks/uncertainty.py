@@ -72,12 +72,12 @@ def _compare(name: str, data: Data, options: dict[str, Any], seed: int) -> pd.Da
             table = curves(*data, **grid, method="iterative", seed=seed)
         gaps, uncertainty = (table[list(exact)] - exact).abs(), table["test_mse_uncertainty"]
         errors = gaps / exact.clip(lower=1e-6)
-        rates = [column for column in exact if column.endswith("rate")]
+        rates = [column for column in exact.columns if column.endswith("rate")]
         errors[rates] = gaps[rates]  # A rate's error is in points.
         met = uncertainty <= Solver.tolerance * table["test_mse"]
         covered = gaps["test_mse"] <= 2 * uncertainty
         said = " ".join(str(each.message) for each in caught).partition("not settled")[2]
-        named = [column for column in exact if f" {column}," in said]
+        named = [column for column in exact.columns if f" {column}," in said]
         errors = errors.drop(columns=named).assign(test_mse=errors["test_mse"][met])
         note(
             f"{name}, {table.attrs['source']}: {covered.mean():.0%} covered, {met.mean():.0%} meet "
