@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from examples import gaussian
+from examples import gaussian, images
 from rffcurves import kernel_curves, theory_curves
 from rffcurves.numerics.iterative import basis, solve
 
@@ -105,6 +105,14 @@ def test_a_pair_too_close_for_float32_is_unknown_or_solved_exactly(curves, jump,
     )
     np.testing.assert_allclose(table[list(exact)], exact, rtol=1e-5)
     assert not said and table["test_mse_uncertainty"][0] < 1e-4 * exact["test_mse"][0]
+
+
+def test_columns_that_converge_quickly_are_not_named():
+    data = images(1000, 500, 2.1, classes=tuple(range(10)))
+    grid = {"n_frequencies": [50, 200], "penalty": 1, "features": "relu"}
+    table, said = iterated(theory_curves, data, grid)
+    assert not said
+    assert_honest(table, said, exactly(theory_curves, data, grid))
 
 
 def test_the_exact_method_mends_the_columns_that_did_not_settle():

@@ -168,7 +168,9 @@ def _other_errors(
     found, rounding = {}, forecast.rounding(t)
     for name in moved:
         follows_mse = name.startswith(("test", "coef"))
-        multiple = np.maximum(missing.multiple if follows_mse else missing.slowest, 1)
+        multiple = missing.multiple if follows_mse else missing.slowest
+        # A form's error is the square of the solution's, so other columns may fall like its root.
+        multiple = np.maximum(multiple, np.clip(2 * np.sqrt(multiple), 0.1, 1))
         found[name] = np.hypot(moved[name] * multiple, np.abs(lowered[name]) + rounding)
     hidden = np.minimum(forecast.hidden_train_mse(t), WORST * changes.sizes["train_mse"])
     found["train_mse"] = np.maximum(found["train_mse"], hidden / changes.sizes["train_mse"])
