@@ -73,6 +73,7 @@ def test_agrees_with_the_exact_method_from_a_partial_basis(curves, features, mon
     pd.testing.assert_frame_equal(table[list(exact)], exact, rtol=0.08, atol=0.005)
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     n=st.integers(2, 150),
