@@ -22,6 +22,8 @@ THEORY_TOLERANCE = 0.05
 """The default share by which the advice may err more than exact kernel ridge regression."""
 FITS = 10
 """At least this many real fits, spread over the folds, check the advice."""
+MANY = 10_000
+"""More features than this are slow to fit and vary little, so each fold gets one fit."""
 LARGEST_GAP = 0.1
 """The theory has failed if real fits err more than it predicts, by over this share."""
 
@@ -84,5 +86,5 @@ def real_fits(validation: Validation, recipe: Recipe) -> Losses:
         found = ridge.fit(features, holdout.Y).predict(sampler.transform(holdout.X_held))
         return np.reshape(found, holdout.held.values.shape)
 
-    rounds = range(ceil(FITS / len(validation.folds)))
+    rounds = range(1 if recipe.n_components > MANY else ceil(FITS / len(validation.folds)))
     return Losses.mean([validation.losses(map(outputs, validation.holdouts)) for _ in rounds])

@@ -48,9 +48,10 @@ def _recommendation(advice: Findings) -> str:
     errors = {name: getattr(each, advice.compared_by) for name, each in advice.comparison.items()}
     ours = errors["random_features"]
     if model == "random_features":
+        gap = errors.get("linear", inf) - ours
         slack = AS_WELL * min(ours, errors["guessing"] - ours)
-        is_matched = errors.get("linear", inf) <= ours + slack
-        aside = ", though a linear model does about as well" * is_matched
+        linear = "does about as well" if gap > -ours / 10 else "may be better"
+        aside = f", though a linear model {linear}" * (gap <= slack)
         return f"Use random features with {settings}{aside}."
     measure = "MSE" if advice.compared_by == "mse" else "error rate"
     gain = min(max(1 - errors[model] / ours, 0.01), 0.99)
