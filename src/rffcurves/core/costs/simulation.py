@@ -20,6 +20,8 @@ BATCH_BYTES = 2**26
 """Fits are scored and dropped once their solutions and outputs reach this size."""
 TRIDIAGONAL_COST = 4
 """A tridiagonal reduction takes about as long as this many Cholesky factorisations."""
+RUN_FLOPS = FLOPS / 2
+"""On the paper's figures, a run reaches about half the speed of one large matrix product."""
 
 
 def block_length(breadth: int) -> int:
@@ -119,4 +121,4 @@ class RunCost:
         if n in narrow and min(self.grid.penalty) < 1e-6:
             cubes += 6 * n**3  # With as many features as rows, a small penalty needs a QR.
         outputs = 2.0 * (n + m * sets) * (sum(widths) + 100 * len(widths)) * (self._solutions + 8)
-        return (frequencies * features + grams + 0.5 * cubes + outputs) / FLOPS
+        return (frequencies * features + grams + 0.5 * cubes + outputs) / RUN_FLOPS
