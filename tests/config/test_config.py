@@ -155,6 +155,17 @@ def test_a_dense_axis_crowds_at_the_transition_and_keeps_the_grid():
     assert 100 < len(sizes) < 170 and setup.simulated_grid == setup.grid
 
 
+@pytest.mark.parametrize(
+    ("features", "dimension", "transition"),
+    [("linear", 40, 40), ("linear", 900, 500), ("relu", 40, 500)],
+)
+def test_a_dense_axis_crowds_at_the_rank_of_linear_features(features, dimension, transition):
+    keys = {"dataset": "gaussian", "classes": None, "dimension": dimension, "features": features}
+    (setup,) = load(**keys, n_frequencies=[5, 2500], dense="ratio").experiments["mine"].setups
+    near = [N for N in setup.predicted_grid.n_frequencies if abs(N / transition - 1) < 0.05]
+    assert transition in near and len(near) > 20
+
+
 def test_an_experiment_that_is_left_out_is_known():
     assert "mine" in load_config({"experiments": {"mine": MINE}}).left_out()
     assert "mine" not in load().left_out()

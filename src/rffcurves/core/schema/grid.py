@@ -90,8 +90,8 @@ class Grid:
     def with_dense_sizes(self, transition: float) -> "Grid":
         """Add values of N for a smooth line.
 
-        They are densest around `transition`, the N at which there are as many features as training
-        rows, because the test error has a sharp peak there.
+        They are densest around `transition`, the N at which the features just span the kernel,
+        because the curves turn sharply there.
         """
         low, high = self.n_frequencies[0], self.n_frequencies[-1]
         if low == high:

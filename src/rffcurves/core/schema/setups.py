@@ -88,11 +88,14 @@ class Curves:
         """The grid of the theory and the kernel limit."""
         if self.dense == "penalty":
             return self.grid.with_dense_penalties()
-        return (
-            self.grid.with_dense_sizes(self.n_train / self.model.per_frequency)
-            if self.dense
-            else self.grid
-        )
+        return self.grid.with_dense_sizes(self._transition) if self.dense else self.grid
+
+    @property
+    def _transition(self) -> float:
+        """The N at which the features span the kernel, as far as the settings tell its rank."""
+        if self.model.features == "linear" and isinstance(self.data, Gaussian):
+            return min(self.n_train, self.data.dimension)
+        return self.n_train / self.model.per_frequency
 
     @property
     def simulated_grid(self) -> Grid:
