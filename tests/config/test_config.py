@@ -227,6 +227,11 @@ def test_a_long_chain_of_extends():
         ({"extends": "mine"}, "extends: mine -> mine is a circle"),
         ({"sweep": {"gama": [1, 2]}}, "sweep.gama: unknown key. Did you mean 'gamma'?"),
         ({"plot": {"y": "test_mes"}}, "plot.y: 'test_mes' is not valid. Did you mean 'test_mse'?"),
+        ({"plot": {"y": "kernel_rank"}}, "plot.y: kernel_rank needs an activation"),
+        (
+            {"features": "relu", "method": "iterative", "plot": {"y": "kernel_rank"}},
+            "plot.y: kernel_rank needs an activation as features, and method: exact",
+        ),
         ({"target": "y", "classes": [1, 2]}, "target: does not apply to an image set"),
     ],
 )

@@ -100,6 +100,10 @@ def _values(members: Sequence[Member], setups: list[Curves], ratios: Axis) -> Va
 def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
     for name in plot.y:
         quantity = QUANTITIES[name]
+        if name == "kernel_rank" and not any(map(_has_rank, setups)):
+            raise ConfigError(
+                "plot.y", f"{name} needs an activation as features, and method: exact."
+            )
         for setup in setups:
             measured = quantity.needs_outputs and setup.can_split_variance
             if not measured and not set(quantity.sources) & set(setup.sources):
@@ -115,6 +119,10 @@ def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
                 raise ConfigError(
                     "plot.y", f"{name} needs classes. Use separation or teacher: sign."
                 )
+
+
+def _has_rank(setup: Curves) -> bool:
+    return setup.model.map_class.parts == 1 and setup.solver.method == "exact"
 
 
 def _check_layout(plot: Plot, values: Values, setups: list[Curves]) -> None:
