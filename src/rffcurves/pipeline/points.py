@@ -58,7 +58,7 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
 @cache
 def _read(path: Path, numbers: frozenset[str], stamp: int) -> pd.DataFrame:
     """Many experiments share a file. `stamp` tells whether it is still the same."""
-    return read_points(path, numbers=sorted(numbers))
+    return read_points(path, numbers=sorted(numbers), text=("quantity", "source"))
 
 
 def _selected(published: Published, numbers: frozenset[str]) -> Iterator[tuple[int, Point]]:
