@@ -6,9 +6,9 @@ from typing import Any
 
 from rffcurves.config.definitions import READERS, Definition
 from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.schema.axes import longest_axis
+from rffcurves.core.schema.axes import longest_axis, suitable_scale
 from rffcurves.core.schema.data import File, Gaussian
-from rffcurves.core.schema.experiment import MOST_LINES, MOST_PANELS, Member, Plot, suitable_scale
+from rffcurves.core.schema.experiment import MOST_LINES, MOST_PANELS, Member, Plot
 from rffcurves.core.schema.grid import AXES, GRID_COLUMNS, Axis
 from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.schema.setups import Curves

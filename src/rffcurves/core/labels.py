@@ -42,10 +42,10 @@ def are_labels(y: Any, task: str | None = None) -> bool:
         numbers = cells[pd.notna(cells)].astype(float)
     except (TypeError, ValueError):
         return True
-    return cells.size == len(np.atleast_1d(cells)) and could_be_classes(numbers)
+    return cells.size == len(np.atleast_1d(cells)) and _could_be_classes(numbers)
 
 
-def could_be_classes(numbers: Collection[float]) -> bool:
+def _could_be_classes(numbers: Collection[float]) -> bool:
     """Tell whether numerals that were given as text have few enough values to be labels."""
     values = np.unique(np.asarray(numbers))
     is_whole = np.array_equal(values, values.round())

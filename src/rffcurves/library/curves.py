@@ -30,7 +30,7 @@ from rffcurves.library.progress import progress_bar
 from rffcurves.numerics.cautions import cautions
 from rffcurves.numerics.kernels import as_linear
 from rffcurves.numerics.prediction import predict, require_room
-from rffcurves.numerics.samples import Array, Columns, Samples, stack
+from rffcurves.numerics.samples import Array, Columns, Samples, resolved, stack
 from rffcurves.numerics.simulation import simulate
 from rffcurves.numerics.theory.solve import corrected_matrix, output_moments
 
@@ -239,11 +239,10 @@ def simulated_curves(
     model = arguments.model(gamma, kernel, features)
     grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X), whole=True)
     runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
-    work = Workload.of(samples.sizes, grid, model, Solver())
+    cost = RunCost(*samples.sizes, grid, model)
     if callable(model.kernel):
-        require_memory(joint_kernel_bytes(work.n_train + work.n_test), "The kernel of all the rows")
-        work = replace(work, dimension=work.n_train + work.n_test)
-    cost = RunCost(work.n_train, work.n_test, work.dimension, work.outputs, grid, model)
+        cost = replace(cost, columns=cost.n_train + cost.n_test)
+        require_memory(joint_kernel_bytes(cost.columns), "The kernel of all the rows")
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
@@ -337,7 +336,7 @@ def corrected_kernel(
     """
     X = arguments.rows("X", X)
     point = arguments.point(n_frequencies, ratio, penalty, len(X))
-    model = Samples(X, ()).resolve(_theory_model(gamma, kernel, features))
+    model = resolved(_theory_model(gamma, kernel, features), X)
     require_memory(Workload(len(X), 0, X.shape[1], 1).theory_bytes(), "This corrected kernel")
     return corrected_matrix(X, *point, model)
 

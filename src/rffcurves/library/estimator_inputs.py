@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,8 +15,7 @@ from rffcurves.core.schema.model import Model
 from rffcurves.core.schema.values import LARGEST
 from rffcurves.library import arguments
 from rffcurves.numerics.features import Rows
-from rffcurves.numerics.samples import Array
-from rffcurves.numerics.variance import Entries
+from rffcurves.numerics.samples import Array, resolved
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 """The forms in which rows are used as they are. scikit-learn converts any other to float64."""
@@ -93,8 +91,7 @@ def resolved_model(
             "kernel is a function, which gives no features for new rows. Name a kernel or an "
             "activation, or use scikit-learn's KernelRidge."
         )
-    model = arguments.model(gamma, kernel, features)
-    return replace(model, gamma=Entries.of(X, weights).gamma) if model.gamma == "scale" else model
+    return resolved(arguments.model(gamma, kernel, features), X, weights)
 
 
 def seed_of(random_state: object) -> int:

@@ -14,8 +14,8 @@ from matplotlib.text import Text
 
 from rffcurves.core.describe import KEYS
 from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.schema.axes import longest_axis
-from rffcurves.core.schema.experiment import MOST_LINES, Plot, suitable_scale
+from rffcurves.core.schema.axes import longest_axis, suitable_scale
+from rffcurves.core.schema.experiment import MOST_LINES, Plot
 from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.averages import pooled_sem

@@ -13,7 +13,7 @@ from rffcurves.core.schema.model import Gamma, Model
 from rffcurves.core.system.memory import require_memory
 from rffcurves.library import arguments
 from rffcurves.numerics.kernels import as_linear
-from rffcurves.numerics.samples import Array, Samples
+from rffcurves.numerics.samples import Array, Samples, resolved
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 
 MOST_FREQUENCIES = 1e9
@@ -73,7 +73,7 @@ def gram_spectrum(
         )
     if (sizes == sizes.round()).all():
         sizes = sizes.astype(np.int64)
-    model = Samples(X, ()).resolve(arguments.model(gamma, kernel, features))
+    model = resolved(arguments.model(gamma, kernel, features), X)
     require_memory(spectrum_bytes(*X.shape), "This spectrum")
     samples, model = as_linear(Samples(X, ()), model)
     X = samples.X

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -60,8 +61,12 @@ class Samples:
         return len(self.X), n_test, self.X.shape[1], self.targets[0].outputs
 
     def resolve(self, model: Model) -> Model:
-        """Return the model with a number for gamma="scale"."""
-        return replace(model, gamma=scale_gamma(self.X)) if model.gamma == "scale" else model
+        return resolved(model, self.X)
+
+
+def resolved(model: Model, X: Any, weights: Array | None = None) -> Model:
+    """Return the model with a number for gamma="scale", from weighted rows that may be sparse."""
+    return replace(model, gamma=Entries.of(X, weights).gamma) if model.gamma == "scale" else model
 
 
 def scale_gamma(X: Array) -> float:

@@ -35,9 +35,8 @@ def simulate(
 
     With `keep`, "outputs" holds the test outputs too, with two more axes: test rows and outputs.
     """
-    (n, columns), test = samples.X.shape, samples.test
-    n_test, outputs = len(test.X) if test else 0, samples.targets[0].outputs
-    needed = RunCost(n, n_test, columns, outputs, grid, model).bytes(keep=keep)
+    n, test = len(samples.X), samples.test
+    needed = RunCost(*samples.sizes, grid, model).bytes(keep=keep)
     spare = budget.reserve(needed, "This simulation")
 
     sizes = np.round(grid.n_frequencies).astype(np.int64)

@@ -36,7 +36,8 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
             done[task.member].append((task, by_task[position]))
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    for member, (setup, swept) in enumerate(members_from(order["record"])):
+    members = members_from(order["record"])
+    for member, (setup, swept) in enumerate(members):
         if isinstance(setup, Curves):
             tables = curves_tables(setup, done[member], with_best=bool(order["best"]))
         else:
@@ -53,8 +54,7 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
     record |= {"changed": True} if order["changed"] else {}
     if order["published"]:
         published = Published(**order["published"])
-        members = [Member(*pair) for pair in members_from(order["record"])]
-        joined["published"] = matched_points(published, members)
+        joined["published"] = matched_points(published, [Member(*pair) for pair in members])
         require_values(joined["published"], joined["curves"], published)
         record["published"] = order["published"] | {"checksum": order["points_checksum"]}
     write_result(Path(curves_path).parent, joined, order["recipe"], record)

@@ -24,7 +24,7 @@ from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
 from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.density import Spectrum
-from rffcurves.numerics.samples import Array, Columns, Samples, scale_gamma
+from rffcurves.numerics.samples import Array, Columns, resolved, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 
 DENSITY_POINTS = 201
@@ -105,7 +105,7 @@ def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
 
 
 def gram_spectrum(setup: GramSpectrum, X: Array) -> Columns:
-    n, model = len(X), Samples(X, ()).resolve(setup.model)
+    n, model = len(X), resolved(setup.model, X)
     spectrum, per_N = kernel_spectrum(X, model), model.per_frequency
     shown = [int(N) for N in setup.n_frequencies]
     around = np.maximum(np.array(setup.EDGE_SIZES) * spectrum.rank / per_N, 1).round().astype(int)

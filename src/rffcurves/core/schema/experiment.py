@@ -1,6 +1,6 @@
 """An experiment: one setup or a sweep of them, which give one table and one figure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -85,14 +85,6 @@ class Plot:
     N is rounded, so the table's N/n differs a little from one n to the next. The figure groups its
     rows by these values instead.
     """
-
-
-def suitable_scale(values: Sequence[float]) -> str:
-    """Choose "log" for sorted values that span a factor of ten and are not evenly spaced."""
-    positive = [value for value in values if value > 0]
-    wide = positive and positive[-1] > 0.999 * 10 * positive[0]
-    even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
-    return "log" if wide and not even else "linear"
 
 
 def swept_cell(key: str, value: Any) -> Any:

@@ -3,9 +3,7 @@
 n is the number of training rows, N the number of random frequencies, and λ the ridge penalty.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from itertools import product
 from math import prod
 from typing import Annotated
 
@@ -71,10 +69,6 @@ class Grid:
     @property
     def size(self) -> int:
         return prod(self.shape)
-
-    def pairs(self) -> Iterator[tuple[float, float]]:
-        """Yield each (N, λ), in the order of a result's last two axes."""
-        return product(self.n_frequencies, self.penalty)
 
     def block(self, spans: tuple[Span, ...]) -> "Grid":
         """Return the part of the grid between a start and a stop on each axis."""

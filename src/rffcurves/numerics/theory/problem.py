@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rffcurves.core.blocks import chunks
+from rffcurves.core.blocks import CACHED, chunks
 from rffcurves.core.maps.fourier import split_kernel
 from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.samples import Array, TestSets
@@ -35,6 +35,6 @@ class Problem:
     def matrix(self, r: float, dtype: DTypeLike = np.float64) -> Array:
         """Return a new K_cos + r K_sin."""
         M = np.empty_like(self.cos, dtype)
-        for part in chunks(self.n, 2**15 // self.n):  # Each part stays in the cache.
+        for part in chunks(self.n, CACHED // self.n):
             np.add(r * self.sin[:, part], self.cos[:, part], out=M[:, part])
         return M
