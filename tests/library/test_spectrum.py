@@ -15,7 +15,7 @@ from experiments import build, define
 from rffcurves import AccuracyWarning, InputError, gram_spectrum, load_images, theory_curves
 from rffcurves.core.maps import MAPS
 from rffcurves.core.schema.model import Model
-from rffcurves.numerics.density import Spectrum
+from rffcurves.numerics.density import EigenvalueLaw
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.spectrum import gram_eigenvalues
 
@@ -52,7 +52,7 @@ def test_the_density_meets_real_eigenvalues(name):
 @given(st.integers(0, 999), st.integers(1, 30), st.floats(0, 6), st.floats(0.5, 300))
 def test_the_mass_and_the_mean_are_exact(seed, rank, decades, features):
     e = np.sort(10 ** np.random.default_rng(seed).uniform(-decades, 0, rank))
-    spectrum = Spectrum(e / e[-1], e[-1], 30)
+    spectrum = EigenvalueLaw(e / e[-1], e[-1], 30)
     x, density = spectrum.density(features)
     assert (np.diff(x) >= 0).all() and (density >= 0).all() and density[0] == density[-1] == 0
     assert trapezoid(density, x) == pytest.approx(min(features, rank) / 30, rel=2e-3)

@@ -24,7 +24,7 @@ WIDEST_STEP = 1.05
 
 
 @dataclass(frozen=True)
-class Spectrum:
+class EigenvalueLaw:
     """The eigenvalues of the mean of φφᵀ, where φ holds one feature's values on the n rows."""
 
     e: Array

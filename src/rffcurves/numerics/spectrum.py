@@ -9,7 +9,7 @@ from rffcurves.core.blocks import chunks
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.model import Model
 from rffcurves.core.targets import Array
-from rffcurves.numerics.density import Spectrum
+from rffcurves.numerics.density import EigenvalueLaw
 from rffcurves.numerics.features import draw_frequencies
 from rffcurves.numerics.kernels import kernel_between, require_exact_size, rounding_level
 from rffcurves.numerics.linalg import add_gram
@@ -21,7 +21,7 @@ BY_CHANCE = 10
 """But one draw may put this many eigenvalues on the wrong side of any point."""
 
 
-def kernel_spectrum(X: Array, model: Model) -> Spectrum:
+def kernel_spectrum(X: Array, model: Model) -> EigenvalueLaw:
     """Return the spectrum of one feature's kernel.
 
     Cosines and sines are pooled, as if each had half of the kernel. That is an approximation.
@@ -30,7 +30,7 @@ def kernel_spectrum(X: Array, model: Model) -> Spectrum:
     values = eigvalsh(kernel_between(model.map, X, X).T, overwrite_a=True, check_finite=False)
     if not (e := values[values > rounding_level(values)]).size:
         raise InputError("Every feature is 0 on these rows, so there is no spectrum. Check them.")
-    return Spectrum(e / e[-1], e[-1] * model.map.scale / model.per_frequency, len(X))
+    return EigenvalueLaw(e / e[-1], e[-1] * model.map.scale / model.per_frequency, len(X))
 
 
 def gram_eigenvalues(X: Array, model: Model, sizes: Sequence[int], seed: int, run: int) -> Array:
@@ -48,7 +48,7 @@ def gram_eigenvalues(X: Array, model: Model, sizes: Sequence[int], seed: int, ru
     return np.array(found)
 
 
-def doubts(spectrum: Spectrum, model: Model, real: Mapping[int, Array]) -> list[str]:
+def doubts(spectrum: EigenvalueLaw, model: Model, real: Mapping[int, Array]) -> list[str]:
     """Warn if the density is far from the `real` eigenvalues, which are runs × n at each N."""
     distances = {N: spectrum.distance(model.per_frequency * N, runs) for N, runs in real.items()}
     worst = max(distances, key=lambda N: distances[N])

@@ -23,7 +23,7 @@ from rffcurves.core.system.memory import require_memory
 from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
 from rffcurves.numerics.averages import pooled_sem
-from rffcurves.numerics.density import Spectrum
+from rffcurves.numerics.density import EigenvalueLaw
 from rffcurves.numerics.samples import Array, Columns, resolved, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 
@@ -142,7 +142,9 @@ def _histogram(eigenvalues: Array, n: int, bins: int) -> Columns:
     return {"eigenvalue": middles, "density": density, "bar_start": ends[:-1], "bar_end": ends[1:]}
 
 
-def _lower_edges(spectrum: Spectrum, per_N: int, least: dict[int, Array]) -> list[dict[str, Any]]:
+def _lower_edges(
+    spectrum: EigenvalueLaw, per_N: int, least: dict[int, Array]
+) -> list[dict[str, Any]]:
     """Return the runs' `least` eigenvalue at each N, and the density's edge on a finer axis."""
     sizes, runs = np.array(list(least)), np.array(list(least.values())).T
     near = 1 + np.r_[0, np.outer([-1, 1], np.geomspace(0.001, 0.2, 20)).ravel()]
