@@ -1,4 +1,5 @@
 rule plot:
+    """An experiment's figure, and that figure under any published points."""
     input:
         curves=rules.aggregate.output.curves,
         provenance=rules.aggregate.output.provenance,

@@ -1,4 +1,4 @@
-"""The `rffcurves` command."""
+"""Choosing the command, and ending without a traceback if its input is at fault."""
 
 import argparse
 import sys

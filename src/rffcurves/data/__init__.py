@@ -1,1 +1,1 @@
-"""Reading data: image sets, and the tables that users bring."""
+"""Where rows come from: image sets, the tables that users bring, and a normal law."""

@@ -311,9 +311,8 @@ def corrected_kernel(
 ) -> Array:
     """Return the matrix that the theory puts in the place of the features' Gram matrix.
 
-    Let Σ hold the features of the n rows. Ridge regression depends on them
-    through (ΣΣᵀ/n + λI)⁻¹. The mean of that inverse, over the random frequencies, is close to
-    (this matrix + λI)⁻¹.
+    Let Σ hold the features of the n rows. Ridge regression depends on them through (ΣΣᵀ/n + λI)⁻¹.
+    The mean of that inverse, over the random frequencies, is close to (this matrix + λI)⁻¹.
 
     Parameters
     ----------

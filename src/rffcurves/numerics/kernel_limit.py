@@ -1,7 +1,7 @@
 """The classical prediction, which replaces the features' Gram matrix by its expectation.
 
-With c = N/n that is cK, or cK/2 for phase features. So each grid point is
-kernel ridge regression with its own shift t, and one eigendecomposition of K serves them all.
+With c = N/n that is cK, or cK/2 for phase features. So each grid point is kernel ridge regression
+with its own shift t, and one eigendecomposition of K serves them all.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Computing features and their products in float32, which is twice as fast, where that is safe."""
+"""Products in float32, which are twice as fast, and when Fourier features can bear that."""
 
 import numpy as np
 

@@ -64,7 +64,7 @@ class Model:
 
     @property
     def bandwidth(self) -> float:
-        """γ as a number. `Samples.resolve` turns "scale" into one before any computation."""
+        """γ as a number. `samples.resolved` turns "scale" into one before any computation."""
         assert not isinstance(self.gamma, str)
         return self.gamma
 

@@ -2,8 +2,8 @@
 
 Each row of results comes from one of three *sources*:
 
-- The theory predicts the errors of ridge regression on N random frequencies, without fitting it.
-- The simulation draws the frequencies and fits it.
+- The theory predicts the errors of ridge regression on random features, without fitting it.
+- The simulation draws the features and fits it.
 - The kernel limit is kernel ridge regression, which the fit approaches as N grows.
 
 The theory and the kernel limit are together called the *predictions*. docs/theory.md defines the

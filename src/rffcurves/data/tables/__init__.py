@@ -6,8 +6,7 @@ features, `cells` decides what each column holds, `contents` and `target` read t
 `data.coding` turns categories and missing values into numbers. `load` and `read` run these steps
 in turn, and `points` runs the first ones on a paper's points.
 
-Each step adds a sentence to `notes` for whatever it
-skips or decides.
+Each step adds a sentence to `notes` for whatever it skips or decides.
 """
 
 from rffcurves.data.coding import preprocessor

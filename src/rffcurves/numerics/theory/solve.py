@@ -1,4 +1,4 @@
-"""The exact theory over a list of grid points, by whichever solver is cheaper."""
+"""The exact theory over a list of points: by `one_kernel`, or by the cheaper Fourier solver."""
 
 from typing import Literal
 

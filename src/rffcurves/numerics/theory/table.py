@@ -5,8 +5,8 @@ within π of the real axis, both in log r and in s, so polynomials approximate i
 
 Values of t are cheap. So the range of s is cut into panels of fixed width, each with enough
 Chebyshev points to give ten digits. Each value of r, called a node, costs an eigendecomposition. So
-the caller adds nodes one at a time, until it finds the results accurate enough. One kernel
-needs only one node.
+the caller adds nodes one at a time, until it finds the results accurate enough. One kernel needs
+only one node.
 """
 
 from collections.abc import Sequence
