@@ -138,7 +138,8 @@ def test_the_simulated_variance_is_unbiased_within_data_draws():
 def test_the_default_jobs_fan_out_on_one_thread_each():
     config = load_config()
     jobs = {name: steps(config.experiments[name])[1] for name in config.build}
-    assert len(jobs["fig01_kernel_correction"]) >= 6
+    for rule in ("theory", "simulate"):
+        assert sum(f"/{rule}." in job.path for job in jobs["fig01_kernel_correction"]) > 1
     assert {job.needs.threads for each in jobs.values() for job in each} == {1}
 
 
