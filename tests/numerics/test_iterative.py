@@ -272,7 +272,7 @@ def test_nearly_repeated_rows_cost_few_steps_far_past_the_transition(monkeypatch
     steps = np.geomspace(0.01, 0.5, 300)[:, None]
     data = np.vstack([X, X[:300] + steps * (X[300:600] - X[:300])]), np.vstack([Y, Y[:300]]), *test
     grid = {"ratio": [5, 20], "penalty": 1e-5}
-    table = theory_curves(*data, **grid, method="iterative", tolerance=0.04)
+    table = theory_curves(*data, **grid, method="iterative", tolerance=0.08)
     assert max(sizes) < 0.75 * len(data[0])
     assert_covered(table, theory_curves(*data, **grid), 1)
 

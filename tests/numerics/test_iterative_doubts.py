@@ -107,6 +107,12 @@ def test_a_pair_too_close_for_float32_is_unknown_or_solved_exactly(curves, jump,
     assert not said and table["test_mse_uncertainty"][0] < 1e-4 * exact["test_mse"][0]
 
 
+def test_a_loose_cluster_is_covered():
+    data = harmed("cluster", 0.03, 0.05, seed=44)
+    grid = {"ratio": 2, "penalty": 1e-6, "gamma": 1.5, "features": "relu"}
+    assert_honest(*iterated(theory_curves, data, grid), exactly(theory_curves, data, grid))
+
+
 def test_columns_that_converge_quickly_are_not_named():
     data = images(1000, 500, 2.1, classes=tuple(range(10)))
     grid = {"n_frequencies": [50, 200], "penalty": 1, "features": "relu"}

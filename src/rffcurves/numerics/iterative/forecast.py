@@ -25,6 +25,8 @@ IN_MSE = 0.5
 """An MSE is off by about this times the share of the forms that is missing."""
 SLOWEST = 0.95
 """The ratio of the geometric series is capped at this, so that its sum stays finite."""
+HIDDEN = 2
+"""The kernel among a few rows overstates an eigenvalue, so what it shows counts so many times."""
 
 
 class _Record(NamedTuple):
@@ -122,7 +124,7 @@ class Forecast:
         ratio = np.minimum((now * a / (before * b)) ** (2 * b / (a + b)), SLOWEST)
         rises = now * ratio / (1 - ratio)
         tail = weights * rises
-        tail[:-1] = np.maximum(tail[:-1], weights[:-1] * self._hidden(t)[0])
+        tail[:-1] = np.maximum(tail[:-1], weights[:-1] * HIDDEN * self._hidden(t)[0])
         share = IN_MSE * np.max(tail / (sizes + floor), axis=0)
         if n_test:
             # The outputs are off by the root of that share, with signs that cancel over the rows.
