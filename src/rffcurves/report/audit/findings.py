@@ -18,7 +18,7 @@ CLAIM_COLUMNS = (
     *("claim", "experiment", "measure", "value", "unit", "criterion", "holds"),
     *("low", "high", "largest", "verdict"),
 )
-HOLDS, UNDECIDED, FAILS = CLAIM_VERDICTS = ("holds", "undecided", "fails")
+CLAIM_VERDICTS = ("holds", "undecided", "fails")
 """The verdicts on a claim, in the order of `intervals.Position`."""
 
 
@@ -70,5 +70,5 @@ def _row(name: str, check: Check) -> tuple[object, ...]:
     verdict = CLAIM_VERDICTS[estimate.against(least, most).value]
     return (
         *(CLAIMS[check.claim], name, check.measure, estimate.value, check.unit, criterion),
-        *(verdict == HOLDS, estimate.low, estimate.high, check.largest, verdict),
+        *(verdict == CLAIM_VERDICTS[0], estimate.low, estimate.high, check.largest, verdict),
     )
