@@ -48,7 +48,7 @@ experiments:
     published:
       points: liao
       where: {figure: 1}
-      protocol: &errors {pool_size: all, data_draws: 20, runs: 20, accuracy: rough}
+      protocol: &errors {pool_size: all, data_draws: 30, runs: 30, accuracy: rough}
 
   fig02_delta_vs_penalty:
     dataset: mnist
@@ -83,10 +83,7 @@ experiments:
     sources: [theory, simulation]
     dense: ratio
     plot: {x: ratio, y: test_mse, x_scale: compressed, y_scale: linear, y_limits: [0, 1]}
-    published:
-      points: liao
-      where: {figure: 4}
-      protocol: &descents {pool_size: all, data_draws: 30, runs: 30, accuracy: rough}
+    published: {points: liao, where: {figure: 4}, protocol: *errors}
 
   fig05_noise:
     dataset: mnist
@@ -133,7 +130,7 @@ experiments:
     dataset: fashion-mnist
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
-    published: {points: liao, where: {figure: 10, dataset: fashion-mnist}, protocol: *descents}
+    published: {points: liao, where: {figure: 10, dataset: fashion-mnist}, protocol: *errors}
 
   # The Kannada-MNIST halves of Figures 8 to 10 need a download, so they are built on request.
   fig08_kannada:
@@ -149,7 +146,7 @@ experiments:
   fig10_kannada:
     extends: fig10_fashion
     dataset: kannada-mnist
-    published: {points: liao, where: {figure: 10, dataset: kannada-mnist}, protocol: *descents}
+    published: {points: liao, where: {figure: 10, dataset: kannada-mnist}, protocol: *errors}
 
   # Figure 2 of Belkin et al. (2019), with their settings and nothing fitted. They count features,
   # and each of our frequencies gives two, so their N is our 2N.
@@ -320,7 +317,7 @@ experiments:
     extends: fig04_double_descent
     classes: [8, 9]
     penalty: 1
-    published: {points: liao, where: {figure: 4, penalty: 1}, protocol: *descents}
+    published: {points: liao, where: {figure: 4, penalty: 1}, protocol: *errors}
 
   # The same two plots with all 45 pairs of digits. They take minutes, so they are built on request.
   ranking_fig01:
@@ -343,7 +340,7 @@ experiments:
     published:
       points: liao
       where: {figure: 1, source: theory}
-      protocol: *errors
+      protocol: {pool_size: all, data_draws: 20, accuracy: rough}
       ranks: classes
 
   ranking_fig04:
@@ -355,5 +352,5 @@ experiments:
     published:
       points: liao
       where: {figure: 4, penalty: 1, source: theory}
-      protocol: *descents
+      protocol: *errors
       ranks: classes

@@ -62,6 +62,7 @@ def test_a_file_as_people_save_it_gives_the_clean_ones_points(match, text):
         ("penalty,quantity,value\n1,test_mse,1\n", "line 1: there is no column 'source'"),
         (CLEAN.removeprefix(HEADER), "No line names a column 'quantity'"),
         ("n_train," + HEADER + "61,10,1,test_mse,theory,1\n", "line 2: .*n_train is 61"),
+        ("redrawn," + HEADER + "maybe,10,1,test_mse,theory,1\n", "line 2: redrawn is 'maybe'"),
         ("draws," + HEADER + "0,10,1,test_mse,theory,1\n", "line 2: draws counts"),
     ],
 )

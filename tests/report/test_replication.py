@@ -1,5 +1,7 @@
 """Deviations from the published points and their verdicts, on tables that are off by design."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from scipy import stats
 
 from made_up import made_up, near_published
 from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.replication import least_deviation
+from rffcurves.report.audit.replication import compare, least_deviation
 
 FIGURE_4, BELKIN = "fig04_double_descent", "belkin_simulated"
 
@@ -35,10 +37,29 @@ def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):
 @pytest.mark.parametrize("draws", [4, 30, 120])
 def test_an_interval_holds_our_draws_and_the_papers_thirty(draws):
     result = near_published(FIGURE_4, alternating(1.02, 0.1), data_draws=draws, runs=draws)
-    table = audit([result]).replication
-    spread = 0.1 * (draws / (draws - 1)) ** 0.5
-    expected = stats.t.ppf(0.95, draws - 1) * spread * (1 / draws + 1 / 30) ** 0.5
-    np.testing.assert_allclose(table["deviation_high"] - 0.02, expected, rtol=0.1)
+    redrawn = audit([result]).replication["deviation_high"] - 0.02
+    result.tables["published"]["redrawn"] = False
+    together = audit([result]).replication["deviation_high"] - 0.02
+    width = stats.t.ppf(0.95, draws - 1) * 0.1 * (draws / (draws - 1)) ** 0.5
+    np.testing.assert_allclose(together, width * (1 / draws + 1 / 30) ** 0.5, rtol=0.1)
+    # Independent errors of the paper's points partly cancel in a median.
+    assert ((redrawn > 0.9 * width / draws**0.5) & (redrawn < 1.05 * together)).all()
+
+
+def test_an_interval_covers_the_truth_when_the_papers_points_were_redrawn():
+    """Both sides have noise of 15% for each draw, and the true deviation is the bound itself."""
+    rng, verdicts = np.random.default_rng(0), []
+    exact = near_published(FIGURE_4, lambda at: 1.1, dense=None)
+    points = exact.tables["published"].query("source == 'theory' and penalty == 10")
+    for _ in range(60):
+        noise = rng.normal(1, 0.15, 30)
+        draws = exact.tables["draws"].copy()
+        draws["test_mse"] *= noise[draws["data_draw"]]
+        curves = exact.curves.assign(test_mse=exact.curves["test_mse"] * noise.mean())
+        theirs = points.assign(value=points["value"] * rng.normal(1, 0.15 / 30**0.5, len(points)))
+        tables = exact.tables | {"draws": draws, "curves": curves, "published": theirs}
+        verdicts += [row["verdict"] for row in compare(replace(exact, tables=tables))]
+    assert max(map(verdicts.count, ("replicated", "not replicated"))) <= 6
 
 
 def test_more_runs_sharpen_our_side_of_an_interval_only():
@@ -48,7 +69,7 @@ def test_more_runs_sharpen_our_side_of_an_interval_only():
         table = audit([result]).replication.query("source == 'simulation'")
         return (table["deviation_high"] - table["median_deviation"]).mean()
 
-    assert width(30) > width(300) > 1.645 * 0.09 / 30**0.5
+    assert width(30) > width(300) > 0.67 * 0.09 / 30**0.5
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ liao:
       The paper does not say how it scales the images, so their mean ‖x‖² was fitted to these
       points. That is one fitted number for each figure.
     - >-
-      We take each published error for a mean over 30 draws from whole classes, and each δ for one
-      draw. We chose this way of averaging after we had seen the points.
+      We take each published error for a mean over 30 fresh draws from whole classes, and each δ
+      for one draw. We chose this way of averaging after we had seen the points.
 
 belkin:
   name: Belkin et al.

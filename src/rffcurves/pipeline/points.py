@@ -21,7 +21,7 @@ from rffcurves.core.schema.values import BadValue, number
 from rffcurves.data.tables.points import read_points
 
 REQUIRED = ("quantity", "source", "value")
-OPTIONAL = ("draws", "figure", "published_as", "skip")
+OPTIONAL = ("draws", "redrawn", "figure", "published_as", "skip")
 CLOSE = 0.005
 """A point's setting may be off by this share, so that three digits of it are enough."""
 Point = dict[str, Any]
@@ -97,6 +97,10 @@ def _checked(point: Point) -> Point:
         raise InputError("draws counts data draws. Give a whole number from 1, or leave it empty.")
     if not abs(point["value"]) < 1e300:
         raise InputError("value must be a finite number. Correct it, or remove the line.")
+    answer = str(point.get("redrawn", "no")).lower()
+    if answer not in ("yes", "no", "true", "false"):
+        raise InputError(f"redrawn is {point['redrawn']!r}. Write yes or no.")
+    found["redrawn"] = answer in ("yes", "true")
     if point["value"] == 0:
         found.setdefault("skip", "no relative deviation from 0 exists")
     return found | {name: swept_cell(name, found.get(name, "")) for name in ("figure", "skip")}

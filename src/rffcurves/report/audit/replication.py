@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.core.schema.experiment import swept_cell
-from rffcurves.report.audit.spread import against_published, rows_at
+from rffcurves.report.audit.spread import against_published
 from rffcurves.store.results import Result
 
 COLUMNS = (
@@ -35,8 +35,7 @@ def compare(result: Result) -> list[dict[str, object]]:
     names = ["figure", "panel", "quantity", "source"]
     for key, series in points.groupby(names, sort=False, dropna=False):
         first, theirs = series.iloc[0], series["value"].to_numpy(float)
-        at = rows_at(result, series)
-        ours = against_published(result, at, first["quantity"], series["draws"].to_numpy(float))
+        ours = against_published(result, series)
         deviation = ours.median_gap(theirs, np.abs(theirs))
         # A prediction can be infinite, which `quantile` would turn into NaN.
         each = np.minimum(np.abs(ours.values / theirs - 1), 1e300)

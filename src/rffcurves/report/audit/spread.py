@@ -51,13 +51,14 @@ def over_runs(result: Result, curves: Array, theory: Array | None = None) -> Mea
     return MeanCurve.of(curves if theory is None else curves - theory + theory.mean(axis=0))
 
 
-def against_published(result: Result, rows: pd.DataFrame, name: str, draws: Array) -> MeanCurve:
-    """Return a column of `rows`, which are of one source, with the error of its distance to theirs.
+def against_published(result: Result, points: pd.DataFrame) -> MeanCurve:
+    """Return our values at the `points` of one series, with the error of their distance to those.
 
-    That error is our own, and that of a published mean over `draws` draws like ours. Where `draws`
-    is NaN, the published value is exact.
+    That error is our own, and that of a published mean over `draws` draws like ours. A point with
+    no `draws` is exact. The published points err together, unless each was `redrawn`.
     """
-    values, share = rows[name].to_numpy(float), np.nan_to_num(1 / draws)
+    rows, name = rows_at(result, points), points["quantity"].iloc[0]
+    values, share = rows[name].to_numpy(float), np.nan_to_num(1 / points["draws"].to_numpy(float))
     setups = [s for at in rows["member"] if isinstance(s := result.setups[at], Curves)]
     is_simulated = rows["source"].iloc[0] == SIMULATION
     is_fixed = all(_has_fixed_rows(result, at) for at in rows["member"].unique())
@@ -73,8 +74,10 @@ def against_published(result: Result, rows: pd.DataFrame, name: str, draws: Arra
     if len(means) > 1:
         single, means = (np.where(np.isfinite(values), each, 0) for each in (single, means))
         ours, theirs = means.var(axis=0, ddof=1) / len(means), single.var(axis=0, ddof=1) * share
-        factor = np.sqrt(1 + np.divide(theirs, ours, out=np.zeros(len(rows)), where=ours > 0))
-        errors = MeanCurve.of(means).errors * factor
+        own = theirs * points["redrawn"].to_numpy(bool)
+        shared = np.divide(theirs - own, ours, out=np.zeros(len(rows)), where=ours > 0)
+        errors = MeanCurve.of(means).errors * np.sqrt(1 + shared)
+        errors += np.sqrt(own) * np.random.default_rng(1).standard_normal(errors.shape)
     else:
         assumed = _assumed_errors(rows, name, setups) * (is_simulated or not is_fixed)
         of_runs = rows.get(f"{name}_sem", pd.Series(0.0, rows.index)).fillna(0).to_numpy()
