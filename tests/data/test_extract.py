@@ -32,7 +32,9 @@ def load(dataset, split="train", data_dir=None):
 def test_what_the_extract_covers(arguments, covered):
     dataset, split, classes, size = arguments
     images = Images(dataset=dataset, split=split, classes=tuple(classes), pool_size=size)
-    assert images.source(split, has_data_dir=False) == ("extract" if covered else "download")
+    assert images.source(images.portions[0], has_data_dir=False) == (
+        "extract" if covered else "download"
+    )
 
 
 @pytest.mark.parametrize("key", EXTRACTS)

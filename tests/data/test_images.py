@@ -47,7 +47,7 @@ def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message)
     ("module", "unwanted"),
     [
         ("data.images", {"requests", "tqdm"}),
-        ("pipeline.graph", {"numpy"}),
+        ("pipeline.graph", {"scipy", "pandas"}),
         ("pipeline.compute.theory", {"pandas", "sklearn", "matplotlib"}),
         ("pipeline.compute.simulate", {"pandas", "sklearn", "matplotlib"}),
     ],

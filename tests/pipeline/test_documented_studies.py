@@ -68,7 +68,8 @@ def test_a_given_split_gives_the_librarys_values_and_a_verdict(study, tmp_path):
     table[300:].iloc[:, ::-1].to_csv("test.csv", index=False)
     data, grid = (X[:300], y[:300], X[300:], y[300:]), {"n_frequencies": [50, 200], "penalty": 0.01}
     # The paper's fits are made here, with other frequencies than the workflow's.
-    theirs = simulated_curves(*data, **grid, runs=100, seed=1)["test_mse"]
+    fits = simulated_curves(*data, **grid, runs=100, seed=1)
+    theirs = fits.groupby("n_frequencies")["test_mse"].mean().to_numpy()
     points = pd.read_csv(StringIO(re.search("```csv\n(.*?)```", PAGE, re.DOTALL)[1]))
     points.assign(value=theirs, draws=100).to_csv("points.csv", index=False)
 

@@ -66,10 +66,17 @@ def test_too_few_rows(table, tmp_path):
         built(table[:50], tmp_path)
 
 
-def test_the_theory_on_few_columns_leaves_its_warning_in_the_provenance(table, tmp_path, capsys):
-    table.to_csv("own.csv", index=False)
-    (warning,) = build(define(OWN), tmp_path).provenance["warnings"]
-    assert "columns" in warning and f"Warning: mine: {warning}" in capsys.readouterr().err
+def test_a_theory_that_is_far_off_leaves_its_warning_in_the_provenance(tmp_path, capsys):
+    """The rows are two tight clusters, as collapsed embeddings are."""
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1, 1], 400)
+    X = (np.outer(y, rng.normal(size=256)) + 0.1 * rng.normal(size=(400, 256))) / 16
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "own.csv", index=False)
+    keys = {"n_train": 300, "n_frequencies": 60, "penalty": 1e-3, "sources": ["theory"]}
+    warning = build(define(OWN | keys | {"preprocess": "none"}), tmp_path).provenance["warnings"][
+        -1
+    ]
+    assert "missed real fits" in warning and f"Warning: mine: {warning}" in capsys.readouterr().err
 
 
 def test_a_file_name_is_no_formula_in_a_spreadsheet(table, tmp_path):

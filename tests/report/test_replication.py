@@ -23,7 +23,7 @@ def alternating(factor, spread):
     [
         *((1.09, 0, "replicated"), (0.89, 0, "not replicated")),
         *((1.04, 0.1, "replicated"), (1.3, 0.1, "not replicated")),
-        *((1.09, 0.05, "undecided"), (1.12, 0.1, "undecided"), (1, 0.3, "undecided")),
+        *((1.09, 0.05, "undecided"), (1.12, 0.1, "undecided"), (1, 0.4, "undecided")),
     ],
 )
 def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):

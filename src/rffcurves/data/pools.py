@@ -9,7 +9,6 @@ import numpy as np
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.data import Images
 from rffcurves.core.targets import Array, Targets
-from rffcurves.data.gaussian import GaussianPool
 from rffcurves.data.table_pool import TablePool
 
 if TYPE_CHECKING:
@@ -37,6 +36,21 @@ class ImagePool:
         X *= self.scale
         X_test *= self.scale
         return X, X_test
+
+
+@dataclass(frozen=True)
+class GaussianPool:
+    """Just the rows of one data draw. They are the model's inputs as they are."""
+
+    rows: Array
+    targets: Targets
+    for_testing: Array
+    strata: Array
+    target_variance: float
+    """That of the law, which a few rows would show only roughly."""
+
+    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
+        return self.rows[train], self.rows[test]
 
 
 Pool = ImagePool | TablePool | GaussianPool

@@ -11,8 +11,8 @@ from rffcurves.core.schema.grid import Grid
 from rffcurves.core.schema.setups import Curves, WithData
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Array, Targets
-from rffcurves.data.gaussian import GaussianPool, gaussian_pool
-from rffcurves.data.pools import Pool, draw_rows
+from rffcurves.data.pools import GaussianPool, Pool, draw_rows
+from rffcurves.inputs.gaussian import gaussian_pool
 from rffcurves.numerics.samples import Samples, TestSets
 
 

@@ -53,7 +53,7 @@ def as_shipped(experiment: Named) -> Shipped | None:
 def caption(experiment: Named) -> str:
     if entry := as_shipped(experiment):
         return entry.caption
-    return "Its settings were changed." if experiment.is_changed else ""
+    return "Its settings were changed." if experiment.is_changed else "An experiment of your own."
 
 
 def category(experiment: Named) -> str:

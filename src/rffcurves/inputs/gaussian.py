@@ -1,28 +1,12 @@
 """`dataset: gaussian`: rows whose truth is known, made anew for each data draw."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rffcurves.core.maps import feature_map
 from rffcurves.core.schema.data import Gaussian
 from rffcurves.core.streams import Stream, generator
-from rffcurves.core.targets import Array, Targets
-
-
-@dataclass(frozen=True)
-class GaussianPool:
-    """Just the rows of one data draw. They are the model's inputs as they are."""
-
-    rows: Array
-    targets: Targets
-    for_testing: Array
-    strata: Array
-    target_variance: float
-    """That of the law, which a few rows would show only roughly."""
-
-    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
-        return self.rows[train], self.rows[test]
+from rffcurves.core.targets import Targets
+from rffcurves.data.pools import GaussianPool
 
 
 def gaussian_pool(data: Gaussian, n_train: int, n_test: int, seed: int, draw: int) -> GaussianPool:
