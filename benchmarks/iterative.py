@@ -1,9 +1,8 @@
 """The iterative method on ten-class MNIST: beside the exact one, and up to all 60,000 images.
 
-It needs the full image sets and 12 GB of memory, and takes over an hour on two cores.
+It needs 12 GB of memory, and takes over an hour on two cores.
 """
 
-import os
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -49,8 +48,6 @@ class Run(NamedTuple):
 
 
 def main() -> None:
-    if "RFFCURVES_DATA_DIR" not in os.environ:
-        raise SystemExit("This needs all of MNIST. Set RFFCURVES_DATA_DIR: see docs/data.md.")
     products()
     side_by_side(*(isolated(SIZES[0], FROM_ZERO, method) for method in ("iterative", "exact")))
     all_images()
@@ -168,6 +165,5 @@ def _mnist(n: int) -> Data:
         n_test=N_TEST,
         test_split="test",
         divide_by=255,
-        data_dir=os.environ["RFFCURVES_DATA_DIR"],
     )
     return Data(*rows)

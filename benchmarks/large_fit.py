@@ -1,6 +1,5 @@
 """One real fit on all of MNIST, ten classes and 6,000 features, in a process of its own."""
 
-import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -13,7 +12,7 @@ from benchmarks.verdicts import note, verdict
 from rffcurves import load_images, simulated_curves
 
 
-def _fit(folder: str) -> tuple[float, int, pd.DataFrame]:
+def _fit() -> tuple[float, int, pd.DataFrame]:
     data = load_images(
         "mnist",
         classes="all",
@@ -21,7 +20,6 @@ def _fit(folder: str) -> tuple[float, int, pd.DataFrame]:
         n_test=10_000,
         test_split="test",
         divide_by=255,
-        data_dir=folder,
     )
     with threadpool_limits(1):
         start = time.process_time()
@@ -30,10 +28,8 @@ def _fit(folder: str) -> tuple[float, int, pd.DataFrame]:
 
 
 def main() -> None:
-    if not (folder := os.environ.get("RFFCURVES_DATA_DIR")):
-        raise SystemExit("This needs all of MNIST. Set RFFCURVES_DATA_DIR: see docs/data.md.")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        seconds, peak, table = pool.submit(_fit, folder).result()
+        seconds, peak, table = pool.submit(_fit).result()
     for row in table.itertuples():
         note(f"λ = {row.penalty}: test MSE {row.test_mse:.4f}, {row.test_error_rate:.2%} wrong")
     text = f"{seconds:.0f} s, peak {peak / 1e6:,.0f} MB with Python and the data"

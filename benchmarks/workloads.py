@@ -1,6 +1,5 @@
 """The data and the grids that the benchmarks share: MNIST 3 v 7, as in the paper."""
 
-import os
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -25,9 +24,6 @@ class Grid(TypedDict):
 
 
 def mnist(n_train: int, n_test: int, squared_norm: float = 1, *, whole_pool: bool = False) -> Data:
-    folder = os.environ.get("RFFCURVES_DATA_DIR")
-    if whole_pool and not folder:
-        raise SystemExit("This needs all of MNIST. Set RFFCURVES_DATA_DIR: see docs/data.md.")
     rows = load_images(
         "mnist",
         classes=(3, 7),
@@ -35,7 +31,6 @@ def mnist(n_train: int, n_test: int, squared_norm: float = 1, *, whole_pool: boo
         n_test=n_test,
         squared_norm=squared_norm,
         pool_size="all" if whole_pool else None,
-        data_dir=folder if whole_pool else None,
     )
     return Data(*rows)
 
