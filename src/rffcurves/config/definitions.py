@@ -73,10 +73,13 @@ class Mistakes:
             raise InputError("\n".join(self.found))
 
 
-def unknown_key(name: str, known: Mapping[str, object] | list[str]) -> BadValue:
+def key_advice(name: str, known: Mapping[str, object] | list[str]) -> str:
     meant = OTHER_NAMES.get(name, OTHER_NAMES.get(name.lower(), ""))
-    advice = f"Did you mean {meant!r}?" if meant in known else suggest(name, known)
-    return BadValue(f"unknown key. {advice}")
+    return f"Did you mean {meant!r}?" if meant in known else suggest(name, known)
+
+
+def unknown_key(name: str, known: Mapping[str, object] | list[str]) -> BadValue:
+    return BadValue(f"unknown key. {key_advice(name, known)}")
 
 
 def mapping(value: object, example: str) -> dict[str, Any]:

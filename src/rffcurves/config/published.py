@@ -6,6 +6,7 @@ that extends it, or that a later file changes, is an experiment of its own and g
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 from typing import Any
 
@@ -63,10 +64,10 @@ class Original:
 
     def is_measured_by(self, definition: Definition) -> bool:
         """Whether `definition` differs from ours in no more than its averaging and its figure."""
-        if definition == self._definition():
+        if definition == self._definition:
             return True
         # A definition that was incomplete then measured nothing that could have changed since.
-        ours = self._measured(self._definition())
+        ours = self._measured(self._definition)
         return not ours or [e.members for e in ours] == [
             e.members for e in self._measured(definition)
         ]
@@ -81,10 +82,11 @@ class Original:
         if not found:
             return found
         # The series are those of the original figure, so that another `plot` keeps the verdicts.
-        before = self._definition()
+        before = self._definition
         drawn = self._measured(before) if before.get("plot") != definition.get("plot") else []
         return [replace(found[0], published=_in_series(self.published, drawn or found))]
 
+    @cached_property
     def _definition(self) -> Definition:
         try:
             return inherit(self.name, self.definitions, {})

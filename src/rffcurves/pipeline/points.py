@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.config.definitions import READERS, unknown_key
+from rffcurves.config.definitions import READERS, key_advice
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.schema.experiment import Member, swept_cell
 from rffcurves.core.schema.grid import AXES, GRID_COLUMNS
@@ -67,7 +67,7 @@ def _selected(published: Published, numbers: frozenset[str]) -> Iterator[tuple[i
     header = f"{published.points}, line {table.attrs['header_line']}"
     for name in table:
         if name not in known:
-            advice = str(unknown_key(str(name), known)).removeprefix("unknown key. ")
+            advice = key_advice(str(name), known)
             raise InputError(f"{header}: the column {name!r} is unknown. {advice}")
     for name in (*REQUIRED, *published.where):
         if name not in table:

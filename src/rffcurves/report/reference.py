@@ -9,32 +9,19 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from rffcurves.config.definitions import HOLDERS
 from rffcurves.config.load import Config
 from rffcurves.config.schema import config_schema
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.maps import MAPS
-from rffcurves.core.schema.data import File, Gaussian, Images
-from rffcurves.core.schema.experiment import Experiment, Plot
+from rffcurves.core.schema.data import Images
+from rffcurves.core.schema.experiment import Plot
 from rffcurves.core.schema.keys import Declared, own_keys
 from rffcurves.core.schema.published import Published
 from rffcurves.core.schema.quantities import QUANTITIES, SOURCES
-from rffcurves.core.schema.setups import KINDS, PARTS
 from rffcurves.core.system.atomic import atomic_write
 
-HOLDERS = {
-    holder.__name__: holder
-    for holder in (
-        Config,
-        Experiment,
-        Plot,
-        Published,
-        Images,
-        File,
-        Gaussian,
-        *KINDS.values(),
-        *PARTS.values(),
-    )
-}
+BY_NAME = {holder.__name__: holder for holder in (Config, Plot, Published, *HOLDERS)}
 REQUEST = re.compile(r"(<!-- table: ([\w ]+) -->\n)(?:\n?\|.*\n)*")
 
 
@@ -62,7 +49,7 @@ def _table(names: list[str]) -> str:
         rows = [("`features`", "the features of z = wᵀx"), ("---",) * 2]
         rows += [(f"`{name}`", each.formula) for name, each in MAPS.items()]
     else:
-        keys = {key: each for name in names for key, each in own_keys(HOLDERS[name]).items()}
+        keys = {key: each for name in names for key, each in own_keys(BY_NAME[name]).items()}
         if names[0] in ("File", "Gaussian"):  # These follow the images, which have some keys too.
             keys = {key: each for key, each in keys.items() if key not in own_keys(Images)}
         rows = [("key", "default", "meaning"), ("---",) * 3]
