@@ -53,6 +53,7 @@ def theory_curves(
     method: str = Solver.method,
     tolerance: float = Solver.tolerance,
     seed: int = Curves.seed,
+    check: bool = True,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Predict the errors of ridge regression on random features, without drawing any.
@@ -94,6 +95,9 @@ def theory_curves(
         MSE if there is no test set.
     seed : int
         The seed of the iterative method's random vectors.
+    check : bool
+        Whether to hold the theory against real fits of a small copy of the problem. False asks for
+        the formula's value, however far off it is. docs/validity.md describes the check.
     progress : bool
         Whether to show a progress bar.
 
@@ -139,7 +143,7 @@ def theory_curves(
     model = _theory_model(gamma, kernel, features)
     grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
     solver = arguments.solver(method, tolerance)
-    return _predicted(THEORY, samples, grid, model, solver, seed, progress)
+    return _predicted(THEORY, samples, grid, model, solver, seed, progress, check)
 
 
 def kernel_curves(
@@ -267,12 +271,13 @@ def theory_outputs(
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
+    check: bool = True,
 ) -> tuple[Array, Array]:
     """Predict the mean and the variance of the output on each test row, over the random features.
 
     Parameters
     ----------
-    X, y, X_test, n_frequencies, ratio, penalty, gamma, kernel, features
+    X, y, X_test, n_frequencies, ratio, penalty, gamma, kernel, features, check
         As in `theory_curves`, with one number for N and one for λ.
 
     Returns
@@ -294,7 +299,9 @@ def theory_outputs(
     model = samples.resolve(_theory_model(gamma, kernel, features))
     work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
     require_memory(work.theory_bytes(), "This prediction")
-    _warn(cautions(samples, model, [THEORY], Grid(n_frequencies=point[:1], penalty=point[1:])))
+    _warn(
+        cautions(samples, model, [THEORY] * check, Grid(n_frequencies=point[:1], penalty=point[1:]))
+    )
     mean, variance = output_moments(samples.X, Y, test, *point, model)
     return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
 
@@ -351,14 +358,21 @@ def _theory_model(gamma: object, kernel: object, features: object) -> Model:
 
 
 def _predicted(
-    source: str, samples: Samples, grid: Grid, model: Model, solver: Solver, seed: int, shown: bool
+    source: str,
+    samples: Samples,
+    grid: Grid,
+    model: Model,
+    solver: Solver,
+    seed: int,
+    shown: bool,
+    check: bool = False,
 ) -> pd.DataFrame:
     """Return the table of the theory or of the kernel limit, whichever `source` names."""
     seed = arguments.integer("seed", seed, 0)
     work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
     require_room(work, solver.method, [source], budget)
     model = samples.resolve(model)
-    doubts = cautions(samples, model, [source], grid)
+    doubts = cautions(samples, model, [source] * check, grid)
     _warn(doubts + work.slowness(solver.method, [source]), depth=2)
     with progress_bar(source.replace("_", " "), shown=shown) as advance:
         budget = replace(budget, progress=advance)
