@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rffcurves.library.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
     from rffcurves.library.spectrum import gram_spectrum
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "AccuracyWarning",
     "Advice",

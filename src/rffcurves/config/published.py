@@ -135,4 +135,5 @@ def _in_series(published: Published, experiments: list[Experiment]) -> Published
         raise ConfigError("published.ranks", f"{published.ranks!r} is not swept. Add it to sweep.")
     series = (*plot.panels, *filter(None, [plot.lines]))
     chosen = tuple(key for key in published.where if key in GRID_COLUMNS and key != plot.x)
-    return replace(published, series=series or chosen or ("quantity",), ratios=plot.ratios)
+    series = series or chosen or ("quantity",)
+    return replace(published, series=series, ratios=plot.ratios, best=bool(plot.best))

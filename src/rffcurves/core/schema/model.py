@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from rffcurves.core.maps import MAPS, FeatureMap, Function, KernelFunction, feature_map
 from rffcurves.core.maps.fourier import KERNELS
 from rffcurves.core.schema.keys import Key
-from rffcurves.core.schema.values import Choice, WordOr, invalid, positive
+from rffcurves.core.schema.values import Choice, WordOr, invalid, positive, truth
 
 METHODS = ("exact", "iterative")
 Gamma = float | Literal["scale"]
@@ -87,6 +87,14 @@ class Solver:
         float,
         Key(_tolerance, "The relative error of the test MSE that the iterative method must reach."),
     ] = 0.02
+    check: Annotated[
+        bool,
+        Key(
+            truth,
+            "`false` gives the theory's test error even where [its check](validity.md) finds it "
+            "far off, which is otherwise refused.",
+        ),
+    ] = True
     rough: bool = False
     """Whether the exact method may stop at about three digits, which is plenty for a mean over many
     data draws. It is no config key: a paper's protocol sets it."""

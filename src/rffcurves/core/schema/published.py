@@ -44,6 +44,8 @@ class Published:
     """The columns that tell the panels and lines apart. Each gets verdicts of its own."""
     ratios: tuple[float, ...] = ()
     """In a sweep of `n_train`, the values of N/n that name those panels and lines."""
+    best: bool = False
+    """Whether the plot has the curve of the best penalty, on which points may then lie."""
 
     @property
     def paper(self) -> str:

@@ -61,6 +61,12 @@ def text(value: object) -> str:
     return str(value)
 
 
+def truth(value: object) -> bool:
+    if (word := str(value).lower()) not in ("true", "false"):
+        raise invalid(value, "Expected true or false.")
+    return word == "true"
+
+
 def positive(value: object) -> float:
     if not SMALLEST <= (found := number(value, "a positive number")) <= LARGEST:
         raise invalid(value, f"Expected a positive number, from {SMALLEST:g} to {LARGEST:g}.")
