@@ -27,7 +27,6 @@ X, X_test = rng.normal(size=(2, 60, 5)) / 2
 y, y_test = np.sin(2 * X[:, 0]), np.sin(2 * X_test[:, 0])
 
 
-@pytest.mark.filterwarnings("ignore:y is off centre")
 @parametrize_with_checks([RFFRidge()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
@@ -45,7 +44,8 @@ def test_is_run_0_of_the_simulation(kernel, features):
     grid = {"n_frequencies": [0, 7, 30, 60, 200], "penalty": [0, 1e-9, 0.1]}
     runs = simulated_curves(X, y, X_test, y_test, **grid, **model, runs=1, seed=5)
     for row in runs.itertuples():
-        fit = RFFRidge(row.n_frequencies, row.penalty, **model, random_state=5).fit(X, y)
+        fit = RFFRidge(row.n_frequencies, row.penalty, **model, random_state=5, fit_intercept=False)
+        fit.fit(X, y)
         errors = [np.mean((fit.predict(A) - b) ** 2) for A, b in ((X, y), (X_test, y_test))]
         assert errors == pytest.approx([row.train_mse, row.test_mse], rel=1e-5, abs=1e-12)
 
@@ -115,7 +115,6 @@ def plain_ridge(model, rows, targets, weights):
     return ridge.fit(model._frequencies.features(rows), targets, weights)
 
 
-@pytest.mark.filterwarnings("ignore:y is off centre")
 @pytest.mark.parametrize("small_blocks", [False, True])
 @pytest.mark.parametrize("weights", [None, np.arange(60) % 4 / 2])
 @pytest.mark.parametrize("fit_intercept", [False, True])
@@ -133,7 +132,6 @@ def test_equals_ridge(count, penalty, fit_intercept, weights, small_blocks, monk
     np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-6, strict=True)
 
 
-@pytest.mark.filterwarnings("ignore:y is off centre")
 @given(
     cuts=st.lists(st.integers(1, 59), max_size=4, unique=True).map(sorted),
     count=st.sampled_from([0, 4, 50]),
@@ -198,13 +196,17 @@ def test_gamma_scale_is_scikit_learns(convert):
     )
 
 
-def test_an_off_centre_target_needs_an_intercept(recwarn):
-    with pytest.warns(AccuracyWarning, match="off centre.*fit_intercept=True") as caught:
-        RFFRidge().fit(X, y + 3)
-    assert caught[0].filename == __file__
-    RFFRidge().fit(X, y)
-    RFFRidge(fit_intercept=True).fit(X, y + 3)
-    assert not recwarn
+def test_by_default_the_origin_of_the_target_does_not_matter():
+    model = RFFRidge(random_state=0)
+    centred = clone(model).fit(X, y).predict(X_test)
+    np.testing.assert_allclose(model.fit(X, y + 1000).predict(X_test), centred + 1000, atol=1e-8)
+    assert model.score(X_test, y_test + 1000) > 0.7
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_a_pickle_keeps_its_own_intercept(fit_intercept):
+    model = pickle.loads(pickle.dumps(RFFRidge(5, fit_intercept=fit_intercept)))
+    assert bool(model.fit(X, y + 3).intercept_) is fit_intercept
 
 
 @pytest.mark.parametrize("weights", [-np.ones(60), np.zeros(60), np.ones(59), [np.nan] * 60])
@@ -217,7 +219,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
     monkeypatch.setattr(feature_matrix, "CACHE_BYTES", 0)
     rows = rng.normal(size=(100_000, 3)).astype(np.float32)
     tracemalloc.start()
-    RFFRidge(100, gamma="scale", fit_intercept=True).fit(rows, rows[:, 0]).predict(rows)
+    RFFRidge(100, gamma="scale").fit(rows, rows[:, 0]).predict(rows)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 200 * len(rows) / 5
@@ -227,7 +229,7 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_every_map_streams_through_a_pickle_to_plain_ridge(features, dtype):
     rows = (30 * X).astype(dtype)  # Unbounded features are large on these.
-    model = RFFRidge(20, 0.01, features=features, random_state=1, fit_intercept=True)
+    model = RFFRidge(20, 0.01, features=features, random_state=1)
     model = pickle.loads(pickle.dumps(model.partial_fit(rows[:9], y[:9])))
     model.partial_fit(sparse.csr_array(rows[9:]), y[9:])
     expected = plain_ridge(model, rows, y, None).predict(model._frequencies.features(X_test))
@@ -237,7 +239,7 @@ def test_every_map_streams_through_a_pickle_to_plain_ridge(features, dtype):
 
 @given(power=st.integers(-55, 55), method=st.sampled_from(["fit", "partial_fit"]))
 def test_the_unit_of_the_weights_does_not_matter_in_float32(power, method):
-    model, weights = RFFRidge(20, random_state=0, fit_intercept=True), 1 + np.arange(60) % 3
+    model, weights = RFFRidge(20, random_state=0), 1 + np.arange(60) % 3
     expected = clone(model).fit(X, y, weights).predict(X_test)
     getattr(model, method)(np.float32(X), y, weights * 10.0**power)
     np.testing.assert_allclose(model.predict(X_test), expected, atol=1e-5)
@@ -251,7 +253,7 @@ def test_gamma_scale_counts_a_weight_as_so_many_rows(seed, convert):
 
 
 def test_a_stream_says_when_its_first_batch_cannot_give_the_scale(recwarn):
-    model = RFFRidge(5, gamma="scale", fit_intercept=True)
+    model = RFFRidge(5, gamma="scale")
     for first in ((X[:1], y[:1]), (X[:3], y[:3], [0, 1, 0])):
         with pytest.raises(InputError, match="one row has no scale"):
             model.partial_fit(*first)

@@ -62,8 +62,8 @@ class _Seen:
 class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Ridge regression on random features, in memory that does not grow with the rows.
 
-    With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n. Neither
-    the rows nor the features are scaled.
+    With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n. With an
+    intercept, Σ and y are centred first. Neither the rows nor the features are scaled.
 
     Parameters
     ----------
@@ -82,15 +82,15 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         f(wᵀx).
     random_state : int, RandomState or None, default=None
         Draws the features. An integer gives those of run 0 of `simulated_curves` with that seed.
-    fit_intercept : bool, default=False
-        Whether to fit an intercept, which is not penalised.
+    fit_intercept : bool, default=True
+        Whether to fit an intercept, which is not penalised. The paper's model has none.
 
     Attributes
     ----------
     coef_ : ndarray of shape (features,) or (outputs, features)
         β. There are N features, or for "cos_sin" 2N, in which cosines and sines alternate.
     intercept_ : float or ndarray of shape (outputs,)
-        It is 0 unless `fit_intercept` is set.
+        It is 0 if `fit_intercept` is False.
     gamma_ : float
         The bandwidth that was used.
 
@@ -99,7 +99,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     >>> import numpy as np
     >>> X = np.linspace(-2, 2, 100)[:, None]
     >>> y = 10 + np.sin(2 * X[:, 0])
-    >>> model = RFFRidge(50, 1e-4, fit_intercept=True, random_state=0).fit(X, y)
+    >>> model = RFFRidge(50, 1e-4, random_state=0).fit(X, y)
     >>> model.score(X, y) > 0.99
     True
     """
@@ -112,7 +112,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         kernel: str = "gaussian",
         features: str | Function = "cos_sin",
         random_state: int | np.random.RandomState | None = None,
-        fit_intercept: bool = False,
+        fit_intercept: bool = True,
     ):
         self.n_frequencies = n_frequencies
         self.penalty = penalty
@@ -254,10 +254,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
         rows, targets = training_data(self, X, y, reset=is_first, multi_output=True)
         targets = target_matrix(targets)
-        weights = row_weights(sample_weight, len(targets))
-        if is_first and not self.fit_intercept:
-            _warn_if_off_centre(targets)
-        return rows, targets, weights
+        return rows, targets, row_weights(sample_weight, len(targets))
 
     def _feature_map(self, rows: Rows, weights: Array | None) -> tuple[Model, int, int]:
         """Return the model with a number for gamma, the number of features, and their seed."""
@@ -347,15 +344,3 @@ def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLik
     is_fourier = frequencies.activation in ("cos_sin", "phase")
     suffices = is_fourier and rows.dtype == np.float32 and penalty >= floor
     return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64
-
-
-def _warn_if_off_centre(targets: Array) -> None:
-    offset, spread = np.linalg.norm(targets.mean(axis=0)), np.linalg.norm(targets.std(axis=0))
-    if offset > spread:
-        warnings.warn(
-            f"y is off centre: its mean is {offset:.3g} from 0, and its standard deviation is "
-            f"{spread:.3g}. With no intercept, the outputs shrink towards 0. Pass "
-            "fit_intercept=True, or subtract the mean from y.",
-            AccuracyWarning,
-            stacklevel=4,
-        )
