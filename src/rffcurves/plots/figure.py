@@ -18,6 +18,7 @@ from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.covariance import marchenko_pastur, resolvent
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
+from rffcurves.plots.panel import BEST
 from rffcurves.plots.phase import phase_diagram, phase_transition
 from rffcurves.plots.rows import Tables, published_to_draw, rows_to_draw
 from rffcurves.plots.spectrum import gram_spectrum
@@ -29,9 +30,15 @@ STUDIES: dict[str, Callable[[Tables, Any], Figure]] = {
 """The figure of each kind of experiment other than `curves`."""
 
 
-def save_figure(tables: Tables, members: Sequence[Member], plot: Plot, to: Iterable[str]) -> None:
+def save_figure(
+    tables: Tables,
+    members: Sequence[Member],
+    plot: Plot,
+    to: Iterable[str],
+    note: str | None = None,
+) -> None:
     with print_style():
-        save(draw_figure(tables, members, plot), *to)
+        save(draw_figure(tables, members, plot, note=note), *to)
 
 
 def draw_figure(
@@ -40,12 +47,17 @@ def draw_figure(
     plot: Plot,
     published: pd.DataFrame | None = None,
     paper: str = "published",
+    note: str | None = None,
 ) -> Figure:
     """Return the figure. Call this inside `print_style`.
 
     `published` holds points to lay over it, which the legend credits to `paper`. It has the columns
-    `source`, `quantity` and `value`, with any axes and swept keys. A figure with points is always
-    one of lines, with every quantity that they have, and only the panels that they fall in.
+    `source`, `quantity` and `value`, with any axes and swept keys. A `penalty` of "best" puts a
+    point on the curve of `plot.best`, and an `outcome` of "fails" or "unchecked" marks it. A figure
+    with points is always one of lines, with every quantity that they have, and only the panels that
+    they fall in.
+
+    `note` is a warning to the reader. It stands under the title, even if that is empty.
     """
     setups, remarks = [member.setup for member in members], list[str]()
     if not isinstance(setups[0], Curves):
@@ -53,8 +65,9 @@ def draw_figure(
     else:
         if published is not None:
             plot = replace(plot, style="lines", y=(*plot.y, *published["quantity"].unique()))
-            if plot.best and "penalty" not in (plot.lines, *plot.panels):
-                plot = replace(plot, panels=(*plot.panels, "penalty"))  # A point has a fixed one.
+            at_best = "penalty" in published and (published["penalty"] == BEST).all()
+            if plot.best and not at_best and "penalty" not in (plot.lines, *plot.panels):
+                plot = replace(plot, panels=(*plot.panels, "penalty"))
         rows = rows_to_draw(tables, members, plot)
         plot = replace(plot, y=_quantities(plot.y, rows))
         if plot.style == "lines":
@@ -64,7 +77,8 @@ def draw_figure(
             draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows, plot)
     title = ", ".join([figure_title(setups, plot.ratios), *remarks])
-    set_title(figure, title if plot.title is None else plot.title)
+    title = title if plot.title is None else plot.title
+    set_title(figure, "\n".join(filter(None, (title, note))))
     return figure
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from rffcurves.core.schema.experiment import Plot
 from rffcurves.core.schema.quantities import SOURCES
+from rffcurves.core.targets import Array
 from rffcurves.plots.panel import (
     Colours,
     Curve,
@@ -24,8 +25,15 @@ from rffcurves.plots.panel import (
     y_label,
 )
 from rffcurves.plots.rows import select
-from rffcurves.plots.series import published_look
-from rffcurves.plots.style import WIDTH, chosen_size, one_legend, spread_over_panels, wrapped_panels
+from rffcurves.plots.series import FRAME, OUTCOMES, published_look
+from rffcurves.plots.style import (
+    MARKS,
+    WIDTH,
+    chosen_size,
+    one_legend,
+    spread_over_panels,
+    wrapped_panels,
+)
 from rffcurves.plots.text import literal, wrapped
 
 NARROWEST = 1.6
@@ -107,10 +115,24 @@ def _share_log_scale(block: Sequence[Axes]) -> None:
 
 def _overlay(axes: Axes, points: Sequence[Curve], colours: Colours, plot: Plot, paper: str) -> None:
     for each in points:
-        x, y = each.rows.dropna(subset=each.quantity)[[plot.x, each.quantity]].to_numpy(float).T
+        rows = each.rows.dropna(subset=each.quantity)
+        x, y = rows[[plot.x, each.quantity]].to_numpy(float).T
         look = published_look(each.source, colours.get(each.group))
         axes.plot(x, y, label=f"_published {each.key}", **look)
         axes.plot([], [], label=f"{literal(paper)}: {each.name}", **published_look(each.source))
         # An axis that cuts off our infinite peak must still show all points but their own peak.
         if not plot.y_limits and len(y) > 1 and (second := np.sort(y)[-2]) > axes.get_ylim()[1]:
             axes.set_ylim(top=1.15 * second)
+        if "outcome" in rows:
+            _mark_outcomes(axes, x, y, rows["outcome"].to_numpy())
+
+
+def _mark_outcomes(axes: Axes, x: Array, y: Array, outcomes: Array) -> None:
+    """Frame the points that do not pass. The frame of one outside the panel is on its edge."""
+    for outcome, (words, look) in OUTCOMES.items():
+        if (chosen := outcomes == outcome).any():
+            at = x[chosen], np.clip(y[chosen], *axes.get_ylim())
+            style = FRAME | look | {"zorder": MARKS}
+            axes.plot([], [], label=words, **style, scaley=False)
+            style |= {"zorder": 5, "clip_on": False, "in_layout": False}
+            axes.plot(*at, label=f"_{outcome}", **style, scaley=False)

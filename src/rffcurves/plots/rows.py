@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from rffcurves.core.schema.experiment import Member, Plot
 from rffcurves.core.schema.grid import AXES
@@ -75,6 +74,8 @@ def _with_paired_errors(
 def published_to_draw(published: pd.DataFrame, rows: pd.DataFrame, plot: Plot) -> pd.DataFrame:
     """Give published points the form of our `rows`: a column for each quantity, and N with N/n."""
     points = published.reset_index(drop=True)
+    if "penalty" in points:  # Beside "best", a file's numbers are read as text.
+        points["penalty"] = [each if each == BEST else float(each) for each in points["penalty"]]
     fixed = [key for key in (plot.x, "n_train") if key not in points and rows[key].nunique() == 1]
     points = points.assign(**{key: rows[key].iloc[0] for key in fixed})
     if "n_train" in points:
@@ -104,8 +105,9 @@ def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float]) -> pd.DataFram
 def select(table: pd.DataFrame, where: Mapping[str, Any], rtol: float = 1e-11) -> pd.DataFrame:
     """Return the rows that have the values in `where`. Keys that are not columns are ignored."""
     for key, value in where.items():
-        if key in table and is_numeric_dtype(table[key]) and not isinstance(value, str):
-            table = table[np.isclose(table[key], value, rtol=rtol, atol=0)]
+        if key in table and not isinstance(value, str):
+            numbers = pd.to_numeric(table[key], errors="coerce")
+            table = table[np.isclose(numbers, value, rtol=rtol, atol=0)]
         elif key in table:
             table = table[table[key].map(as_typed) == as_typed(value)]
     return table

@@ -24,6 +24,12 @@ CROWDED = 40
 HISTOGRAM = 0.45
 """The opacity of a histogram's bars."""
 BARS = " ± 2 s.e."
+OUTCOMES: dict[str, tuple[str, Look]] = {
+    "fails": ("point that fails", {"marker": "o", "color": "#D7001E", "markeredgewidth": 0.9}),
+    "unchecked": ("point too noisy to check", {"marker": "s", "color": "#555555"}),
+}
+"""The legend's words and the frame for a published point that does not pass."""
+FRAME: Look = {"linestyle": "", "markersize": 7, "markeredgewidth": 0.6, "fillstyle": "none"}
 
 
 def cycle() -> Sequence[Any]:
