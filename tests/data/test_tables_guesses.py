@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rffcurves.core.errors import InputError
+from rffcurves.core.errors import AccuracyWarning, InputError
+from rffcurves.core.labels import code_labels
+from rffcurves.data.matching import MatchColumns
 from rffcurves.data.tables import read_table
 from workbooks import workbook
 
@@ -72,24 +74,62 @@ def test_a_first_line_that_could_be_names_or_data_is_refused(read, header, targe
         read(f"{header}\n{rows}", target)
 
 
-@given(seed=SEEDS, column=st.sampled_from("ty"), rare=st.integers(4, 30))
-def test_common_spellings_are_warned_of_and_can_be_kept(read, seed, column, rare):
-    labels = np.random.default_rng(seed).permutation(["Mb"] * 40 + ["mb"] * rare + ["kb"] * 9)
+@pytest.mark.parametrize("column", "ty")
+@pytest.mark.parametrize(
+    "codes", ["kb Kb", "Rr RR rr", "q Q", "Mbps MBps", "AaBb AABB", "red Red", "yes yEs"]
+)
+def test_case_that_may_have_a_meaning_is_asked_about(read, column, codes):
+    first, *others = codes.split()
+    labels = [first] * 40 + others + ["x"] * 9
     data = {"t": np.resize([0.5, 2, 1], len(labels)), "y": np.arange(len(labels)) % 11}
-    merged, kept = (read(data | {column: labels}, keep_case=keep) for keep in (False, True))
-    assert f"in {column!r}" in merged.warnings[0] and "--keep-case" in merged.warnings[0]
-    found = kept.frame["t"] if column == "t" else np.array(kept.labels)[kept.targets.class_index]
-    assert (list(found), kept.doubts) == (list(labels), ())
+    data[column] = labels
+    with pytest.raises(InputError, match=rf"line 42, column '{column}'.*--keep-case.*--no-keep-"):
+        read(data)
+    for keep, expected in ((True, labels), (False, [first] * (len(labels) - 9) + ["x"] * 9)):
+        table = read(data, keep_case=keep)
+        classes = table.labels and np.array(table.labels)[table.targets.class_index]
+        assert list(table.frame["t"] if column == "t" else classes) == expected
+
+
+@pytest.mark.parametrize("word", ["no", "yes", "male", "são tomé", "driver's seat", "straße"])
+def test_the_usual_spellings_of_a_word_merge(read, word):
+    spellings = [word, word, word.upper(), word.title(), word.capitalize()] * 5
+    table = read({"t": spellings, "y": np.arange(25.0)})
+    assert (table.frame["t"].nunique(), table.doubts) == (1, ())
+
+
+def test_case_is_compared_with_the_training_rows_too(read):
+    old = {"t": ["MV", "Volt"] * 5, "y": np.arange(10.0)}
+    new = pd.DataFrame({"t": ["VOLT", "mV"], "y": [1, 2]})
+    table, content = read(old), new.to_csv(index=False)
+    with pytest.raises(InputError, match=r"'mV' .* from 'MV' of the training rows.*keep_case"):
+        read(content, like=table)
+    with pytest.raises(InputError, match=r"'mV' .* from 'MV' of the training rows.*keep_case"):
+        MatchColumns().fit(table.frame).transform(new)
+    assert list(MatchColumns().fit(table.frame).transform(new[:1])["t"]) == ["Volt"]
+    assert list(MatchColumns(keep_case=False).fit(table.frame).transform(new)["t"]) == [
+        "Volt",
+        "MV",
+    ]
+    with pytest.warns(AccuracyWarning, match="lack 'VOLT', 'mV'"):
+        MatchColumns(keep_case=True).fit(table.frame).transform(new)
+    for keep, expected in ((True, ["VOLT", "mV"]), (False, ["Volt", "MV"])):
+        assert list(read(content, like=table, keep_case=keep).frame["t"]) == expected
+        assert list(read(content, like=read(old, keep_case=keep)).frame["t"]) == expected
+
+
+def test_labels_in_an_array_keep_their_case():
+    assert code_labels("y", ["q", "Q", "Male", "male"]).classes == ("Male", "male", "Q", "q")
+
+
+def test_sodium_is_a_label_among_text_and_a_gap_among_numbers(read):
+    table = read({"a": [1.5, "Na", 2, 3, 4, 5, 6], "y": ["Na", "K"] * 3 + ["NA"]})
+    assert (table.labels, table.X[:, 0].tolist()) == (("K", "Na"), [1.5, 3, 2, 3, 4, 5])
 
 
 def test_stray_spellings_merge_with_a_note_only(read):
     table = read({"t": ["Rome"] * 30 + ["rome", "ROME"] + ["Rome "] * 9, "y": np.arange(41.0)})
     assert (set(table.frame["t"]), table.doubts) == ({"Rome"}, ())
-
-
-def test_a_target_that_merges_into_one_class_names_the_option(read):
-    with pytest.raises(InputError, match=r"in every row.*--keep-case"):
-        read({"a": np.arange(8) / 3, "y": list("aA") * 4})
 
 
 OTHER_SHEETS = {

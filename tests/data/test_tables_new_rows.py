@@ -42,7 +42,7 @@ def test_any_few_rows_in_any_order_of_columns_get_their_training_values(
 ):
     table, new = read_table(save(TRAINING), "y"), TRAINING.loc[rows, order].assign(extra="x")
     if shout:
-        new = new.assign(town=new["town"].str.upper(), y=new["y"].str.upper())
+        new = new.assign(town=new["town"].str.upper(), y=new["y"].replace("high", "HIGH"))
         new = new.rename(columns=str.upper)
     again = read_table(save(new, sep=";", decimal=","), target, like=table)
     assert again.feature_names == table.feature_names

@@ -12,19 +12,22 @@ from sklearn.utils.validation import check_is_fitted
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.columns import matching
-from rffcurves.data.tables.words import cleaned, folded, listing
+from rffcurves.data.tables.words import are_one_word, cleaned, folded, listing
 
 
 class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A pipeline's first step, which reads a DataFrame as `read_table` read the training rows.
 
     It finds the columns by name, in any order, and skips any others. Numbers may be text such as
-    "$1,200.50", and labels may differ in spaces or letter case. An array passes as it is.
+    "$1,200.50", and labels may differ in spaces. An array passes as it is.
 
     Parameters
     ----------
     decimal : {".", ","}, optional
         The decimal mark of numbers that are text. By default it is detected.
+    keep_case : bool, optional
+        Whether a label is new if it differs from a known one only in letter case. By default
+        "ROME" is taken for "Rome", and "mW" is refused where only "MW" is known.
 
     Examples
     --------
@@ -34,8 +37,9 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     [{'area': 55.0, 'town': 'Rome'}]
     """
 
-    def __init__(self, decimal: str | None = None):
+    def __init__(self, decimal: str | None = None, keep_case: bool | None = None):
         self.decimal = decimal
+        self.keep_case = keep_case
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the names of the columns, and the labels of those that hold text."""
@@ -64,7 +68,9 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
         columns = {name: X.iloc[:, own[same]] for name, [same] in found.items()}
         numbers = self._numbers({k: v for k, v in columns.items() if self.labels_[k] is None})
-        labels = {k: _labels(k, columns[k], known) for k, known in self.labels_.items() if known}
+        labels = {
+            k: _labels(k, columns[k], v, self.keep_case) for k, v in self.labels_.items() if v
+        }
         return pd.DataFrame(numbers | labels, index=X.index)[list(self.labels_)]
 
     def _numbers(self, columns: dict[str, "pd.Series[Any]"]) -> dict[str, Any]:
@@ -80,17 +86,30 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         }
 
 
-def _labels(name: str, column: "pd.Series[Any]", known: list[Any]) -> Any:
+def _labels(name: str, column: "pd.Series[Any]", known: list[Any], keep_case: bool | None) -> Any:
     """Return each cell as it is spelled among the `known` labels, and warn of the others."""
     labels = [label for label in known if pd.notna(label)]
     exact, loose = {cleaned(str(k)): k for k in labels}, {_key(k): k for k in reversed(labels)}
     # pandas takes the label "None" for a gap, unlike `read_table`.
     gap = "None" if "None" in exact and len(labels) == len(known) else np.nan
     codes, values = pd.factorize(column)
-    spelled = [
-        gap if cells.is_missing(text) else exact.get(text, loose.get(_key(text), text))
-        for text in map(cleaned, map(str, values))
-    ]
+
+    def spelling(text: str) -> Any:
+        if cells.is_missing(text):
+            return gap
+        label = exact.get(text, loose.get(_key(text), text))
+        theirs = cleaned(str(label))
+        if theirs == text or not isinstance(_key(text), str):
+            return label
+        if keep_case is None and not are_one_word([text, theirs]):
+            raise InputError(
+                f"{text!r} in column {name!r} differs only in letter case from {label!r} of the "
+                "training rows. Give MatchColumns keep_case=True if they mean different things, "
+                "or keep_case=False if they are one label."
+            )
+        return text if keep_case else label
+
+    spelled = [spelling(cleaned(str(value))) for value in values]
     if unknown := [label for label in spelled if label is not gap and label not in labels]:
         warnings.warn(
             f"The training rows lack {listing(unknown)} in column {name!r}, so the model has "

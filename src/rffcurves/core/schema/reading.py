@@ -44,8 +44,13 @@ class Reading:
     ] = None
     sheet: Annotated[str | None, Key(text, "The name of a workbook's sheet.")] = None
     keep_case: Annotated[
-        bool, Key(_truth, "Keep apart the labels that differ only in letter case.")
-    ] = False
+        bool | None,
+        Key(
+            _truth,
+            "`true` keeps apart the labels that differ only in letter case, and `false` merges "
+            "them. Without it, `Rome` and `ROME` merge, and `mW` beside `MW` is refused.",
+        ),
+    ] = None
 
     @classmethod
     def of(cls, **options: Any) -> "Reading":

@@ -13,16 +13,18 @@ from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.reading import flag
-from rffcurves.data.tables.words import IF_QUANTITY, Doubt, cleaned, folded, listing
+from rffcurves.data.tables.words import IF_QUANTITY, are_one_word, cleaned, folded, listing
 
 Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
 
 _TRUTH = {"false": 0.0, "true": 1.0}
 # Unicode's NFKC form would do more, but it turns 10² into 102.
 _TYPOGRAPHY = str.maketrans("−–－＋．’\u00a0\u2007\u2009\u202f", "---+.'    ", "\u200b\ufeff")
-_MISSING = re.compile(r"|na|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE)
-# These mean a missing value among numbers, but are ordinary labels in a column of text.
-_MISSING_NUMBER = {"none", "."}
+_MISSING = re.compile(
+    r"|(?-i:NA|na)|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE
+)
+# These mean a missing value among numbers, but are ordinary labels in a column of text, as Na is.
+_MISSING_NUMBER = {"none", ".", "na"}
 _MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF)"
 _WITH_UNIT = re.compile(
     rf"(?P<open>\()?(?P<sign>[+-]?)(?P<before>{_MONEY})? ?(?P<number>[+-]?[\d.,][\d.,' ]*?)"
@@ -286,11 +288,12 @@ def bare_numbers(column: Column, decimal: str, cure: str) -> NDArray[np.float64]
 
 
 def to_labels(
-    column: Column, notes: list[str], keep_case: bool, known: Iterable[str] = ()
+    column: Column, notes: list[str], keep_case: bool | None, known: Iterable[str] = ()
 ) -> "pd.Series[Any]":
     """Return the text, with one spelling for labels that differ only in spaces or letter case.
 
     That is the spelling among the `known` labels of the training rows, or else the commonest.
+    Unless `keep_case` decides it, a difference of case that may have a meaning is refused.
     """
     if column.is_parsed:
         column = replace(column, cells=column.cells.astype(str))
@@ -303,19 +306,18 @@ def to_labels(
             f"Took {column.name!r} for codes, since {column.padded!r} starts with a zero. "
             + IF_QUANTITY
         )
+    trained = {key(label): label for label in known}
+    chosen = {name: trained.get(name, cleaned(same[0])) for name, same in spellings.items()}
+    for name, same in spellings.items():
+        if keep_case is None and not are_one_word([chosen[name], *map(cleaned, same)]):
+            other = next(cell for cell in same if cleaned(cell) != chosen[name])
+            raise InputError(
+                f"{other.strip()[:40]!r} ({column.place(other)}) differs only in letter case from "
+                f"{chosen[name][:40]!r}{' of the training rows' * (name in trained)}. Pass "
+                "--keep-case [keep_case: true] if they mean different things, or --no-keep-case "
+                "[keep_case: false] if they are one label."
+            )
     merged = [same for same in spellings.values() if len(same) > 1]
     notes += [f"Took {listing(same)} as one label." for same in merged[:6]]
-    for same in merged:
-        others = sum(counts[cell] for cell in same if cleaned(cell) != cleaned(same[0]))
-        if others >= max(3, counts[same[0]] / 20):
-            notes.append(
-                Doubt(
-                    f"Took {listing(same)} in {column.name!r} as one label, although more than "
-                    f"one spelling is common. If letter case matters, pass {flag('keep_case')}."
-                )
-            )
-            break
-    chosen = {name: cleaned(same[0]) for name, same in spellings.items()}
-    chosen |= {key(label): label for label in known}
     labels = column.mapped({cell: chosen[key(cell)] for cell in counts})
     return labels if counts else labels.astype(object)

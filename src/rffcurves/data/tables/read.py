@@ -94,7 +94,7 @@ def read_table(
     header_row: int | None = None,
     task: str | None = None,
     sheet: str | None = None,
-    keep_case: bool = False,
+    keep_case: bool | None = None,
     like: Table | None = None,
 ) -> Table:
     """Read a table of numbers and categories. Whatever is not given is detected.
@@ -116,8 +116,9 @@ def read_table(
         By default a target of text is classes, and one of numbers is a quantity.
     sheet : str, optional
         The name of a workbook's sheet.
-    keep_case : bool
-        Keep apart the labels that differ only in letter case.
+    keep_case : bool, optional
+        Whether labels that differ only in letter case stay apart. By default the usual spellings
+        of a word merge, as "Rome" and "ROME" do, and others are refused, as "mW" and "MW" are.
     like : Table, optional
         The training rows. The result then has their columns, spellings, coding and classes.
 
@@ -154,7 +155,8 @@ def read_file(
     with naming(path, notes):
         if like:
             first = like._reading or Reading()
-            reading = replace(reading, drop=first.drop, task=like._task, keep_case=first.keep_case)
+            keep_case = (reading if first.keep_case is None else first).keep_case
+            reading = replace(reading, drop=first.drop, task=like._task, keep_case=keep_case)
             found, features, labels = _matched(path, target, reading, like, notes)
         else:
             found = load_columns(path, target, reading, notes)

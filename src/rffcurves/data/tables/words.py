@@ -1,7 +1,8 @@
 """How names are compared, and the phrases that notes and errors share."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from string import capwords
 
 from rffcurves.core.errors import TooLargeError
 from rffcurves.core.system.memory import available_memory
@@ -23,6 +24,19 @@ def cleaned(name: str) -> str:
 def folded(name: str) -> str:
     """Return the form in which names and labels are compared."""
     return cleaned(name).casefold()
+
+
+def are_one_word(spellings: Collection[str]) -> bool:
+    """Tell whether labels that differ at most in letter case can only mean the same.
+
+    A word is typed in lower, UPPER or Title case as it comes. In a short code or in mixed case,
+    as with mW and MW, the case may carry the meaning.
+    """
+    return len(set(spellings)) == 1 or all(
+        (sum(map(str.isalpha, each)) >= 4 or each.lower() in ("yes", "no"))
+        and each in (each.lower(), each.upper(), each.title(), each.capitalize(), capwords(each))
+        for each in spellings
+    )
 
 
 def listing(items: Sequence[object]) -> str:
