@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.keys import Key, own_keys
-from rffcurves.core.schema.values import BadValue, Choice, ListOf, Whole, invalid, text
+from rffcurves.core.schema.values import BadValue, Choice, ListOf, Whole, text, truth
 
 TASKS = ("regression", "classification")
 
@@ -15,12 +15,6 @@ def flag(key: str, value: object = None) -> str:
     """Name an option both ways: as the command's flag, and as an experiment's key."""
     typed = "" if value is None else f" {shlex.quote(str(value))}"
     return f"--{key.replace('_', '-')}{typed} [{key}]"
-
-
-def _truth(value: object) -> bool:
-    if (word := str(value).lower()) not in ("true", "false"):
-        raise invalid(value, "Expected true or false.")
-    return word == "true"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +40,7 @@ class Reading:
     keep_case: Annotated[
         bool | None,
         Key(
-            _truth,
+            truth,
             "`true` keeps apart the labels that differ only in letter case, and `false` merges "
             "them. Without it, `Rome` and `ROME` merge, and `mW` beside `MW` is refused.",
         ),
