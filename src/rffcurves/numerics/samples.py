@@ -74,6 +74,14 @@ def scale_gamma(X: Array) -> float:
     return Entries.of(X).gamma
 
 
+def with_gap(columns: Columns, shares: Array) -> Columns:
+    """Add these shares of the test MSE, if there is one, to its uncertainty in quadrature."""
+    if "test_mse" not in columns:
+        return columns
+    gap = shares * np.where(shares > 0, columns["test_mse"], 0)
+    return columns | {"test_mse_uncertainty": np.hypot(columns.get("test_mse_uncertainty", 0), gap)}
+
+
 def take(columns: Columns, points: Array) -> Columns:
     """Pick from each column along its last axis, which runs over grid points."""
     return {name: values[..., points] for name, values in columns.items()}
