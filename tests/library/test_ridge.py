@@ -2,6 +2,7 @@ import pickle
 import tracemalloc
 from itertools import product
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -153,6 +155,26 @@ def test_a_stream_goes_on_from_a_pickle():
     model = pickle.loads(pickle.dumps(RFFRidge(9, random_state=0).partial_fit(X[:20], y[:20])))
     model.set_params(penalty=0.01).partial_fit(X[20:], y[20:])
     np.testing.assert_allclose(model.coef_, RFFRidge(9, 0.01, random_state=0).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize("mode", ["r", "r+", "c"])
+@pytest.mark.parametrize(("penalty", "fit_intercept"), [*product([0, 0.1], [False, True])])
+def test_a_stream_goes_on_from_a_mapped_file_and_leaves_it(mode, penalty, fit_intercept, tmp_path):
+    model, path = RFFRidge(9, penalty, random_state=0, fit_intercept=fit_intercept), tmp_path / "m"
+    joblib.dump(clone(model).partial_fit(X[:30], y[:30]), path)
+    stored = path.read_bytes()
+    loaded = joblib.load(path, mmap_mode=mode).partial_fit(X[30:], y[30:])
+    np.testing.assert_allclose(loaded.predict(X_test), model.fit(X, y).predict(X_test), atol=1e-9)
+    assert path.read_bytes() == stored
+
+
+@pytest.mark.slow
+def test_a_stream_in_worker_processes():
+    model = RFFRidge(200, random_state=0)  # joblib maps its sums, since they exceed 1 MB.
+    both, targets = MultiOutputRegressor(model, n_jobs=2), np.c_[y, X[:, 1]]
+    both.partial_fit(X[:30], targets[:30])
+    both.partial_fit(X[30:], targets[30:])
+    np.testing.assert_allclose(both.predict(X_test), model.fit(X, targets).predict(X_test))
 
 
 def test_the_pickle_of_a_fit_holds_neither_sums_nor_rows():

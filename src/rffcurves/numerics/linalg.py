@@ -1,6 +1,7 @@
 """The dense linear algebra that the numerics share. Only this module calls BLAS and LAPACK by name.
 
 Of a symmetric matrix, only the lower triangle is read. Matrices in Fortran order are not copied.
+What a function overwrites must be the caller's own array: SciPy ignores a read-only flag.
 """
 
 import numpy as np

@@ -32,6 +32,12 @@ class NormalEquations:
         added = float(len(features) if weights is None else weights.sum())
         if not added:
             return
+        # Loaded by joblib, these may be maps of a stored file, which must stay as it is. SciPy's
+        # BLAS would write even into a read-only one, and so crash the process.
+        self._matrix, self._products, self._feature_means, self._target_means = (
+            np.require(sums, requirements=["ENSUREARRAY", "OWNDATA", "WRITEABLE"])
+            for sums in (self._matrix, self._products, self._feature_means, self._target_means)
+        )
         if self.centred:
             features = self._centre(features, self._feature_means, weights, added)
             targets = self._centre(targets, self._target_means, weights, added)
