@@ -79,6 +79,9 @@ def test_the_library_refuses_what_a_control_group_cannot_hold(machine):
     [
         ({"SLURM_MEM_PER_NODE": "4096"}, 2**32 - OURS),
         ({"SLURM_MEM_PER_CPU": "1024", "SLURM_CPUS_ON_NODE": "4"}, 2**32 - OURS),
+        *[({"SLURM_MEM_PER_NODE": x}, 2**32 - OURS) for x in ("4G", "4gb", "4096M", "4194304K")],
+        ({"SLURM_MEM_PER_CPU": "0.5G", "SLURM_CPUS_ON_NODE": "8"}, 2**32 - OURS),
+        ({"SLURM_MEM_PER_NODE": "UNLIMITED", "SLURM_CPUS_ON_NODE": "4(x2)"}, 30 * GB),
         ({"SLURM_MEM_PER_NODE": "0"}, 30 * GB),
         ({"RFFCURVES_MEMORY_GB": "1.5"}, 1.5 * GB - OURS),
         ({"RFFCURVES_MEMORY_GB": "50", "SLURM_MEM_PER_NODE": "100"}, 50 * GB - OURS),
@@ -129,6 +132,13 @@ def test_the_peak_is_a_processs_own():
     ballast = np.ones(25_000_000)
     program = "from rffcurves.core.system.memory import *; b'1' * 50_000_000; print(peak_memory())"
     assert 5e7 < float(run([sys.executable, "-c", program], cwd=ROOT / "src")) < ballast.nbytes
+
+
+@linux_only
+def test_a_system_that_keeps_no_peak(tmp_path, monkeypatch):
+    (tmp_path / "status").write_text("Name:\tpython\nVmSize:\t9000 kB\nVmRSS:\t5000 kB\n")
+    monkeypatch.setattr(memory, "STATUS", tmp_path / "status")
+    assert memory.peak_memory() == OURS
 
 
 @pytest.mark.parametrize(

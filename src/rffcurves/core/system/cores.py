@@ -11,6 +11,10 @@ def usable_cores() -> int:
     counts = [os.cpu_count() or 1, *map(ceil, cgroups.cpu_quotas())]
     if hasattr(os, "sched_getaffinity"):
         counts.append(len(os.sched_getaffinity(0)))
-    if allocated := os.environ.get("SLURM_CPUS_ON_NODE"):
-        counts.append(int(allocated))
-    return min(counts)
+    return min(*counts, slurm_cores() or counts[0])
+
+
+def slurm_cores() -> int:
+    """Return the cores that Slurm has given us on this node, or 0 if it names no number."""
+    allocated = os.environ.get("SLURM_CPUS_ON_NODE", "").strip()
+    return int(allocated) if allocated.isdecimal() else 0

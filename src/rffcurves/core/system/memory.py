@@ -1,6 +1,7 @@
 """How much memory this process may still take, and refusing work that cannot fit in it."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +13,9 @@ import psutil
 
 from rffcurves.core.errors import MEMORY_VARIABLE, InputError, require_bytes
 from rffcurves.core.system import cgroups
+from rffcurves.core.system.cores import slurm_cores
 
+STATUS = Path("/proc/self/status")
 _allowance = ContextVar("allowance", default=inf)
 
 
@@ -48,12 +51,15 @@ def resident_memory() -> float:
 
 
 def peak_memory() -> float:
-    """Return the most bytes that this process has had resident."""
+    """Return the most bytes that this process has had resident.
+
+    Where the system keeps no peak, as under gVisor, this is what it has now.
+    """
     if sys.platform == "win32":
         return float(psutil.Process().memory_info().peak_wset)
     if sys.platform == "linux":  # There, getrusage would count the peak of our parent as ours.
-        status = Path("/proc/self/status").read_text()
-        return 1024.0 * int(status.partition("VmHWM:")[2].split()[0])
+        peak = re.search(r"VmHWM:\s*(\d+)", STATUS.read_text(errors="replace"))
+        return 1024.0 * int(peak[1]) if peak else resident_memory()
     import resource  # Windows lacks it.
 
     return float(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)  # In bytes, on macOS.
@@ -81,12 +87,15 @@ def _free_on_machine() -> float:
 
 
 def _slurm_allocation() -> float:
-    """Slurm enforces nothing unless a site tells it to. It counts in MiB, and 0 is a whole node."""
-    per_node, per_cpu, cpus = (
-        int(os.environ.get(f"SLURM_{name}") or 0)
-        for name in ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
-    )
-    return 2**20 * (per_node or per_cpu * max(cpus, 1)) or inf
+    """Slurm enforces nothing unless a site tells it to. 0 is a whole node."""
+    per_node, per_cpu = _slurm_bytes("SLURM_MEM_PER_NODE"), _slurm_bytes("SLURM_MEM_PER_CPU")
+    return per_node or per_cpu * (slurm_cores() or 1) or inf
+
+
+def _slurm_bytes(variable: str) -> float:
+    """Read a size as `--mem` takes it, in MiB unless it has a unit. Anything else sets no limit."""
+    size = re.fullmatch(r"(\d+(?:\.\d+)?)([KMGT]?)B?", os.environ.get(variable, "").strip().upper())
+    return float(size[1]) * 1024.0 ** " KMGT".index(size[2] or "M") if size else 0.0
 
 
 def _left_under_ulimits() -> Iterator[float]:
