@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
+from types import SimpleNamespace
 
 import pytest
 
@@ -93,10 +94,12 @@ class Site:
         (self.folder / command).write_text("\n".join([*lines, ""]), encoding="utf-8")
         (self.folder / command).chmod(0o755)
 
-    def write_job(self, threads=2, **resources):
+    def write_job(self, threads=2, commands="cd 'é'", **resources):
         job = {"threads": threads, "resources": {"mem_mb": 901, "runtime": 7} | resources}
         path = self.folder / "job.sh"
-        path.write_text(f"#!/bin/sh\n# properties = {json.dumps(job)}\ncd 'é'\n", encoding="utf-8")
+        path.write_text(
+            f"#!/bin/sh\n# properties = {json.dumps(job)}\n{commands}\n", encoding="utf-8"
+        )
         return str(path)
 
     @property
@@ -111,6 +114,7 @@ def site(scheduler, tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", str(folder))
     monkeypatch.setattr(script, "PAUSES_IN_SECONDS", (0, 0))
+    monkeypatch.setattr(script, "LATENCY_IN_SECONDS", 0)
     return Site(folder, scheduler)
 
 
@@ -183,28 +187,70 @@ def test_an_id_is_never_guessed(scheduler, site):
         *[("Slurm", [f"41 {x}"], "running") for x in ("PENDING", "RUNNING", "COMPLETING")],
         *[("Slurm", [f"41 {x}"], "failed") for x in ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")],
         ("Slurm", ["41 COMPLETED"], "success"),
-        ("Slurm", [("slurm_load_jobs error: Invalid job id specified", 1)], "success"),
+        ("Slurm", ["41 REVOKED\n41 RUNNING"], "running"),
+        ("Slurm", ["41 REVOKED\n41 TIMEOUT"], "failed"),
         *[("LSF", [f"41 {x}"], "running") for x in ("PEND", "RUN", "SSUSP", "WAIT", "UNKWN")],
         *[("LSF", [f"41 {x}"], "failed") for x in ("EXIT", "ZOMBI")],
         ("LSF", ["41 DONE"], "success"),
-        *[("LSF", [("Job <41> is not found", status)], "success") for status in (0, 255)],
         *[("SGE", [sge_queue({4: "Eqw", 41: x})], "running") for x in ("qw", "hRwq", "r", "tS")],
         ("SGE", [sge_queue({41: "dr"})], "failed"),
-        ("SGE", [sge_queue({4: "r", 410: "r"})], "success"),
-        ("SGE", [sge_queue({})], "success"),
         *[("PBS", [pbs_job(x)], "running") for x in "QHRE"],
         ("PBS", [pbs_job("C", "exit_status = 0")], "success"),
         ("PBS", [pbs_job("C", "exit_status = -11")], "failed"),
         ("PBS", [(IN_HISTORY, 35), pbs_job("F", "Exit_status = 0")], "success"),
         ("PBS", [(IN_HISTORY, 35), pbs_job("F", "Exit_status = 271")], "failed"),
-        ("PBS", [("qstat: Unknown Job Id 41.head", 153)], "success"),
-        ("PBS", [("qstat: Unknown Job Id Error 41.head", 153)], "success"),
     ],
 )
 def test_states(scheduler, answers, state, site, call):
     site.install(STATUS_COMMANDS[scheduler], *answers)
     assert call("status", "41").out == state + "\n"
     assert ["-x" in line.split() for line in site.asked] == [False, True][: len(answers)]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "answer", "with_no_note"),
+    [
+        ("Slurm", ("slurm_load_jobs error: Invalid job id specified", 1), "failed"),
+        ("Slurm", "41 REVOKED", "running"),
+        *[("LSF", ("Job <41> is not found", status), "failed") for status in (0, 255)],
+        ("SGE", sge_queue({4: "r", 410: "r"}), "failed"),
+        ("SGE", sge_queue({}), "failed"),
+        ("PBS", ("qstat: Unknown Job Id 41.head", 153), "failed"),
+        ("PBS", ("qstat: Unknown Job Id Error 41.head", 153), "failed"),
+        ("PBS", pbs_job("F", "substate = 91"), "failed"),
+        ("PBS", pbs_job("M", "substate = 94"), "running"),
+        ("PBS", pbs_job("M", "substate = 92"), "failed"),
+    ],
+)
+def test_where_the_scheduler_cannot_say_the_job_does(scheduler, answer, with_no_note, site, call):
+    site.install(STATUS_COMMANDS[scheduler], answer)
+    # Each turn gets the same id, so the first one's success must not count for the others.
+    for commands, exit_status, state in (
+        ("cd .. && true && exit 0 || exit 1", 0, "success"),
+        ("cd .. && false && exit 0 || exit 1", 1, "failed"),
+        ("kill $$", -15, with_no_note),
+    ):
+        job = call("submit", path := site.write_job(commands=commands)).out.strip()
+        assert call("status", job).out == with_no_note + "\n", "it has not run"
+        assert subprocess.run(["/bin/sh", path], cwd=site.folder.parent).returncode == exit_status
+        assert call("status", job).out == state + "\n"
+
+
+@pytest.mark.parametrize("scheduler", ["SGE"])
+def test_a_note_may_be_slow_to_appear(site, call, monkeypatch):
+    site.install("qstat", sge_queue({}))
+    call("submit", path := site.write_job(commands="true"))
+    monkeypatch.setattr(script, "LATENCY_IN_SECONDS", 60)
+    late = SimpleNamespace(monotonic=lambda: 0, sleep=lambda wait: wait and run(["/bin/sh", path]))
+    monkeypatch.setattr(script, "time", late)
+    assert call("status", "41").out == "success\n"
+
+
+@pytest.mark.parametrize("scheduler", ["SGE"])
+def test_snakemake_gets_one_thread_on_the_node_and_directives_stay_on_top(site, call):
+    call("submit", path := site.write_job(8, "#$ -l gpu\necho $OPENBLAS_NUM_THREADS"))
+    assert run(["/bin/sh", path], env={"OPENBLAS_NUM_THREADS": "64"}) == "1\n"
+    assert (site.folder / "job.sh").read_text(encoding="utf-8").splitlines()[2] == "#$ -l gpu"
 
 
 @pytest.mark.parametrize("scheduler", ["SGE"])
@@ -227,7 +273,7 @@ def test_a_job_that_sge_cannot_start_is_explained_and_deleted(site, call):
         ("LSF", "41 RUN\n41 DONE"),
         ("SGE", sge_queue({41: "x"})),
         ("SGE", sge_queue({4: "r"}).removesuffix("</job_info>")),
-        ("PBS", pbs_job("M")),
+        ("PBS", pbs_job("Z")),
     ],
 )
 def test_a_state_is_never_guessed(scheduler, answer, site):

@@ -13,11 +13,14 @@ This runs under the login node's own `python3`, so it keeps to what Python 3.6 h
 import getpass
 import json
 import math
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import time
+import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -70,13 +73,26 @@ ACCEPTED = {
 
 # These are the three states that Snakemake knows. A job that waits or is held counts as running.
 RUNNING, SUCCESS, FAILED = "running", "success", "failed"
-# The scheduler says that the job has ended, but no longer how. Snakemake looks for a successful
-# job's outputs, and they are written whole or not at all, so it still notices a failure.
-ENDED = SUCCESS
+# The scheduler may also say that a job has ended, but not how, or that it has gone to another
+# cluster. Its outputs prove nothing, as they may be an earlier run's. So each job leaves a note of
+# its exit status, which decides.
+ENDED, MOVED = "ended", "moved"
+# What a job runs. Snakemake gives each of its scripts the threads that they asked for. Its own
+# process needs none, and their buffers would count against a limit such as SGE's h_vmem.
+JOB = """\
+{header}export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
+(
+{commands}
+)
+status=$?
+echo $status > {note}
+exit $status
+"""
 
 SLURM_STATES = {
     RUNNING: "PENDING CONFIGURING RUNNING COMPLETING STAGE_OUT SUSPENDED STOPPED SIGNALING "
     "RESIZING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT",
+    MOVED: "REVOKED",
     SUCCESS: "COMPLETED",
     FAILED: "FAILED CANCELLED TIMEOUT OUT_OF_MEMORY NODE_FAIL BOOT_FAIL DEADLINE PREEMPTED",
 }
@@ -87,13 +103,15 @@ LSF_STATES = {
     FAILED: "EXIT ZOMBI",
 }
 # Torque calls a finished job C, and PBS Pro calls it F. Only its exit status tells of a failure.
-PBS_STATES = {RUNNING: "Q H W T R E S U", ENDED: "C F"}
+PBS_STATES = {RUNNING: "Q H W T R E S U", ENDED: "C F", MOVED: "M"}
 # The names under which SGE sites hand out memory.
 SGE_MEMORY = ("mem_free", "m_mem_free", "virtual_free", "h_rss", "h_vmem")
 
 # A scheduler may be busy or restarting, so a question that fails is put again after each pause.
 PAUSES_IN_SECONDS = (1, 2, 4, 8, 15, 30, 60, 60, 60, 60)
 TIMEOUT_IN_SECONDS = 60
+# A shared file system may take this long to show a new file.
+LATENCY_IN_SECONDS = 60
 
 
 class Answer(NamedTuple):
@@ -157,6 +175,9 @@ def submit(scheduler: str, jobscript: str) -> str:
         for word in option.split()
     ]
     LOGS.mkdir(parents=True, exist_ok=True)
+    note = LOGS / f"{uuid.uuid4().hex}.exit"
+    script = wrapped(script, note)
+    Path(jobscript).write_text(script, encoding="utf-8")
     # bsub hands a script's name to a shell, which would split it at a space. It can read the text.
     answer = run(command, script) if scheduler == "LSF" else run([*command, jobscript])
     if answer.exit_status:
@@ -164,7 +185,16 @@ def submit(scheduler: str, jobscript: str) -> str:
     ids = set(answer.lines(ACCEPTED[scheduler]))
     if len(ids) != 1:
         raise answer.error("Cannot tell the job's id. If the job is in the queue, cancel it.")
-    return str(ids.pop())
+    job = str(ids.pop())
+    (LOGS / f"{job}.note").write_text(note.name)  # The id was not known in time to name the note.
+    return job
+
+
+def wrapped(script: str, note: Path) -> str:
+    """Fill in JOB. The first comments stay on top, where schedulers look for directives."""
+    header, commands = re.findall(r"\A((?:#[^\n]*\n|\n)*)(.*)", script, re.DOTALL)[0]
+    place = os.fsencode(note.absolute()).decode("utf-8")  # Python 3.6 may take names for ASCII.
+    return JOB.format(header=header, commands=commands, note=shlex.quote(place))
 
 
 def job_values(scheduler: str, script: str) -> "dict[str, Any]":
@@ -221,7 +251,9 @@ def slurm_status(job: str) -> str:
     answer = ask(command, forgotten)
     if forgotten in answer.text:
         return ENDED
-    return translate(answer, rf"{words[0]} (\w+)", SLURM_STATES)
+    # In a federation, the cluster that has taken the job may be listed beside one that has lost it.
+    taken = rf"{words[0]} (?!REVOKED)(\w+)"
+    return translate(answer, taken if answer.lines(taken) else rf"{words[0]} (\w+)", SLURM_STATES)
 
 
 def lsf_status(job: str) -> str:
@@ -262,12 +294,37 @@ def pbs_status(job: str) -> str:
     if forgotten in answer.text:
         return ENDED
     state = translate(answer, r"job_state = (\w+)", PBS_STATES)
-    if state == ENDED and any(map(int, answer.lines(r"[Ee]xit_status = (-?\d+)"))):
-        return FAILED
+    if state == MOVED and answer.lines("substate = 9[123]"):  # It was deleted, finished or failed.
+        state = ENDED
+    exits = answer.lines(r"[Ee]xit_status = (-?\d+)")
+    if state == ENDED and exits:
+        return FAILED if any(map(int, exits)) else SUCCESS
     return state
 
 
 STATUS = {"Slurm": slurm_status, "LSF": lsf_status, "SGE": sge_status, "PBS": pbs_status}
+
+
+def status(scheduler: str, job: str) -> str:
+    """Return one of Snakemake's three states."""
+    state = STATUS[scheduler](job)
+    if state == MOVED:
+        return noted_state(job) or RUNNING
+    if state != ENDED:
+        return state
+    deadline = time.monotonic() + LATENCY_IN_SECONDS
+    while not noted_state(job) and time.monotonic() < deadline:
+        time.sleep(1)
+    return noted_state(job) or FAILED
+
+
+def noted_state(job: str) -> "str | None":
+    """Return how the job itself says that it ended, if it has."""
+    try:
+        noted = (LOGS / (LOGS / f"{job}.note").read_text()).read_text().strip()
+    except OSError:
+        return None
+    return {"": None, "0": SUCCESS}.get(noted, FAILED)
 
 
 def cancel(scheduler: str, *jobs: str) -> None:
@@ -290,7 +347,7 @@ def main(arguments: "list[str]") -> None:
     if arguments[0] == "submit":
         print(submit(scheduler, arguments[1]))
     elif arguments[0] == "status":
-        print(STATUS[scheduler](arguments[1]))
+        print(status(scheduler, arguments[1]))
     else:
         cancel(scheduler, *arguments[1:])
 
