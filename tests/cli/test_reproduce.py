@@ -3,13 +3,15 @@
 import io
 import re
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from rffcurves import __version__
 from rffcurves.cli import main
 from rffcurves.cli import reproduce as command
-from rffcurves.cli.watch import RunEnd
+from rffcurves.cli.watch import RunEnd, watch
 from runner import ENVIRONMENT, ROOT, SMALL, configure, tables
 from runner import run as run_words
 
@@ -92,6 +94,34 @@ def test_snakemake_is_told_of_our_cores_and_memory(typed, cores, resources, tmp_
     monkeypatch.setattr(command, "resident_memory", lambda: 1e8)
     monkeypatch.setattr(command, "watch", watch)
     assert main(["reproduce", *typed.split()]) == 7
+
+
+def test_a_profile_is_the_users_own_if_there_is_one_and_else_ours(tmp_path, monkeypatch):
+    def chosen():
+        return Path(command.snakemake_arguments(["--profile=slurm"])[1])
+
+    monkeypatch.chdir(tmp_path)
+    folders = SimpleNamespace(user_config_dir="home", site_config_dir="site")
+    monkeypatch.setattr("snakemake.common.get_appdirs", lambda: folders)
+    monkeypatch.setattr(command, "find_spec", lambda name: name)
+    Path("slurm").mkdir()
+    Path("slurm/41.out").touch()
+    assert chosen() == ROOT / "profiles/slurm"
+
+    monkeypatch.setattr(command, "find_spec", lambda name: None)  # Theirs may need no plugin.
+    for file in ("site/slurm/config.yaml", "home/slurm/config.v8+.yaml", "slurm/config.yaml"):
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        Path(file).write_text("jobs: 3")
+        assert chosen().samefile(Path(file).parent)
+
+
+@pytest.mark.parametrize("after", ["", "Complete log(s): x.log", "WorkflowError:\nIt failed."])
+def test_a_refusal_of_several_lines_is_passed_on_whole(after, tmp_path, capsys, monkeypatch):
+    message = "These files are not ours:\n  figures/mine.png\n  results/report.html\nMove them."
+    log = f"Building DAG of jobs...\nError: {message}\n{after}"
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert watch([sys.executable, "-c", f"raise SystemExit({log!r})"], tmp_path).status == 1
+    assert capsys.readouterr().err == f"rffcurves reproduce: {message}\n"
 
 
 def test_an_unwritable_home(tmp_path):

@@ -3,7 +3,7 @@
 import os
 import sys
 from argparse import Namespace
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir, redirect_stderr, suppress
 from importlib.util import find_spec
 from io import StringIO
 from pathlib import Path
@@ -76,21 +76,34 @@ def main(argv: list[str]) -> int:
 
 
 def snakemake_arguments(argv: list[str]) -> list[str]:
-    """Point `--profile NAME` at a shipped profile, and hold `--cores all` to a CPU quota."""
+    """Point `--profile NAME` at a profile's folder, and hold `--cores all` to a CPU quota."""
     words: list[str] = []
     for word in argv:
         words += word.split("=", 1) if word.startswith(("--profile=", "--cores=")) else [word]
     for at, name in enumerate(words[1:], start=1):
         if words[at - 1] in ("--cores", "-c") and name == "all":
             words[at] = str(usable_cores())
-        if words[at - 1] == "--profile" and name in PLUGINS and not Path(name).is_dir():
-            if find_spec(PLUGINS[name]) is None:
-                raise InputError(
-                    f"--profile {name} needs a plugin that is not installed. "
-                    f"Run: pip install {PLUGINS[name].replace('_', '-')}"
-                )
-            words[at] = str(WORKFLOW / "profiles" / name)
+        if words[at - 1] == "--profile" and name in PLUGINS:
+            words[at] = str(_profile(name))
     return words
+
+
+def _profile(name: str) -> Path:
+    """Return the user's profile of this name, from where Snakemake looks for one, or else ours."""
+    from snakemake.cli import get_profile_dir
+    from snakemake.common import get_appdirs
+
+    for folder in (Path.cwd(), get_appdirs().user_config_dir, get_appdirs().site_config_dir):
+        with suppress(OSError):  # We may not be allowed to look there.
+            if (theirs := Path(folder, name)).is_dir() and get_profile_dir(str(theirs)):
+                print(f"Using your profile {theirs}.", file=sys.stderr)
+                return theirs
+    if find_spec(PLUGINS[name]) is None:
+        raise InputError(
+            f"--profile {name} needs a plugin that is not installed. "
+            f"Run: pip install {PLUGINS[name].replace('_', '-')}"
+        )
+    return WORKFLOW / "profiles" / name
 
 
 def _parse(words: list[str]) -> Namespace:

@@ -13,6 +13,13 @@ from tqdm import tqdm
 TOTAL = re.compile(r"total +(\d+)$")
 PROGRESS = re.compile(r"(\d+) of (\d+) steps")
 FAILED_JOB = re.compile(r"^Error in rule (\w+):\n(?: .*\n)*? +log: (.*?\.log)", re.MULTILINE)
+REFUSAL = re.compile(
+    r"^Error(?::| in the config:) (.*?)"
+    r"(?=^(?:\[\w{3} \w{3} |\w+(?:Error|Exception)\b|Traceback|Error in rule|Complete log|"
+    r"Shutting down|Exiting because|Removing output|Trying to restart)|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+"""A message of the workflow's own, of any number of lines, up to the next of Snakemake's."""
 PASSED_ON = ("Warning: ", "Note: ")
 BAR = "{percentage:3.0f}%|{bar}| {n} of {total} jobs, {elapsed}"
 
@@ -77,7 +84,7 @@ def _reason(log: str, folder: Path) -> str:
             "Another run is using this folder, or one was killed. If none is running, run "
             "`rffcurves reproduce --unlock`, and then this command again."
         )
-    if ours := re.search(r"^Error: (.*)", log, re.MULTILINE):
-        return ours[1]
+    if ours := REFUSAL.search(log):
+        return ours[1].strip()
     first = re.search(r"^.*(Error|Exception)", log, re.MULTILINE)
     return log[first.start() if first else -2000 :].strip() or "Snakemake stopped with no message."
