@@ -1,5 +1,7 @@
 """The estimators that tune themselves, against the scikit-learn pipelines that they stand for."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -56,6 +58,8 @@ def test_is_rbf_sampler_and_ridge_classifier(names):
     model = RFFRidgeClassifierCV(64, random_state=2).fit(X, y)
     theirs = pasted(model, RidgeClassifier).fit(X, y)
     np.testing.assert_array_equal(model.classes_, theirs.classes_)
+    assert model.coef_.shape == theirs[-1].coef_.shape
+    assert model.intercept_.shape == theirs[-1].intercept_.shape
     np.testing.assert_allclose(model.decision_function(X), theirs.decision_function(X), atol=5e-3)
     assert np.mean(model.predict(X) == theirs.predict(X)) > 0.99
     assert list(model.path_)[3:] == ["validation_mse", "validation_error_rate"]
@@ -126,3 +130,17 @@ def test_bad_targets_are_named():
 def test_a_search_beyond_memory_is_refused():
     with pytest.raises(TooLargeError, match="max_components"):
         RFFRidgeCV(10**13).fit(*wave(20))
+
+
+class Named(RFFRidgeClassifierCV):
+    def __init__(self, name):
+        super().__init__(16, random_state=0)
+        self.name = name
+
+
+def test_a_subclass_with_a_required_argument_is_unpickled():
+    X, y = make_blobs(60, centers=2, random_state=1)
+    model = Named("mine").fit(X, y)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.name == "mine"
+    np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X))

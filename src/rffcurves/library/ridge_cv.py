@@ -65,7 +65,7 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Fill in the arguments that the pickle of an earlier release lacks."""
-        super().__setstate__(type(self)().get_params() | state)
+        super().__setstate__({"cv": None} | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -225,7 +225,7 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         As for `RFFRidgeCV`.
     path_ : DataFrame
         As for `RFFRidgeCV`, with `validation_error_rate` too.
-    coef_ : ndarray of shape (1, n_components_) for two classes, or else (classes, n_components_)
+    coef_ : ndarray of shape (n_components_,) for two classes, or else (classes, n_components_)
         The weights, as `RidgeClassifier` would have them.
     intercept_ : ndarray of shape (1,) or (classes,)
 
@@ -281,7 +281,7 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
             targets = Targets.from_labels(labels, classes.tolist())
             data = Examples(rows, targets, self._weights(labels, sample_weight))
             fit = self._search(data, labels, groups)
-        self.classes_, self.coef_, self.intercept_ = classes, fit.coef, fit.intercept
+        self.classes_, self.coef_, self.intercept_ = classes, fit.coef[0], fit.intercept
         if len(classes) > 2:  # RidgeClassifier codes the other classes as −1 instead of 0.
             self.coef_, self.intercept_ = 2 * fit.coef, 2 * fit.intercept - 1
         return self
