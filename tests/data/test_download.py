@@ -125,7 +125,7 @@ def test_one_message_lists_all_that_was_tried_and_the_cure(mirror, tmp_path):
     message = str(caught.value)
     for url, reason in reasons.items():
         assert message.count(f"{url}{IMAGES}: {reason}") == 1
-    assert "data_dir=FOLDER" in message
+    assert "data_dir=FOLDER" in message and "--config" not in message
     assert "disk" not in message
 
 

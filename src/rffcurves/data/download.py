@@ -48,7 +48,8 @@ def download(dataset: str, file: IdxFile, mirrors: Sequence[str], path: Path) ->
         f"Cannot download {DATASETS[dataset].title}'s {file.name}.gz. "
         f"Tried:{tried or ' nothing, as the list of mirrors is empty.'}\n"
         f"Get the files of this set another way, put them in FOLDER/{dataset}/, and run again "
-        "with --config data_dir=FOLDER data_source=auto. Or give other mirrors in the config."
+        "with data_dir=FOLDER. In the workflow, that needs data_source=auto, and you can also name "
+        "other mirrors."
     )
 
 
