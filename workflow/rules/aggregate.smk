@@ -4,9 +4,10 @@ rule aggregate:
         parts=graph.parts,
         trigger=table_trigger,
     output:
-        curves="results/{experiment}/curves.csv",
-        runs="results/{experiment}/runs.csv",
-        provenance="results/{experiment}/provenance.json",
+        # `update` keeps the old tables if the job fails.
+        curves=update("results/{experiment}/curves.csv"),
+        runs=update("results/{experiment}/runs.csv"),
+        provenance=update("results/{experiment}/provenance.json"),
     log:
         "results/_logs/{experiment}/aggregate.log",
     localrule: True

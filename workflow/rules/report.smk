@@ -27,6 +27,12 @@ rule audit:
         "../scripts/audit.py"
 
 
+RECEIPTS = [
+    *expand(rules.plot.output.receipt, experiment=BUILD),
+    rules.audit.output.receipt,
+]
+
+
 rule report:
     """One page with the verdicts, the figures, their tables and their provenance."""
     input:
@@ -34,6 +40,7 @@ rule report:
         figures=expand(rules.plot.output.png, experiment=BUILD),
         replication=rules.audit.output.replication,
         claims=rules.audit.output.claims,
+        receipts=RECEIPTS,
         trigger=partial(summary_trigger, "report"),
     output:
         page="results/report.html",
@@ -55,10 +62,13 @@ rule gallery:
         figures=expand(rules.plot.output.png, experiment=BUILD),
         replication=rules.audit.output.replication,
         claims=rules.audit.output.claims,
+        receipts=RECEIPTS,
+        trigger=gallery_trigger,
     log:
         "results/_logs/gallery.log",
     localrule: True
     params:
+        order=lambda wildcards: graph.gallery_order(),
         code=code_of("gallery"),
     script:
         "../scripts/gallery.py"

@@ -4,6 +4,7 @@
 import re
 import runpy
 import sys
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +22,9 @@ from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, images_path
 from rffcurves.pipeline.job import extend_path
 from rffcurves.pipeline.notices import notices
-from rffcurves.pipeline.trigger import TRIGGER, must_rebuild, start_run
+from rffcurves.pipeline.trigger import TRIGGER, Guard, start_run
 from rffcurves.report.audit.shipped import SHIPPED, caption, category
+from rffcurves.store.ownership import root_of
 
 
 def overrides():
@@ -33,23 +35,35 @@ def overrides():
     return layers_of(given.configfiles, given.config_args or [])
 
 
-def trigger(receipt, order, outputs):
-    """Return an input that forces the rule to run if its receipt is out of date. See trigger.py."""
+@contextmanager
+def refusals():
     try:
-        is_stale = must_rebuild(receipt, order["recipe"], outputs)
-    except InputError as error:
+        yield
+    except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def root():
+    return root_of(rules.audit.log[0])
+
+
+@refusals()
+def trigger(receipt, order, outputs, name=""):
+    """Return an input that forces the rule to run if its receipt is out of date. See trigger.py."""
+    is_stale = guard.must_rebuild(root(), receipt, order, outputs, name)
     return local(TRIGGER) if is_stale else ancient(local(TRIGGER))
 
 
+@refusals()
 def table_trigger(wildcards):
-    outputs = expand(rules.aggregate.output, **wildcards)
-    return trigger(outputs[-1], graph.table_order(wildcards.experiment), outputs)
+    name, outputs = wildcards.experiment, expand(rules.aggregate.output, **wildcards)
+    return trigger(outputs[-1], graph.table_order(name), outputs, name)
 
 
+@refusals()
 def figure_trigger(wildcards):
-    outputs = expand(rules.plot.output, **wildcards)
-    return trigger(outputs[-1], graph.figure_order(wildcards.experiment), outputs)
+    name, outputs = wildcards.experiment, expand(rules.plot.output, **wildcards)
+    return trigger(outputs[-1], graph.figure_order(name), outputs, name)
 
 
 def summary_trigger(stage, wildcards):
@@ -57,20 +71,29 @@ def summary_trigger(stage, wildcards):
     return trigger(outputs.receipt, graph.summary_order(stage), outputs)
 
 
+@refusals()
+def gallery_trigger(wildcards):
+    guard.require_harmless(root(), graph.gallery_order())
+    return local(TRIGGER)
+
+
 extend_path()
 try:
     layers = overrides()
     graph = Graph(load_config(*layers))
-    if workflow.is_main_process:
-        graph.check_points()
+    built = graph.config.build if workflow.is_main_process else ()
+    notes = [note for name in built for note in graph.points(name)["notes"]]
 except InputError as error:
     sys.exit(f"Error in the config: {error}")
 if workflow.is_main_process:
     start_run()
+    for note in notes:
+        logger.warning(f"Note: {note}")
     for notice in notices(graph, layers, SHIPPED):
         logger.warning(f"Warning: {notice}")
 
 BUILD = graph.config.build
+guard = Guard(graph, workflow.config_settings.configfiles)
 
 
 onstart:

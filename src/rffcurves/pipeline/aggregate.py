@@ -1,5 +1,6 @@
 """The rule aggregate: from the files of an experiment's jobs to its tables."""
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,17 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.core.schema.experiment import Member
 from rffcurves.core.schema.published import Published
 from rffcurves.core.schema.records import members_from
 from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.samples import Columns
-from rffcurves.pipeline.points import matched_points, require_values
+from rffcurves.pipeline.points import require_values
 from rffcurves.pipeline.provenance import provenance
 from rffcurves.pipeline.tables import Done, curves_tables
 from rffcurves.pipeline.tasks import Task
 from rffcurves.store.arrays import read_arrays
 from rffcurves.store.results import write_result
+
+PART = re.compile(r"[a-z]+\.[0-9a-f]{16}\.(npz|log)")
 
 
 def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> None:
@@ -53,10 +55,11 @@ def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> 
     joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
     record |= {"changed": True} if order["changed"] else {}
     if order["published"]:
-        published = Published(**order["published"])
-        joined["published"] = matched_points(published, [Member(*pair) for pair in members])
-        require_values(joined["published"], joined["curves"], published)
-        record["published"] = order["published"] | {"checksum": order["points_checksum"]}
+        points = order["points"]
+        joined["published"] = pd.DataFrame(points["columns"])
+        require_values(joined["published"], joined["curves"], Published(**order["published"]))
+        record["published"] = order["published"] | {"checksum": points["checksum"]}
+        record["notes_on_points"] = points["notes"]
     write_result(Path(curves_path).parent, joined, order["recipe"], record)
 
 
@@ -77,6 +80,6 @@ def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
 def remove_outdated(paths: Sequence[str], logs: Path) -> None:
     """Delete the files and logs that this experiment's jobs left under earlier settings."""
     current = {Path(path).stem for path in paths}
-    for file in (*Path(paths[0]).parent.glob("*.npz"), *logs.glob("*.*.log")):
-        if file.stem not in current:
+    for file in (*Path(paths[0]).parent.iterdir(), *logs.iterdir()):
+        if PART.fullmatch(file.name) and file.stem not in current:
             file.unlink(missing_ok=True)

@@ -50,9 +50,12 @@ def require_unchanged(code: Code) -> None:
         raise InputError("The code was edited while the workflow was running. Run it again.")
 
 
+def paths_of(files: list[str]) -> list[Path]:
+    return [SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])]
+
+
 def _digest(files: list[str]) -> str:
-    paths = SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])
-    return hashlib.sha256(b"".join(map(_file_digest, paths))).hexdigest()[:16]
+    return hashlib.sha256(b"".join(map(_file_digest, paths_of(files)))).hexdigest()[:16]
 
 
 @cache

@@ -9,6 +9,7 @@ not found after a change. A file with a fixed name, such as a figure, has its di
 everything downstream.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,12 +20,14 @@ from rffcurves.core.catalogue import EXTRACTS, PIXELS
 from rffcurves.core.errors import ConfigError, InputError
 from rffcurves.core.schema.data import Data, File, Gaussian, Images
 from rffcurves.core.schema.experiment import Experiment
+from rffcurves.core.schema.quantities import SIMULATION
 from rffcurves.core.schema.records import digest, record_of, settings_of
-from rffcurves.core.schema.setups import MarchenkoPastur, Resolvent, Setup, data_of
+from rffcurves.core.schema.setups import Curves, MarchenkoPastur, Resolvent, Setup, data_of
 from rffcurves.pipeline import resources
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.plan import plan
 from rffcurves.pipeline.resources import Needs, RowSize
+from rffcurves.store.ownership import PAGES, SUMMARIES, figure_files, table_files
 from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
@@ -54,6 +57,7 @@ class Graph:
         self._row_sizes: dict[Data, RowSize] = {}
         self._pools: dict[Data, Step] = {}
         self._steps: dict[str, dict[str, Step]] = {}
+        self._points: dict[str, Order] = {}
         self._table_orders: dict[str, Order] = {}
         # Planning may refuse an experiment, and that should happen before any job starts.
         for name in config.build:
@@ -112,6 +116,9 @@ class Graph:
                 "members": members,
                 "pools": [inputs.index(path) if path else None for path in pools],
                 "keeps_outputs": experiment.keeps_outputs and job.rule == "simulate",
+                "refuses": job.rule == "theory"
+                and not all(_simulates(setups[at]) for at in members)
+                and self._shows_a_test_error(experiment),
             }
             part = digest(
                 order, [digests[at] for at in members], inputs, code_of(job.rule)["digest"]
@@ -145,52 +152,83 @@ class Graph:
     def parts(self, wildcards: Wildcards) -> list[str]:
         return [step.path for step in self.steps(wildcards.experiment).values()]
 
+    def _shows_a_test_error(self, experiment: Experiment) -> bool:
+        """Whether one is plotted or judged. The theory's check says nothing of other columns."""
+        plot = experiment.plot
+        if plot.best or any(name.startswith("test_") for name in plot.y):
+            return True
+        judged = self.points(experiment.name)["columns"].get("quantity", ())
+        return any(name.startswith("test_") for name in judged)
+
+    def points(self, name: str) -> Order:
+        """Return the experiment's published points, as `columns`, and the `notes` on reading them.
+
+        Only the planner reads that file, so an edit during the run cannot reach a job.
+        """
+        experiment = self.config.experiments[name]
+        if not experiment.published:
+            return {"columns": {}, "notes": []}
+        if name not in self._points:
+            from rffcurves.pipeline.points import matched_points  # Slow to import.
+
+            try:
+                table = matched_points(experiment.published, experiment.members)
+            except InputError as error:
+                raise ConfigError(f"experiments.{name}.published", str(error)) from None
+            self._points[name] = {
+                "columns": table.to_dict("list"),
+                "notes": table.attrs.get("notes", []),
+                "checksum": file_checksum(experiment.published.path),
+            }
+        return self._points[name]
+
+    def files_read(self, names: Iterable[str]) -> list[Path]:
+        """Return the user's files of data and of points that these experiments read."""
+        experiments = [self.config.experiments[name] for name in names]
+        data = {data_of(setup) for each in experiments for setup in each.setups}
+        return [
+            *(path for each in data if isinstance(each, File) for path in each.paths),
+            *(each.published.path for each in experiments if each.published),
+        ]
+
     def table_order(self, name: str) -> Order:
         if name not in self._table_orders:
             experiment = self.config.experiments[name]
-            published = experiment.published
             order = {
                 "name": name,
                 "record": record_of([(each.setup, each.swept) for each in experiment.members]),
                 "best": experiment.plot.best,
                 "changed": experiment.is_changed,
-                "published": published and asdict(published),
-                "points_checksum": published and file_checksum(published.path),
+                "published": experiment.published and asdict(experiment.published),
+                "points": self.points(name),
             }
             recipe = digest(order, list(self.steps(name)), code_of("aggregate"))
-            self._table_orders[name] = order | {"recipe": recipe}
+            self._table_orders[name] = order | {"recipe": recipe, "writes": table_files(name)}
         return self._table_orders[name]
-
-    def check_points(self) -> None:
-        """Refuse a bad file of published points before any job starts."""
-        for name in self.config.build:
-            if published := (experiment := self.config.experiments[name]).published:
-                from rffcurves.pipeline.points import matched_points  # Slow to import.
-
-                try:
-                    matched_points(published, experiment.members)
-                except InputError as error:
-                    raise ConfigError(f"experiments.{name}.published", str(error)) from None
 
     def figure_order(self, name: str) -> Order:
         plot = asdict(self.config.experiments[name].plot)
-        made_from = self.table_order(name)["recipe"], plot, self._style, code_of("plot")
-        return {"plot": plot, "recipe": digest(made_from)}
+        recipe = digest(self.table_order(name)["recipe"], plot, self._style, code_of("plot"))
+        return {"plot": plot, "recipe": recipe, "reads": self._style, "writes": figure_files(name)}
 
     def summary_order(self, stage: str) -> Order:
         """Return the order of combine, audit or report, which read all the built experiments."""
-        if stage != "report":
-            tables = [self.table_order(name)["recipe"] for name in self.config.build]
-            return {"recipe": digest(tables, code_of(stage))}
-        figures = [self.figure_order(name) for name in self.config.build]
-        title = self.config.title
-        return {"title": title, "recipe": digest(figures, title, code_of(stage))}
+        order_of = self.figure_order if stage == "report" else self.table_order
+        recipes = [order_of(name)["recipe"] for name in self.config.build]
+        order: Order = {"title": self.config.title} if stage == "report" else {}
+        if stage == "report":
+            recipes.append(self.summary_order("audit")["recipe"])
+        recipe = digest(recipes, order, code_of(stage))
+        return order | {"recipe": recipe, "writes": SUMMARIES[stage]}
+
+    def gallery_order(self) -> Order:
+        return {"writes": [*PAGES, *(f"docs/gallery/{name}.png" for name in self.config.build)]}
 
     @cached_property
-    def _style(self) -> str:
+    def _style(self) -> dict[str, str | None]:
         """Matplotlib reads this file from the working folder, so the figures depend on it."""
         path = Path("matplotlibrc")
-        return file_checksum(path) if path.is_file() else ""
+        return {path.name: file_checksum(path) if path.is_file() else None}
 
     def experiment(self, wildcards: Wildcards) -> Experiment:
         return self.config.experiments[wildcards.experiment]
@@ -211,6 +249,10 @@ class Graph:
         """Size a job that reads one experiment's tables or, with no wildcard, all of them."""
         names = [wildcards.experiment] if wildcards else self.config.build
         return resources.table_needs([self.config.experiments[name] for name in names])
+
+
+def _simulates(setup: Setup) -> bool:
+    return isinstance(setup, Curves) and SIMULATION in setup.sources
 
 
 def _measure(data: Data) -> RowSize:

@@ -18,8 +18,9 @@ import psutil
 from rffcurves.core.errors import InputError, TooLargeError
 from rffcurves.core.locations import WORKFLOW
 from rffcurves.core.system.memory import held_to, peak_memory
-from rffcurves.pipeline.fingerprint import require_unchanged
-from rffcurves.store.receipts import write_receipt
+from rffcurves.pipeline.fingerprint import paths_of, require_unchanged
+from rffcurves.store.ownership import root_of, writing
+from rffcurves.store.receipts import edited, file_checksum, files_of, write_receipt
 
 
 def extend_path() -> None:
@@ -47,8 +48,11 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
     message, given = "", snakemake.resources.get("mem_mb") or inf
     try:
         order = snakemake.params.get("order", {})
-        require_unchanged(snakemake.params.code)
-        with held_to(_limit(given, snakemake.resources.get("estimated_mb"))):
+        with (
+            _reading(snakemake, order),
+            writing(root_of(snakemake.log[0]), order.get("writes", ())),
+            held_to(_limit(given, snakemake.resources.get("estimated_mb"))),
+        ):
             yield order
         if receipt := snakemake.output.get("receipt"):
             files = [path for path in snakemake.output if path != receipt]
@@ -69,6 +73,32 @@ def job(snakemake: Any) -> Iterator[dict[str, Any]]:
         Path(snakemake.log[0]).write_text(message + used, encoding="utf-8")
     if message:
         sys.exit(message.rstrip())
+
+
+@contextmanager
+def _reading(snakemake: Any, order: dict[str, Any]) -> Iterator[None]:
+    """Fail unless the code and the files that the job reads are as planned from start to end.
+
+    Pools and tables are not among them, since their checksums are verified as they are read.
+    """
+    expected = {Path(path): checksum for path, checksum in order.get("reads", {}).items()}
+    for receipt in snakemake.input.get("receipts", ()):
+        expected |= files_of(Path(receipt))
+    watched = [*paths_of(snakemake.params.code["files"]), *expected]
+    before = list(map(_stamp, watched))
+    require_unchanged(snakemake.params.code)
+    for path, checksum in expected.items():
+        if (file_checksum(path) if path.is_file() else None) != checksum:
+            raise edited(path)
+    yield
+    for path, stamp in zip(watched, before, strict=True):
+        if _stamp(path) != stamp:
+            raise edited(path)
+
+
+def _stamp(path: Path) -> int | None:
+    """Return a time that every write moves, even one that restores the content and its date."""
+    return path.stat().st_ctime_ns if path.is_file() else None
 
 
 def _limit(mem_mb: float, estimated_mb: float | None) -> float:

@@ -3,7 +3,7 @@
 A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
 is a JSON file with that recipe and the checksum of each of them. They are up to date if both still
 match. An experiment's provenance.json is the receipt of its tables, which is why every receipt
-lists its files under "tables".
+lists its files under "tables". Its `seal` is a checksum of the rest, which shows an edit.
 """
 
 import hashlib
@@ -27,6 +27,10 @@ def damaged(path: str | Path) -> InputError:
     return InputError(f"{path} is damaged or was edited. Delete it and run again to rebuild it.")
 
 
+def edited(path: str | Path) -> InputError:
+    return InputError(f"{path} was edited while the workflow was running. Run it again.")
+
+
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -43,7 +47,12 @@ def write_receipt(
     checksums = {os.path.relpath(file, folder): file_checksum(Path(file)) for file in files}
     receipt = {"format": FORMAT, **record, "recipe": recipe, "tables": checksums}
     with atomic_write(path) as file:
-        file.write(json.dumps(receipt, indent=2, ensure_ascii=False).encode() + b"\n")
+        sealed = receipt | {"seal": _seal(receipt)}
+        file.write(json.dumps(sealed, indent=2, ensure_ascii=False).encode() + b"\n")
+
+
+def _seal(receipt: Mapping[str, Any]) -> str:
+    return checksum(json.dumps({key: receipt[key] for key in receipt if key != "seal"}).encode())
 
 
 def read_receipt(path: Path) -> dict[str, Any]:
@@ -57,18 +66,24 @@ def read_receipt(path: Path) -> dict[str, Any]:
             f"{path} has format {receipt['format']}, which is newer than this rffcurves reads "
             f"({FORMAT}). Upgrade rffcurves, or move that folder away to build it anew."
         )
+    if receipt.get("seal") not in (None, _seal(receipt)):
+        raise damaged(path)
     return dict(receipt)
+
+
+def files_of(path: Path) -> dict[Path, str]:
+    """Return the files that the receipt at `path` lists, each with its checksum."""
+    listed = read_receipt(path)["tables"]
+    return {Path(os.path.normpath(path.parent / name)): listed[name] for name in listed}
 
 
 def is_current(path: Path, recipe: str) -> bool:
     """Whether the receipt at `path` has this recipe, and its files are as they were written."""
     try:
-        receipt = read_receipt(path)
-        return receipt["recipe"] == recipe and all(
-            file_checksum(Path(os.path.normpath(path.parent / name))) == expected
-            for name, expected in receipt["tables"].items()
+        return read_receipt(path)["recipe"] == recipe and all(
+            file_checksum(file) == expected for file, expected in files_of(path).items()
         )
     except NewerFormatError:
         raise
-    except (InputError, KeyError, AttributeError, OSError):
+    except (InputError, KeyError, TypeError, OSError):
         return False

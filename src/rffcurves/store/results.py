@@ -13,10 +13,9 @@ from rffcurves.core.schema.published import Published
 from rffcurves.core.schema.records import members_from
 from rffcurves.core.schema.setups import Setup
 from rffcurves.core.system.atomic import atomic_write
+from rffcurves.store.ownership import TABLES
+from rffcurves.store.ownership import overlay_path as overlay_path
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
-
-TABLES = ("curves", "runs", "draws", "dense", "best", "edges", "published")
-"""The first two are always written. docs/outputs.md says when the others are."""
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,6 @@ class Result:
     @property
     def is_changed(self) -> bool:
         return bool(self.provenance.get("changed"))
-
-
-def overlay_path(figure: str | Path) -> Path:
-    """Return where a figure stands again, with the published points laid over it."""
-    return Path(figure).parent / "published" / Path(figure).name
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
