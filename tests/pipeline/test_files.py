@@ -5,13 +5,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from experiments import build, define, steps
 from rffcurves import kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Targets
-from rffcurves.data.table_pool import table_pool
+from rffcurves.data.pools import draw_rows
+from rffcurves.pipeline import prepare_file as stage
 from rffcurves.pipeline.combine import combine
+from rffcurves.pipeline.prepare_file import check_file, prepare_file, table_pool
+from rffcurves.store.pools import read_pool
+from rffcurves.store.receipts import file_checksum
 from runner import SMALL
 
 OWN = SMALL | {"dataset": "own.csv", "target": "y", "classes": None, "penalty": [0.01, 1]}
@@ -198,3 +204,127 @@ def test_numbers_as_given_cannot_be_scaled(table):
     table.to_csv("own.csv", index=False)
     with pytest.raises(InputError, match="squared_norm: preprocess: none"):
         define(OWN | {"preprocess": "none", "squared_norm": 2}, build=["mine"])
+
+
+def repeated(sizes, seed=0):
+    """A pool with so many copies of each row, scattered, and the original of each row."""
+    rng = np.random.default_rng(seed)
+    origin = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    frame = pd.DataFrame(rng.normal(size=(len(sizes), 3)), columns=list("abc"))
+    frame.loc[::3, "a"] = np.nan
+    return table_pool(
+        frame.iloc[origin], Targets(rng.normal(size=(len(sizes), 1)))[origin], 1
+    ), origin
+
+
+def test_noise_cannot_be_learned_from_copies(table, tmp_path):
+    keys = {"n_train": 200, "n_test": 100, "n_frequencies": 200, "gamma": 8, "penalty": 0.1}
+    pd.concat([table] * 3).to_csv("own.csv", index=False)
+    result = build(define(OWN | keys | {"sources": ["simulation"]}), tmp_path)
+    assert result.curves["train_mse"].item() < 0.1 < 0.9 * table["y"].var()
+    assert result.curves["test_mse"].item() > 0.9 * table["y"].var()
+    assert result.provenance["data"]["notes"][-1].startswith("240 rows are copies")
+
+
+@given(st.lists(st.integers(1, 4), min_size=25, max_size=40), st.integers(0, 99), st.data())
+def test_training_sets_are_nested_and_have_no_copy_among_the_test_rows(sizes, seed, data):
+    pool, origin = repeated(sizes)
+    largest = data.draw(st.integers(1, sum(sizes) - 4))
+    n_test, previous, tests = sum(sizes) - largest - data.draw(st.integers(0, 3)), set(), set()
+    for n in sorted({1, (largest + 1) // 2, largest}):
+        try:
+            train, test = draw_rows(pool, n, n_test, np.random.default_rng(seed), largest)
+        except InputError:
+            assert sum(sizes) - largest - n_test < 3
+            return
+        assert previous < set(train) and len({*train, *test}) == n + n_test
+        assert not set(origin[train]) & set(origin[test])
+        previous, tests = set(train), tests | {tuple(test)}
+    assert len(tests) == 1
+
+
+def test_a_file_with_a_few_copies_can_be_used_whole():
+    pool, origin = repeated([1] * 60 + [3] * 20)
+    for seed in range(30):
+        train, test = draw_rows(pool, 70, 50, np.random.default_rng(seed))
+        assert len({*train, *test}) == 120 and not set(origin[train]) & set(origin[test])
+
+
+def test_a_row_with_many_copies_is_trained_on_as_often_as_any():
+    pool, origin = repeated([8] * 20 + [1] * 160)
+    draws = [draw_rows(pool, 160, 100, np.random.default_rng(seed)) for seed in range(200)]
+    shares = np.mean([[np.mean(origin[rows] < 20) for rows in draw] for draw in draws], axis=0)
+    np.testing.assert_allclose(shares, 0.5, atol=0.04)
+
+
+def test_without_copies_a_draw_is_the_start_of_a_permutation():
+    train, test = draw_rows(repeated([1] * 50)[0], 10, 15, np.random.default_rng(3), 20)
+    order = np.random.default_rng(3).permutation(50).tolist()
+    assert (train.tolist(), test.tolist()) == (order[:10], order[20:35])
+
+
+def test_the_rows_that_a_test_file_shares_are_counted(table, tmp_path):
+    [warning] = split(table[:87], table[80:], tmp_path).provenance["data"]["warnings"]
+    assert warning.startswith("test.csv: 7 of its 40 rows are copies of rows of own.csv")
+
+
+@pytest.mark.parametrize(
+    ("files", "keys", "message"),
+    [
+        (lambda t: (t[:80], t[90:]), SPLIT, "n_test is 40, but test_dataset has only 30 rows"),
+        (lambda t: (t, t[::-1]), SPLIT, "same rows as dataset own.csv.*Remove test_dataset"),
+        (lambda t: (t[:80], t[80:].assign(a=np.inf)), SPLIT, "^test.csv: 'inf' .line 2"),
+        (lambda t: (t.assign(u=["kB", "kb"] * 60), t), OWN, "^own.csv: .*keep_case"),
+        (lambda t: (t.assign(a=1, b=1, c=1), t), OWN, "Every feature .* is constant"),
+        (lambda t: (t.assign(y=np.sign(t["y"])), t), OWN | {"label_noise": 2}, "from 0 to 1"),
+        (
+            lambda t: (pd.concat([t[:30]] * 4), t),
+            OWN | {"n_train": 81, "n_test": 38},
+            "n_train 81 leaves 36 of the 120 rows .* copies",
+        ),
+        (
+            lambda t: (t, t),
+            {"kind": "gram_spectrum", "dataset": "own.csv", "target": "y"}
+            | {"n_train": 121, "n_frequencies": 9},
+            "more than the 120 rows",
+        ),
+    ],
+)
+def test_what_a_job_would_refuse_is_found_beforehand(table, files, keys, message):
+    for name, rows in zip(("own.csv", "test.csv"), files(table), strict=True):
+        rows.to_csv(name, index=False)
+    with pytest.raises(InputError, match=message):
+        check_file(define(keys).setups)
+
+
+def test_the_check_reads_a_file_once_until_it_changes(table, monkeypatch):
+    reads, read = [], stage.read_file
+    monkeypatch.setattr(stage, "read_file", lambda *a, **k: reads.append(a) or read(*a, **k))
+    for shift in (1, 2):
+        (table + shift).to_csv("own.csv", index=False)
+        for keys in ({}, {"squared_norm": 2}, {"n_train": 30}):
+            check_file(define(OWN | keys).setups)
+        assert len(reads) == shift
+
+
+def test_an_edit_that_is_undone_never_reaches_the_pool(table, monkeypatch):
+    table.to_csv("own.csv", index=False)
+    order = {
+        "data": {"dataset": "own.csv", "target": "y"},
+        "checksums": [file_checksum(Path("own.csv"))],
+        "outdates": {"files": "file", "contents": "file"},
+    }
+    read = stage.read_file
+
+    def read_during_an_edit(*arguments, **options):
+        (table + 1).to_csv("own.csv", index=False)
+        found = read(*arguments, **options)
+        table.to_csv("own.csv", index=False)
+        return found
+
+    monkeypatch.setattr(stage, "read_file", read_during_an_edit)
+    prepare_file(order, "pool.npz")
+    np.testing.assert_allclose(read_pool("pool.npz")[0].rows, table[list("abc")])
+    table[1:].to_csv("own.csv", index=False)
+    with pytest.raises(InputError, match=r"own\.csv was edited"):
+        prepare_file(order, "pool.npz")

@@ -81,6 +81,8 @@ def draw_rows(
 
     `test_start` sets that many rows aside for training, even if `n_train` is smaller. So calls that
     differ only in `n_train` get the same test rows, and each training set holds the smaller ones.
+
+    The copies of a table's row stay on one side, unless a test file has made the split.
     """
     strata, apart = pool.strata, pool.for_testing
 
@@ -102,6 +104,8 @@ def draw_rows(
             f"n_train {reserved} and n_test {n_test} need more than the {len(strata)} rows that "
             "there are. Lower n_train or n_test."
         )
+    elif isinstance(pool, TablePool) and n_test:
+        training = [_copies_together(training[0], pool.first_copy, reserved, n_test)]
     starts = _shares(reserved, training)
     left = [rows[start:] for rows, start in zip(training, starts, strict=True)]
     testing = shuffled(True) if apart.any() else left
@@ -110,6 +114,34 @@ def draw_rows(
         for n, groups in ((n_train, training), (n_test, testing))
     )
     return train, test
+
+
+def _copies_together(order: Array, first_copy: Array, n_train: int, n_test: int) -> Array:
+    """Return `n_train` rows and then at least `n_test` others, none a copy of one of the former.
+
+    Copies follow their first row in `order`, so a set of any size is as likely to be trained on.
+    """
+    places = np.argsort(order)[first_copy]
+    order = np.argsort(places, kind="stable")
+    spare = len(order) - n_train - n_test
+    is_trained = np.isin(places[order], places[order[:n_train]])
+    if is_trained.sum() - n_train > spare:
+        # The rest of the last set would be missed. Smaller sets take its place, as far as they fit.
+        sizes, room = np.bincount(places), n_train
+        chosen = np.zeros(len(sizes), dtype=bool)
+        for place in np.flatnonzero(sizes):
+            chosen[place] = sizes[place] <= room
+            room -= sizes[place] * chosen[place]
+        if room:
+            left = np.flatnonzero(~chosen & (sizes > 0))
+            chosen[left[sizes[left].argmin()]] = True
+        is_trained = chosen[places[order]]
+    if len(test := order[~is_trained]) < n_test:
+        raise InputError(
+            f"n_train {n_train} leaves {len(test)} of the {len(order)} rows for n_test {n_test}, "
+            "since the copies of a row stay on one side. Lower n_train or n_test."
+        )
+    return np.concatenate([order[is_trained][:n_train], test])
 
 
 def _shares(count: int, groups: list[Array]) -> Array:

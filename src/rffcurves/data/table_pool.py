@@ -1,15 +1,11 @@
 """The pool of a user's table: its rows, and how a data draw turns them into the model's inputs."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.targets import Array, Targets
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -23,6 +19,8 @@ class TablePool:
     """The mean ‖x‖² to scale to, or NaN to use the rows as they are."""
     for_testing: Array
     """Which rows come from a test file. They are the last ones, and are never trained on."""
+    first_copy: Array
+    """For each row, the position of the first of its copies, which is its own if it has none."""
 
     @property
     def strata(self) -> Array:
@@ -54,41 +52,3 @@ class TablePool:
         frame = pd.DataFrame(self.rows).add_prefix("x")
         frame = frame.astype(dict.fromkeys(frame.columns[self.is_text], str))
         return np.asarray(preprocessor(frame).fit(frame.iloc[train]).transform(frame), dtype=float)
-
-
-def table_pool(
-    frame: "pd.DataFrame",
-    targets: Targets,
-    squared_norm: float | None,
-    test: "tuple[pd.DataFrame, Targets] | None" = None,
-) -> TablePool:
-    """Make the pool of a table, and of `test` rows that have its columns and classes.
-
-    A numeric target is centred, since the model has no intercept. With no `squared_norm`, all
-    numbers stay as they are.
-    """
-    parts = [(frame, targets), test] if test else [(frame, targets)]
-    is_text = ~frame.columns.isin(frame.select_dtypes("number").columns)
-    rows = np.vstack(
-        [
-            np.column_stack(
-                [
-                    _codes(part[name], frame[name]) if text else part[name]
-                    for name, text in zip(frame, is_text, strict=True)
-                ]
-            ).astype(float)
-            for part, _ in parts
-        ]
-    )
-    values = np.vstack([each.values for _, each in parts])
-    if squared_norm and not targets.classes:
-        values = values - targets.values.mean(axis=0)
-    norm, for_testing = np.asarray(squared_norm or np.nan), np.arange(len(rows)) >= len(frame)
-    return TablePool(rows, Targets(values, targets.classes), is_text, norm, for_testing)
-
-
-def _codes(labels: "pd.Series[Any]", training: "pd.Series[Any]") -> Array:
-    """Number the labels in the order of the training file's: −1 is missing, and −2 is unknown."""
-    known: Any = training.factorize(sort=True)[1]
-    codes = known.get_indexer(labels)
-    return np.where((codes < 0) & labels.notna(), -2, codes)

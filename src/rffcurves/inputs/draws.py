@@ -26,10 +26,16 @@ def pool_of(setup: WithData, stored: Pool | None, draw: int) -> Pool:
     return gaussian_pool(setup.data, largest, n_test, setup.seed, draw)
 
 
+def draw_positions(setup: WithData, pool: Pool, draw: int) -> tuple[Array, Array]:
+    """Return where in the pool the training and the test rows of data draw `draw` are."""
+    rng = generator(setup.seed, Stream.DATA_DRAW, draw)
+    return draw_rows(pool, *setup.rows_needed, rng, getattr(setup, "test_start", None) or 0)
+
+
 def draw_samples(setup: Curves, grid: Grid, stored: Pool | None, draw: int) -> Samples:
     """Return data draw `draw`, with the label noise and the test sets that `grid` asks for."""
-    pool, rng = pool_of(setup, stored, draw), generator(setup.seed, Stream.DATA_DRAW, draw)
-    train, test = draw_rows(pool, *setup.rows_needed, rng, setup.test_start or 0)
+    pool = pool_of(setup, stored, draw)
+    train, test = draw_positions(setup, pool, draw)
     X, X_test = pool.inputs(train, test)
     if setup.test_scaling == "own":
         X_test = _scaled_alone(X_test, setup.data)

@@ -149,10 +149,14 @@ def read_file(
     reading: Reading,
     like: Table | None = None,
     as_given: bool = False,
+    name: str | Path | None = None,
 ) -> Table:
-    """Do the work of `read_table`. `as_given` refuses any cell that is not a plain number."""
+    """Do the work of `read_table`. `as_given` refuses any cell that is not a plain number.
+
+    If `path` is a copy of the user's file, `name` is what messages call it.
+    """
     notes: list[str] = []
-    with naming(path, notes):
+    with naming(name or path, notes):
         if like:
             first = like._reading or Reading()
             keep_case = (reading if first.keep_case is None else first).keep_case
@@ -160,8 +164,8 @@ def read_file(
             found, features, labels = _matched(path, target, reading, like, notes)
         else:
             found = load_columns(path, target, reading, notes)
-            name = found.target.name if found.target else None
-            features = choose_features(found.columns, name, notes, as_given or target is None)
+            goal = found.target.name if found.target else None
+            features = choose_features(found.columns, goal, notes, as_given or target is None)
             text = [c for c in features if c.kind not in ("numbers", "truth values")]
             if found.target and not as_given and has_labels(found.target, reading.task):
                 text.append(found.target)
