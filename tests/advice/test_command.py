@@ -77,12 +77,24 @@ def test_the_sheet_and_the_letter_case_reach_the_reader_and_the_pasted_lines(cap
     sheets = {"old": frame.to_csv(index=False), "new": table.to_csv(index=False)}
     Path("book.xlsx").write_bytes(workbook(**sheets))
     command = ["advise", "book.xlsx", "--target", "price", "--sheet", "new", "--gamma", "0.1"]
-    assert "--keep-case" in as_json(capsys, *command)["warnings"][0]
+    assert main(command) == 2
+    assert "--no-keep-case" in capsys.readouterr().err
     result = as_json(capsys, *command, "--keep-case")
     assert result["n_features_in"] == 4 and result["simulated_mse"] < 2
     exec(result["code"], names := {})
     assert np.mean((names["model"].predict(table) - table["price"]) ** 2) < 2
     assert names["predictions"] == pytest.approx(names["model"].predict(table))
+
+
+def test_merged_letter_case_reaches_the_pasted_lines(capsys):
+    units = np.resize(["kW", "KW", "hp"], 100)
+    table = frame[["x0"]].assign(unit=units, price=frame["x1"] + 9 * (units == "hp"))
+    table.to_csv("houses.csv", index=False)
+    result = as_json(capsys, *HOUSES, "--gamma", "0.1", "--no-keep-case")
+    assert result["n_features_in"] == 3
+    exec(result["code"], names := {})
+    assert names["predictions"] == pytest.approx(names["model"].predict(table))
+    assert np.mean((names["predictions"] - table["price"]) ** 2) < 2
 
 
 def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):

@@ -57,7 +57,7 @@ def advise(
     group: str | int | None = None,
     time: str | int | None = None,
     sheet: str | None = None,
-    keep_case: bool = False,
+    keep_case: bool | None = None,
 ) -> Advice:
     """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 

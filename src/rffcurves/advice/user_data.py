@@ -127,7 +127,7 @@ def from_file(path: Path, target: str, reading: Reading, roles: dict[str, Any]) 
         keywords = [f"{name}={value!r}" for name, value in options.items()]
         return ", ".join([f"read_table({str(user_path(path).absolute())!r}", *arguments, *keywords])
 
-    layout = replace(reading, drop=(), task=None, keep_case=False).given
+    layout = replace(reading, drop=(), task=None, keep_case=None).given
     loading = [
         f"table = {call(repr(target), **reading.given)})",
         f"inputs, targets = table.frame, {expression}",
@@ -142,7 +142,7 @@ def from_file(path: Path, target: str, reading: Reading, roles: dict[str, Any]) 
         script=Script(loading, f"{call('like=table', **layout)}).frame"),
         aside=aside,
         doubts=table.doubts,
-        matching={"decimal": reading.decimal},
+        matching={"decimal": reading.decimal, "keep_case": reading.keep_case},
     )
 
 

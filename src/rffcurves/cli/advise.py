@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -125,5 +125,9 @@ def _parser() -> ArgumentParser:
     add("--encoding", metavar="NAME", help="such as cp1251 or cp932")
     add("--header-row", type=int, metavar="LINE", help="the line of column names, or 0 for none")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--keep-case", action="store_true", help="keep apart labels that differ only in case")
+    add(
+        "--keep-case",
+        action=BooleanOptionalAction,
+        help="keep apart, or merge, all labels that differ only in letter case",
+    )
     return parser
