@@ -361,7 +361,11 @@ def test_fits_at_the_smaller_sizes_are_held_against_the_map(made):
         fits.index
     ]
     assert_allclose(beside.lines[0].get_data(), [theory, fits])
-    assert beside.get_title() == f"median gap {(fits / theory - 1).abs().median():.1%}"
+    gap, last = (theory / fits - 1).abs().median(), fits.index[-1][0]
+    assert beside.get_title() == f"N/n ≤ {last:g} only:\nmedian gap {gap:.1%}"
+    assert beside.get_ylabel() == "real fits, mean of 3 runs"
+    assert_allclose(line(beside.figure.axes[0], "reach")[0], last)
+    assert f"real fits end at N = {100 * last:.0f}" in legend(beside.figure)
 
 
 def test_the_phase_diagram_shows_the_theory_and_its_best_penalty(made):
@@ -370,11 +374,13 @@ def test_the_phase_diagram_shows_the_theory_and_its_best_penalty(made):
     assert_map_shows(left, result.curves, "ratio", "test_mse")
     assert_map_shows(right, result.curves, "ratio", "det_omega_inv")
     assert [bar.get_ylabel() for bar in bars] == ["test MSE", "det Ω⁻¹"]
-    best, transition, _ = left.lines
+    best, ends, transition, _ = left.lines
     assert transition.get_xydata().tolist() == [[0.5, 0], [0.5, 1]]
     plane = result.curves.pivot(index="ratio", columns="penalty", values="test_mse")
     known = np.isfinite(best.get_ydata())
     assert known.sum() > 50
+    least = plane.idxmin(axis=1)
+    assert_allclose(ends.get_xdata(), least.index[least.isin(plane.columns[[0, -1]])])
     assert_allclose(best.get_ydata()[known], plane.idxmin(axis=1)[known], rtol=0.11)
 
 

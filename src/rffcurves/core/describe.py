@@ -58,8 +58,9 @@ def assignment(key: str, value: Any) -> str:
     if key in ("kernel", "features", "teacher"):
         return f"{str(value).capitalize() if key == 'kernel' else value} {key}"
     symbol = (key in KEYS and KEYS[key].symbol) or label(key)
-    if (key.startswith("n_") or key == "dimension") and isinstance(value, Real):
-        return f"{symbol} = {float(value):,.7g}"
+    is_count = key.startswith("n_") or key == "dimension"
+    if is_count and isinstance(value, Real) and (float(value) >= 100 or float(value).is_integer()):
+        return f"{symbol} = {float(value):,.0f}"
     return f"{symbol} = {number(float(value)) if isinstance(value, Real) else value}"
 
 

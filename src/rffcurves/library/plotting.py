@@ -14,6 +14,7 @@ from matplotlib.text import Text
 
 from rffcurves.core.describe import KEYS
 from rffcurves.core.errors import InputError, suggest
+from rffcurves.core.maps.own_kernel import OwnKernel
 from rffcurves.core.schema.axes import longest_axis, suitable_scale
 from rffcurves.core.schema.experiment import MOST_LINES, Plot
 from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
@@ -22,6 +23,7 @@ from rffcurves.numerics.averages import pooled_sem
 from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
 from rffcurves.plots.rows import rows_to_draw
 from rffcurves.plots.scales import rounding_floor
+from rffcurves.plots.style import GREY
 from rffcurves.plots.text import font_families, literal
 from rffcurves.store.results import read_result
 
@@ -30,6 +32,8 @@ REPEATS = ("run", "data_draw")
 """Rows that differ only in these columns are averaged."""
 SETTINGS = tuple(name for name in ("experiment", *KEYS) if name != "runs")
 """The columns from which `x` and `lines` are chosen by default. A user may name any other."""
+NORMAL_FITS = "fits use normal features with\nthe kernel as their covariance"
+"""A kernel function has no features of its own, so the legend says what stands in for them."""
 
 
 def plot_curves(
@@ -41,10 +45,11 @@ def plot_curves(
 ) -> Axes:
     """Plot the theory as lines, the kernel limit as dashes and the simulation as markers.
 
-    Simulated runs become their mean, with bars of two standard errors. A vertical line marks the
-    phase transition, which is where the test error can peak. Fonts, sizes and colours follow
-    matplotlib's `rcParams`. The axes are scaled as in the workflow, except that no zero is lost to
-    a logarithmic y axis. `set_xscale` and `set_yscale` can change that.
+    Simulated runs become their mean, with bars of two standard errors. A prediction has a band of
+    two, from its `_sem` over data draws and its `_uncertainty`, if it has either. A vertical line
+    marks the phase transition, which is where the test error can peak. Fonts, sizes and colours
+    follow matplotlib's `rcParams`. The axes are scaled as in the workflow, except that no zero is
+    lost to a logarithmic y axis. `set_xscale` and `set_yscale` can change that.
 
     Parameters
     ----------
@@ -115,6 +120,10 @@ def _draw(ax: Axes, curves: list[Curve], x: str, names: list[str]) -> None:
     add_keys(ax, curves, colours)
     draw_panel(ax, curves, colours, Plot(x=x, x_scale=x_scale, y_scale=y_scale), ticks=6)
     ax.set_ylabel(y_label(names))
+    fits = [each.rows for each in curves if each.source == SIMULATION and "features" in each.rows]
+    is_normal = any((rows["features"] == OwnKernel.name).any() for rows in fits)
+    if is_normal and NORMAL_FITS not in ax.get_legend_handles_labels()[1]:
+        ax.plot([], [], linestyle="none", color=GREY, label=NORMAL_FITS)
     ax.legend()
     # The axes may have been made with fonts that cannot show the labels.
     for text in (*ax.xaxis.findobj(Text), *ax.yaxis.findobj(Text)):
@@ -285,10 +294,12 @@ def _averaged(table: pd.DataFrame, x: str, names: list[str], lines: str | None) 
     if not any(name in table for name in REPEATS):
         return table
     keys = list(dict.fromkeys(filter(None, ("source", x, lines))))
+    names = [*names, *(each for name in names if (each := f"{name}_uncertainty") in table)]
     values = table[names].to_numpy(float)
     draws = table["data_draw"].to_numpy() if "data_draw" in table else np.zeros(len(table))
     points = list(table.groupby(keys, sort=False).indices.values())
     means = np.array([values[at].mean(axis=0) for at in points])
-    errors = np.array([pooled_sem(values[at], np.nan_to_num(draws[at])) for at in points])
+    with np.errstate(invalid="ignore"):  # An infinite mean has no standard error.
+        errors = np.array([pooled_sem(values[at], np.nan_to_num(draws[at])) for at in points])
     columns = zip([*names, *(f"{name}_sem" for name in names)], [*means.T, *errors.T], strict=True)
     return table.iloc[[at[0] for at in points]].assign(**dict(columns))

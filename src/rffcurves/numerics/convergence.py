@@ -42,17 +42,13 @@ def kernel_convergence(
     n, c = len(X), n_frequencies / len(X)
     K = kernel_between(Model(gamma).map, X, X)
     whitener = lower_inverse(_factor(c * K, penalty)) * np.sqrt(c)
-    counts = [part.stop - part.start for part in chunks(n_frequencies, BLOCK)]
     # The Gram matrices have zeros above the diagonal, so K gets them too.
     K = np.asfortranarray(np.tril(K))
     halves = [np.zeros_like(K), np.zeros_like(K)]
     names = ("largest_entry", "spectral_norm", "relative_error", "trace")
     measured = np.empty((len(names), runs))
     for run in range(runs):
-        gram = np.zeros_like(K)
-        for block in draw_frequencies(Model(gamma), X.shape[1], counts, seed, run):
-            gram = add_gram(gram, block.features(X).T)
-        gram /= n
+        gram = _gram(X, n_frequencies, gamma, seed, run)
         Q = _resolvent(gram, penalty)
         halves[run % 2] += Q
         gram /= c
@@ -72,6 +68,28 @@ def kernel_convergence(
         "theory_trace": float(np.trace(theory) / n),
         "kernel_limit_trace": float(np.trace(limit) / n),
     }
+
+
+def resolvent_traces(
+    X: Array, n_frequencies: int, penalty: float, gamma: float, seed: int, runs: int
+) -> tuple[Array, float]:
+    """Return only tr Q/n of each run, and Theorem 1's. That takes a fraction of the time."""
+
+    def trace(gram: Array) -> float:
+        return float(np.sum(np.tril(lower_inverse(_factor(gram, penalty))) ** 2) / len(X))
+
+    each_run = [trace(_gram(X, n_frequencies, gamma, seed, run)) for run in range(runs)]
+    return np.array(each_run), trace(corrected_matrix(X, n_frequencies, penalty, Model(gamma)))
+
+
+def _gram(X: Array, n_frequencies: int, gamma: float, seed: int, run: int) -> Array:
+    """Return the lower triangle of one run's ΣΣᵀ/n."""
+    gram = np.zeros((len(X), len(X)), order="F")
+    counts = [part.stop - part.start for part in chunks(n_frequencies, BLOCK)]
+    for block in draw_frequencies(Model(gamma), X.shape[1], counts, seed, run):
+        gram = add_gram(gram, block.features(X).T)
+    gram /= len(X)
+    return gram
 
 
 def _factor(K: Array, penalty: float) -> Array:

@@ -28,10 +28,6 @@ from rffcurves.numerics.samples import Array, Columns, resolved, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 
 DENSITY_POINTS = 201
-FIRST_COLUMNS = (
-    *("largest_entry", "largest_entry_sem", "spectral_norm", "spectral_norm_sem"),
-    *("theory_error", "kernel_limit_error", "monte_carlo_floor"),
-)
 
 
 def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
@@ -87,21 +83,30 @@ def resolvent(setup: Resolvent, n: int) -> Columns:
 
 
 def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
+    """Measure the rows `X`, and tr Q/n also on two controls: normal rows of the same spread.
+
+    One control keeps the columns that it has at the smallest n. The other has n columns, and so
+    grows as Theorem 1 assumes. They show whether a gap that stays is due to fixed columns.
+    """
     seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
     n = len(X)
     N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
     each_run, overall = convergence.kernel_convergence(X, N, penalty, gamma, seed, runs)
+    predictions = {source: overall[f"{source}_trace"] for source in ("theory", "kernel_limit")}
+    compared = {source: (each_run["trace"], trace) for source, trace in predictions.items()}
+    for control, p in (("fixed_columns", min(setup.n_train)), ("growing_columns", n)):
+        spread = np.sqrt(X.var(axis=0).sum() / p)
+        rows = generator(seed, Stream.GAUSSIAN_DATA, 0).normal(scale=spread, size=(n, p))
+        compared[control] = convergence.resolvent_traces(rows, N, penalty, gamma, seed, runs)
+        each_run[f"{control}_trace"], overall[f"{control}_theory_trace"] = compared[control]
+    for name, (traces, predicted) in compared.items():
+        overall[f"{name}_trace_gap"] = np.sqrt(np.mean((traces - predicted) ** 2)) / traces.mean()
     curves = {"n_train": [n], "n_frequencies": N, "penalty": penalty, "runs": runs}
     means: dict[str, Any] = {}
     for name, values in each_run.items():
         means |= {name: values.mean(), f"{name}_sem": _sem(values)}
-    for source in ("theory", "kernel_limit"):
-        gaps = each_run["trace"] / overall[f"{source}_trace"] - 1
-        overall[f"{source}_trace_gap"] = float(np.sqrt(np.mean(gaps**2)))
-    # Scripts may read the columns of the first release by position, so those come first.
-    curves |= dict.fromkeys(FIRST_COLUMNS) | means | overall
     numbered = {"n_train": n, "data_draw": 0, "run": np.arange(runs)}
-    return _table("curves", curves) | _table("runs", numbered | each_run)
+    return _table("curves", curves | means | overall) | _table("runs", numbered | each_run)
 
 
 def gram_spectrum(setup: GramSpectrum, X: Array) -> Columns:

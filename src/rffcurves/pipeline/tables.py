@@ -15,7 +15,7 @@ from rffcurves.pipeline.tasks import Task
 Done = tuple[Task, Columns]
 ORDER = (
     *("source", "data_draw", "run", *GRID_COLUMNS, *QUANTITIES),
-    *("runs", *(f"{name}_sem" for name in QUANTITIES)),
+    *("runs", *(f"{name}_sem" for name in QUANTITIES), "at_range_end"),
 )
 
 
@@ -39,6 +39,8 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
             more = {"runs": setup.runs} | {f"{name}_sem": sem for name, sem in sems.items()}
         else:
             draws.append(_each(points, columns, "data_draw").assign(source=source))
+            if setup.data_draws > 1:
+                more = _errors_over_draws(columns)
         average = {name: values.mean(axis=0).ravel() for name, values in columns.items()}
         rest = pd.DataFrame({"source": source, **average, **more})
         means.append(pd.concat([points, rest], axis=1))
@@ -57,10 +59,27 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
     return {name: table[[c for c in ORDER if c in table]] for name, table in tables.items()}
 
 
+def _errors_over_draws(columns: Columns) -> dict[str, Any]:
+    """Return the standard error of each mean over the data draws. An infinite mean has none."""
+    with np.errstate(invalid="ignore"):
+        return {
+            f"{name}_sem": pooled_sem(values, np.arange(len(values))).ravel()
+            for name, values in columns.items()
+            if name != "test_mse_uncertainty"
+        }
+
+
 def at_best_penalty(curves: pd.DataFrame) -> pd.DataFrame:
-    """Keep the row of least test MSE for each source and each point of the other axes."""
+    """Keep the row of least test MSE for each source and each point of the other axes.
+
+    `at_range_end` says that a better penalty may lie beyond those that were tried. None lies under
+    0, and there is none where the penalty makes no difference, as at N = 0.
+    """
     others = ["source", *(name for name in AXES if name != "penalty" and name in curves)]
-    return curves.loc[curves.groupby(others, dropna=False, sort=False)["test_mse"].idxmin()]
+    errors = curves.groupby(others, dropna=False, sort=False)["test_mse"]
+    best, ends = curves.loc[errors.idxmin()], {curves["penalty"].min(), curves["penalty"].max()}
+    matters = errors.max().to_numpy() > (1 + 1e-12) * best["test_mse"]
+    return best.assign(at_range_end=best["penalty"].isin(ends - {0}) & matters)
 
 
 def variance_by_run(outputs: Array, draws: int) -> Array:

@@ -16,11 +16,12 @@ from rffcurves.core.schema.experiment import Member, Plot
 from rffcurves.core.schema.setups import Curves
 from rffcurves.plots.convergence import kernel_convergence
 from rffcurves.plots.covariance import marchenko_pastur, resolvent
+from rffcurves.plots.gap import gap
 from rffcurves.plots.lines import lines
 from rffcurves.plots.maps import maps
 from rffcurves.plots.panel import BEST
 from rffcurves.plots.phase import phase_diagram, phase_transition
-from rffcurves.plots.rows import Tables, published_to_draw, rows_to_draw
+from rffcurves.plots.rows import Tables, gaps_to_draw, published_to_draw, rows_to_draw
 from rffcurves.plots.spectrum import gram_spectrum
 from rffcurves.plots.style import print_style, save, set_title
 
@@ -73,6 +74,8 @@ def draw_figure(
         if plot.style == "lines":
             points = None if published is None else published_to_draw(published, rows, plot)
             figure, remarks = lines(rows, plot, points, paper)
+        elif plot.style == "gap":
+            figure, remarks = gap(gaps_to_draw(tables, members, plot), plot)
         else:
             draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows, plot)

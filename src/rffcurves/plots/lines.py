@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rffcurves.core.schema.experiment import Plot
-from rffcurves.core.schema.quantities import SOURCES
 from rffcurves.core.targets import Array
 from rffcurves.plots.panel import (
     Colours,
@@ -87,7 +86,7 @@ def lines(
 
 def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
     """Group the quantities that share a panel: those of one unit, unless that would crowd it."""
-    crowded = plot.lines or (plot.panels and rows["source"].nunique() == len(SOURCES))
+    crowded = plot.lines or (plot.panels and rows["source"].nunique() > 2)
     units: dict[str, list[str]] = {}
     for name in plot.y:
         units.setdefault(name if crowded else unit_of(name), []).append(name)

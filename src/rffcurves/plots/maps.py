@@ -11,15 +11,15 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.core.describe import label
+from rffcurves.core.describe import assignment, label, number
 from rffcurves.core.schema.experiment import Plot
 from rffcurves.core.schema.grid import GRID_COLUMNS
 from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.plots.landmarks import axis_label, landmarks, mark
 from rffcurves.plots.panel import is_rate, percent, source_title
 from rffcurves.plots.scales import log_ticks, rounding_floor
-from rffcurves.plots.series import look
-from rffcurves.plots.style import one_legend, panels
+from rffcurves.plots.series import AT_END, END, look
+from rffcurves.plots.style import GREY, one_legend, panels
 
 LEVELS = 40
 COLOUR_MAP = "magma"
@@ -127,6 +127,8 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
                     mark(axes, *found, MARK)
                 if plot.best and len(drawn) == 1 and y == "penalty":
                     draw_best_penalty(axes, part, x)
+                if is_partial and len(drawn) == 1 and x in ("n_frequencies", "ratio"):
+                    _mark_reach(axes, fits, x)
             else:
                 axes.remove()
         if drawn:
@@ -141,6 +143,14 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
     return figure
 
 
+def _mark_reach(axes: Axes, fits: pd.DataFrame, x: str) -> None:
+    """Show where the real fits end, since they say nothing about the map beyond."""
+    words = f"real fits end at {assignment('n_frequencies', fits['n_frequencies'].max())}"
+    dashes: Any = {"linewidth": 0.9, "linestyle": (0, (4, 2))}
+    axes.axvline(fits[x].max(), color="white", label="_reach", **dashes)
+    axes.plot([], [], color=GREY, label=words, **dashes)
+
+
 def _compare(
     axes: Axes, fits: pd.DataFrame, predicted: pd.DataFrame, keys: list[str], name: str
 ) -> None:
@@ -148,12 +158,14 @@ def _compare(
     pairs = predicted.merge(fits, on=keys, suffixes=("", "_fit"))
     pairs = pairs[pairs[name] > rounding_floor(predicted, name)]
     source = source_title(predicted["source"].iloc[0])
-    gap = (pairs[f"{name}_fit"] / pairs[name] - 1).abs().median()
+    gap = (pairs[name] / pairs[f"{name}_fit"] - 1).abs().median()
     dots: dict[str, Any] = look(SIMULATION) | {"markersize": 2}
     axes.plot(pairs[name], pairs[f"{name}_fit"], **dots)
     ends = pairs[name].min(), pairs[name].max()
     axes.plot(ends, ends, color=look(THEORY)["color"], linewidth=0.8)
-    axes.set(title=f"median gap {gap:.1%}", xlabel=source, ylabel=f"{len(pairs):,} real fits")
+    runs, reach = int(fits["runs"].max()), number(fits["ratio"].max())
+    axes.set(title=f"N/n ≤ {reach} only:\nmedian gap {gap:.1%}", xlabel=source)
+    axes.set_ylabel("real fits, " + ("one run" if runs == 1 else f"mean of {runs:,} runs"))
     if len(pairs):
         axes.set(xscale="log", yscale="log")
         for axis in (axes.xaxis, axes.yaxis):
@@ -167,9 +179,14 @@ def draw_best_penalty(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     best = rows.sort_values("penalty").groupby(x)[["penalty", "test_mse"]].apply(_best_penalty)
     # If the best λ is on an edge of the grid, the true one may lie beyond. So the line stops there.
     inside = best.between(1.001 * rows["penalty"].min(), 0.999 * rows["penalty"].max())
-    best = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
-    outline = [withStroke(linewidth=2.4, foreground="#1b1035")]
-    axes.plot(best, color="#7FE3F5", path_effects=outline, label="λ of least test MSE")
+    shown = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
+    style: Any = {
+        "color": "#7FE3F5",
+        "path_effects": [withStroke(linewidth=2.4, foreground="#1b1035")],
+    }
+    axes.plot(shown, label="λ of least test MSE", **style)
+    if not inside.all():
+        axes.plot(best[~inside], label=AT_END, clip_on=False, in_layout=False, **style, **END)
 
 
 def _best_penalty(rows: pd.DataFrame) -> float:

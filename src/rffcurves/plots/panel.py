@@ -21,7 +21,21 @@ from rffcurves.core.schema.experiment import Plot
 from rffcurves.core.schema.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
 from rffcurves.plots.landmarks import AT_RANK, Landmark, axis_label, landmarks, mark, transition
 from rffcurves.plots.scales import log_ticks, rounding_floor, set_x_scale
-from rffcurves.plots.series import BARS, Look, cycle, draw_values, has_bars, look
+from rffcurves.plots.series import (
+    AT_END,
+    BAND,
+    BARS,
+    END,
+    THINNEST,
+    Look,
+    at_range_end,
+    cycle,
+    doubts,
+    draw_values,
+    has_bars,
+    look,
+    standard_error,
+)
 from rffcurves.plots.style import GREY
 from rffcurves.plots.text import literal
 
@@ -159,6 +173,13 @@ def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
             colour = colours[""] if list(colours) == [""] else GREY
             words = curve.name + BARS * (curve.name in barred)
             entries[words] = look(curve.source, colour)
+    if any(at_range_end(curve.rows).any() for curve in curves):
+        entries[AT_END] = END | {"color": GREY}
+    banded = [doubts(c.rows, c.quantity) for c in curves if c.source != SIMULATION]
+    if causes := " and ".join(sorted({cause for each in banded for cause in each})):
+        band = {"color": GREY, "alpha": 1.5 * BAND, "linewidth": 6, "solid_capstyle": "butt"}
+        if (words := f"{BARS.strip()} from {causes}") not in axes.get_legend_handles_labels()[1]:
+            entries[words] = band
     for words, style in entries.items():
         axes.plot([], [], label=words, **style)
 
@@ -264,14 +285,17 @@ def _set_y_limits(
 
 
 def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
-    """Write the height of each curve that leaves the panel at its top."""
+    """Write the height of each curve that leaves the panel at its top, ± 2 standard errors."""
     tall = [curve for curve in curves if curve.rows[curve.quantity].max() > axes.get_ylim()[1]]
     for line, curve in enumerate(tall[:MOST_NOTES]):
-        peak = curve.rows.iloc[int(curve.rows[curve.quantity].argmax())]
+        at = int(curve.rows[curve.quantity].argmax())
+        peak, error = (
+            curve.rows[curve.quantity].iloc[at],
+            2 * standard_error(curve.rows, curve.quantity)[at],
+        )
         write = percent if is_rate(curve.quantity) else number
-        words = f"{'fits' if curve.source == SIMULATION else 'peak'} {write(peak[curve.quantity])}"
-        if curve.source == SIMULATION and has_bars(curve.rows, curve.quantity):
-            error = 2 * peak[f"{curve.quantity}_sem"]
+        words = f"{'fits' if curve.source == SIMULATION else 'peak'} {write(peak)}"
+        if error > THINNEST * peak:
             words += f" ± {write(float(f'{error:.2g}'))}"
         style = {"fontsize": "small", "color": _look(curve, colours)["color"], "in_layout": False}
         axes.text(

@@ -1,6 +1,7 @@
 """From the tables of an experiment to the one table that its figure draws."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 
 from rffcurves.core.schema.experiment import Member, Plot
 from rffcurves.core.schema.grid import AXES
-from rffcurves.core.schema.quantities import SIMULATION, THEORY
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.schema.records import settings_of
 from rffcurves.core.schema.setups import Curves
 from rffcurves.plots.panel import BEST, as_typed
+from rffcurves.plots.scales import rounding_floor
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -59,16 +61,42 @@ def _with_paired_errors(
     setups = [member.setup for member in members if isinstance(member.setup, Curves)]
     if "draws" not in tables or any(setup.runs > setup.data_draws for setup in setups):
         return curves
-    if (runs := tables["runs"]).empty:
+    if tables["runs"].empty:
         return curves
-    point = list(dict.fromkeys([*members[0].swept, *(name for name in AXES if name in runs)]))
-    theory = tables["draws"][tables["draws"]["source"] == THEORY]
-    fits, predicted = (each.set_index([*point, "data_draw"]) for each in (runs, theory))
-    names = [name for name in fits if f"{name}_sem" in curves and name in predicted]
-    gaps = (fits[names] - predicted[names].reindex(fits.index)).reset_index()
+    point, gaps = _theory_less_fits(tables, members)
+    names = [name for name in gaps if f"{name}_sem" in curves]
     errors = gaps.groupby(point, dropna=False)[names].sem().add_suffix("_sem")
     paired = curves.loc[curves["source"] == SIMULATION, point].join(errors, on=point)
     return curves.assign(**{k: paired[k].combine_first(curves[k]) for k in errors.columns})
+
+
+def _theory_less_fits(tables: Tables, members: Sequence[Member]) -> tuple[list[str], pd.DataFrame]:
+    """Return the columns that give a point, and each run's distance from its own draw's theory."""
+    runs, draws = tables["runs"], tables.get("draws", tables["curves"].assign(data_draw=0))
+    point = list(dict.fromkeys([*members[0].swept, *(name for name in AXES if name in runs)]))
+    theory = draws[draws["source"] == THEORY]
+    fits, predicted = (each.set_index([*point, "data_draw"]) for each in (runs, theory))
+    names = [name for name in QUANTITIES if name in fits and name in predicted]
+    return point, (predicted[names].reindex(fits.index) - fits[names]).reset_index()
+
+
+def gaps_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.DataFrame:
+    """Return the simulation's rows, with the theory's gap from them in the columns of `plot.y`.
+
+    A gap is relative to the simulated mean. The column itself holds the mean gap over the runs,
+    with its `_sem`, and `_rms` holds the root mean square. The gap of a mean of 0 is left empty.
+    """
+    rows = rows_to_draw(tables, members, replace(plot, best=None))
+    point, gaps = _theory_less_fits(tables, members)
+    rows = rows[rows["source"] == SIMULATION]
+    for name in plot.y:
+        by_point = gaps.assign(square=gaps[name] ** 2).groupby(point, dropna=False)
+        found = {name: by_point[name].mean(), f"{name}_sem": by_point[name].sem()}
+        found[f"{name}_rms"] = by_point["square"].mean() ** 0.5
+        mean = rows[name].where(rows[name] > rounding_floor(rows, name))
+        at_rows = rows[point].join(pd.DataFrame(found), on=point)
+        rows = rows.assign(**{column: at_rows[column] / mean for column in found})
+    return rows
 
 
 def published_to_draw(published: pd.DataFrame, rows: pd.DataFrame, plot: Plot) -> pd.DataFrame:

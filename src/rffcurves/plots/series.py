@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from rffcurves.core.schema.quantities import KERNEL_LIMIT, SIMULATION
+from rffcurves.core.targets import Array
 from rffcurves.plots.scales import rounding_floor
 
 Look = dict[str, Any]
@@ -24,6 +25,15 @@ CROWDED = 40
 HISTOGRAM = 0.45
 """The opacity of a histogram's bars."""
 BARS = " ± 2 s.e."
+BAND = 0.18
+"""The opacity of the band around a prediction."""
+DOUBTS = {"sem": "data draws", "uncertainty": "estimated error"}
+"""The suffixes of the columns that widen that band, and the legend's words for them. Each holds a
+standard error, or an estimate that is like one."""
+THINNEST = 0.002
+"""A band that stays within this share of its line's value cannot be seen, and is left out."""
+AT_END = "best λ at an end of its range"
+END: Look = {"linestyle": "", "marker": "|", "markersize": 8, "markeredgewidth": 1.1}
 OUTCOMES: dict[str, tuple[str, Look]] = {
     "fails": ("point that fails", {"marker": "o", "color": "#D7001E", "markeredgewidth": 0.9}),
     "unchecked": ("point too noisy to check", {"marker": "s", "color": "#555555"}),
@@ -59,13 +69,17 @@ def look(source: str, colour: Any = None, index: int = 0) -> Look:
 
 
 def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, label: str) -> None:
-    """Draw a line, or markers with bars of two standard errors if `style` has a marker."""
+    """Draw a line in its band, or markers with bars if `style` has a marker."""
     values = rows[y].to_numpy(float)
     shown = np.isfinite(values)
     if axes.get_yscale() == "log":
         shown &= values > rounding_floor(rows, y)
     at, values = rows[x].to_numpy(float), np.where(shown, values, np.nan)
+    if (ends := at_range_end(rows)).any():
+        axes.plot(at[ends], values[ends], label=f"{label} at an end", color=style["color"], **END)
     if "marker" not in style:
+        if doubts(rows, y):
+            _draw_band(axes, at, values, 2 * standard_error(rows, y), style["color"], label)
         # A point between two gaps has no line through it, so it needs a dot to be seen.
         dotted = shown & ~np.r_[False, shown[:-1]] & ~np.r_[shown[1:], False]
         if dotted.any():
@@ -80,6 +94,37 @@ def draw_values(axes: Axes, rows: pd.DataFrame, x: str, y: str, style: Look, lab
     elif len(at) > CROWDED:
         style |= {"color": tuple(0.6 * np.array(to_rgb(style["color"])) + 0.4), "zorder": 1.8}
     axes.errorbar(at, values, errors, label=label, **style)
+
+
+def _draw_band(axes: Axes, x: Array, y: Array, half: Array, colour: Any, label: str) -> None:
+    """Shade y ± half. The axis makes room for at most a factor of 2, since half may be infinite."""
+    limits, size = axes.dataLim.frozen(), np.abs(y)
+    half = np.minimum(half, 1e30 * np.nanmax(size, initial=0))
+    low = np.where(y < 0, y - half, np.maximum(y - half, 0))
+    axes.fill_between(x, low, y + half, color=colour, alpha=BAND, linewidth=0, label=label)
+    axes.dataLim = limits
+    for edge in (y - np.minimum(half, size / 2), y + np.minimum(half, size)):
+        axes.update_datalim(np.c_[x, edge])
+
+
+def doubts(rows: pd.DataFrame, y: str) -> list[str]:
+    """Return what a prediction's band is made of, in the legend's words."""
+    return [
+        words
+        for suffix, words in DOUBTS.items()
+        if f"{y}_{suffix}" in rows and (2 * rows[f"{y}_{suffix}"] > THINNEST * rows[y].abs()).any()
+    ]
+
+
+def standard_error(rows: pd.DataFrame, y: str) -> Array:
+    """Add the doubts about the column `y` in quadrature. Rows that have none get 0."""
+    errors = rows.reindex(columns=[f"{y}_{suffix}" for suffix in DOUBTS]).to_numpy(float)
+    return np.asarray(np.hypot.reduce(np.where(np.isnan(errors), 0, errors), axis=1))
+
+
+def at_range_end(rows: pd.DataFrame) -> Array:
+    """Return which rows are at a best penalty that is the first or the last of those tried."""
+    return rows.reindex(columns=["at_range_end"]).eq(True).to_numpy().ravel()
 
 
 def has_bars(rows: pd.DataFrame, y: str) -> bool:
