@@ -9,7 +9,7 @@ from rffcurves.core.schema.grid import AXES, GRID_COLUMNS, Grid
 from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION
 from rffcurves.core.schema.setups import Curves
 from rffcurves.numerics.averages import pooled_sem
-from rffcurves.numerics.samples import Array, Columns
+from rffcurves.numerics.samples import Array, Columns, with_gap
 from rffcurves.pipeline.tasks import Task
 
 Done = tuple[Task, Columns]
@@ -25,6 +25,8 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
     simulated = [name for name, each in QUANTITIES.items() if SIMULATION in each.sources]
     runs = pd.DataFrame(columns=["data_draw", "run", *_points(setup, setup.grid), *simulated])
     for source, columns in _gather(setup, done).items():
+        if (gap := columns.pop("gap", None)) is not None:  # Measured on the first draw, for all.
+            columns = with_gap(columns, gap[0])
         grid = setup.simulated_grid if source == SIMULATION else setup.predicted_grid
         points, more = _points(setup, grid), {}
         if source == SIMULATION:
