@@ -189,3 +189,13 @@ def test_a_bad_line_or_a_failed_job_keeps_the_old_tables(built, copy):
     next(copy.glob("results/_work/small/theory.*")).write_text("damaged")
     snakemake(configure(copy), "--forcerun", "aggregate", fails=True)
     assert outputs(copy) == outputs(built)
+
+
+def test_a_test_file_that_is_too_short_is_refused_at_planning():
+    rows = [f"{at},{at * at % 7}\n" for at in range(200)]
+    put("train.csv", text="a,y\n" + "".join(rows[:170]))
+    put("test.csv", text="a,y\n" + "".join(rows[170:]))
+    own = SMALL | {"dataset": "train.csv", "test_dataset": "test.csv", "target": "y"}
+    graph = Graph(load_config({"build": "a", "experiments": {"a": own | {"classes": None}}}))
+    with pytest.raises(InputError, match=r"experiments\.a: .*30"):
+        Guard(graph, []).must_rebuild(HERE, "none.json", graph.table_order("a"), [], "a")

@@ -182,6 +182,17 @@ class Graph:
             }
         return self._points[name]
 
+    def check_data(self, name: str) -> None:
+        """Read all of a user's file, and refuse now what a job would refuse later."""
+        setups = self.config.experiments[name].setups
+        if any(isinstance(data_of(setup), File) for setup in setups):
+            from rffcurves.pipeline.prepare_file import check_file  # Slow to import.
+
+            try:
+                check_file(setups)
+            except InputError as error:
+                raise ConfigError(f"experiments.{name}", str(error)) from None
+
     def files_read(self, names: Iterable[str]) -> list[Path]:
         """Return the user's files of data and of points that these experiments read."""
         experiments = [self.config.experiments[name] for name in names]

@@ -48,6 +48,8 @@ class Guard:
         self.require_harmless(root, order, name)
         if not is_stale:
             return False
+        if name:
+            self.graph.check_data(name)
         # A file from a machine whose clock is ahead, or from this very second, would pass for new.
         started = Path(TRIGGER).stat().st_mtime if Path(TRIGGER).exists() else time.time()
         for path in map(Path, outputs):
