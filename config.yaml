@@ -36,7 +36,7 @@ build:
 experiments:
   # The paper's figures. The paper does not say how it scales the images, so we fitted squared_norm
   # to its plotted points. The values 0.784 and 1.568 are the 784 pixels divided by n_train.
-  # `published` holds the paper's points and its way of averaging, and `extends` inherits neither.
+  # `extends` inherits every key but `published`, which holds the paper's points.
   fig01_kernel_correction:
     dataset: mnist
     classes: [3, 7]
@@ -44,11 +44,10 @@ experiments:
     n_frequencies: [250, 500, 1000, 2000]
     penalty: {log10: [-4, 2], points: 25}
     dense: penalty
+    data_draws: 30
+    accuracy: rough
     plot: {x: penalty, y: train_mse}
-    published:
-      points: liao
-      where: {figure: 1}
-      protocol: &errors {pool_size: all, data_draws: 30, runs: 30, accuracy: rough}
+    published: {points: liao, where: {figure: 1}}
 
   fig02_delta_vs_penalty:
     dataset: mnist
@@ -59,11 +58,10 @@ experiments:
     penalty: {log10: [-4, 2], points: 25}
     sources: [theory]
     dense: penalty
+    data_draws: 3 # δ hardly depends on the draw.
+    accuracy: rough
     plot: {x: penalty, y: [delta_cos, delta_sin]}
-    published:
-      points: liao
-      where: {figure: 2}
-      protocol: &deltas {pool_size: all, accuracy: rough}
+    published: {points: liao, where: {figure: 2}}
 
   fig03_delta_vs_ratio:
     extends: fig02_delta_vs_penalty
@@ -71,7 +69,7 @@ experiments:
     penalty: [1e-7, 1e-3, 1, 10]
     dense: ratio
     plot: {x: ratio}
-    published: {points: liao, where: {figure: 3}, protocol: *deltas}
+    published: {points: liao, where: {figure: 3}}
 
   fig04_double_descent:
     dataset: mnist
@@ -82,8 +80,10 @@ experiments:
     penalty: [1e-7, 1e-3, 1, 10]
     sources: [theory, simulation]
     dense: ratio
+    data_draws: 30
+    accuracy: rough
     plot: {x: ratio, y: test_mse, x_scale: compressed, y_scale: linear, y_limits: [0, 1]}
-    published: {points: liao, where: {figure: 4}, protocol: *errors}
+    published: {points: liao, where: {figure: 4}}
 
   fig05_noise:
     dataset: mnist
@@ -93,8 +93,10 @@ experiments:
     penalty: [1e-7, 1e-3, 1, 10]
     noise_variance: {log10: [-10, 1], points: 56}
     sources: [theory, simulation]
+    data_draws: 30
+    accuracy: rough
     plot: {x: noise_variance, y: [test_mse, train_mse]}
-    published: {points: liao, where: {figure: 5}, protocol: *errors}
+    published: {points: liao, where: {figure: 5}}
 
   fig06_marchenko_pastur:
     kind: marchenko_pastur
@@ -115,38 +117,40 @@ experiments:
     penalty: {log10: [-4, 2], points: 25}
     sources: [theory, simulation]
     dense: penalty
+    data_draws: 30
+    accuracy: rough
     plot: {x: penalty, y: [test_mse, train_mse]}
-    published: {points: liao, where: {figure: 8, dataset: fashion-mnist}, protocol: *errors}
+    published: {points: liao, where: {figure: 8, dataset: fashion-mnist}}
 
   fig09_fashion:
     extends: fig03_delta_vs_ratio
     dataset: fashion-mnist
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
-    published: {points: liao, where: {figure: 9, dataset: fashion-mnist}, protocol: *deltas}
+    published: {points: liao, where: {figure: 9, dataset: fashion-mnist}}
 
   fig10_fashion:
     extends: fig04_double_descent
     dataset: fashion-mnist
     classes: [8, 9]
     penalty: [1e-7, 1e-3]
-    published: {points: liao, where: {figure: 10, dataset: fashion-mnist}, protocol: *errors}
+    published: {points: liao, where: {figure: 10, dataset: fashion-mnist}}
 
   # The Kannada-MNIST halves of Figures 8 to 10 need a download, so they are built on request.
   fig08_kannada:
     extends: fig08_fashion
     dataset: kannada-mnist
-    published: {points: liao, where: {figure: 8, dataset: kannada-mnist}, protocol: *errors}
+    published: {points: liao, where: {figure: 8, dataset: kannada-mnist}}
 
   fig09_kannada:
     extends: fig09_fashion
     dataset: kannada-mnist
-    published: {points: liao, where: {figure: 9, dataset: kannada-mnist}, protocol: *deltas}
+    published: {points: liao, where: {figure: 9, dataset: kannada-mnist}}
 
   fig10_kannada:
     extends: fig10_fashion
     dataset: kannada-mnist
-    published: {points: liao, where: {figure: 10, dataset: kannada-mnist}, protocol: *errors}
+    published: {points: liao, where: {figure: 10, dataset: kannada-mnist}}
 
   # Figure 2 of Belkin et al. (2019), with their settings and nothing fitted. They count features,
   # and each of our frequencies gives two, so their N is our 2N.
@@ -304,26 +308,27 @@ experiments:
     sources: [theory, simulation]
     runs: 48
     sweep: {n_train: [48, 96, 192, 384, 768]}
-    plot: {x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
+    plot: {style: gap, x: n_train, lines: ratio, panels: penalty, y: [test_mse, train_mse]}
 
   # We infer that Figure 1 shows 1 v 7, and Figure 4 at λ = 1 shows 8 v 9, and not the 3 v 7 of
   # their captions. See docs/replication.md.
   audit_fig01_1v7:
     extends: fig01_kernel_correction
     classes: [1, 7]
-    published: {points: liao, where: {figure: 1}, protocol: *errors}
+    published: {points: liao, where: {figure: 1}}
 
   audit_fig04_8v9:
     extends: fig04_double_descent
     classes: [8, 9]
     penalty: 1
-    published: {points: liao, where: {figure: 4, penalty: 1}, protocol: *errors}
+    published: {points: liao, where: {figure: 4, penalty: 1}}
 
   # The same two plots with all 45 pairs of digits. They take minutes, so they are built on request.
   ranking_fig01:
     extends: fig01_kernel_correction
     n_test: 10 # The figure has no test error.
     sources: [theory]
+    data_draws: 20
     dense: null
     sweep: &all_pairs
       classes: [
@@ -337,11 +342,7 @@ experiments:
         [7, 8], [7, 9],
         [8, 9]]
     plot: {lines: n_frequencies, panels: classes}
-    published:
-      points: liao
-      where: {figure: 1, source: theory}
-      protocol: {pool_size: all, data_draws: 20, accuracy: rough}
-      ranks: classes
+    published: {points: liao, where: {figure: 1, source: theory}, ranks: classes}
 
   ranking_fig04:
     extends: audit_fig04_8v9
@@ -349,8 +350,4 @@ experiments:
     dense: null
     sweep: *all_pairs
     plot: {panels: classes}
-    published:
-      points: liao
-      where: {figure: 4, penalty: 1, source: theory}
-      protocol: *errors
-      ranks: classes
+    published: {points: liao, where: {figure: 4, penalty: 1, source: theory}, ranks: classes}

@@ -1,4 +1,4 @@
 # This is the template that `snakedeploy` copies for a workflow that imports ours as a module.
-# Replace the {} below with your changes to the defaults, which are in the top-level config.yaml.
+# Write here your changes to the defaults, which are in the top-level config.yaml.
 # In a clone, this file is read only if you pass it with --configfile.
-{}
+seed: 0

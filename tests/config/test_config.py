@@ -36,7 +36,8 @@ def test_five_keys_are_a_whole_experiment():
         **MINE,
         "penalty": [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100],
         **{"kind": "curves", "seed": 0, "sources": ["theory", "simulation", "kernel_limit"]},
-        **{"n_test": 500, "squared_norm": 1, "pool_size": 2048, "split": "train"},
+        **{"n_test": 500, "squared_norm": 1, "pool_size": "all", "split": "train"},
+        **{"accuracy": "full", "check": True},
         **{"runs": 30, "data_draws": 3, "gamma": 0.5, "kernel": "gaussian", "features": "cos_sin"},
         **{"method": "exact", "tolerance": 0.02, "test_scaling": "training"},
     }
@@ -141,9 +142,7 @@ def test_swept_text_in_another_script_gets_a_name(tmp_path):
     ]
 
 
-def test_the_pool_grows_for_a_draw_that_needs_it():
-    assert settings(n_train=2048)["pool_size"] == 2048
-    assert settings(n_train=2049)["pool_size"] == "all"
+def test_the_pool_is_all_the_images():
     everything = {"classes": "all", "n_train": 60_000, "n_test": 10_000, "test_split": "test"}
     assert settings(**everything)["classes"] == list(range(10))
 
@@ -172,7 +171,7 @@ def test_an_experiment_that_is_left_out_is_known():
 
 
 def test_every_mistake_is_named_at_once():
-    wrong = {"a": MINE | {"lambda": 1, "gamma": -1}, "b": MINE | {"runs": 10}}
+    wrong = {"a": MINE | {"lambda": 1, "gamma": -1}, "b": MINE | {"runs": 10, "data_draws": 3}}
     with pytest.raises(InputError) as error:
         load_config({"sede": 1, "experiments": wrong})
     assert [line.split(":")[0] for line in str(error.value).splitlines()] == [
@@ -220,7 +219,7 @@ def test_a_long_chain_of_extends():
             "penalty.log: unknown key. Did you mean 'log10'",
         ),
         ({"ratio": 1}, "n_frequencies: give either"),
-        ({"runs": 10}, "runs: 10 is not a multiple of data_draws"),
+        ({"runs": 10, "data_draws": 3}, "runs: 10 is not a multiple of data_draws"),
         ({"sources": ["theroy"]}, "sources: 'theroy' is not valid. Did you mean 'theory'?"),
         ({"kernel": "laplacian", "sources": ["theory"]}, "sources: the theory holds for the Gauss"),
         ({"extends": "fig04"}, "extends: no experiment is called 'fig04'"),

@@ -46,6 +46,29 @@ def test_anchors_merges_and_json(tmp_path):
     assert read_file(saved(tmp_path, json.dumps(document, indent="\t"))) == document
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["", " \n", "# build: [e]\n", "null", "{}", "---\n", "\ufeff", "build:\nexperiments: {}"],
+)
+def test_a_file_that_sets_nothing_is_refused(text, tmp_path):
+    with pytest.raises(InputError, match=r"mine\.yaml: it sets nothing"):
+        layers_of([saved(tmp_path, text)], [])
+
+
+def test_an_empty_build_is_not_taken_for_the_default(tmp_path):
+    with pytest.raises(InputError, match="build: names no experiment"):
+        load_config(read_file(saved(tmp_path, "seed: 1\nbuild:\n#  - fig04_double_descent")))
+    with pytest.raises(InputError, match="--config build= has no value"):
+        read_words(["build="])
+
+
+def test_null_returns_a_key_of_the_top_level_to_its_default():
+    config = load_config(
+        {"seed": 4, "data_dir": "here"}, *read_words(["seed=null", "data_dir=null"])
+    )
+    assert (config.seed, config.data_dir) == (0, None)
+
+
 def doubling(levels):
     lines = [f"a{at}: &a{at} [*a{at - 1}, *a{at - 1}, *a{at - 1}]" for at in range(1, levels)]
     return "\n".join(["a0: &a0 [1, 2, 3]", *lines])

@@ -54,7 +54,8 @@ def test_label_noise_on_numbers_is_a_share_of_their_variance():
 
 
 def test_two_classes_are_centred_scaled_and_signed_in_their_order():
-    X, y, X_test, y_test = load_images("MNIST", classes=(7, 1), n_train=2048, squared_norm=1.5)
+    whole_pool = {"pool_size": 500, "n_train": 500}
+    X, y, X_test, y_test = load_images("MNIST", classes=(7, 1), squared_norm=1.5, **whole_pool)
     rows, ink = np.vstack([X, X_test]), X.sum(axis=1)
     assert y.sum() == y_test.sum() == 0 and ink[y == -1].mean() > ink[y == 1].mean()
     np.testing.assert_allclose(rows.mean(axis=0), 0, atol=1e-12)

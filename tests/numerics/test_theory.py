@@ -228,8 +228,8 @@ def test_the_rough_theory_keeps_every_column_within_a_percent(sizes, rows):
         other = {"training": data[:2] * 2, "few columns": gaussian(60, 60, p=3)}
         joint = arguments.samples(*other.get(rows, data))
     rough, fine = (
-        predict(joint, grid, Model(), ["theory"], Solver(rough=each), 0, Budget())["theory"]
-        for each in (True, False)
+        predict(joint, grid, Model(), ["theory"], Solver(accuracy=each), 0, Budget())["theory"]
+        for each in ("rough", "full")
     )
     assert rough.keys() == fine.keys()
     for name in fine:

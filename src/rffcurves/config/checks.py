@@ -1,11 +1,12 @@
 """From a definition to a setup: the defaults and the checks that involve several keys."""
 
 from dataclasses import fields, replace
+from math import ceil
 from pathlib import Path
 
 from rffcurves.config.definitions import Definition
 from rffcurves.config.images import complete_pool, dataset_name
-from rffcurves.config.inheritance import DATA_KEYS
+from rffcurves.config.inheritance import DATA_KEYS, Tentative
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.schema.data import File, Gaussian, Images
@@ -14,6 +15,7 @@ from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
 from rffcurves.core.schema.records import assemble
 from rffcurves.core.schema.setups import (
     KINDS,
+    MOST_DRAWS,
     PARTS,
     Curves,
     GramSpectrum,
@@ -53,7 +55,7 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
             "kernel", "is for Fourier features. An activation has its own. Remove it."
         )
     if isinstance(setup, Curves):
-        setup = _complete_curves(setup, "sources" in definition)
+        setup = _complete_curves(setup, definition)
     else:
         setup = _complete_study(setup)
     if definition.get("preprocess") == "none" and "squared_norm" in definition:
@@ -64,8 +66,7 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
         if {"squared_norm", "divide_by"} <= definition.keys():
             raise ConfigError("divide_by", "give either divide_by or squared_norm, and not both.")
         n_train, n_test = setup.rows_needed
-        sized = "pool_size" in definition
-        setup = replace(setup, data=complete_pool(setup.data, largest_n or n_train, n_test, sized))
+        setup = replace(setup, data=complete_pool(setup.data, largest_n or n_train, n_test))
     return setup
 
 
@@ -102,7 +103,7 @@ def _check_keys(
         if declared.required and name not in settings:
             raise ConfigError(name, "is missing. Add it, or use extends.")
     others = {"ratio"} if "n_frequencies" in known else set()
-    others |= {"plot", "points_per_job", "rough"} if kind is Curves else set()
+    others |= {"plot", "points_per_job"} if kind is Curves else set()
     for name in sorted(given - known.keys() - others):
         owner = f"an experiment of kind {kind.kind}"
         if data_type and name in DATA_KEYS:
@@ -125,9 +126,9 @@ def _complete_sizes(settings: Definition) -> None:
         settings["n_frequencies"] = tuple(tidy(ratio * n) for ratio in settings["ratio"])
 
 
-def _complete_curves(setup: Curves, sources_given: bool) -> Curves:
+def _complete_curves(setup: Curves, definition: Definition) -> Curves:
     grid, gaussian = setup.grid, setup.model.kernel == "gaussian"
-    wanted = setup.sources if sources_given or gaussian else set(SOURCES) - {THEORY}
+    wanted = setup.sources if "sources" in definition or gaussian else set(SOURCES) - {THEORY}
     sources = tuple(source for source in SOURCES if source in wanted)
     if THEORY in sources and not gaussian:
         raise ConfigError(
@@ -162,8 +163,20 @@ def _complete_curves(setup: Curves, sources_given: bool) -> Curves:
     )
     if SIMULATION not in sources:
         return replace(setup, runs=Curves.runs, simulate_up_to=None)
+    setup = _with_equal_runs_per_draw(setup, definition)
     _check_simulation(setup)
     return setup
+
+
+def _with_equal_runs_per_draw(setup: Curves, definition: Definition) -> Curves:
+    """Fit a default or inherited `runs` to `data_draws`, or else the other way round."""
+    runs, draws = int(setup.runs), int(setup.data_draws)
+    if isinstance(definition.get("runs", Tentative()), Tentative):
+        runs = ceil(runs / draws) * draws
+    elif isinstance(definition.get("data_draws", Tentative()), Tentative):
+        at_least_as_many = range(min(draws, runs), MOST_DRAWS + 1)
+        draws = next((count for count in at_least_as_many if not runs % count), draws)
+    return replace(setup, runs=runs, data_draws=draws)
 
 
 def _check_own_scaling(setup: Curves) -> None:

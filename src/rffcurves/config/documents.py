@@ -54,9 +54,18 @@ def read_file(path: str | Path) -> dict[str, Any]:
             raise InputError(f"it is over the limit of {MOST_BYTES:,} bytes. Use ranges or sweeps.")
         text = content.decode("utf-8-sig")
         document = _parse(text) or {}
+        if isinstance(document, dict) and "__use_yte__" in document:
+            import yte  # It is a template, which Snakemake allows in any config file.
+
+            document = yte.process_yaml(text, require_use_yte=True) or {}
         if not isinstance(document, dict):
             _refuse_strays(text.splitlines(), 1)
             raise InputError("it must hold keys and values, such as `build: [mine]`.")
+        if all(value in (None, {}) for value in document.values()):
+            raise InputError(
+                "it sets nothing. Save your settings in it, such as `build: [mine]`, or leave out "
+                "--configfile to build the default experiments."
+            )
     except OSError as error:
         raise InputError(f"Cannot read the config file {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -64,10 +73,6 @@ def read_file(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8.") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if "__use_yte__" in document:  # A template, which Snakemake allows in any config file.
-        import yte
-
-        return dict(yte.process_yaml(text, require_use_yte=True))
     return document
 
 
@@ -81,6 +86,8 @@ def read_words(words: Iterable[str]) -> list[dict[str, Any]]:
                 f"--config takes KEY=VALUE, with a key of the top level, and not {word!r}. Write "
                 "a nested key as in: 'experiments={fig04_double_descent: {n_train: 300}}'"
             )
+        if not value.strip():  # As an unset variable of the shell leaves it.
+            raise InputError(f"--config {key}= has no value. Give one, or null for the default.")
         is_yaml = ": " in value or value.lstrip()[:1] in "[{'\"" or value in ("null", "None")
         try:
             documents.append({key: _parse(value) if is_yaml else value})

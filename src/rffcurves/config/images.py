@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from math import ceil
 
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import ConfigError, suggest
@@ -15,15 +14,12 @@ def dataset_name(text: str) -> str | None:
     return next((name for name in DATASETS if name.replace("-", "") == letters), None)
 
 
-def complete_pool(images: Images, n_train: int, n_test: int, size_given: bool) -> Images:
-    """Check that the pool has enough images for one draw. Enlarge it, unless its size was given."""
+def complete_pool(images: Images, n_train: int, n_test: int) -> Images:
+    """Check that the pool has enough images for one draw."""
     images = _with_test_side(images)
     train, *tests = images.portions
     # The test rows come from the same pool, unless they have a portion of their own.
-    beside, classes = 0 if tests else n_test, len(images.classes)
-    each = ceil(n_train / classes) + ceil(beside / classes)
-    if train.size and not size_given and not each <= train.size <= _fewest(images, train):
-        images = replace(images, pool_size="all")
+    beside = 0 if tests else n_test
     for key, portion in zip(("pool_size", "test_pool_size"), images.portions, strict=False):
         if (portion.size or 0) > (fewest := _fewest(images, portion)):
             raise ConfigError(
@@ -31,12 +27,12 @@ def complete_pool(images: Images, n_train: int, n_test: int, size_given: bool) -
                 f"is {portion.size}, but {_title(portion)} has only {fewest} images of one of "
                 f"these classes. Lower it, or {'use all' if key == 'pool_size' else 'remove it'}.",
             )
-    if n_train + beside > (available := sum(images.counts(images.portions[0]))):
+    if n_train + beside > (available := sum(images.counts(train))):
         cure = "use test_split: test" if images.pool_size == "all" else "raise pool_size"
         raise ConfigError(
             "n_train",
             f"n_train {n_train} and n_test {n_test} need {n_train + beside:,} images, but the pool "
-            f"has {available:,}. Lower them{f', or {cure}' * bool(beside or size_given)}.",
+            f"has {available:,}. Lower them{f', or {cure}' * bool(beside or train.size)}.",
         )
     if tests and n_test > (available := sum(images.counts(tests[0]))):
         whose = "test_pool_size leaves" if tests[0].size else f"{_title(tests[0])} has"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from rffcurves.config.definitions import Definition
+from rffcurves.config.definitions import Definition, without_nulls
 from rffcurves.core.errors import ConfigError, suggest
 from rffcurves.core.schema.data import File, Gaussian, Images
 from rffcurves.core.schema.keys import own_keys
@@ -26,6 +26,20 @@ REPLACES = {
     "dimension": DATA_KEYS - _KEYS_OF[Gaussian],
 }
 """Giving one of these keys drops the inherited keys that cannot stand beside it."""
+AVERAGING = ("runs", "data_draws")
+"""These change how well an experiment measures, and not what."""
+
+
+class Tentative(int):
+    """A `runs` or `data_draws` that is fitted to the other, if they do not go together."""
+
+
+def build_on(base: Definition, changes: Definition) -> Definition:
+    """Return `overlay(base, changes)`, in which the averaging of `changes` wins over the old."""
+    given = without_nulls(changes).keys() | (changes.get("sweep") or {}).keys()
+    if given & {*AVERAGING}:
+        base = base | {key: Tentative(base[key]) for key in AVERAGING if base.get(key)}
+    return overlay(base, changes)
 
 
 def overlay(base: Definition, changes: Definition) -> Definition:
@@ -60,6 +74,6 @@ def inherit(
             if base.get("sweep"):  # A value given here ends the parent's sweep over that key.
                 kept = {key: values for key, values in base["sweep"].items() if key not in own}
                 base = base | {"sweep": kept}
-            done[each] = overlay(base, own)
+            done[each] = build_on(base, own)
         base = done[each]
     return base

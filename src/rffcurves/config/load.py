@@ -24,8 +24,8 @@ from rffcurves.config.definitions import (
 from rffcurves.config.documents import read_file, read_words
 from rffcurves.config.experiments import experiments_of
 from rffcurves.config.images import dataset_name
-from rffcurves.config.inheritance import inherit, overlay
-from rffcurves.config.published import Original, read_published
+from rffcurves.config.inheritance import build_on, inherit
+from rffcurves.config.published import Original, RowCounter, read_published
 from rffcurves.core.catalogue import DATASETS
 from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.locations import WORKFLOW
@@ -99,18 +99,27 @@ def layers_of(files: Sequence[str | Path], words: Sequence[str]) -> list[dict[st
     return [*map(read_file, files), *read_words(words)]
 
 
-def load_config(*layers: Mapping[str, Any], defaults: Path = WORKFLOW / "config.yaml") -> Config:
+def load_config(
+    *layers: Mapping[str, Any],
+    defaults: Path = WORKFLOW / "config.yaml",
+    count_rows: RowCounter | None = None,
+) -> Config:
     """Merge the layers over the defaults. One InputError names every mistake that is found."""
     mistakes = Mistakes()
     readers = {name: each.key.read for name, each in own_keys(Config).items()}
     top: Definition = {}
-    written = _Written()
+    written = _Written(count_rows)
     for layer in (read_file(defaults), *layers):
-        keys = without_nulls(read_keys(layer, readers, "", mistakes))
-        written.add(keys.pop("experiments", {}), mistakes)
-        if "mirrors" in keys:
+        keys = read_keys(layer, readers, "", mistakes)
+        written.add(keys.pop("experiments", None) or {}, mistakes)
+        if "build" in keys and not keys["build"]:
+            mistakes.add(
+                "build: names no experiment. Name some, as in build: [fig04_double_descent], or "
+                "leave the key out to build the default ones."
+            )
+        if keys.get("mirrors") is not None:
             keys["mirrors"] = top.get("mirrors", {}) | keys["mirrors"]
-        top |= keys
+        top = without_nulls(top | keys)
 
     groups = _resolve_all(written, top.get("seed", Config.seed), mistakes)
     names = {name: [each.name for each in group] for name, group in groups.items()}
@@ -125,6 +134,7 @@ def load_config(*layers: Mapping[str, Any], defaults: Path = WORKFLOW / "config.
 class _Written:
     """What the layers have said of the experiments so far."""
 
+    count_rows: RowCounter | None
     definitions: dict[str, Definition] = field(default_factory=dict)
     unread: set[str] = field(default_factory=set)
     """The definitions with a key that could not be read."""
@@ -146,7 +156,7 @@ class _Written:
                 self.with_points[name] = Original(name, published, definitions)
             # A definition that extends another experiment starts from that one alone.
             base = {} if definition.get("extends") else definitions.get(name, {})
-            definitions[name] = overlay(base, definition)
+            definitions[name] = build_on(base, definition)
         if self.shipped is None:
             plain = {name: Original(name, None, definitions) for name in definitions}
             self.shipped = plain | self.with_points
@@ -156,7 +166,7 @@ class _Written:
     ) -> list[Experiment]:
         original, shipped = self.with_points.get(name), (self.shipped or {}).get(name)
         if original and original.is_measured_by(definition):
-            found = original.with_points(definition, seed, mistakes)
+            found = original.with_points(definition, seed, self.count_rows, mistakes)
         else:
             found = list(experiments_of(name, definition, seed, mistakes))
         is_changed = shipped is not None and not shipped.is_measured_by(definition)

@@ -71,7 +71,9 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     )
     _check_quantities(plot, setups)
     _check_layout(plot, values, setups)
-    if plot.style != "lines":
+    if plot.style == "gap":
+        _check_gap(plot, setups)
+    elif plot.style != "lines":
         _check_plane(plot, positive if len(members) == 1 else {}, setups[0])
     return plot
 
@@ -109,8 +111,11 @@ def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
             if not measured and not set(quantity.sources) & set(setup.sources):
                 source = THEORY if THEORY in quantity.sources else SIMULATION
                 raise ConfigError("plot.y", f"{name} comes from the {source}. Add it to sources.")
-            if name == "test_mse_uncertainty" and setup.solver.method == "exact":
-                raise ConfigError("plot.y", f"{name} needs method: iterative.")
+            is_checked = setup.solver.check and THEORY in setup.sources
+            if name == "test_mse_uncertainty" and setup.solver.method == "exact" and not is_checked:
+                raise ConfigError(
+                    "plot.y", f"{name} needs method: iterative, or the theory's check."
+                )
             regression = isinstance(setup.data, File) and setup.data.reading.task == "regression"
             if quantity.needs_classes and regression:
                 raise ConfigError("plot.y", f"{name} needs classes, but task is regression.")
@@ -144,6 +149,16 @@ def _check_layout(plot: Plot, values: Values, setups: list[Curves]) -> None:
                 "plot.y_limits",
                 "must rise, and be positive unless y_scale is linear. Change them, or use null.",
             )
+
+
+def _check_gap(plot: Plot, setups: list[Curves]) -> None:
+    sources = [setup.sources for setup in setups] + [QUANTITIES[name].sources for name in plot.y]
+    if not all(THEORY in each and SIMULATION in each for each in sources):
+        raise ConfigError(
+            "plot.style",
+            "gap needs the theory and the simulation of each plot.y. Add them to sources, or "
+            "change plot.y.",
+        )
 
 
 def _check_plane(plot: Plot, positive: dict[str, int], setup: Curves) -> None:

@@ -1,53 +1,46 @@
-"""The key `published`, which ties a paper's points and its protocol to a figure as it was defined.
+"""The key `published`, which ties a paper's points to a figure as it was defined.
 
-Both apply only while the experiment measures what it did where the key was given. An experiment
-that extends it, or that a later file changes, is an experiment of its own and gets neither.
+They apply only while the experiment measures what it did where the key was given. An experiment
+that extends it, or that a later file changes, is an experiment of its own and has no points.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import ceil
-from typing import Any
 
-from rffcurves.config.definitions import (
-    READERS,
-    Definition,
-    Mistakes,
-    mapping,
-    read_keys,
-    without_nulls,
-)
+from rffcurves.config.definitions import Definition, Mistakes, read_keys, without_nulls
 from rffcurves.config.experiments import experiments_of
-from rffcurves.config.inheritance import inherit, overlay
+from rffcurves.config.inheritance import AVERAGING, Tentative, inherit
 from rffcurves.core.errors import ConfigError, InputError
+from rffcurves.core.schema.data import File, Images
 from rffcurves.core.schema.experiment import Experiment
 from rffcurves.core.schema.grid import GRID_COLUMNS
 from rffcurves.core.schema.keys import own_keys
 from rffcurves.core.schema.published import Published
-from rffcurves.core.schema.quantities import SIMULATION, SOURCES
-from rffcurves.core.schema.setups import Curves
-from rffcurves.core.schema.values import BadValue, Choice, Reader, text
+from rffcurves.core.schema.setups import Curves, Setup
+from rffcurves.core.schema.values import BadValue, text
 
-AVERAGING = ("runs", "data_draws")
-"""These change how well an experiment measures, and not what."""
-PROTOCOL_READERS: dict[str, Reader] = {
-    **{name: READERS[name] for name in ("pool_size", *AVERAGING)},
-    "accuracy": Choice(("full", "rough")),
-}
+DRAWS_TO_JUDGE = 30
+"""The default `data_draws` beside published points. Three leave nearly every verdict undecided."""
+NOT_MEASURED = (*AVERAGING, "dense", "accuracy", "check")
+"""An override of these keeps the points, as does one of `plot`."""
+RowCounter = Callable[[File], tuple[int, int]]
+"""Counts the rows of a user's training file and test file, which this package cannot read."""
 
 
 def read_published(written: object, where: str, mistakes: Mistakes) -> Published:
     """Read the short form, which is a path, or the long one."""
     if not isinstance(written, Mapping):
         return Published(points=text(written))
-
-    def protocol(value: object) -> Definition:
-        keys = mapping(value, "{pool_size: all, data_draws: 20}")
-        return without_nulls(read_keys(keys, PROTOCOL_READERS, f"{where}.protocol", mistakes))
-
+    if "protocol" in written:
+        raise BadValue(
+            "is no longer a key. Move its keys up into the experiment, beside n_train, and delete "
+            "it. CHANGELOG.md has an example.",
+            "protocol",
+        )
     readers = {name: each.key.read for name, each in own_keys(Published).items()}
-    keys = without_nulls(read_keys(written, readers | {"protocol": protocol}, where, mistakes))
+    keys = without_nulls(read_keys(written, readers, where, mistakes))
     if "points" not in keys:
         raise BadValue("is missing. Give the path of a CSV file.", "points")
     return Published(**keys)
@@ -63,7 +56,7 @@ class Original:
     """All the definitions up to that layer, since the experiment may extend any of them."""
 
     def is_measured_by(self, definition: Definition) -> bool:
-        """Whether `definition` differs from ours in no more than its averaging and its figure."""
+        """Whether `definition` differs from ours in no more than its precision and its figure."""
         if definition == self._definition:
             return True
         # A definition that was incomplete then measured nothing that could have changed since.
@@ -73,12 +66,15 @@ class Original:
         ]
 
     def with_points(
-        self, definition: Definition, seed: int, mistakes: Mistakes
+        self, definition: Definition, seed: int, count_rows: RowCounter | None, mistakes: Mistakes
     ) -> list[Experiment]:
-        """Return the experiments of `definition` under the paper's protocol, with its points."""
+        """Return the experiments of `definition`, with the points and enough draws for them."""
         assert self.published
-        complete = _with_protocol(definition, self.published.protocol)
-        found = list(experiments_of(self.name, complete, seed, mistakes))
+        found = list(experiments_of(self.name, definition, seed, mistakes))
+        setups = [setup for each in found for setup in each.setups]
+        if not definition.get("data_draws") and any(_is_redrawn(s, count_rows) for s in setups):
+            more = definition | {"data_draws": Tentative(DRAWS_TO_JUDGE)}
+            found = list(experiments_of(self.name, more, seed, mistakes))
         if not found:
             return found
         # The series are those of the original figure, so that another `plot` keeps the verdicts.
@@ -94,27 +90,25 @@ class Original:
             return {}
 
     def _measured(self, definition: Definition) -> list[Experiment]:
-        complete = _with_protocol(definition, self.published.protocol if self.published else {})
-        kept = {key: value for key, value in complete.items() if key not in (*AVERAGING, "dense")}
+        kept = {key: value for key, value in definition.items() if key not in NOT_MEASURED}
         try:
             return list(experiments_of(self.name, kept, 0, Mistakes()))
         except InputError:
             return []
 
 
-def _with_protocol(definition: Definition, protocol: Mapping[str, Any]) -> Definition:
-    """Fill in the keys that the definition leaves out, so that every draw has equally many runs."""
-    given = without_nulls(definition)
-    found = overlay(dict(protocol), given)
-    if found.pop("accuracy", None) == "rough":
-        found["rough"] = True
-    runs, draws = found.get("runs", Curves.runs), found.get("data_draws", Curves.data_draws)
-    if protocol.keys() & AVERAGING and SIMULATION in found.get("sources", SOURCES):
-        if "runs" not in given:
-            found["runs"] = ceil(runs / draws) * draws
-        elif "data_draws" not in given:
-            found["data_draws"] = next(k for k in range(min(draws, runs), runs + 1) if not runs % k)
-    return found
+def _is_redrawn(setup: Setup, count_rows: RowCounter | None) -> bool:
+    """Whether the setup's data draws differ. Without a counter, a file's are taken to."""
+    if not isinstance(setup, Curves):
+        return False
+    data = setup.data
+    if isinstance(data, Images) and len(data.portions) == 2:
+        train, test = (sum(data.counts(portion)) for portion in data.portions)
+        return not setup.has_fixed_rows((train, test))
+    if isinstance(data, File) and data.test_dataset and count_rows:
+        with suppress(InputError):  # If the experiment is built, the file's fault is named then.
+            return not setup.has_fixed_rows(count_rows(data))
+    return True
 
 
 def _in_series(published: Published, experiments: list[Experiment]) -> Published:

@@ -55,7 +55,7 @@ def load_images(
     n_train, n_test : int
         The numbers of rows. `n_test` is `n_train` unless it is given.
     pool_size : int or "all", optional
-        How many images of each class to draw from. By default 2,048, or all if more are needed.
+        How many images of each class to draw from. By default all.
     split, test_split : {"train", "test"}, optional
         The files that the training rows and the test rows come from. By default both are "train".
     test_dataset : str, optional

@@ -20,7 +20,7 @@ def notices(
         if set(graph.config.groups[name]) & set(graph.config.build):
             yield (
                 f"{name} now measures something else than its published points, so it runs "
-                "without them and without their protocol, and gets no verdict."
+                "without them, and gets no verdict."
             )
     # Whoever gives `build` by itself, after the definitions, leaves the others out on purpose.
     deciding = [layer for layer in layers if layer.keys() & {"build", "experiments"}]

@@ -55,12 +55,8 @@ class Images:
     ]
     pool_size: Annotated[
         int | Literal["all"],
-        Key(
-            WordOr("all", Whole()),
-            "How many images of each class to draw from, or `all`. If the default is too few for "
-            "`n_train` and `n_test`, all are used.",
-        ),
-    ] = 2048
+        Key(WordOr("all", Whole()), "How many images of each class to draw from, or `all`."),
+    ] = "all"
     split: Annotated[str, Key(SPLITS, "The image set's `train` or `test` files.")] = "train"
     test_split: Annotated[
         str | None,

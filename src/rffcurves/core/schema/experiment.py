@@ -52,9 +52,10 @@ class Plot:
     style: Annotated[
         str,
         Key(
-            Choice(("lines", "map", "phase_diagram", "phase_transition")),
-            "`lines`, `map`, `phase_diagram` or `phase_transition`. It is `map` if two axes have "
-            f"over {MOST_PANELS} values and `plot` names none.",
+            Choice(("lines", "gap", "map", "phase_diagram", "phase_transition")),
+            "`lines`, `gap` (the theory's distance from the real fits), `map`, `phase_diagram` or "
+            f"`phase_transition`. It is `map` if two axes have over {MOST_PANELS} values and "
+            "`plot` names none.",
         ),
     ] = "lines"
     x_scale: Annotated[

@@ -95,6 +95,15 @@ class Solver:
             "far off, which is otherwise refused.",
         ),
     ] = True
-    rough: bool = False
-    """Whether the exact method may stop at about three digits, which is plenty for a mean over many
-    data draws. It is no config key: a paper's protocol sets it."""
+    accuracy: Annotated[
+        str,
+        Key(
+            Choice(("full", "rough")),
+            "`rough` lets the exact method stop at about three digits, which is faster, and plenty "
+            "for a mean over many data draws.",
+        ),
+    ] = "full"
+
+    @property
+    def rough(self) -> bool:
+        return self.accuracy == "rough"

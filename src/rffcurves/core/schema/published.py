@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from rffcurves.core.locations import PAPERS, user_path
 from rffcurves.core.schema.keys import Key
@@ -27,14 +27,6 @@ class Published:
     where: Annotated[
         Mapping[str, tuple[str, ...]],
         Key(_selection, "Take only the rows with these values, as in `{figure: 4}`."),
-    ] = field(default_factory=dict)
-    protocol: Annotated[
-        Mapping[str, Any],
-        Key(
-            lambda value: value,
-            "How the paper averaged: defaults for `pool_size`, `data_draws` and `runs`. "
-            "`accuracy: rough` solves the theory to about three digits, which is faster.",
-        ),
     ] = field(default_factory=dict)
     ranks: Annotated[
         str | None,

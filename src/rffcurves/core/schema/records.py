@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from rffcurves.core.schema.data import Data, data_type
 from rffcurves.core.schema.keys import walk
-from rffcurves.core.schema.setups import KINDS, PARTS, Curves, Setup
+from rffcurves.core.schema.setups import KINDS, PARTS, Setup
 
 Holder = TypeVar("Holder")
 
@@ -17,7 +17,6 @@ def settings_of(setup: Setup | Data) -> dict[str, Any]:
     """Write a setup as the flat keys of a config, ready for JSON, without those that are unset."""
     found = {name: value for name, value, _ in walk(setup)}
     found |= {name: getattr(setup, name, None) for name in ("kind", "seed", "test_start")}
-    found["rough"] = (isinstance(setup, Curves) and setup.solver.rough) or None
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in sorted(found.items())

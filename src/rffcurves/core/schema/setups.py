@@ -20,6 +20,7 @@ from rffcurves.core.schema.quantities import SIMULATION, SOURCES
 from rffcurves.core.schema.reading import Reading
 from rffcurves.core.schema.values import Choice, ListOf, Whole, axis
 
+MOST_DRAWS = 1000
 SIZES = ListOf(Whole(2), most=1000)
 
 Runs = Annotated[int, Key(Whole(2), "Simulated runs.")]
@@ -56,8 +57,9 @@ class Curves:
     data_draws: Annotated[
         int,
         Key(
-            Whole(1, 1000),
-            "How many training and test sets to average over. All sources use the same ones.",
+            Whole(1, MOST_DRAWS),
+            "How many training and test sets to average over. All sources use the same ones. With "
+            "`published` the default is 30, unless every draw would have the same rows.",
         ),
     ] = 3
     simulate_up_to: Annotated[
@@ -82,6 +84,11 @@ class Curves:
     def rows_needed(self) -> tuple[int, int]:
         """How many training and test rows a data draw takes from the pool."""
         return self.n_train, 0 if self.grid.noise_variance else self.n_test
+
+    def has_fixed_rows(self, pool_rows: tuple[int, int]) -> bool:
+        """Whether all data draws are the same, in a pool of so many training and test rows."""
+        is_noisy = any(self.grid.label_noise) or self.grid.noise_variance
+        return self.rows_needed == pool_rows and not is_noisy
 
     @cached_property
     def predicted_grid(self) -> Grid:
