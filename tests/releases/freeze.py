@@ -2,10 +2,13 @@
 
 usage: python tests/releases/freeze.py COMMIT tests/releases/format-N
 
-The folder holds the inputs: `config.yaml`, `flats.csv` and `program.py`. This adds `results/`,
-`values.json` and the pickles, all made by the code of COMMIT.
+The folder holds the inputs: `config.yaml`, `program.py` and the files that they read. This adds
+`results/`, `values.json`, the pickles and `other_files.json`, all made by the code of COMMIT. The
+last stands for the rest of the working folder: the receipts whole, and the figures, the report and
+the logs by their names alone, since they are large or name this machine.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -22,10 +25,16 @@ with TemporaryDirectory() as scratch:
     environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
     for words in (
         ["-m", "rffcurves", "reproduce", "--cores", "2", "--configfile", "config.yaml"],
-        [folder / "program.py"],
+        # Its __file__ then stays relative, and no path of this machine gets into a pickle.
+        ["-c", "import runpy; runpy.run_path('program.py', run_name='__main__')"],
     ):
         subprocess.run([sys.executable, *words], cwd=work, env=environment, check=True)
     private = shutil.ignore_patterns("_*", "report.html")
     shutil.copytree(work / "results", folder / "results", ignore=private, dirs_exist_ok=True)
     for path in [work / "values.json", *work.glob("*.pickle")]:
         shutil.copy(path, folder)
+    names = ("figures/**/*.*", "results/report.html", "results/_logs/**/*.log")
+    others = {path: "" for pattern in names for path in work.glob(pattern)}
+    others |= {path: path.read_text("utf-8") for path in work.glob("results/_work/_receipts/*")}
+    listed = {str(path.relative_to(work)): others[path] for path in sorted(others)}
+    (folder / "other_files.json").write_text(json.dumps(listed, indent=0) + "\n")
