@@ -12,9 +12,12 @@ PYTEST := $(BIN)/python -m pytest --numprocesses $(subst all,logical,$(CORES)) -
 figures: setup
 	$(REPRODUCE)
 
+# The gallery also shows two experiments that are built on request. They take minutes, and need all
+# of MNIST. They come first, so that results/ ends with the report of the default run.
 gallery: setup
 	$(BIN)/python -m rffcurves.report.reference
-	$(REPRODUCE) gallery
+	$(REPRODUCE) gallery belkin_simulated full_mnist
+	$(REPRODUCE) all gallery
 
 test: setup
 	$(PYTEST) -m "not slow"

@@ -130,6 +130,26 @@ def test_interpolation(errors, fails):
     assert failing(made_up("fig04_double_descent", columns), claims.interpolation) == fails
 
 
+def convergence(**change):
+    """Each trace is 1, with a noise that falls like 1/n, and is predicted with a given bias."""
+    given = {"entry_power": -0.4, "relative_power": 0, "relative": 3, "kernel_limit_trace": 0.5}
+    given |= {"theory_trace": 0.99, "fixed_columns_theory_trace": 0.97}
+    given |= {"growing_columns_theory_trace": 1} | change
+    experiment = EXPERIMENTS["kernel_convergence"]
+    sizes = experiment.setups[0].n_train
+    runs = pd.MultiIndex.from_product([sizes, range(60)], names=["n_train", "run"]).to_frame(False)
+    n, jitter = runs["n_train"] / sizes[-1], np.random.default_rng(0).normal(size=len(runs))
+    traces = ("trace", "fixed_columns_trace", "growing_columns_trace")
+    runs = runs.assign(
+        data_draw=0,
+        largest_entry=n ** given["entry_power"] * (1 + 0.05 * jitter),
+        relative_error=given["relative"] * n ** given["relative_power"] * (1 + 0.05 * jitter),
+        **dict.fromkeys(traces, 1 + 2 * jitter / runs["n_train"]),
+    )
+    curves = pd.DataFrame({"n_train": sizes, **given})
+    return result_of(experiment, {"curves": curves, "runs": runs})
+
+
 @pytest.mark.parametrize(
     ("change", "fails"),
     [
@@ -137,23 +157,31 @@ def test_interpolation(errors, fails):
         ({"entry_power": 0}, [0]),
         ({"relative_power": -0.5}, [1]),
         ({"relative": 0.1}, [2]),
-        ({"theory_trace": 1.2}, [3, 4]),
-        ({"kernel_limit_trace": 0.97}, [5]),
     ],
 )
 def test_spectral_norm(change, fails):
-    true = {"entry_power": -0.4, "relative_power": 0, "relative": 3}
-    given = true | {"theory_trace": 1, "kernel_limit_trace": 0.5} | change
-    experiment = EXPERIMENTS["kernel_convergence"]
-    sizes = experiment.setups[0].n_train
-    runs = pd.MultiIndex.from_product([sizes, range(60)], names=["n_train", "run"]).to_frame(False)
-    n, jitter = runs["n_train"] / sizes[-1], np.random.default_rng(0).normal(size=len(runs))
-    runs = runs.assign(
-        data_draw=0,
-        largest_entry=n ** given["entry_power"] * (1 + 0.05 * jitter),
-        relative_error=given["relative"] * n ** given["relative_power"] * (1 + 0.05 * jitter),
-        trace=1 + jitter / runs["n_train"],
-    )
-    curves = pd.DataFrame({"n_train": sizes, **given})
-    result = result_of(experiment, {"curves": curves, "runs": runs})
-    assert failing(result, claims.spectral_norm) == fails
+    assert failing(convergence(**change), claims.spectral_norm) == fails
+
+
+@pytest.mark.parametrize(
+    ("change", "fails"),
+    [
+        ({}, []),
+        ({"growing_columns_theory_trace": 0.95}, [0]),
+        ({"fixed_columns_theory_trace": 1}, [1]),
+        ({"theory_trace": 1}, [2]),
+        ({"theory_trace": 1.2}, [3]),
+        ({"kernel_limit_trace": 0.97}, [4]),
+    ],
+)
+def test_resolvent(change, fails):
+    assert failing(convergence(**change), claims.resolvent) == fails
+
+
+def test_a_power_comes_with_the_powers_between_neighbouring_sizes():
+    """The gap on the images is √(0.01² + (2/n)²), which falls at first and then levels off."""
+    check = list(claims.resolvent(convergence()))[2]
+    steps = [float(step) for step in check.steps.strip("()").replace("−", "-").split(",")]
+    exact = np.diff(np.log2(np.hypot(0.01, 2 / 2.0 ** np.arange(6, 11))))
+    assert steps == pytest.approx(exact, abs=0.25) and steps[0] < -0.5 < -0.25 < steps[-1]
+    assert check.estimate.value == pytest.approx(steps[-1], abs=0.005)

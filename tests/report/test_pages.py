@@ -2,7 +2,6 @@
 
 import base64
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,12 +12,11 @@ from made_up import made_up, near_published
 from rffcurves.config.load import load_config
 from rffcurves.report import docs
 from rffcurves.report.audit.findings import audit, read_findings
-from rffcurves.report.audit.shipped import SHIPPED
 from rffcurves.report.entries import Entry
 from rffcurves.report.page import write_report
 from rffcurves.report.remarks import inference
 from rffcurves.store.results import write_table
-from runner import SMALL
+from runner import ROOT, SMALL
 
 FIGURE_4 = "fig04_double_descent"
 
@@ -164,9 +162,21 @@ def test_changed_settings_do_not_reach_the_docs(refresh, figure_4, capsys):
     assert "stay as they were" in capsys.readouterr().err
 
 
-def test_the_gallery_shows_what_has_a_time_without_building_it(refresh, figure_4, monkeypatch):
-    for name, time in (("full_mnist", "9 minutes"), ("belkin_simulated", None)):
-        monkeypatch.setitem(SHIPPED, name, replace(SHIPPED[name], time=time))
-    page = refresh([figure_4], "gallery.md")
-    assert re.findall(r"\(gallery/(\w+)\.png\)", page) == [FIGURE_4, "full_mnist"]
-    assert "`rffcurves reproduce full_mnist`, which took 9 minutes." in page
+def test_make_gallery_builds_all_that_the_gallery_shows(refresh, figure_4):
+    shown = re.findall(r"\(gallery/(\w+)\.png\)", refresh([figure_4], "gallery.md"))
+    on_request = re.search(r"REPRODUCE\) gallery (.*)", (ROOT / "Makefile").read_text())[1].split()
+    assert shown == [FIGURE_4, *on_request] and len(on_request) == 2
+
+
+def test_the_gallery_shows_a_figure_under_its_published_points(tmp_path):
+    results = [
+        near_published("belkin_simulated", lambda at: 1),
+        made_up("full_mnist", lambda at: {}),
+    ]
+    figures = [tmp_path / f"{result.name}.png" for result in results]
+    (tmp_path / "published").mkdir()
+    for figure in (*figures, tmp_path / "published" / figures[0].name):
+        figure.write_text(figure.parent.name)
+    docs.write_docs(results, figures, stored_audit(results, tmp_path), tmp_path)
+    kept = [(tmp_path / "gallery" / figure.name).read_text() for figure in figures]
+    assert kept == ["published", tmp_path.name]

@@ -18,6 +18,7 @@ from rffcurves.report.audit.findings import Findings
 from rffcurves.report.audit.shipped import SHIPPED, as_shipped
 from rffcurves.report.entries import Entry
 from rffcurves.report.render import render, verdicts_of
+from rffcurves.store.ownership import overlay_path
 from rffcurves.store.results import Result
 
 SECTION = re.compile(r"(?=\n<!-- on request: )")
@@ -29,10 +30,10 @@ def write_docs(
 ) -> None:
     config = load_config()
     built = {result.name: result for result in results if as_shipped(result)}
-    shown = [*config.build, *(n for n in SHIPPED if SHIPPED[n].time and n not in config.build)]
+    shown = dict.fromkeys([*config.build, *(n for n in SHIPPED if SHIPPED[n].in_gallery)])
     own = {result.name: result for result in results if result.name not in SHIPPED}
     files = {
-        f"gallery/{path.name}": path.read_bytes()
+        f"gallery/{path.name}": _picture(path)
         for path in map(Path, figures)
         if path.stem in own or (path.stem in shown and path.stem in built)
     }
@@ -54,6 +55,12 @@ def write_docs(
     for name, content in files.items():
         with atomic_write(Path(folder, name)) as file:
             file.write(content)
+
+
+def _picture(figure: Path) -> bytes:
+    """The published points are the evidence, so a figure that has them is shown under them."""
+    overlay = overlay_path(figure)
+    return (overlay if overlay.exists() else figure).read_bytes()
 
 
 def _on_request(

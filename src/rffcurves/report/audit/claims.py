@@ -6,7 +6,7 @@ shipped.yaml says which functions an experiment gets. A bound is never moved to 
 Every experiment here has cos/sin features, so its phase transition is at N/n = 1/2. The intervals
 allow for the randomness of the frequencies. They do not allow for that of the rows, because the
 theory is computed on the same rows as the fits. A "power of n" in a quantity is the slope of its
-logarithm against log n.
+logarithm against log n. Every gap is relative to the simulated mean.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,12 +26,13 @@ from rffcurves.store.results import Result
 
 PAPER = "liao"
 CLAIMS = {
-    "agreement": "The theory matches simulation",
-    "kernel_limit": "The kernel limit does not, and its gap closes as N/n grows",
-    "order_of_delta": "δ changes order at 2N = n",
+    "agreement": "The theory matches simulation at the median point, and one fit's gap falls with n",
+    "kernel_limit": "The kernel limit is far off, and its gap narrows as N/n grows",
+    "order_of_delta": "The theory's δ changes order at 2N = n",
     "peak": "The test error peaks at 2N = n as λ → 0, and a large λ removes the peak",
-    "interpolation": "The training error vanishes at 2N = n",
-    "spectral_norm": "The Gram matrix does not converge in spectral norm",
+    "interpolation": "With a tiny λ, the training error all but vanishes from 2N = n on",
+    "spectral_norm": "The Gram matrix nears the kernel in each entry, but not in each direction",
+    "resolvent": "Theorem 1's gap in tr Q/n falls if the columns grow with n, and else levels off",
 }
 BELOW, AT, ABOVE = 0.45, 0.5, 0.55
 """Values of N/n just below the transition, at it, and just above it."""
@@ -59,6 +60,8 @@ class Check:
     unit: str = ""
     largest: float = nan
     """For a median over points, the value at the worst of them."""
+    steps: str = ""
+    """For a power of n, the powers between neighbouring sizes, which show whether it is steady."""
 
 
 def agreement(result: Result) -> Iterator[Check]:
@@ -86,9 +89,9 @@ def vanishing_gap(result: Result) -> Iterator[Check]:
     rows = _simulated(result)
     for name in ERRORS:
         fits, theory = each_run(result, rows, name), predicted(result, rows, name, THEORY)
-        gaps = fits / np.tile(theory, (len(fits) // len(theory), 1)) - 1
-        measure = f"power of n in the gap of a single fit's {name.replace('_mse', ' MSE')}"
-        yield Check("agreement", measure, _fall(result, rows["n_train"], gaps), most=FALLS)
+        gaps = _single_gaps(result, fits, np.tile(theory, (len(fits) // len(theory), 1)))
+        measure = f"the gap of a single fit's {name.replace('_mse', ' MSE')}"
+        yield _trend("agreement", measure, rows["n_train"], gaps, most=FALLS)
 
 
 def kernel_limit(result: Result) -> Iterator[Check]:
@@ -101,7 +104,7 @@ def kernel_limit(result: Result) -> Iterator[Check]:
     at = {ratio: (rows["ratio"] == ratio).to_numpy() for ratio in ratios}
     first = at[ratios[0]]
     gap = _gap(over_runs(result, fits[:, first], theory[:, first]), limit[first])
-    measure = f"median gap of the train MSE at N/n = {ratios[0]:g}"
+    measure = f"median gap of the kernel limit's train MSE at N/n = {ratios[0]:g}"
     yield Check("kernel_limit", measure, gap, least=LARGE_GAP, unit="%")
 
     def change(before: float, after: float) -> Callable[[Array], Array]:
@@ -128,7 +131,8 @@ def order_of_delta(result: Result) -> Iterator[Check]:
 def divergence(result: Result) -> Iterator[Check]:
     """Check that at the transition, the theory's test error grows without bound as λ → 0."""
     power = _power_of_penalty(result.curves, AT, "test_mse")
-    yield Check("peak", f"power of λ in the test MSE as λ → 0, at N/n = {AT}", power, most=-0.1)
+    measure = f"power of λ in the theory's test MSE as λ → 0, at N/n = {AT}"
+    yield Check("peak", measure, power, most=-0.1)
 
 
 def peak(result: Result) -> Iterator[Check]:
@@ -138,7 +142,7 @@ def peak(result: Result) -> Iterator[Check]:
     if AT not in ratios or ratios.min() == AT:
         raise UnmeasurableError
     highest = errors.measure(lambda values: ratios[values.argmax(axis=-1)])
-    yield Check("peak", f"N/n of the largest test MSE, λ = {small:g}", highest, AT, AT)
+    yield Check("peak", f"N/n of the real fits' largest test MSE, λ = {small:g}", highest, AT, AT)
 
     def height(values: Array) -> Array:
         return np.asarray(values[..., ratios == AT].max(-1) / values[..., ratios < AT].min(-1))
@@ -163,33 +167,53 @@ def interpolation(result: Result) -> Iterator[Check]:
 def spectral_norm(result: Result) -> Iterator[Check]:
     """Check that ΣΣᵀ/N tends to the kernel K entry by entry, but not as a matrix.
 
-    Also check that Theorem 1 predicts the trace of its resolvent Q, and the kernel limit does not.
-
     The paper assumes that ‖K‖ is bounded, whereas on images it grows like n. So the matrix's error
     is taken relative to the kernel in every direction. By that measure, 1/2 is a large error.
     """
     rows = result.curves.sort_values("n_train")
-    sizes, last = rows["n_train"], f"at n = {rows['n_train'].max()}"
-
-    def check(measure: str, estimate: Interval, least: float, most: float, unit: str = "") -> Check:
-        return Check("spectral_norm", measure, estimate, least, most, unit)
-
     entry, relative = (
         over_runs(result, each_run(result, rows, name))
         for name in ("largest_entry", "relative_error")
     )
-    entry_power, power = (each.measure(lambda y: _power(sizes, y)) for each in (entry, relative))
-    yield check("power of n in the largest entry of ΣΣᵀ/N − K", entry_power, -inf, FALLS)
-    yield check("power of n in the relative spectral error", power, STAYS, inf)
-    yield check(f"relative spectral error {last}", relative.measure(_last), 0.5, inf)
+    claim, sizes = "spectral_norm", rows["n_train"]
+    yield _trend(claim, "the largest entry of ΣΣᵀ/N − K", sizes, entry, most=FALLS)
+    yield _trend(claim, "the relative spectral error", sizes, relative, least=STAYS)
+    yield Check(
+        claim, f"relative spectral error at n = {sizes.max()}", relative.measure(_last), 0.5
+    )
 
-    traces = each_run(result, rows, "trace")
-    theory, limit = (rows[f"{source}_trace"].to_numpy() for source in (THEORY, KERNEL_LIMIT))
-    fall, mean = _fall(result, sizes, traces / theory - 1), over_runs(result, traces[:, -1:])
-    yield check("power of n in the gap of a single run's tr Q/n from Theorem 1", fall, -inf, FALLS)
-    measure = f"gap of tr Q/n {last} from"
-    yield check(f"{measure} Theorem 1", _gap(mean, theory[-1:]), -inf, SMALL_GAP, "%")
-    yield check(f"{measure} the kernel limit", _gap(mean, limit[-1:]), LARGE_GAP, inf, "%")
+
+def resolvent(result: Result) -> Iterator[Check]:
+    """Check Theorem 1 on tr Q/n, within its assumption that the columns grow with n, and without.
+
+    On the images the gap of one run falls while it is mostly noise, and then levels off at a bias.
+    One power over all sizes would hide that, so their measure is the power at the last step.
+    """
+    rows = result.curves.sort_values("n_train")
+    claim, sizes = "resolvent", rows["n_train"]
+
+    def gaps(prefix: str) -> MeanCurve:
+        traces = each_run(result, rows, f"{prefix}trace")
+        return _single_gaps(result, traces, rows[f"{prefix}theory_trace"].to_numpy())
+
+    measure = "the gap of a single run on"
+    growing, fixed = gaps("growing_columns_"), gaps("fixed_columns_")
+    yield _trend(claim, f"{measure} normal rows of n columns", sizes, growing, most=FALLS)
+    yield _trend(
+        claim,
+        f"{measure} normal rows of {sizes.min()} columns",
+        sizes,
+        fixed,
+        least=FALLS,
+        last=True,
+    )
+    yield _trend(claim, f"{measure} the images", sizes, gaps(""), least=FALLS, last=True)
+
+    mean = over_runs(result, each_run(result, rows, "trace")[:, -1:])
+    theory, limit = (rows[f"{each}_trace"].to_numpy()[-1:] for each in (THEORY, KERNEL_LIMIT))
+    measure = f"gap of the images' mean tr Q/n at n = {sizes.max()} from"
+    yield Check(claim, f"{measure} Theorem 1", _gap(mean, theory), most=SMALL_GAP, unit="%")
+    yield Check(claim, f"{measure} the kernel limit", _gap(mean, limit), LARGE_GAP, unit="%")
 
 
 def _simulated(result: Result) -> pd.DataFrame:
@@ -209,12 +233,38 @@ def _gap(simulated: MeanCurve, prediction: Array) -> Interval:
     return simulated.median_gap(prediction, simulated.values).times(100)
 
 
-def _fall(result: Result, sizes: pd.Series, gaps: Array) -> Interval:
-    """The power of n in the root mean square of `gaps`, which has the shape (runs, points).
+def _single_gaps(result: Result, runs: Array, predictions: Array) -> MeanCurve:
+    """The root mean square of a single run's gap at each point, as a share of the runs' mean."""
+    squares = over_runs(result, ((runs - predictions) / runs.mean(axis=0)) ** 2)
+    roots = np.sqrt(squares.values)
+    return MeanCurve(roots, squares.errors / (2 * roots))
+
+
+def _trend(
+    claim: str,
+    words: str,
+    sizes: pd.Series,
+    curve: MeanCurve,
+    *,
+    least: float = -inf,
+    most: float = inf,
+    last: bool = False,
+) -> Check:
+    """Check the power of n in `curve`, over all sizes, or between the `last` two.
 
     Every n has the same grid, so one line through all the points has the mean of their slopes.
     """
-    return over_runs(result, gaps**2).measure(lambda squares: _power(sizes, np.sqrt(squares)))
+    n, distinct = sizes.to_numpy(), np.unique(sizes)
+
+    def power(values: Array, among: ArrayLike) -> Array:
+        chosen = np.isin(n, among)
+        return _power(n[chosen], values[..., chosen])
+
+    span = distinct[-2:] if last else distinct
+    measure = f"power of n in {words}, from n = {span[0]} to {span[-1]}"
+    steps = ", ".join(f"{power(curve.values, pair):+.2f}" for pair in pairwise(distinct))
+    estimate = curve.measure(lambda values: power(values, span))
+    return Check(claim, measure, estimate, least, most, steps=f"({steps})".replace("-", "−"))
 
 
 def _last(values: Array) -> Array:
@@ -238,6 +288,6 @@ CHECKS: dict[str, Callable[[Result], Iterator[Check]]] = {
     check.__name__: check
     for check in (
         *(agreement, vanishing_gap, kernel_limit, order_of_delta, divergence),
-        *(peak, interpolation, spectral_norm),
+        *(peak, interpolation, spectral_norm, resolvent),
     )
 }

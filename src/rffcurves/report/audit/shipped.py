@@ -37,7 +37,7 @@ class Shipped:
     rereads: str | None = None
     captioned: str | None = None
     claims: list[str] = field(default_factory=list)
-    time: str | None = None
+    in_gallery: bool = False
 
 
 _TEXT = Path(__file__).with_name("shipped.yaml").read_bytes()

@@ -1,11 +1,11 @@
 # The experiments of config.yaml. A caption says how to read a figure, and holds no result.
+# Nor does it repeat a size, since the line under it lists those from the settings.
 #
 # paper      whose figure it is, as a key of papers/papers.yaml
 # rereads    the experiment of which it is another reading
 # captioned  in a ranking, the pair that the paper's caption names
 # claims     the checks in claims.py that use it
-# time       how long it took, if it is built on request, as in "9 minutes on two cores". The
-#            gallery then shows it, with the picture that is kept in docs/gallery/.
+# in_gallery whether the gallery shows it although it is built on request. The Makefile names it too.
 
 fig01_kernel_correction:
   title: "Figure 1: the Gaussian kernel needs a correction"
@@ -33,8 +33,8 @@ fig04_double_descent:
   title: "Figure 4: double descent"
   caption: &double_descent >-
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
-    peak that leaves its panel has its height written beside it, with two standard errors for the
-    simulation. The axis is linear up to N/n = 1, and logarithmic above.
+    peak that leaves its panel has its height written beside it, with two standard errors. The
+    axis is linear up to N/n = 1, and logarithmic above.
   paper: liao
   claims: [agreement, peak, interpolation]
 
@@ -98,7 +98,7 @@ fig10_kannada:
 belkin_double_descent:
   title: "Belkin et al.'s double descent, predicted"
   caption: >-
-    Figure 2 of Belkin, Hsu, Ma and Mandal (2019): the minimum-norm fit to 10,000 images of ten
+    Figure 2 of Belkin, Hsu, Ma and Mandal (2019): the minimum-norm fit to images of all ten
     digits, against the number of frequencies N. Their N counts real features, so it is our 2N.
     Thick lines are the theory, with nothing fitted to their curves. Dashes are the kernel machine,
     which the fit tends to as N grows. Markers are real fits, at the sizes where those are cheap.
@@ -108,15 +108,15 @@ belkin_double_descent:
 belkin_simulated:
   title: "Belkin et al.'s double descent, with a real fit at every size"
   caption: >-
-    The same setting, with one real fit at each of the 20 sizes that Belkin et al. plot. At 2N = n
+    The same setting, with one real fit at each of the sizes that Belkin et al. plot. At 2N = n
     the theory is infinite, and a real fit is large and differs widely from one run to the next.
   paper: belkin
-  time: 4 minutes on two cores
+  in_gallery: true
 
 louart_fig01:
   title: "Louart et al., Figure 1: Lipschitz activations"
   caption: &louart >-
-    Training and test errors against the penalty, for 1,024 fixed images and as many test images.
+    Training and test errors against the penalty, for fixed training and test images.
     Markers are simulated, and lines are the theory.
   paper: louart
 
@@ -133,7 +133,7 @@ louart_fig04:
 triple_descent:
   title: Triple descent
   caption: >-
-    Test error against the number of training rows n, on Gaussian rows of p = 50 columns with a noisy
+    Test error against the number of training rows n, on Gaussian rows of p columns with a noisy
     linear target, after d'Ascoli, Sagun and Biroli (2020). Linear features peak at n = p, and abs,
     which has no linear part, at n = N. tanh has both parts, and both peaks.
 
@@ -141,11 +141,13 @@ full_mnist:
   title: All 60,000 images
   caption: >-
     The predicted test MSE and test error rate over the plane of N/n and the penalty, for all of
-    MNIST and its ten classes, at Belkin et al.'s bandwidth σ = 5. The panels on the right
-    show real fits at small N.
-    As N grows and the penalty falls, the fit tends to the kernel machine, for which the
-    authors of EigenPro report a test error rate of 1.22% at this bandwidth.
-  time: 7 minutes on two cores, of which the predictions take 5
+    MNIST and its ten classes, at Belkin et al.'s bandwidth. The panels on the right hold the theory
+    against real fits. These are a single run, and all lie left of the dashed line, far from the
+    peak. A real fit at the peak would need a matrix of n × n numbers, which is out of a laptop's
+    reach, so there the map is a prediction alone. `belkin_simulated` has real fits at the peak, on
+    fewer images. As N grows and the penalty falls, the fit tends to the kernel machine, for which
+    the authors of EigenPro report a test error rate of 1.22% at this bandwidth.
+  in_gallery: true
 
 more_data_can_hurt:
   title: More data can hurt
@@ -158,9 +160,9 @@ more_data_can_hurt:
 theory_convergence:
   title: The theory against real fits as n grows
   caption: >-
-    Test and training error against the number of training rows n, with N growing in proportion. The
-    theory is a limit for large n, so the audit uses these runs to measure how fast the gap between
-    it and a single real fit closes.
+    The theory's gap from real fits against the number of training rows n, with N growing in
+    proportion. Above is the gap of a single fit, which holds that fit's own noise. Below is the gap
+    of the mean fit, with its sign, which shows any bias of the theory. Both are shares of the mean fit.
   claims: [agreement, vanishing_gap]
 
 phase_diagram:
@@ -195,9 +197,11 @@ kernel_convergence:
   caption: >-
     n and N grow at a fixed ratio. On the left is the error of the features' Gram matrix as an
     estimate of the Gaussian kernel: in its worst entry, and relative to the kernel in its worst
-    direction. On the right is the distance of a single run's tr Q/n, the mean eigenvalue of the
-    resolvent, from Theorem 1 and from the classical prediction.
-  claims: [spectral_norm]
+    direction. In the middle is the gap of a single run's tr Q/n, the mean eigenvalue of the
+    resolvent, as a share of the mean over the runs. Its gap from that mean is noise, and what its gap
+    from Theorem 1 has beyond that is bias. On the right, two controls on generated rows differ only
+    in whether their p columns grow with n, as the theorem assumes.
+  claims: [spectral_norm, resolvent]
 
 audit_fig01_1v7:
   title: Figure 1 with other classes
@@ -214,7 +218,7 @@ audit_fig04_8v9:
 ranking_fig01:
   title: Figure 1 with every pair of digits
   caption: &ranking >-
-    The theory alone, for each of the 45 pairs of digits, which the audit ranks by their deviation
+    The theory alone, for each pair of digits, which the audit ranks by their deviation
     from the published theory. The figure draws an even choice of them, and the table has them all.
   paper: liao
   captioned: 3 v 7
