@@ -11,6 +11,8 @@ from rffcurves.numerics.samples import Array
 
 SVD_COST = 16
 """An SVD takes about as long as this many penalties, solved one at a time."""
+FAINT = 1e-14
+"""An α under this share of ‖R‖² lets a singular fit follow rounding errors, as on repeated rows."""
 LARGEST_SVD = 23_000
 """LAPACK counts an SVD's workspace, about 4 × size², in 32 bits."""
 
@@ -31,20 +33,24 @@ def triangle_path(
     cut-off, or if there are so many alphas that it is cheaper.
     """
     cutoff = longest_side * float(np.finfo(float).eps)
-    if len(alphas) <= SVD_COST:
-        solutions = []
-        for alpha in alphas:
-            if (solution := _full_rank_solve(triangle, targets, alpha, cutoff)) is None:
-                break
-            solutions.append(solution)
-        else:
-            return np.array(solutions)
+    if len(alphas) <= SVD_COST and not _needs_cutoff(triangle, alphas.min(), cutoff):
+        return np.array([_full_rank_solve(triangle, targets, alpha) for alpha in alphas])
     reserve_for_small_penalty(budget, svd_bytes(len(triangle)))
     return _svd_path(triangle, targets, alphas, cutoff)
 
 
-def _full_rank_solve(triangle: Array, targets: Array, alpha: float, cutoff: float) -> Array | None:
-    """Solve for one α without an SVD, or return None if the matrix is nearly singular."""
+def _needs_cutoff(triangle: Array, alpha: float, cutoff: float) -> bool:
+    """Whether the matrix is nearly singular, and α too small to keep a fit off its rounding."""
+    squares = np.einsum("ij,ij", triangle, triangle)
+    if alpha > FAINT * squares:
+        return False
+    size = np.array([len(triangle)])
+    smallest = smallest_eigenvalues(np.asfortranarray(triangle), size, lower=False)[0]
+    return not smallest > (10 * cutoff) ** 2 * squares
+
+
+def _full_rank_solve(triangle: Array, targets: Array, alpha: float) -> Array:
+    """Solve for one α without an SVD."""
     size, outputs = targets.shape
     if alpha:
         # The penalty is the same as `size` more rows, √α·I, whose targets are 0.
@@ -53,11 +59,7 @@ def _full_rank_solve(triangle: Array, targets: Array, alpha: float, cutoff: floa
         extra[np.diag_indices(size)] = np.sqrt(alpha)
         both = add_rows(both, extra, triangular=True)
         triangle, targets = both[:size, :size], both[:size, size:]
-    triangle = np.asfortranarray(triangle)
-    smallest = np.sqrt(smallest_eigenvalues(triangle, np.array([size]), lower=False)[0])
-    if not smallest > 10 * cutoff * np.sqrt(np.einsum("ij,ij", triangle, triangle)):
-        return None
-    return solve_triangle(triangle, targets, lower=False).T
+    return solve_triangle(np.asfortranarray(triangle), targets, lower=False).T
 
 
 def _svd_path(triangle: Array, targets: Array, alphas: Array, cutoff: float) -> Array:
