@@ -12,6 +12,7 @@ from rffcurves.core.errors import InputError, suggest
 from rffcurves.core.labels import are_labels, code_labels
 from rffcurves.core.maps import MAPS
 from rffcurves.core.maps.fourier import KERNELS
+from rffcurves.core.maps.own_function import OwnFunction
 from rffcurves.core.schema.grid import Grid
 from rffcurves.core.schema.keys import own_keys
 from rffcurves.core.schema.model import METHODS, Model, Solver
@@ -219,6 +220,8 @@ def model(gamma: Any, kernel: Any, features: Any) -> Model:
             f"kernel={kernel!r} is for Fourier features. An activation has a kernel of its own, so "
             "leave kernel out."
         )
+    if callable(features):
+        OwnFunction(features).require_entrywise()
     return found
 
 

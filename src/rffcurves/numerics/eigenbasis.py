@@ -4,6 +4,9 @@ A kernel can be singular by right, as that of `linear` is on few columns. All fe
 its range, so the null space is dropped, and the transition moves to the rank. That is done only if
 the null space is clear: no eigenvalue lies just above the rounding errors, and no test row reaches
 into it. Otherwise the kernel is numerically singular, and penalties near 0 are refused.
+
+A kernel function may be much coarser than float64. Its eigenvalues that are lost in rounding are
+then dropped too, since a fit would take them for real, and penalties near them are refused.
 """
 
 import numpy as np
@@ -13,15 +16,17 @@ from rffcurves.core.maps import FeatureMap
 from rffcurves.core.maps.base import squared_norms
 from rffcurves.core.maps.own_kernel import not_semidefinite
 from rffcurves.numerics.distinct import Distinct
-from rffcurves.numerics.kernels import require_exact_size, rounding_level, singular_error
+from rffcurves.numerics.kernels import (
+    GAP,
+    SINGULAR,
+    least_shift,
+    require_exact_size,
+    rounding_level,
+    singular_error,
+)
 from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.threads import safe_threads
-
-GAP = 1e3
-"""A null space is clear if the other eigenvalues are this many times the rounding errors."""
-MARGIN = 10
-"""K + tI can be inverted if its least eigenvalue is this many times the rounding errors."""
 
 
 class Eigenbasis:
@@ -40,13 +45,15 @@ class Eigenbasis:
             raise InputError(
                 "The kernel is 0 on these rows, so every feature is 0. Use other rows."
             )
-        null = int(np.sum(values <= self.noise))
+        null, self._least_shift = int(np.sum(values <= self.noise)), least_shift(values)
         # The kernels of Fourier features have full rank on distinct rows.
-        if features.parts == 2 or values[null] < GAP * self.noise:
+        is_clear = features.parts == 1 and values[null] >= GAP * self.noise
+        self._least = values[null] if is_clear else max(values[0], 0)
+        if not is_clear and self.noise < SINGULAR * values.sum():
             null = 0
         self._null, self.vectors = vectors[:, :null], vectors[:, null:]
         self.values = np.maximum(values[null:], self.noise / GAP)
-        self.train, self._least = train.along(self.vectors), values[null]
+        self.train = train.along(self.vectors)
 
     def cross(self, X: Array) -> tuple[Array, Array]:
         """Return the kernel between the rows `X` and the training rows, and k(x, x) for each."""
@@ -68,9 +75,9 @@ class Eigenbasis:
         if (rest < -GAP * rounding - 1e-4 * own).any():
             raise not_semidefinite("with the test rows, it has a negative eigenvalue")
         is_reliable = self.values[0] > GAP * self.noise
-        return np.where(is_reliable & (rest < rounding / MARGIN), 0, rest)
+        return np.where(is_reliable & (rest < rounding / 10), 0, rest)
 
     def require_invertible(self, t: float, penalty: float) -> None:
         """Refuse `penalty` if K + tI is numerically singular. Call it after `cross`."""
-        if self._least + t < MARGIN * self.noise:
+        if self._least + t < self._least_shift:
             raise singular_error(penalty)

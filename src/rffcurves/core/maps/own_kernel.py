@@ -5,16 +5,32 @@ Spadaro, Hongler and Gabriel, 2020). They are no function of one row, so they ca
 all the rows are known: see `numerics.kernels.as_linear`.
 """
 
+from dataclasses import dataclass
+from itertools import product
+from math import ceil, isqrt
+from threading import Lock
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from rffcurves.core.blocks import chunks
 from rffcurves.core.errors import InputError
 from rffcurves.core.maps.base import Array, FeatureMap, KernelFunction, KernelRows
-from rffcurves.core.maps.own_function import LARGEST, checked
+from rffcurves.core.maps.own_function import LARGEST, call
 
-ASYMMETRY = 1e-5
-"""k(a, b) and k(b, a) may differ by this share of the largest entry, as they do in float32."""
+TILE_NUMBERS = 2**22
+"""The function gets so few rows at a time that an array of rows × rows × columns has this size."""
+DIAGONAL_ROWS = 64
+"""It gets at most this many where only k(x, x) is wanted."""
+ROUNDING = 1e-3
+"""Two values of one entry may differ by this share of the entries' range, as in float32."""
+RULE = "It must return a row for each row of A and a column for each row of B."
+
+
+@dataclass(frozen=True)
+class KeyedRows(KernelRows):
+    key: Array
+    """A hash of each row, by which equal rows are found."""
 
 
 class OwnKernel(FeatureMap):
@@ -23,6 +39,7 @@ class OwnKernel(FeatureMap):
     def __init__(self, function: KernelFunction):
         super().__init__()
         self._function = function
+        self._one_at_a_time = Lock()  # The iterative method has threads, and it may have a buffer.
 
     def activate(self, projections: Array) -> Array:
         raise InputError(
@@ -30,38 +47,74 @@ class OwnKernel(FeatureMap):
             "Use features= for an activation, or scikit-learn's Nystroem."
         )
 
-    def prepare(self, X: Array, dtype: DTypeLike = np.float64) -> KernelRows:
-        blocks = (X[part] for part in chunks(len(X), 128))
-        diagonal = np.hstack([self._between(block, block).diagonal().copy() for block in blocks])
+    def prepare(self, X: Array, dtype: DTypeLike = np.float64) -> KeyedRows:
+        blocks = np.array_split(X, ceil(len(X) / min(_tile_side(X), DIAGONAL_ROWS)))
+        diagonal = np.hstack([self._diagonal(block) for block in blocks])
         if diagonal.min() < 0:
             raise not_semidefinite(f"k(x, x) is {diagonal.min():.3g} for row {diagonal.argmin()}")
-        return KernelRows(X, diagonal, np.zeros(len(X)))
+        key = np.array([hash((row + 0.0).tobytes()) for row in X])  # Adding 0 turns −0 into 0.
+        return KeyedRows(X, diagonal, np.zeros(len(X)), key)
 
-    def covariance(self, a: KernelRows, b: KernelRows) -> Array:
-        return self._between(a.X, b.X)
-
-    def _between(self, A: Array, B: Array) -> Array:
-        wanted = "a row for each row of A and a column for each row of B"
-        try:
-            found = self._function(A, B)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"kernel(A, B) failed ({error}). It must return {wanted}.") from error
-        K = checked("kernel(A, B)", found, (len(A), len(B)), wanted)
-        if not (largest := np.maximum(K.max(), -K.min())) <= LARGEST:
-            raise InputError(
-                f"kernel(A, B) returned {largest:g}. It must return no NaN, and stay finite and "
-                f"under {LARGEST:g}."
-            )
-        if A is B and (gap := (K - K.T).max()) > ASYMMETRY * largest:
+    def covariance(self, a: KeyedRows, b: KeyedRows) -> Array:
+        """Some entries are computed again among other rows, and must come out the same."""
+        K = self._in_tiles(a, b)
+        largest = max(a.diagonal.max(), b.diagonal.max(), K.max())
+        allowed = ROUNDING * (largest - K.min()) + 1e-6 * abs(largest)
+        for rows, columns in ((12, 11), (2, 2)):
+            i, j = slice(None, None, -ceil(len(a) / rows)), slice(0, None, ceil(len(b) / columns))
+            if (gap := np.abs(self._in_tiles(a[i], b[j]) - K[i, j]).max()) > allowed:
+                raise InputError(
+                    f"kernel(A, B) gave values that are {gap:.3g} apart for the same two rows. An "
+                    "entry must depend on its two rows alone, since the matrix is made in tiles. "
+                    "Compute any scale, mean or random draw once, outside the function."
+                )
+        if a is b and (gap := (K - K.T).max()) > allowed:
             raise InputError(
                 f"kernel is not symmetric: k(a, b) and k(b, a) differ by up to {gap:.3g} on these "
                 "rows. Use the mean of the two."
             )
         return K
 
+    def _in_tiles(self, a: KeyedRows, b: KeyedRows) -> Array:
+        K, side = np.empty((len(a), len(b))), _tile_side(a.X)
+        for i, j in product(chunks(len(a), side), chunks(len(b), side)):
+            K[i, j] = self._call(a.X[i].copy(), b.X[j].copy())
+            np.copyto(K[i, j], a.diagonal[i, None], where=a.key[i, None] == b.key[j])
+        return K
+
+    def _diagonal(self, X: Array) -> Array:
+        """Return k(x, x), with any white noise.
+
+        scikit-learn's kernels give that only by `diag`, and other functions only if A is B.
+        """
+        A = X.copy()
+        if diag := getattr(self._function, "diag", None):
+            return _finite(call("kernel.diag(A)", diag, [A], (len(A),), "It must return k(x, x)."))
+        K = self._call(A, A)
+        if not np.array_equal(A, X):  # It works in place, so it has changed the one array twice.
+            K = self._call(X.copy(), X.copy())
+        return K.diagonal().copy()
+
+    def _call(self, A: Array, B: Array) -> Array:
+        with self._one_at_a_time:
+            return _finite(call("kernel(A, B)", self._function, [A, B], (len(A), len(B)), RULE))
+
+
+def _tile_side(X: Array) -> int:
+    return max(isqrt(TILE_NUMBERS // X.shape[1]), 2)
+
+
+def _finite(K: Array) -> Array:
+    if not (largest := np.maximum(K.max(), -K.min())) <= LARGEST:
+        raise InputError(
+            f"kernel(A, B) returned {largest:g}. It must return no NaN, and stay finite and under "
+            f"{LARGEST:g}. An entry must depend on its two rows alone, even if A and B are one row."
+        )
+    return K
+
 
 def not_semidefinite(evidence: str) -> InputError:
     return InputError(
         f"kernel is not positive semidefinite: {evidence}. No features have such a kernel. Check "
-        "that it is a similarity, and not a distance."
+        "that it is a similarity, and not a distance, and compute it in float64."
     )
