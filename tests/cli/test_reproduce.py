@@ -4,6 +4,7 @@ import io
 import re
 import sys
 from pathlib import Path
+from subprocess import PIPE, Popen
 from types import SimpleNamespace
 
 import pytest
@@ -142,6 +143,14 @@ def test_the_list_on_a_console_without_greek(monkeypatch):
     assert main(["list"]) == 0
     console.flush()
     assert b"Times are rough" in console.buffer.getvalue()
+
+
+@pytest.mark.slow
+def test_a_reader_that_stops_early_gets_no_traceback():
+    words = [sys.executable, "-m", "rffcurves", "list"]
+    with Popen(words, cwd=ROOT / "src", stdout=PIPE, stderr=PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
 
 
 def test_the_list(tmp_path, capsys):

@@ -1,6 +1,7 @@
 """Choosing the command, and ending without a traceback if its input is at fault."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -34,7 +35,12 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("command", choices=COMMANDS, help="see above")
     command = parser.parse_args(argv[:1]).command
     try:
-        return int(import_module(f"rffcurves.cli.{COMMANDS[command]}").main(argv[1:]))
+        status = int(import_module(f"rffcurves.cli.{COMMANDS[command]}").main(argv[1:]))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # A reader such as `head` has had enough. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except InputError as error:
         print(f"rffcurves {command}: {error}", file=sys.stderr)
         return 2
