@@ -1,5 +1,6 @@
 """`rffcurves advise`, and the diagram that it saves."""
 
+import errno
 import json
 import os
 import subprocess
@@ -126,7 +127,9 @@ def test_the_default_diagram_replaces_nothing(capsys):
 
 
 def test_a_named_diagram_is_saved_in_its_format(capsys):
-    as_json(capsys, *HOUSES, "--diagram", "new/plane.pdf")
+    for is_there in (False, True):
+        assert main([*HOUSES, "--gamma", "0.1", "--diagram", "new/plane.pdf"]) == 0
+        assert ("Replaced the picture" in capsys.readouterr().err) == is_there
     assert Path("new/plane.pdf").read_bytes().startswith(b"%PDF")
 
 
@@ -136,10 +139,38 @@ def test_an_unwritable_diagram_does_not_cost_the_advice(advice, capsys):
     assert "No diagram was saved" in result["warnings"][-1]
 
 
-def test_the_diagram_never_replaces_the_data(capsys):
+def test_the_diagram_never_replaces_the_data(advice, capsys):
     Path("houses.csv").rename("houses.svg")
     assert main(["advise", "houses.svg", "--target", "price", "--diagram", "./houses.svg"]) == 2
     assert "overwrite the data" in capsys.readouterr().err
+    with pytest.raises(rffcurves.InputError, match="overwrite the data"):
+        advice.save_diagram("houses.svg")
+    assert Path("houses.svg").read_text() == frame.to_csv(index=False)
+
+
+@pytest.mark.parametrize("name", ["plane.png", "plane.PDF", "plane.svg"])
+def test_a_diagram_is_replaced_whole_or_not_at_all(name, advice, monkeypatch):
+    def fill_the_disk(figure, file, **_):
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    advice.save_diagram(name)
+    before = Path(name).read_bytes()
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", fill_the_disk)
+    with pytest.raises(rffcurves.InputError, match="Free some disk space"):
+        advice.save_diagram(name)
+    assert Path(name).read_bytes() == before
+    assert {path.name for path in Path().iterdir()} == {name, "houses.csv"}
+
+
+def test_the_first_lines_name_a_column_of_groups(capsys):
+    shop = np.arange(100) // 5
+    table = frame[["x0"]].assign(shop=[f"shop {chr(65 + at)}" for at in shop])
+    table.assign(price=3 * frame["x1"].to_numpy()[shop] + frame["x2"]).to_csv("houses.csv")
+    assert main([*HOUSES, "--gamma", "0.1"]) == 0
+    first = " ".join(capsys.readouterr().out.splitlines()[:4])
+    assert "known values of 'shop'" in first and "--group shop" in first
+    assert as_json(capsys, *HOUSES, "--gamma", "0.1", "--group", "shop")["known_columns"] == []
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -61,8 +62,9 @@ def advise(
 ) -> Advice:
     """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 
-    Up to 2,000 rows the theory predicts the error of every setting. On a longer table a search
-    measures real fits. Simpler and stronger models are scored on the same folds.
+    Up to 2,000 rows the theory predicts the error of every setting. On a longer table, or if
+    the theory proves far off, a search measures real fits. Other models are scored on the same
+    folds.
 
     Parameters
     ----------
@@ -122,7 +124,10 @@ def advise(
             found = by_theory(validation, given, tolerance or THEORY_TOLERANCE, task, most)
             # At a tiny gamma, random features can do whatever a linear model does.
             goal = validation.guessing.allowed(linear.losses.mse, 2 * found.tolerance)
-            if found.is_doubtful or (not given and found.real.mse > goal):
+            if found.is_far_off:
+                note = cautions.about_refusal(found.predicted_mse, found.real.mse)
+                found, data = search(silent), replace(data, notes=(*data.notes, note))
+            elif found.is_doubtful or (not given and found.real.mse > goal):
                 other = search(silent)
                 is_better = (1 + found.tolerance) * other.real.mse < found.real.mse
                 found = other if is_better else found
@@ -247,6 +252,9 @@ def _advice(
         recommended=recommended,
         compared_by=compared_by,
         validation=_how_validated(data, validation),
+        known_columns=tuple(
+            cautions.known_columns(data, validation.copies, losses[recommended].mse)
+        ),
         avoid=found.avoid,
         avoid_alpha=float(ALPHAS[0]),
         rows=len(data.y),
@@ -261,6 +269,7 @@ def _advice(
         plane=found.plane.assign(predicted_mse=found.plane["predicted_mse"] * square),
         _columns=None if data.is_plain else _empty_like(data.frame),
         _matching=data.matching,
+        _has_float32=data.has_float32,
     )
 
 
@@ -268,7 +277,11 @@ def _how_validated(data: UserData, validation: Validation) -> str:
     rows = f"{len(validation.groups):,} of {len(data.y):,} rows"
     ways = {"group": "whole groups of", "time": "the latest by"}
     if how := [f"{ways[role]} {column.name!r}" for role, column in data.aside.items()]:
-        return f"Validated on {rows}: {', and '.join(how)}."
+        # The times decide that split, and later rows may well repeat earlier ones.
+        copies, folds = validation.copies, validation.folds
+        shared = sum(np.isin(copies[held], copies[train]).sum() for train, held in folds)
+        repeats = f" Of those, {shared:,} repeat an earlier row's features." * bool(shared)
+        return f"Validated on {rows}: {', and '.join(how)}.{repeats}"
     return (
         f"Validated on {rows} at random, which assumes that new rows are like these. If they will "
         f"come from new groups or later times, pass {flag('group', 'COLUMN')} or "

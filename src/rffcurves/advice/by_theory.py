@@ -15,6 +15,7 @@ from rffcurves.core.costs import Workload
 from rffcurves.core.system.memory import require_memory
 from rffcurves.core.targets import Array
 from rffcurves.numerics.budget import Progress, portion
+from rffcurves.numerics.gaps import FAR
 from rffcurves.selection.losses import Losses
 from rffcurves.selection.trials import NEGLIGIBLE
 
@@ -25,7 +26,7 @@ FITS = 10
 MANY = 10_000
 """More features than this are slow to fit and vary little, so each fold gets one fit."""
 LARGEST_GAP = 0.1
-"""The theory has failed if real fits err more than it predicts, by over this share."""
+"""The search is tried too if real fits err more than the theory predicts, by over this share."""
 
 
 def by_theory(
@@ -52,6 +53,7 @@ def by_theory(
     progress(0.35)
 
     has_failed = real.mse > (1 + LARGEST_GAP) * predicted
+    gap = abs(predicted - real.mse)
     # Below the smallest gamma lies only the linear model, unless alpha has to shrink with it.
     is_at_edge = ALPHAS[0] in (alpha, limit.setting) or (not given and gamma == gammas[-1])
     avoid = plane.range_to_avoid()
@@ -70,6 +72,7 @@ def by_theory(
         avoid=avoid,
         exact=limit,
         is_doubtful=guessing.is_beaten_by(limit.losses.mse) and (has_failed or is_at_edge),
+        is_far_off=gap > max(FAR * real.mse, NEGLIGIBLE * guessing.error),
     )
 
 

@@ -1,17 +1,23 @@
 """The reasons to doubt a piece of advice, as sentences."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import fdtri
 
 from rffcurves.advice.holdout import Validation
 from rffcurves.advice.user_data import UserData
+from rffcurves.core.targets import Array
 from rffcurves.selection.search import Selection
 
 FEW_ROWS, FEW_OF_A_CLASS, FEW_GROUPS = 50, 10, 10
 WILD = 0.99
 """A rare value is wild if it holds this share of its column's variance, among many others."""
+MANY_VALUES, SEVERAL_ROWS = 10, 2
+AT_STAKE = 0.5
+"""A column's values matter if their means differ by a variance of this share of the best MSE."""
 MUCH_MEMORY = 4e9
 """Lines to paste that would need more bytes than this get a warning."""
 RANK_ONLY = (
@@ -49,6 +55,29 @@ def about_data(data: UserData, validation: Validation) -> Iterator[str]:
             )
 
 
+def known_columns(data: UserData, copies: Array, mse: float) -> Iterator[Any]:
+    """Yield the text columns that look like groups, and whose new values could cost much.
+
+    A model learns the mean target of each value, which a new value withholds. So the variance
+    between those means is what its `mse` may rise by. It must be more than chance gives.
+    """
+    if "group" in data.aside:
+        return
+    distinct = np.unique(copies, return_index=True)[1]  # Validation never parts copies.
+    Y = data.targets.values[distinct] - data.targets.values[distinct].mean(axis=0)
+    for name, column in data.frame.iloc[distinct].select_dtypes(exclude="number").items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        sizes, n = np.bincount(codes), len(codes)
+        if np.count_nonzero(sizes >= SEVERAL_ROWS) < MANY_VALUES:
+            continue
+        between = sum(np.sum(np.bincount(codes, y) ** 2 / sizes) for y in Y.T)
+        freedom = len(sizes) - 1, n - len(sizes)
+        by_chance = (np.sum(Y**2) - between) * freedom[0] / freedom[1]
+        is_real = between > by_chance * fdtri(*freedom, 0.999)
+        if is_real and (between - by_chance) / n > AT_STAKE * mse:
+            yield name
+
+
 def about_search(found: Selection, rows: int, task: str) -> Iterator[str]:
     """Warn if more features would help, or if scikit-learn would need much memory for these."""
     size = found.n_components
@@ -75,6 +104,13 @@ def about_theory(size: int, misses_goal: bool, has_failed: bool) -> Iterator[str
         )
     if has_failed:
         yield "Real fits err more than the theory predicts, so trust the table over the diagram."
+
+
+def about_refusal(predicted: float, real: float) -> str:
+    return (
+        f"The theory predicted {predicted / real:.2g} times the MSE of real fits on these data, so "
+        "the advice comes from a search of real fits instead."
+    )
 
 
 def about_no_gain(given_gamma: float | None) -> str:

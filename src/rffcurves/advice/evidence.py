@@ -35,3 +35,5 @@ class Evidence:
     """Exact kernel ridge regression on all the training rows, if that was computed."""
     is_doubtful: bool = False
     """Whether the search may find much better settings."""
+    is_far_off: bool = False
+    """Whether real fits have refuted the prediction, so that none of this may be used."""

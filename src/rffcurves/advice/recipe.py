@@ -4,6 +4,7 @@ from inspect import signature
 from textwrap import indent
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
@@ -12,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from rffcurves.advice.user_data import Script
 from rffcurves.core.findings import ModelName
@@ -78,6 +79,11 @@ def preparation(columns: pd.DataFrame | None, matching: dict[str, Any] | None = 
     return prepare if matching is None else make_pipeline(MatchColumns(**matching), prepare)
 
 
+def to_float64() -> Any:
+    """Return a step without which `Ridge` solves float32 rows in float32, and fails at small α."""
+    return FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
+
+
 def lines_to_paste(script: Script, model: Pipeline) -> str:
     """Return Python that loads the data, trains `model` on all the rows, and predicts new rows."""
     imports, lines = {"sklearn.pipeline": {"make_pipeline"}}, list(script.loading)
@@ -95,7 +101,7 @@ def lines_to_paste(script: Script, model: Pipeline) -> str:
         if isinstance(value, list):
             return _call("[", [repr(item) for item in value], "]")
         if not isinstance(value, BaseEstimator):
-            return repr(value)
+            return "np.asarray" if value is np.asarray else repr(value)
         kind = type(value)
         home = "rffcurves" if kind is MatchColumns else ".".join(kind.__module__.split(".")[:2])
         imports.setdefault(home, set()).add(kind.__name__)

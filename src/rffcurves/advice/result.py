@@ -1,5 +1,6 @@
 """The advice, as `advise` returns it."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,8 @@ from rffcurves.core.locations import user_path
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
+
+PICTURE_STARTS = {".png": (b"\x89PNG",), ".pdf": (b"%PDF",), ".svg": (b"<?xml", b"<svg")}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +46,7 @@ class Advice(Findings):
     """The features' columns with no rows, or None if they are all numbers with none missing."""
     _matching: dict[str, Any] | None = field(default=None, repr=False)
     """For a file, the arguments of `MatchColumns`."""
+    _has_float32: bool = field(default=False, repr=False)
 
     def __str__(self) -> str:
         return describe(self)
@@ -85,7 +89,7 @@ class Advice(Findings):
         """
         from sklearn.pipeline import make_pipeline  # scikit-learn is slow to import.
 
-        from rffcurves.advice.recipe import Recipe, preparation
+        from rffcurves.advice.recipe import Recipe, preparation, to_float64
 
         if model not in self.comparison:
             raise InputError(f"model must be one of {list(self.comparison)}, not {model!r}.")
@@ -96,7 +100,8 @@ class Advice(Findings):
             linear_alpha=self.linear_alpha,
             boosting_iterations=self.boosting_iterations,
         )
-        return make_pipeline(preparation(self._columns, self._matching), *recipe.steps(model))
+        first = [preparation(self._columns, self._matching), *[to_float64()] * self._has_float32]
+        return make_pipeline(*first, *recipe.steps(model))
 
     def save_diagram(self, path: str | Path) -> None:
         """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file.
@@ -104,7 +109,7 @@ class Advice(Findings):
         Parameters
         ----------
         path : str or Path
-            The file to write. Its suffix chooses the format.
+            The file to write. Its suffix chooses the format. Only a picture is ever replaced.
         """
         from rffcurves.plots.advice import advice_diagram  # Matplotlib is slow to import.
         from rffcurves.plots.style import print_style, save
@@ -114,7 +119,14 @@ class Advice(Findings):
 
 
 def diagram_path(wanted: str | Path) -> Path:
+    """Refuse a name of no known format, and that of a file which is no picture, as data are not."""
     path = user_path(wanted)
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+    if not (starts := PICTURE_STARTS.get(path.suffix.lower())):
         raise InputError(f"The diagram's name must end in .png, .pdf or .svg, unlike '{wanted}'.")
+    with suppress(OSError), path.open("rb") as file:
+        if (start := file.read(8)) and not start.startswith(starts):
+            raise InputError(
+                f"'{wanted}' is not a picture, so the diagram would overwrite the data in it. Give "
+                "the diagram another name."
+            )
     return path

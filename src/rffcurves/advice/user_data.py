@@ -57,6 +57,8 @@ class UserData:
     doubts: tuple[str, ...] = ()
     matching: dict[str, Any] | None = None
     """For a file, the arguments of `MatchColumns`."""
+    has_float32: bool = False
+    """Whether any feature, as the user has it, is less precise than float64."""
 
     def __post_init__(self) -> None:
         if len(self.y) < MIN_ROWS:
@@ -184,7 +186,11 @@ def from_arrays(X: Any, y: Any, task: str | None, roles: dict[str, Any]) -> User
         note_possible_classes("y", y, notes, 'task="classification"')
     lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
     aside = {role: given[name] for role, name in roles.items()}
-    return UserData(frame, is_plain, y, classes, task, (*notes,), Script(lines, new_rows), aside)
+    has_float32 = any(str(dtype).lower() in ("float16", "float32") for dtype in given.dtypes)
+    script = Script(lines, new_rows)
+    return UserData(
+        frame, is_plain, y, classes, task, (*notes,), script, aside, has_float32=has_float32
+    )
 
 
 def _as_labels(y: Array) -> tuple[Array, str]:

@@ -5,6 +5,7 @@ from math import floor, inf, log10
 from textwrap import fill
 
 from rffcurves.core.findings import Findings, ModelName
+from rffcurves.core.schema.reading import flag
 
 NAMES: dict[ModelName, str] = {
     "guessing": "guessing",
@@ -21,12 +22,21 @@ def describe(advice: Findings) -> str:
     remarks = [*filter(None, [advice.validation])]
     remarks += [f"Note: {note}" for note in advice.notes]
     blocks = [
+        _paragraphs(about_known_values(advice)),
         "\n".join(_table(advice)),
         _paragraphs([_recommendation(advice), *(f"Warning: {each}" for each in advice.warnings)]),
         _paragraphs(remarks),
         f"# The lines to paste\n{advice.recommended_code}",
     ]
     return "\n\n".join(block for block in blocks if block)
+
+
+def about_known_values(advice: Findings) -> list[str]:
+    return [
+        f"These errors are for known values of {name!r}. For new ones they may be far higher: to "
+        f"measure that, pass {flag('group', name)}."
+        for name in advice.known_columns
+    ]
 
 
 def _paragraphs(texts: Iterable[str]) -> str:

@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from rffcurves.advice.result import Advice, diagram_path
+from rffcurves.advice.wording import about_known_values
 from rffcurves.core.errors import InputError
-from rffcurves.core.locations import user_path
 from rffcurves.core.system.atomic import atomic_write
 
 
@@ -19,16 +19,16 @@ def main(argv: list[str]) -> int:
     options = vars(_parser().parse_args(argv))
     file, as_json, wanted = Path(options.pop("file")), options.pop("json"), options.pop("diagram")
     diagram = None if wanted is None else diagram_path(wanted)
-    with suppress(OSError):  # A file that is not there cannot be overwritten.
-        if diagram and diagram.samefile(user_path(file)):
-            raise InputError(f"The diagram would overwrite the data, {file}. Give it another name.")
 
     from rffcurves.advice.advisor import advise  # Slow to import, and --help does without it.
 
     advice = advise(file, **options, progress=sys.stderr.isatty())
     try:
         if diagram:
+            was_there = os.path.lexists(diagram)
             advice.save_diagram(diagram)
+            if was_there:
+                print(f"Replaced the picture {diagram}.", file=sys.stderr)
         saved = str(diagram or _save_under_free_name(advice, f"{file.stem}_advice"))
     except InputError as error:
         warning = f"No diagram was saved. {error} --diagram PATH chooses the place."
@@ -67,7 +67,8 @@ def _number(text: str) -> float | str:
 def _show(advice: Advice, saved: str | None, as_json: bool) -> None:
     if as_json:
         print(json.dumps(advice.to_dict() | {"diagram": saved}, indent=2, allow_nan=False))
-        for kind, remarks in (("Note", advice.notes), ("Warning", advice.warnings)):
+        notes = (*about_known_values(advice), *advice.notes)
+        for kind, remarks in (("Note", notes), ("Warning", advice.warnings)):
             for remark in remarks:
                 print(f"{kind}: {remark}", file=sys.stderr)
     else:

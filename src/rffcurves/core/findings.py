@@ -59,6 +59,7 @@ class Findings:
     linear_alpha: float | None = None
     boosting_iterations: int | None = None
     validation: str = ""
+    known_columns: tuple[str | int, ...] = ()
     compared_by: Literal["mse", "error_rate"] = "mse"
     comparison: dict[ModelName, Errors]
     recommended: ModelName
