@@ -144,3 +144,10 @@ def test_a_subclass_with_a_required_argument_is_unpickled():
     loaded = pickle.loads(pickle.dumps(model))
     assert loaded.name == "mine"
     np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X))
+
+
+def test_the_pickle_of_two_classes_with_a_matrix_of_weights_gets_a_vector():
+    X, y = make_blobs(60, centers=2, random_state=1)
+    model = RFFRidgeClassifierCV(16, random_state=0).fit(X, y)
+    weights, model.coef_ = model.coef_, model.coef_[None]
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).coef_, weights, strict=True)

@@ -9,8 +9,9 @@ import pandas as pd
 
 from rffcurves.advice.wording import describe
 from rffcurves.core.errors import InputError
-from rffcurves.core.findings import Errors, Findings, ModelName
+from rffcurves.core.findings import Findings, ModelName
 from rffcurves.core.locations import user_path
+from rffcurves.core.migrations import advice_state
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -52,20 +53,7 @@ class Advice(Findings):
         return describe(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Give a pickle from before the comparison of models the little that it knew of one."""
-        vars(self).update(state)
-        if "comparison" not in state:
-            ours = {
-                "random_features": Errors(self.simulated_mse, self.simulated_error_rate),
-                "nystroem": self.nystroem_mse
-                and Errors(self.nystroem_mse, self.nystroem_error_rate),
-            }
-            vars(self).update(
-                comparison={"guessing": Errors(self.baseline_mse, self.baseline_error_rate)}
-                | {name: errors for name, errors in ours.items() if errors},
-                recommended="random_features" if self.n_components else "guessing",
-                recommended_code=self.code,
-            )
+        vars(self).update(advice_state(state))
 
     def to_dict(self) -> dict[str, Any]:
         """Return every field but `plane`, ready for JSON."""

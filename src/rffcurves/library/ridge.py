@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rffcurves.core.costs.simulation import gram_bytes, qr_bytes
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.maps import FeatureMap, Function
+from rffcurves.core.migrations import ridge_state
 from rffcurves.core.schema.model import Gamma, Model
 from rffcurves.core.system.memory import available_memory
 from rffcurves.library import arguments
@@ -218,9 +219,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Fill in the attributes that a pickle from the first release lacks."""
-        fitted = {"intercept_": 0.0, "gamma_": state["gamma"]} if "coef_" in state else {}
-        super().__setstate__({"fit_intercept": False} | fitted | state)
+        super().__setstate__(ridge_state(state))
 
     def _fit(self, batch: Batch) -> None:
         penalty = arguments.scalar("penalty", self.penalty)

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.migrations import classifier_state, search_state
 from rffcurves.core.schema.model import Gamma
 from rffcurves.core.system.memory import available_memory
 from rffcurves.core.targets import Targets
@@ -64,8 +65,7 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
         self.cv = cv
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Fill in the arguments that the pickle of an earlier release lacks."""
-        super().__setstate__({"cv": None} | state)
+        super().__setstate__(search_state(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -248,6 +248,9 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
     ):
         super().__init__(max_components, gamma, tolerance, random_state, cv)
         self.class_weight = class_weight
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(classifier_state(state))
 
     def fit(
         self,
