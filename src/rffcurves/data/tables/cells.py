@@ -1,6 +1,7 @@
 """Decide what a column holds, and read its numbers as people write them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -106,7 +107,7 @@ class Column:
     @cached_property
     def counts(self) -> dict[str, int]:
         """How often each text occurs, in the order of the rows. Missing values do not count."""
-        counts = pd.Series(self.cells, dtype=object).value_counts(sort=False)
+        counts = Counter(self.cells.tolist())
         return {str(cell): count for cell, count in counts.items() if not is_missing(str(cell))}
 
     @cached_property

@@ -6,18 +6,20 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 from charset_normalizer import from_bytes
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.reading import Reading, flag
-from rffcurves.data.tables.sheets import sheet_as_text
+from rffcurves.data.tables.sheets import require_compact, sheet_as_text
 from rffcurves.data.tables.words import listing, require_room
 
 START = 2**21
-"""This many bytes are enough to check a file's columns."""
+"""This many bytes are enough to check a file's columns, unless its lines are very long."""
+MOST_UNPACKED, LONGEST_LINE = 500_000_000, 10_000_000
+"""In bytes. A small archive can hold more text than any machine can split into cells."""
 
 # The library lists the encodings that decode the whole file and whose start looks like text. Its
 # ranking takes a table full of symbols, such as prices in pounds, for Chinese, so we rank them.
@@ -32,6 +34,8 @@ _DECODING: dict[str, Any] = {
 _OTHER_FORMATS = {
     b"\x93NUMPY": "a single NumPy array. Save it with numpy.savez(path, X=X, y=y)",
     b"PAR1\x15": "Parquet. Save the data as CSV",
+    b"\xfd7zXZ": "compressed with xz. Unpack it, or compress it with gzip",
+    b"BZh91AY": "compressed with bzip2. Unpack it, or compress it with gzip",
     b"%PDF-": "a PDF document. Export the data as CSV",
     b"<!DOCTYPE": "a web page. Download the raw CSV file instead",
     b'[{"': "JSON. Save the data as CSV",
@@ -61,29 +65,72 @@ def read_text(
     if is_workbook(path):
         if members:
             with ZipFile(path) as archive:
-                require_room(3 * sum(member.file_size for member in archive.infolist()))
+                size = sum(member.file_size for member in archive.infolist())
+                _limit_unpacked(size, "Save the sheet as CSV")
+                require_room(3 * size)
+                require_compact(archive)
         return sheet_as_text(path, wanted, reading.sheet, notes), True
     if reading.sheet:
         notes.append(f"This file is no workbook: ignored {flag('sheet', reading.sheet)}.")
-    raw = bytearray()
+    raw, start, is_gzip = bytearray(), START, signature.startswith(b"\x1f\x8b")
     with ExitStack() as stack:
         if members:
             archive = stack.enter_context(ZipFile(path))
+            member = archive.getinfo(_only_table(members, notes))
+            _limit_unpacked(member.file_size)
             try:
-                file = stack.enter_context(archive.open(_only_table(members, notes)))
+                file = stack.enter_context(archive.open(member))
             except RuntimeError:
                 raise InputError("The archive is locked or oddly packed. Unpack it.") from None
         else:
-            opener: Any = gzip if signature.startswith(b"\x1f\x8b") else io
+            opener: Any = gzip if is_gzip else io
             file = stack.enter_context(opener.open(path, "rb"))
         raw += file.read(START)
+        for beginning, advice in _OTHER_FORMATS.items():
+            if raw.startswith(beginning):
+                raise InputError(f"This file is {advice}.")
+        if len(raw) == START and path.is_file():
+            size, lines, longest = _survey(file, is_gzip)
+            require_room(0 if start_only else 3 * size + 200 * lines)
+            start = max(START, 5 * longest)
+            raw += file.read(start - START)
         # Stopping only after ASCII bytes leaves no character cut in two.
-        while not (start_only and len(raw) >= START and raw[-2:].isascii()):
+        while not (start_only and len(raw) >= start and raw[-2:].isascii()):
             if not (block := file.read(4 if start_only else 4 * START)):
                 return _decode(raw, encoding, notes), True
             raw += block
             require_room(3 * len(raw))
     return _decode(raw, encoding, notes), False
+
+
+def _survey(file: IO[bytes], is_gzip: bool) -> tuple[int, int, int]:
+    """Return the bytes, the lines and about the longest line's length, holding one block at a time.
+
+    A file that is past a limit is thus refused before it is in memory.
+    """
+    position, size, lines, longest, unended = file.tell(), 0, 0, 0, 0
+    file.seek(0)
+    while block := file.read(2**18):
+        size, end = size + len(block), b"\n" if b"\n" in block else b"\r"
+        first, last = block.find(end), block.rfind(end)
+        longest = max(longest, unended + (first if first >= 0 else len(block)))
+        unended = len(block) - last - 1 + (unended if last < 0 else 0)
+        if longest > LONGEST_LINE:
+            raise InputError(
+                f"Line {lines + 1} is longer than the limit of {LONGEST_LINE / 1e6:g} MB. Save the "
+                "table as text with a line for each row, or as an NPZ file."
+            )
+        lines += block.count(end)
+        _limit_unpacked(size * is_gzip)
+    file.seek(position)
+    return size, lines, longest
+
+
+def _limit_unpacked(size: int, cure: str = "Unpack it, or save fewer rows") -> None:
+    if size > MOST_UNPACKED:
+        raise InputError(
+            f"It unpacks to more than the limit of {MOST_UNPACKED / 1e6:g} MB. {cure}."
+        )
 
 
 def _signature(path: Path) -> bytes:
@@ -102,9 +149,6 @@ def _only_table(members: list[str], notes: list[str]) -> str:
 
 
 def _decode(raw: bytearray, encoding: str | None, notes: list[str]) -> str:
-    for signature, advice in _OTHER_FORMATS.items():
-        if raw.startswith(signature):
-            raise InputError(f"This file is {advice}.")
     cure = f"pass {flag('encoding', 'NAME')}, such as cp1251 or cp932"
     try:
         matches = () if encoding else from_bytes(raw, **_DECODING)

@@ -20,8 +20,10 @@ from rffcurves.data.tables.columns import resolve_names
 from rffcurves.data.tables.files import archive_members, is_workbook, read_text
 from rffcurves.data.tables.layout import below_header, find_table
 from rffcurves.data.tables.npz import npz_columns
-from rffcurves.data.tables.rows import Row, parse, split_lines, split_rows
+from rffcurves.data.tables.rows import SEPARATOR, Row, parse, split_lines, split_rows
 from rffcurves.data.tables.words import TOO_LARGE, Doubt, folded, require_room
+
+MOST_COLUMNS = 100_000
 
 
 class FileRows(NamedTuple):
@@ -63,6 +65,13 @@ def load_rows(
     with suppress(*() if is_whole else [InputError]):
         for row in splitting:
             rows.append(row)
+    if (
+        width := max((row.text.count(SEPARATOR) + 1 for row in rows[:2000]), default=0)
+    ) > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Give each sample "
+            "a line of its own, or save the features with numpy.savez(path, X=X, y=y)."
+        )
     table = find_table(rows if is_whole else rows[:-1], wanted, reading.header_row, notes)
     return FileRows(*table, delimiter, is_whole)
 

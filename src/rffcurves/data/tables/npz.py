@@ -17,6 +17,7 @@ from rffcurves.data.tables.cells import Column
 from rffcurves.data.tables.columns import find_name, matching, resolve_names
 from rffcurves.data.tables.words import EMPTY, cleaned, listing, require_room
 
+MOST_ARRAY_COLUMNS = 1_000_000
 _PART = re.compile(r"(?<![a-z])(train|test|val)(ing|id|idation)?(?![a-z])", re.IGNORECASE)
 
 
@@ -107,6 +108,11 @@ def _read_array(file: IO[bytes], shapes_only: bool) -> NDArray[Any]:
         version = npy.read_magic(file)[0]
         header = npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0
         shape, _, dtype = header(file)
+        if math.prod(shape[1:]) > MOST_ARRAY_COLUMNS:
+            raise InputError(
+                f"An array has the shape {shape}, and the limit is {MOST_ARRAY_COLUMNS:,} columns. "
+                "Save it with a row for each sample, or with fewer features."
+            )
         # Version 3 has field names that only a full read decodes.
         if dtype.hasobject or (shapes_only and version < 3):
             return np.broadcast_to(np.zeros((), dtype), shape)

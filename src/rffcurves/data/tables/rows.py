@@ -148,7 +148,8 @@ def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator
                 next(csv.reader(taken, strict=True, **options))
         except csv.Error:
             raise InputError(
-                f"A field on line {number} does not end. Close its quote ({quote}), or remove it."
+                f"A field on line {number} does not end. Close its quote ({quote}), or remove it. "
+                f"A field on a line with quotes may have {csv.field_size_limit():,} characters."
             ) from None
         yield Row(number, text.replace("\n", " "))
         number += len(taken)

@@ -2,16 +2,43 @@
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from rffcurves.core.errors import InputError
 from rffcurves.core.schema.reading import flag
 from rffcurves.data.tables.columns import find_name
-from rffcurves.data.tables.words import EMPTY, Doubt, folded, listing
+from rffcurves.data.tables.words import EMPTY, Doubt, folded, listing, require_room
+
+MOST_CELLS = 50_000_000
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
+
+
+def require_compact(book: ZipFile) -> None:
+    """Refuse a sheet with a stray cell far from its table, before it is loaded.
+
+    The library makes room for every cell up to the last, and ends the process if it cannot.
+    """
+    for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+        height, width, tail = 0, 0, b""
+        with book.open(name) as file:
+            while block := file.read(2**20):
+                found, tail = _FILLED_CELL.findall(tail + block), block[-200:]
+                for letters in {letters for letters, _ in found}:
+                    number = sum(26**at * (code - 64) for at, code in enumerate(letters[::-1]))
+                    width = max(width, number)
+                height = max(height, int(found[-1][1]) if found else 0)
+        if height * width > MOST_CELLS:
+            raise InputError(
+                f"A sheet spans {height:,} rows and {width:,} columns, and the limit is "
+                f"{MOST_CELLS:,} cells. Delete any stray cells, or save the table as CSV."
+            )
+        require_room(50 * height * width)
 
 
 def sheet_as_text(path: Path, wanted: Sequence[str], name: str | None, notes: list[str]) -> str:
