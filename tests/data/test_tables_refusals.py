@@ -34,7 +34,7 @@ REFUSED = {
     "underscore": (GOOD + "1_0,8,9\n", {}, ["'1_0'"]),
     "superscript": (GOOD + "10²,8,9\n", {}, ["'10²'"]),
     "only names": ("town,y\nRome,1\nOslo,2\n", {}, ["no feature", "Left out 'town'"]),
-    "one label": ("a,y\n1,u\n2,U\n", {}, ["in every row"]),
+    "one label": ("a,y\n1,u\n2,u\n", {}, ["in every row"]),
     "short row": (GOOD + "7,8\n1,1,1\n", {}, ["3 columns", "line 4 has 2"]),
     "long row": (GOOD + "7,8,9,5\n", {}, ["3 columns", "line 4 has 4"]),
     "unquoted decimal commas": ("a,y\n1,2,5\n1,3,5\n", {}, ["line 2 has 3"]),

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.core.errors import AccuracyWarning, InputError
+from rffcurves.core.migrations import matcher_state
 from rffcurves.data.tables import cells
 from rffcurves.data.tables.columns import matching
 from rffcurves.data.tables.words import are_one_word, cleaned, folded, listing
@@ -40,6 +41,9 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, decimal: str | None = None, keep_case: bool | None = None):
         self.decimal = decimal
         self.keep_case = keep_case
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(matcher_state(state))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the names of the columns, and the labels of those that hold text."""

@@ -61,7 +61,9 @@ def _marks(number: str) -> list[str]:
 
 def _number_and_unit(cell: str) -> tuple[str, str]:
     """Split "$5", "12%" or "3 kg". Accountants' (5) and 5- are -5. Other text has the number ""."""
-    if _NUMBER["."].fullmatch(text := _plain(cell)) or _NUMBER[","].fullmatch(text):
+    if len(text := _plain(cell)) > 1000:  # The patterns would take seconds on a huge cell.
+        return "", ""
+    if _NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text):
         return text, ""
     if match := _WITH_UNIT.fullmatch(text):
         number = "-" * bool(match["open"] or match["minus"]) + match["sign"] + match["number"]

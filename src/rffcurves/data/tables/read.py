@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rffcurves.core.errors import InputError
+from rffcurves.core.migrations import table_state
 from rffcurves.core.schema.keys import own_keys
 from rffcurves.core.schema.reading import Reading
 from rffcurves.core.targets import Targets
@@ -54,7 +55,6 @@ class Table:
     target_name: str
     labels: tuple[Any, ...] | None
     notes: tuple[str, ...]
-    # Older pickles lack some of these, and so get the defaults.
     _uncoded: pd.DataFrame | None = field(default=None, repr=False)
     _task: str | None = field(default=None, repr=False)
     doubts: tuple[str, ...] = ()
@@ -62,6 +62,9 @@ class Table:
     _reading: Reading | None = field(default=None, repr=False)
     _unnamed: int = field(default=0, repr=False)
     _units: Mapping[str, str] | None = field(default=None, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(table_state(state))
 
     @property
     def frame(self) -> pd.DataFrame:

@@ -22,7 +22,7 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 def require_compact(book: ZipFile) -> None:
     """Refuse a sheet with a stray cell far from its table, before it is loaded.
 
-    The library makes room for every cell up to the last, and ends the process if it cannot.
+    The library makes room for every cell up to the last, which can take gigabytes.
     """
     for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
         height, width, tail = 0, 0, b""
