@@ -18,21 +18,22 @@ from tempfile import TemporaryDirectory
 
 commit, folder = sys.argv[1], Path(sys.argv[2]).resolve()
 with TemporaryDirectory() as scratch:
-    checkout, work = Path(scratch, "checkout"), Path(scratch, "work")
+    checkout, work = Path(scratch, "checkout"), Path(scratch, "work").resolve()
     subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[2], checkout], check=True)
     subprocess.run(["git", "checkout", "--quiet", commit], cwd=checkout, check=True)
     shutil.copytree(folder, work, ignore=shutil.ignore_patterns("results"))
     environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
     for words in (
         ["-m", "rffcurves", "reproduce", "--cores", "2", "--configfile", "config.yaml"],
-        # Its __file__ then stays relative, and no path of this machine gets into a pickle.
-        ["-c", "import runpy; runpy.run_path('program.py', run_name='__main__')"],
+        [work / "program.py"],
     ):
         subprocess.run([sys.executable, *words], cwd=work, env=environment, check=True)
     private = shutil.ignore_patterns("_*", "report.html")
     shutil.copytree(work / "results", folder / "results", ignore=private, dirs_exist_ok=True)
+    # An advice names its file by the whole path. A blank of the same length keeps a pickle valid.
     for path in [work / "values.json", *work.glob("*.pickle")]:
-        shutil.copy(path, folder)
+        blanked = path.read_bytes().replace(bytes(work), b"/".ljust(len(bytes(work)), b"_"))
+        (folder / path.name).write_bytes(blanked)
     names = ("figures/**/*.*", "results/report.html", "results/_logs/**/*.log")
     others = {path: "" for pattern in names for path in work.glob(pattern)}
     others |= {path: path.read_text("utf-8") for path in work.glob("results/_work/_receipts/*")}

@@ -56,7 +56,10 @@ def table_state(state: State) -> State:
 
 
 def advice_state(state: State) -> State:
-    """Give advice from before the comparison of models the little that it knew of one."""
+    """An advice holds the arguments of its `MatchColumns`. Before release 3 it compared no models,
+    so it gets the little that it knew of them."""
+    if state.get("_matching"):
+        state = state | {"_matching": matcher_state(state["_matching"])}
     if "comparison" in state:
         return state
     comparison = {
