@@ -19,7 +19,7 @@ from rffcurves.config.load import layers_of, load_config
 from rffcurves.core.errors import InputError
 from rffcurves.pipeline.defaults import set_defaults
 from rffcurves.pipeline.fingerprint import code_of
-from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, images_path
+from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, count_rows, images_path
 from rffcurves.pipeline.job import extend_path
 from rffcurves.pipeline.notices import notices
 from rffcurves.pipeline.trigger import TRIGGER, Guard, start_run
@@ -80,7 +80,7 @@ def gallery_trigger(wildcards):
 extend_path()
 try:
     layers = overrides()
-    graph = Graph(load_config(*layers))
+    graph = Graph(load_config(*layers, count_rows=count_rows))
     built = graph.config.build if workflow.is_main_process else ()
     notes = [note for name in built for note in graph.points(name)["notes"]]
 except InputError as error:

@@ -11,7 +11,16 @@ from rffcurves.core.schema.setups import Curves
 from rffcurves.store.results import Result, read_result, write_table
 
 ALWAYS = ("dataset", "classes", "n_train", "n_test")
-IN_THE_ROWS = (*AXES, "sources", "runs", "dense", "simulate_up_to", "test_start", "rough")
+IN_THE_ROWS = (
+    *AXES,
+    "sources",
+    "runs",
+    "dense",
+    "simulate_up_to",
+    "test_start",
+    "accuracy",
+    "check",
+)
 """Settings that a table's rows already show, or that only decide which rows there are."""
 
 

@@ -262,6 +262,14 @@ class Graph:
         return resources.table_needs([self.config.experiments[name] for name in names])
 
 
+def count_rows(data: File) -> tuple[int, int]:
+    """Count the rows of a training and a test file, which tell whether a draw takes them whole."""
+    from rffcurves.data.tables.read import read_file  # Slow to import, and seldom needed.
+
+    train = read_file(data.paths[0], data.target, data.reading)
+    return len(train.y), len(read_file(data.paths[1], data.target, data.reading, train).y)
+
+
 def _simulates(setup: Setup) -> bool:
     return isinstance(setup, Curves) and SIMULATION in setup.sources
 

@@ -16,7 +16,7 @@ from typing import Any
 from rffcurves.core.errors import InputError
 from rffcurves.core.system.atomic import atomic_write
 
-FORMAT = 3
+FORMAT = 4
 
 
 class NewerFormatError(InputError):

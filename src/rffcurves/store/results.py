@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from rffcurves.core.migrations import current_provenance
 from rffcurves.core.schema.experiment import Member
 from rffcurves.core.schema.published import Published
 from rffcurves.core.schema.records import members_from
@@ -73,6 +74,7 @@ def read_result(curves_path: str | Path) -> Result:
     folder = Path(curves_path).parent
     provenance = read_receipt(folder / "provenance.json")
     try:
+        provenance = current_provenance(provenance)
         members = tuple(Member(*pair) for pair in members_from(provenance))
         files = {name: (folder / name).read_bytes() for name in provenance["tables"]}
         csv = files["curves.csv"]
