@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process.kernels import Matern
 
 from examples import gaussian, images
-from rffcurves import AccuracyWarning, kernel_curves, simulated_curves, theory_curves
+from rffcurves import InputError, kernel_curves, simulated_curves, theory_curves
 from rffcurves.core.maps import MAPS, feature_map
 from rffcurves.core.maps.activation import ClosedForm
 from rffcurves.core.schema.model import Model
@@ -99,7 +99,20 @@ def test_the_arcsine_keeps_its_digits_on_nearly_parallel_rows(angle):
     assert 1 - feature_map("sign").between(X, X)[0, 1] == pytest.approx(2 * angle / np.pi, 1e-6)
 
 
-def test_a_sharp_function_on_nearly_parallel_rows_is_warned_of():
-    X = np.array([[1, 0], [1, 0.02]])
-    with pytest.warns(AccuracyWarning, match="has not converged"):
-        feature_map(np.sign).between(X, X)
+@pytest.mark.parametrize("columns", [2, 3, 5])
+@pytest.mark.parametrize(
+    ("name", "function"), [("sign", np.sign), ("relu", lambda z: np.maximum(z, 0))]
+)
+def test_the_error_of_a_series_is_bounded(name, function, columns):
+    X, *_ = gaussian(100, 0, p=columns)
+    series = feature_map(function)
+    error = np.abs(series.between(X, X) - feature_map(name).between(X, X)).max()
+    assert error <= series.entry_error < 5 * error
+
+
+def test_a_penalty_under_the_error_of_a_series_is_refused():
+    data = gaussian(200, 200, p=3, labels=False)
+    with pytest.raises(InputError, match="has not converged"):
+        kernel_curves(*data, ratio=2, penalty=1e-5, features=np.sign)
+    own, named = (kernel_curves(*data, ratio=2, penalty=1, features=f) for f in (np.sign, "sign"))
+    np.testing.assert_allclose(own["test_mse"], named["test_mse"], 0.01)

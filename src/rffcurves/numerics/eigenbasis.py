@@ -19,6 +19,7 @@ from rffcurves.numerics.distinct import Distinct
 from rffcurves.numerics.kernels import (
     GAP,
     SINGULAR,
+    SingularError,
     least_shift,
     require_exact_size,
     rounding_level,
@@ -27,6 +28,9 @@ from rffcurves.numerics.kernels import (
 from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array
 from rffcurves.numerics.threads import safe_threads
+
+SERIES_MARGIN = 4
+"""The eigenvalues of K + tI must be this many times the error of a series in an entry of K."""
 
 
 class Eigenbasis:
@@ -81,3 +85,10 @@ class Eigenbasis:
         """Refuse `penalty` if K + tI is numerically singular. Call it after `cross`."""
         if self._least + t < self._least_shift:
             raise singular_error(penalty)
+        if self._least + t < SERIES_MARGIN * self._map.entry_error:
+            raise SingularError(
+                f"penalty={penalty:g} is too small for this activation: the series for its kernel "
+                "has not converged between rows that point almost the same way. Use a larger "
+                'penalty, a smaller gamma, a map with a closed form such as "relu" or "sign", or '
+                "a simulation."
+            )

@@ -49,6 +49,8 @@ class FeatureMap(ABC):
     """The mean of the Gram matrix ΣΣᵀ is N times this, times the kernel."""
     bound: ClassVar[float] = inf
     """No feature is larger than this."""
+    entry_error = 0.0
+    """How far any entry of the kernel so far may be off, beyond rounding. See `Series`."""
 
     def __init__(self, gamma: float = 0.5, kernel: str = "gaussian"):
         self.gamma, self.kernel_name = gamma, kernel

@@ -5,14 +5,13 @@ the mean of f², so what the first `TERMS` leave out is known. Its even and its 
 the next two powers of ρ. The diagonal is then exact, and the kernel stays positive semidefinite.
 """
 
-import warnings
 from functools import cache
 
 import numpy as np
 from numpy.polynomial import chebyshev, legendre
 
 from rffcurves.core.blocks import CACHED, chunks
-from rffcurves.core.errors import AccuracyWarning, InputError
+from rffcurves.core.errors import InputError
 from rffcurves.core.maps.activation import Activation, Directions
 from rffcurves.core.maps.base import Array
 
@@ -21,8 +20,6 @@ LARGEST_TAIL = 0.1
 """The share of the mean of f² that the terms may leave out. A jump, as of the sign, leaves 0.03."""
 NEGLIGIBLE = 1e-14
 """A share of the mean of f² that is under this counts as 0."""
-DOUBTFUL = 1e-3
-"""An entry that may be off by this share of the diagonal gets a warning."""
 REACH = 14
 """The quadrature covers z up to this."""
 PANEL_WIDTH, PANEL_NODES = 0.25, 14
@@ -90,7 +87,8 @@ class Series(Activation):
         i, j = np.divmod(np.flatnonzero(np.abs(K) > min(limit, 0.95)), len(b))
         rho = np.clip(K[i, j], -1, 1)
         if terms > TERMS:
-            _warn_of_close_rows(rho, tails[TERMS])
+            lumped = np.sum(a.factors[i, TERMS:terms] * b.factors[j, TERMS:terms], axis=1)
+            self.entry_error = max(self.entry_error, _lumping_error(rho, lumped))
 
         powers = [k for k in range(1, count) if a.factors[:, k].any() and b.factors[:, k].any()]
         for part in chunks(len(a), 4 * CACHED // K[:1].nbytes):
@@ -145,15 +143,12 @@ def _divergence(norm: float, reason: str) -> InputError:
     )
 
 
-def _warn_of_close_rows(rho: Array, tail: float) -> None:
-    """The true tail lies between 0 and the lumped one. For equal rows the two are the same."""
-    apart = np.abs(rho[np.abs(rho) < 1 - 100 * np.finfo(rho.dtype).eps])
-    if tail * float(apart.max(initial=0)) ** TERMS > DOUBTFUL:
-        warnings.warn(
-            "The series for this activation's kernel has not converged between rows that point "
-            "almost the same way, so results at small penalties may be off. The activation is "
-            "too sharp at this scale. Use a smaller gamma, or a map with a closed form, such as "
-            '"sign" or "erf".',
-            AccuracyWarning,
-            stacklevel=2,
-        )
+def _lumping_error(rho: Array, lumped: Array) -> float:
+    """Return how far an entry may be off, because the tail was `lumped` on two powers of ρ.
+
+    With x = TERMS·(1 − |ρ|), that is under exp(−x) of the tail. It is also under √(πx) of it, which
+    is what a jump gives, whose terms fall the slowest. Equal rows have no error.
+    """
+    apart = np.abs(rho) < 1 - 100 * np.finfo(rho.dtype).eps
+    x = TERMS * (1 - np.abs(rho[apart], dtype=float))
+    return float(np.max(lumped[apart] * np.minimum(np.exp(-x), np.sqrt(np.pi * x)), initial=0))
