@@ -129,7 +129,9 @@ def test_other_containers_and_types(convert):
     whole = np.round(10 * X[:80]), np.round(y[:80])
     converted = [convert(part) for part in whole]
     advice = advise(*converted, gamma=0.02)
-    assert advice.to_dict() == advise(*whole, gamma=0.02).to_dict()
+    # The lines to paste have one more step for float32.
+    apart = dict.fromkeys(["code", "recommended_code"] if convert is np.float32 else [])
+    assert advice.to_dict() | apart == advise(*whole, gamma=0.02).to_dict() | apart
     found, expected = (pasted(advice.code, *data)["predictions"] for data in (converted, whole))
     np.testing.assert_allclose(found, expected, rtol=1e-5)
 
