@@ -5,7 +5,7 @@ from rffcurves.advice.limit import ALPHAS
 
 @pytest.fixture(scope="module", autouse=True)
 def less_work():
-    """Fewer alphas, real fits and trees. tests/test_docs.py runs `advise` at its full length."""
+    """Fewer alphas, real fits and trees. tests/project/test_docs.py runs `advise` in full."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rffcurves.advice.rivals.ITERATIONS", (1, 3))
         patch.setattr("rffcurves.advice.by_theory.FITS", 5)
