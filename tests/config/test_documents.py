@@ -8,7 +8,7 @@ import pytest
 from rffcurves.config.documents import read_file, read_words
 from rffcurves.config.load import layers_of, load_config
 from rffcurves.core.errors import InputError
-from runner import ROOT, linux_only, run, ulimit
+from runner import ROOT, linux_only, run, snakemake, ulimit
 
 START = "build: [e]\nexperiments:\n  e: "
 KEYS = "dataset: mnist, classes: [3, 7], n_train: 50"
@@ -53,6 +53,13 @@ def test_anchors_merges_and_json(tmp_path):
 def test_a_file_that_sets_nothing_is_refused(text, tmp_path):
     with pytest.raises(InputError, match=r"mine\.yaml: it sets nothing"):
         layers_of([saved(tmp_path, text)], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("text", "words"), [("", "keys at top level"), ("{}", "it sets nothing")])
+def test_plain_snakemake_builds_nothing_from_such_a_file(text, words, tmp_path):
+    saved(tmp_path, text)
+    assert words in snakemake(tmp_path, "--dry-run", fails=True)
 
 
 def test_an_empty_build_is_not_taken_for_the_default(tmp_path):

@@ -1,27 +1,72 @@
-"""What each release stored still opens, and its program still gives the same numbers.
+"""What each release stored still opens. After the upgrade steps of CHANGELOG.md, its program and
+its config still give the same numbers.
 
 docs/code.md says how to add a release.
 """
 
+import ast
 import json
 import pickle
-import runpy
 import shutil
 import warnings
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import InconsistentVersionWarning
 
-from rffcurves import read_table
+import rffcurves
 from rffcurves.core.schema.records import settings_of
 from rffcurves.store.results import read_result
 from runner import snakemake
 
 RELEASES = sorted(Path(__file__).parent.glob("format-*"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+OLD_ARGUMENTS = {
+    "RFFRidge": {"fit_intercept": False},
+    "load_images": {"pool_size": 2048},
+    **{name: {"check": False} for name in ("theory_curves", "theory_outputs", "gram_spectrum")},
+    **{name: {"keep_case": False} for name in ("read_table", "MatchColumns")},
+}
+"""The upgrade steps of a program: what each call is given, unless it has that argument."""
+RECHOSEN = {"format-1": {"advice", "command"}, "format-2": {"advice", "command"}}
+"""Release 3 changed how `advise` chooses. Its choices must do no worse on fresh rows."""
+
+
+def upgraded_program(release):
+    tree = ast.parse((release / "program.py").read_bytes())
+    for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        given = {each.arg for each in call.keywords}
+        for name, value in OLD_ARGUMENTS.get(getattr(call.func, "id", None), {}).items():
+            if name not in given and "like" not in given:
+                call.keywords.append(ast.keyword(name, ast.Constant(value)))
+    names = {"__name__": "program", "__file__": str(release / "program.py")}
+    exec(compile(ast.fix_missing_locations(tree), names["__file__"], "exec"), names)
+    return names
+
+
+def upgraded_config(release):
+    config = yaml.safe_load((release / "config.yaml").read_bytes())
+    for name, keys in config["experiments"].items():
+        then = read_result(next(release.glob(f"results/{name}*/curves.csv"))).provenance["settings"]
+        old = {"pool_size": 2048} if "classes" in then else {}
+        if then["kind"] == "curves":
+            old |= {"check": False}
+            if "published" in keys or "extends" in keys:
+                old |= {"accuracy": "full", "data_draws": 3}
+        parent = config["experiments"].get(keys.get("extends"), {})
+        if parent and "published" not in parent:
+            continue  # It inherits the steps.
+        if isinstance(keys.get("published"), dict):
+            old |= keys["published"].pop("protocol", {})
+            old["runs"] = ceil(old.get("runs", 30) / old["data_draws"]) * old["data_draws"]
+        keys |= old | keys
+    return config
 
 
 def assert_kept(now, then, where=""):
@@ -40,25 +85,12 @@ def assert_kept(now, then, where=""):
 @pytest.fixture
 def program(release, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return runpy.run_path(release / "program.py")
+    return upgraded_program(release)
 
 
-@pytest.fixture
-def frozen(release):
-    return json.loads((release / "values.json").read_bytes())
-
-
-CHOSEN = {"searched", "classifier", "advice", "command"}
-"""What a search or `advise` chooses may move, if it does no worse on fresh rows."""
-
-
-def assert_kept_but_for_choices(now, then):
-    assert_kept(now, {name: value for name, value in then.items() if name not in CHOSEN})
-    for name in CHOSEN & set(then):
-        assert set(then[name]) <= set(now[name])
-        assert_kept(
-            now[name], {"settings": then[name]["settings"]} if "settings" in then[name] else {}
-        )
+def frozen(release, part, but=()):
+    values = json.loads((release / "values.json").read_bytes())[part]
+    return {name: value for name, value in values.items() if name not in but}
 
 
 def stored_objects(release):
@@ -66,71 +98,119 @@ def stored_objects(release):
         return pickle.loads((release / "objects.pickle").read_bytes())
 
 
-def test_its_functions_give_the_same_numbers(program, frozen):
-    assert_kept_but_for_choices(program["values"](), frozen["values"])
+@pytest.mark.slow
+def test_its_functions_give_the_same_numbers(release, program):
+    assert_kept(program["values"](), frozen(release, "values", but=RECHOSEN.get(release.name, ())))
 
 
-def test_its_objects_are_made_the_same(program, frozen):
-    assert_kept_but_for_choices(program["describe"](program["objects"]()), frozen["objects"])
-
-
-def test_its_choices_do_no_worse_on_fresh_rows(release, program):
-    made, stored, rng = program["objects"](), stored_objects(release), np.random.default_rng(7)
-    # The flats' prices are this function of their columns, and noise.
-    flats, rows = read_table(program["FILE"], "price", drop="district"), rng.normal(size=(2000, 12))
-    prices = 300 + 40 * np.tanh(rows[:, :4].sum(axis=1) / 2)
-
-    def scores(advice):
-        """One draw of the features is luck, so take several."""
-        models = (advice.pipeline().set_params(rbfsampler__random_state=at) for at in range(20))
-        return np.array([model.fit(flats.X, flats.y).score(rows, prices) for model in models])
-
-    gains = scores(made["advice"]) - scores(stored["advice"])
-    assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
+@pytest.mark.slow
+def test_its_objects_give_the_same_numbers_or_choose_no_worse(release, program):
+    made, stored, rechosen = (
+        program["objects"](),
+        stored_objects(release),
+        RECHOSEN.get(release.name, ()),
+    )
+    assert_kept(program["describe"](made), frozen(release, "objects", but=rechosen))
+    if "advice" in rechosen:
+        gains = scores_on_fresh_flats(made, program) - scores_on_fresh_flats(stored, program)
+        assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
 
     # The program drew its rows first, and then the weights of its linear target.
     weights = np.random.default_rng(0).normal(size=(91, 40))[-1]
-    rows = rng.normal(size=(2000, 40)) / np.sqrt(40)
+    rows = np.random.default_rng(8).normal(size=(2000, 40)) / np.sqrt(40)
     target = (rows - program["ROWS"].mean(axis=0)) @ weights
     labels = np.array(["low", "middle", "high"])[np.digitize(target, [-0.4, 0.4])]
     for name, truth in {"searched": target, "classifier": labels}.items():
-        if name in stored:
+        if name in rechosen:
             assert made[name].score(rows, truth) >= stored[name].score(rows, truth) - 1e-5
 
 
-def test_its_pickles_open(release, program, frozen):
+def scores_on_fresh_flats(objects, program):
+    """One draw of the features is luck, so take several."""
+    flats = rffcurves.read_table(program["FILE"], "price", drop="district")
+    rows = np.random.default_rng(7).normal(size=(2000, 12))
+    prices = 300 + 40 * np.tanh(rows[:, :4].sum(axis=1) / 2)  # The file's, without their noise.
+    advice = objects["advice"]
+    models = (advice.pipeline().set_params(rbfsampler__random_state=at) for at in range(20))
+    return np.array([model.fit(flats.X, flats.y).score(rows, prices) for model in models])
+
+
+def test_its_pickles_open_whole_and_can_be_used(release, program):
     stored = stored_objects(release)
-    assert_kept(program["describe"](stored), frozen["objects"])
+    assert_kept(program["describe"](stored), frozen(release, "objects"))
+    for each in stored.values():
+        if isinstance(each, BaseEstimator):
+            assert repr(clone(each)) == repr(each)
     for name in ("ridge", "phase_ridge"):
         stored[name].fit(program["ROWS"], program["TARGET"])
-    assert_kept(program["describe"](stored), frozen["objects"])
-    stored["advice"].save_diagram("advice.png")
-    if "streamed_ridge" in stored:
-        stored["streamed_ridge"].partial_fit(program["ROWS"], program["TARGET"] + 3)
-        stored["classifier"].fit(program["ROWS"], program["LABELS"])
+    assert_kept(program["describe"](pickle.loads(pickle.dumps(stored))), frozen(release, "objects"))
+    again = rffcurves.read_table(program["FILE"], "district", like=stored["table"])
+    np.testing.assert_array_equal(again.X, stored["table"].X)
+
+
+@pytest.mark.slow
+def test_its_pickles_go_on_learning_and_draw_their_diagrams(release, program):
+    stored, rows, target = stored_objects(release), program["ROWS"], program["TARGET"] + 3
+    for name, each in stored.items():
+        if isinstance(each, rffcurves.Advice):
+            each.save_diagram(f"{name}.png")
+            assert Path(f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    if streamed := stored.get("streamed_ridge"):
+        twice = clone(streamed).set_params(gamma=streamed.gamma_)
+        twice.fit(np.vstack([rows, rows]), np.r_[target, target + 1])
+        np.testing.assert_allclose(streamed.partial_fit(rows, target + 1).coef_, twice.coef_, 1e-6)
 
 
 def test_its_results_open_whole(release):
     paths = sorted(release.glob("results/*/curves.csv"))
     assert paths
     for path in paths:
-        result = read_result(path)
-        for name in ("curves", "runs"):
-            pd.testing.assert_frame_equal(result.tables[name], pd.read_csv(path.with_stem(name)))
-        assert_kept(settings_of(result.setups[0]), result.provenance["settings"])
+        result, then = read_result(path), json.loads(path.with_name("provenance.json").read_bytes())
+        for table in path.parent.glob("*.csv"):
+            as_written = pd.read_csv(table, dtype={"figure": str, "skip": str})
+            pd.testing.assert_frame_equal(result.tables[table.stem], as_written)
+        assert_same_settings(result, then)
+        if published := then.get("published"):
+            assert result.published.points == published["points"]
+            assert result.published.series == published["series"]
 
 
-def test_its_config_gives_the_same_tables_in_its_own_folder(release, tmp_path):
+def assert_same_settings(result, then):
+    for setup, member in zip(result.setups, then.get("members", [{"settings": {}}]), strict=True):
+        settings = then["settings"] | member["settings"]
+        if settings.pop("rough", False):
+            assert setup.solver.rough
+        assert_kept(settings_of(setup), settings)
+
+
+@pytest.mark.slow
+def test_its_folder_is_taken_over_and_its_config_gives_the_same_tables(release, tmp_path):
     folder = shutil.copytree(release, tmp_path / "old")
-    shutil.copy(folder / "config.yaml", folder / "mine.yaml")
+    others = json.loads((release / "other_files.json").read_bytes())
+    for name, text in others.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8")
+    (folder / "mine.yaml").write_text(yaml.safe_dump(upgraded_config(release), sort_keys=False))
     snakemake(folder)
+    assert all((folder / name).stat().st_size for name in others if "/_" not in name)
     for path in release.glob("results/**/*.csv"):
-        then, now = (pd.read_csv(root / path.relative_to(release)) for root in (release, folder))
-        assert set(then) <= set(now) and len(then) == len(now), path
-        pd.testing.assert_frame_equal(now[list(then)], then, rtol=1e-5, atol=1e-11, obj=str(path))
-    for path in release.glob("results/*/provenance.json"):
-        then, now = (
-            json.loads((r / path.relative_to(release)).read_bytes()) for r in (release, folder)
+        assert_same_table(
+            *(pd.read_csv(r / path.relative_to(release)) for r in (folder, release)), path
         )
-        assert set(then) <= set(now) and now["recipe"]
-        assert_kept(now["settings"], then["settings"])
+    for path in release.glob("results/*/provenance.json"):
+        now = read_result(folder / path.relative_to(release).with_name("curves.csv"))
+        assert now.provenance["version"] == rffcurves.__version__
+        assert_same_settings(now, json.loads(path.read_bytes()))
+
+
+REDEFINED = ("verdict", "deviation_low", "deviation_high")
+"""The columns whose meaning CHANGELOG.md says has changed."""
+
+
+def assert_same_table(now, then, path):
+    """Each number is where it was. Columns may have been added, and empty cells filled."""
+    kept = [name for name in then if name not in REDEFINED]
+    assert set(then) <= set(now) and len(then) == len(now), path
+    now = now[kept].where(then[kept].notna())
+    close = {"rtol": 1e-5, "atol": 1e-11, "check_dtype": False, "obj": str(path)}
+    pd.testing.assert_frame_equal(now, then[kept], **close)
