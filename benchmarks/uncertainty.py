@@ -5,6 +5,7 @@ The exact method is not let finish for it, as it would on so few rows.
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -65,7 +66,7 @@ def _compare(name: str, data: Data, options: dict[str, Any], seed: int) -> pd.Da
     ratios = FEATURES_TO_ROWS / Model(**options).per_frequency
     grid: dict[str, Any] = options | {"ratio": ratios, "penalty": PENALTIES}
     parts = []
-    for curves in (theory_curves, kernel_curves):
+    for curves in (partial(theory_curves, check=False), kernel_curves):
         exact = curves(*data, **grid).drop(columns="kernel_rank", errors="ignore").iloc[:, 3:]
         never = patch.object(solve, "exact_seconds", return_value=np.inf)
         with never, warnings.catch_warnings(record=True, action="always") as caught:
@@ -75,7 +76,7 @@ def _compare(name: str, data: Data, options: dict[str, Any], seed: int) -> pd.Da
         rates = [column for column in exact.columns if column.endswith("rate")]
         errors[rates] = gaps[rates]  # A rate's error is in points.
         met = uncertainty <= Solver.tolerance * table["test_mse"]
-        covered = gaps["test_mse"] <= 2 * uncertainty
+        covered = ~(gaps["test_mse"] > 2 * uncertainty)  # An empty value claims nothing.
         said = " ".join(str(each.message) for each in caught).partition("not settled")[2]
         named = [column for column in exact.columns if f" {column}," in said]
         errors = errors.drop(columns=named).assign(test_mse=errors["test_mse"][met])

@@ -2,7 +2,7 @@
 
 import re
 import tracemalloc
-from functools import cache
+from functools import cache, partial
 from threading import get_ident
 
 import numpy as np
@@ -14,8 +14,9 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import Matern
 
 import oracle
+import rffcurves
 from examples import assert_close, gaussian, images
-from rffcurves import kernel_curves, theory_curves
+from rffcurves import kernel_curves
 from rffcurves.core.costs import prediction as costs
 from rffcurves.core.errors import AccuracyWarning, InputError
 from rffcurves.core.maps import MAPS
@@ -32,10 +33,11 @@ from rffcurves.numerics.prediction import predict
 
 pytestmark = pytest.mark.filterwarnings(
     "error:The iterative method missed",
-    "ignore:The (theory assumes|kernel is nearly|iterative method has not settled)",
+    "ignore:The (kernel is nearly|iterative method has not settled)",
 )
 GRID = {"ratio": [0, 0.05, 0.3, 0.49, 0.5, 1, 5], "penalty": [0, 1e-3, 1]}
 BOTH = ["theory", "kernel_limit"]
+theory_curves = partial(rffcurves.theory_curves, check=False)
 both_functions = pytest.mark.parametrize("curves", [theory_curves, kernel_curves])
 
 
@@ -167,8 +169,9 @@ def test_too_few_steps_give_a_warning_and_a_large_uncertainty(curves, monkeypatc
     with pytest.warns(AccuracyWarning, match="missed tolerance=0.05") as caught:
         table = curves(*data, **grid, method="iterative", tolerance=0.05)
     assert caught[0].filename == __file__
-    assert (table["test_mse_uncertainty"] > 0.05 * table["test_mse"]).all()
-    assert_covered(table, curves(*data, **grid), 1)
+    uncertainty, exact = table["test_mse_uncertainty"], curves(*data, **grid)["test_mse"]
+    assert (uncertainty > 0.05 * exact).all()
+    assert not ((table["test_mse"] - exact).abs() > 2 * uncertainty).any()
 
 
 @both_functions
@@ -176,7 +179,7 @@ def test_a_penalty_under_the_rounding_of_float32_is_not_trusted(curves):
     data, grid = gaussian(200, 50, p=2), {"ratio": 2, "penalty": [1e-10, 0.1]}
     with pytest.warns(AccuracyWarning, match="at 1 of the 2 points.*penalty=1e-10"):
         table = curves(*data, **grid, method="iterative")
-    assert list(table["test_mse_uncertainty"] > 0.5 * table["test_mse"]) == [True, False]
+    assert list(table["test_mse"].isna()) == [True, False]
 
 
 def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):

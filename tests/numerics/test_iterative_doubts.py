@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -27,6 +28,10 @@ HARMS = {
 """Each makes rows that some kernel can hardly tell from others, given small random steps."""
 
 
+def unchecked(curves):
+    return partial(curves, check=False) if curves is theory_curves else curves
+
+
 def iterated(curves, data, grid, *, may_finish=False):
     """Return the table, and the text of the iterative method's warning."""
     seconds = solve.exact_seconds if may_finish else lambda *_: np.inf
@@ -35,19 +40,21 @@ def iterated(curves, data, grid, *, may_finish=False):
         patch.object(solve, "exact_seconds", seconds),
     ):
         warnings.simplefilter("always")
-        table = curves(*data, **grid, method="iterative", tolerance=0.04)
+        table = unchecked(curves)(*data, **grid, method="iterative", tolerance=0.04)
     return table, " ".join(str(w.message) for w in caught if "iterative" in str(w.message))
 
 
 def exactly(curves, data, grid):
     with warnings.catch_warnings(action="ignore"):
-        return curves(*data, **grid).drop(columns="kernel_rank", errors="ignore")
+        return unchecked(curves)(*data, **grid).drop(columns="kernel_rank", errors="ignore")
 
 
 def assert_honest(table, said, exact):
     gaps, uncertainty = (table - exact).abs(), table["test_mse_uncertainty"]
-    assert (gaps["test_mse"] <= 3 * uncertainty).all()
-    assert ("missed tolerance" in said) == (uncertainty > 0.04 * table["test_mse"]).any()
+    assert not (gaps["test_mse"] > 3 * uncertainty).any()
+    assert not (uncertainty > 0.25 * table["test_mse"]).any()
+    assert ("missed tolerance" in said) != (uncertainty <= 0.04 * table["test_mse"]).all()
+    assert ("left empty" in said) == table.isna().any(axis=None)
     for name in exact.columns.drop("test_mse"):
         floor = 0.02 if name.endswith("rate") else 1e-6 * name.endswith(("mse", "variance"))
         if (gaps[name] > 0.2 * exact[name] + floor).any():
@@ -146,3 +153,4 @@ def test_a_penalty_that_the_exact_method_refuses_keeps_its_warning(monkeypatch):
     table, said = iterated(kernel_curves, data, grid, may_finish=True)
     assert "at 1 of the 2 points" in said
     assert list(np.isinf(table["test_mse_uncertainty"])) == [True, False]
+    assert list(table["test_mse"].isna()) == [True, False] and "left empty" in said

@@ -10,6 +10,7 @@ from rffcurves.core.streams import Stream, generator
 from rffcurves.numerics.iterative.close_rows import CloseRows
 from rffcurves.numerics.iterative.lanczos import Lanczos
 from rffcurves.numerics.iterative.tiles import Tiles
+from rffcurves.numerics.kernels import INDEFINITE
 from rffcurves.numerics.linalg import eigendecompose
 from rffcurves.numerics.samples import Array
 
@@ -71,7 +72,7 @@ class Basis:
 
     def stage(self, size: int) -> Stage:
         values, vectors = eigendecompose(self.lanczos.matrix(size))
-        if values[0] < -max(100 * self.noise(values), 1e-6 * values.sum()):
+        if values[0] < -max(100 * self._tile_noise(values), INDEFINITE * values.sum()):
             raise not_semidefinite(
                 f"its eigenvalues reach from {values[0]:.3g} to {values[-1]:.3g}"
             )
@@ -80,5 +81,12 @@ class Basis:
         return Stage(values, vectors, Y.reshape(size, *self._shape), Z, sine_Z, tests)
 
     def noise(self, values: Array) -> float:
-        """Return the norm of the error that rounding adds to a kernel with these eigenvalues."""
+        """Return the norm of the error that rounding adds to a kernel with these eigenvalues.
+
+        A kernel function may be coarser than the tiles, which its negative eigenvalues show.
+        So may the series of an activation.
+        """
+        return max(self._tile_noise(values), -float(values[0]), self.tiles.features.entry_error)
+
+    def _tile_noise(self, values: Array) -> float:
         return 2 * self.tiles.rounding * float(np.sqrt(np.sum(values**2) / self.tiles.n))

@@ -1,5 +1,5 @@
 """The iterative method from start to end: the search, the exact method where that is the cheaper
-way to finish, and a warning of what is then still in doubt.
+way to finish, and a warning of what is then still in doubt. What may be far off is left empty.
 
 All seconds are estimates from the sizes, so that a result does not depend on the machine's speed.
 """
@@ -17,6 +17,7 @@ from rffcurves.core.errors import AccuracyWarning
 from rffcurves.core.schema.model import Model
 from rffcurves.core.schema.quantities import QUANTITIES, THEORY
 from rffcurves.numerics.budget import Budget
+from rffcurves.numerics.gaps import FAR
 from rffcurves.numerics.iterative.estimates import UNKNOWN
 from rffcurves.numerics.iterative.forecast import LEAST_ERROR
 from rffcurves.numerics.iterative.search import Meter, Searched, TooCostlyError, search
@@ -69,6 +70,7 @@ def iterate(
                     values[..., at] = exact[name]
                 doubts = {}
         if doubts:
+            _empty_far_off(each, doubts)
             message = _message(source, each, doubts, bound, points, work.tolerance, is_cramped)
             warnings.warn(message, AccuracyWarning, stacklevel=5)
     budget.progress(meter.left)
@@ -109,6 +111,13 @@ def _doubts(found: Searched, bound: str, tolerance: float) -> dict[str, Array]:
     return {name: marks[name] for name in shown if marks[name].any()}
 
 
+def _empty_far_off(found: Searched, doubts: dict[str, Array]) -> None:
+    """Put NaN where a column may be far off. An error rate goes with its MSE."""
+    for name in doubts:
+        is_far = found.errors[name.replace("error_rate", "mse")] > FAR
+        found.columns[name] = np.where(doubts[name] & is_far, np.nan, found.columns[name])
+
+
 def _message(
     source: str,
     found: Searched,
@@ -135,6 +144,8 @@ def _message(
             f"The iterative method has not settled {', '.join(others)}, which may be off by 10% "
             f"or more at {at.sum():,} {of_all}, with penalties up to {points[1][at].max():g}."
         )
+    if any(np.isnan(found.columns[name]).any() for name in doubts):
+        said.append(f"The values that may be over {FAR:.0%} off are left empty.")
     if is_cramped:
         return " ".join([*said, "Its basis filled the memory, so give it more."])
     cause = "A kernel that is nearly singular does that, as on few columns or nearly repeated rows."

@@ -34,6 +34,7 @@ class Tiles:
     def __init__(self, train: Distinct, features: FeatureMap, threads: int):
         self._distinct, self._maker, self._threads = train, tile_maker(features), threads
         self.n, self._train = len(train.X), self._maker.panels(train.X, train.weight)
+        self.features = features
         self._test: list[RowPanel] = []
         self._slabs: list[Array] = []
         self._kept: set[int] = set()
