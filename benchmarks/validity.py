@@ -1,12 +1,11 @@
-"""Where the theory holds: its test MSE against real fits, and whether the library warns.
+"""Where the theory holds: its test MSE against real fits, and whether the library refuses.
 
 The tables join the other data if RFFCURVES_TABLES_DIR is set.
 """
 
 import os
-import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,37 +15,59 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data, figure_1, mnist
 from rffcurves import load_images, simulated_curves, theory_curves
-from rffcurves.core.errors import AccuracyWarning
+from rffcurves.core.errors import InputError
 from rffcurves.core.schema.model import Model
 from rffcurves.library import arguments
-from rffcurves.numerics.validity import measure_gap
+from rffcurves.numerics.validity import check_theory
 
-N_ROWS, RUNS = 400, 30
+N_ROWS, RUNS = 400, 40
+SEED = 2028
+"""The check's constants were chosen on other draws."""
 GRID: dict[str, Any] = {"ratio": [0.1, 0.25, 1.5], "penalty": [1e-3, 0.1]}
 MAPS = ("cos_sin", "relu", "tanh")
 
 
+class Case(NamedTuple):
+    median: float
+    worst: float
+    is_refused: bool
+    uncovered: int
+    """The returned points that are off by over 10%, and by over twice their uncertainty."""
+
+
 def main() -> None:
-    note(f"data | the median gap for {', '.join(MAPS)}, with * where the library warns")
+    note(f"data | the median and the worst gap for {', '.join(MAPS)}, with * where it is refused")
     found = []
     for name, data in _cases():
-        cells = [_gap(data, features) for features in MAPS]
-        note(" | ".join([name, *(f"{gap:.0%}{'*' * warned}" for gap, warned in cells)]))
-        found += cells
-    table = pd.DataFrame(found, columns=["gap", "warned"])
-    wide, close = table["warned"][table["gap"] > 0.25], table["warned"][table["gap"] < 0.05]
-    verdict(bool(wide.all()), f"{wide.sum()} of {len(wide)} gaps over 25% are warned of", "all")
-    verdict(close.mean() <= 0.05, f"{close.sum()} of {len(close)} gaps under 5% are", "5% of them")
+        cases = [_case(data, features) for features in MAPS]
+        cells = (f"{each.median:.0%}, {each.worst:.0%}{'*' * each.is_refused}" for each in cases)
+        note(" | ".join([name, *cells]))
+        found += cases
+    table = pd.DataFrame(found)
+    refused, returned = table["is_refused"], table[~table["is_refused"]]
+    wide, close = refused[table["median"] > 0.3], refused[table["worst"] <= 0.1]
+    verdict(bool(wide.all()), f"{wide.sum()} of {len(wide)} with a median over 30% refused", "all")
+    verdict(not close.any(), f"{close.sum()} of {len(close)} all within 10% refused", "none")
+    note(
+        f"The {len(returned)} returned cases are off by {returned['worst'].max():.0%} at worst. "
+        f"{returned['uncovered'].sum()} of their points are off by over 10% and twice their "
+        "uncertainty."
+    )
     _cost()
 
 
-def _gap(data: Data, features: str) -> tuple[float, bool]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", AccuracyWarning)
-        theory = theory_curves(*data, **GRID, features=features)["test_mse"].to_numpy()
-        fits = simulated_curves(*data, **GRID, features=features, runs=RUNS)["test_mse"].to_numpy()
-    gap = np.median(np.abs(theory / fits.reshape(RUNS, -1).mean(axis=0) - 1))
-    return float(gap), any("missed real fits" in str(each.message) for each in caught)
+def _case(data: Data, features: str) -> Case:
+    options = GRID | {"features": features}
+    theory = theory_curves(*data, **options, check=False)["test_mse"].to_numpy()
+    runs = simulated_curves(*data, **options, runs=RUNS)["test_mse"].to_numpy()
+    fits = runs.reshape(RUNS, -1).mean(axis=0)
+    gaps = np.abs(theory / fits - 1)
+    try:
+        uncertainty = theory_curves(*data, **options)["test_mse_uncertainty"].to_numpy()
+    except InputError:
+        return Case(np.median(gaps), gaps.max(), True, 0)
+    uncovered = (gaps > 0.1) & (np.abs(theory - fits) > 2 * uncertainty)
+    return Case(np.median(gaps), gaps.max(), False, uncovered.sum())
 
 
 def _cost() -> None:
@@ -54,21 +75,21 @@ def _cost() -> None:
     samples = arguments.samples(*data)
     axes = arguments.grid(grid["n_frequencies"], None, grid["penalty"], len(data.X))
     check, call = race(
-        lambda: measure_gap(samples, Model(), axes), lambda: theory_curves(*data, **grid), rounds=2
+        lambda: check_theory(samples, Model(), axes), lambda: theory_curves(*data, **grid), rounds=2
     )
     share = check.seconds / call.seconds
-    verdict(share < 0.1, f"the check is {share:.0%} of the call, for Figure 1's grid", "10%")
+    verdict(share < 0.05, f"the check is {share:.1%} of the call, for Figure 1's grid", "5%")
 
 
 def _cases() -> Iterator[tuple[str, Data]]:
-    sizes: dict[str, Any] = {"n_train": N_ROWS, "n_test": N_ROWS, "seed": 5}
+    sizes: dict[str, Any] = {"n_train": N_ROWS, "n_test": N_ROWS, "seed": SEED}
     yield "MNIST 4 v 9", Data(*load_images("mnist", classes=(4, 9), **sizes))
     yield "MNIST, ten classes", Data(*load_images("mnist", classes="all", **sizes))
     yield "Fashion 5 v 6", Data(*load_images("fashion-mnist", classes=(5, 6), **sizes))
-    X, y, X_test, y_test = mnist(N_ROWS, N_ROWS, 0.09)
+    X, y, X_test, y_test = load_images("mnist", classes=(3, 7), squared_norm=0.09, **sizes)
     yield "MNIST 3 v 7 at ‖x‖² = 0.09", Data(X, y, X_test, y_test)
     yield "the same, far from the origin", Data(X + 1 / 28, y, X_test + 1 / 28, y_test)
-    rng = np.random.default_rng(5)
+    rng = np.random.default_rng(SEED)
     for columns in (100, 16, 6, 2):
         X = rng.normal(size=(2 * N_ROWS, columns)) / np.sqrt(columns)
         y = np.sin(X.sum(axis=1))
@@ -82,7 +103,9 @@ def _cases() -> Iterator[tuple[str, Data]]:
         name = f"{classes} clusters in 256 columns, of width {noise:g}"
         yield name, _halves(X / 16, np.eye(classes)[label] - 1 / classes)
     for name in TABLES if "RFFCURVES_TABLES_DIR" in os.environ else ():
-        X, y = (values[: 2 * N_ROWS].astype(float) for values in load_table(name)[:2])
+        table = load_table(name)
+        rows = rng.permutation(len(table.X))[: 2 * N_ROWS]
+        X, y = (values[rows].astype(float) for values in table[:2])
         yield f"the table {name}", _halves(X / np.sqrt(X.shape[1]), y - y.mean(axis=0))
 
 

@@ -25,7 +25,7 @@ X, y, X_test, y_test = gaussian(20, 10, p=6)
 GOOD = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}
 GOOD |= {"n_frequencies": [30, 5], "penalty": [1, 0.1]}
 every_function = pytest.mark.parametrize("curves", [theory_curves, kernel_curves, simulated_curves])
-pytestmark = pytest.mark.filterwarnings("ignore:The (theory assumes|kernel is nearly)")
+pytestmark = pytest.mark.filterwarnings("ignore:The kernel is nearly")
 
 
 def test_the_public_names():
@@ -39,8 +39,9 @@ def test_columns_and_row_order():
     grid, errors = ["n_frequencies", "ratio", "penalty"], ["train_mse", "test_mse"]
     errors += ["test_error_rate"]
     more = ["delta_cos", "delta_sin", "det_omega_inv", "test_bias_squared", "test_variance"]
-    added = ["degrees_of_freedom", "effective_penalty"]
+    added = ["test_mse_uncertainty", "degrees_of_freedom", "effective_penalty"]
     assert list(theory_curves(**GOOD)) == [*grid, *errors, *more, "coef_norm", *added]
+    assert "test_mse_uncertainty" not in theory_curves(**GOOD, check=False)
     errors += ["train_error_rate", "coef_norm"]
     assert list(simulated_curves(**GOOD)) == [*grid, "run", *errors]
     assert len(simulated_curves(**GOOD)) == 30 * 4
@@ -254,12 +255,12 @@ def doubts(curves, rows, targets, **options):
     return " ".join(str(each.message) for each in caught)
 
 
-def test_data_outside_the_theory_get_a_warning():
+def test_data_outside_the_theory_are_refused_by_the_theory_alone():
     rows, labels, *_ = images(100, 2)
     assert not doubts(theory_curves, rows, labels)
-    assert "centred" not in doubts(theory_curves, rows, np.eye(3)[np.minimum(np.arange(100), 2)])
     collapsed = labels[:, None] * rows[0] + 0.05 * rows, labels
-    assert "missed real fits" in doubts(theory_curves, *collapsed)
+    with pytest.raises(InputError, match="far off"):
+        doubts(theory_curves, *collapsed)
     assert not doubts(kernel_curves, *collapsed) + doubts(simulated_curves, *collapsed, runs=1)
 
 

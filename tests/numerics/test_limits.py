@@ -8,7 +8,7 @@ from examples import assert_close, digits, gaussian, images
 from rffcurves import corrected_kernel, kernel_curves, simulated_curves, theory_curves
 from rffcurves.numerics import kernels
 
-pytestmark = pytest.mark.filterwarnings("ignore:The (theory assumes|kernel is nearly)")
+pytestmark = pytest.mark.filterwarnings("ignore:The kernel is nearly")
 FUNCTIONS = [theory_curves, kernel_curves, simulated_curves]
 ERRORS = ["train_mse", "test_mse"]
 
@@ -73,9 +73,9 @@ def test_training_rows_as_test_rows(penalty):
 
 @pytest.mark.parametrize("curves", [theory_curves, kernel_curves])
 def test_a_singular_kernel_names_the_penalty(curves):
-    data = gaussian(200, 10, p=2)
+    data, unchecked = gaussian(200, 10, p=2), {"check": False} if curves is theory_curves else {}
     with pytest.raises(ValueError, match="penalty=0 is too small"):
-        curves(*data, n_frequencies=500, penalty=[0, 1])
+        curves(*data, n_frequencies=500, penalty=[0, 1], **unchecked)
     assert np.isfinite(curves(*data, n_frequencies=500, penalty=1e-3)).all(axis=None)
 
 

@@ -68,7 +68,7 @@ def test_label_copies_and_noisy_test_rows_equal_separate_calls():
         for copy, at in np.ndindex(2, 3):
             alone = curves(X, copies[copy], test.at(scales[at]), y, **axes, features="relu")
             together = {name: values[copy, at].ravel() for name, values in found[source].items()}
-            assert_close(together, alone.iloc[:, 3:])
+            assert_close(together, alone.iloc[:, 3:].filter(regex="^(?!.*uncertainty)"))
 
 
 @pytest.mark.parametrize(("features", "rank"), [("relu", 30), ("linear", 6), ("quadratic", 22)])

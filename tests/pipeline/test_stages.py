@@ -44,6 +44,9 @@ def test_tables_are_means_of_the_library_over_shared_data_draws(more, tmp_path):
         "simulation": [run.drop(columns="run") for run in runs],
     }.items():
         mean = pd.concat(tables).groupby(list(grid)).mean()
+        if source == "theory":  # The first draw's gaps stand for all.
+            shares = (tables[0]["test_mse_uncertainty"] / tables[0]["test_mse"]).to_numpy()
+            mean["test_mse_uncertainty"] = shares * mean["test_mse"]
         assert_close(result.curves[result.curves["source"] == source], mean, 1e-9)
 
 

@@ -19,6 +19,12 @@ class AccuracyWarning(UserWarning):
     """The numbers are returned, but there is a reason to doubt them or to get them another way."""
 
 
+class FarOffWarning(AccuracyWarning):
+    """The theory's test MSE is off by the share `gap`, in an experiment that is not refused."""
+
+    gap: float
+
+
 def require_bytes(needed: float, available: float, what: str, cure: str = "") -> None:
     """Refuse `what` if it does not fit. `cure` is advice for this case, which the message adds."""
     if needed > available:

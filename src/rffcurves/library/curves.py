@@ -27,12 +27,13 @@ from rffcurves.core.system.memory import require_memory
 from rffcurves.inputs.budget import budget_at_hand
 from rffcurves.library import arguments
 from rffcurves.library.progress import progress_bar
-from rffcurves.numerics.cautions import cautions
+from rffcurves.numerics.cautions import cautions, far_off
 from rffcurves.numerics.kernels import as_linear
 from rffcurves.numerics.prediction import predict, require_room
-from rffcurves.numerics.samples import Array, Columns, Samples, resolved, stack
+from rffcurves.numerics.samples import Array, Columns, Samples, resolved, stack, with_gap
 from rffcurves.numerics.simulation import simulate
 from rffcurves.numerics.theory.solve import corrected_matrix, output_moments
+from rffcurves.numerics.validity import check_theory
 
 ROW_BYTES = 200
 """The bytes that one row of the returned table takes while the table is put together."""
@@ -81,12 +82,13 @@ def theory_curves(
         kernel exp(−γ‖x − x′‖²). "scale" is scikit-learn's 1 / (columns × the variance of X).
     kernel : "gaussian" or callable
         A function k(A, B) that returns a matrix, such as a kernel of scikit-learn. The N features
-        are then normal with that covariance, and `gamma` and `features` do not apply.
+        are then normal with that covariance, and `gamma` and `features` do not apply. Each entry
+        must depend on its two rows alone.
     features : str or callable
         "cos_sin" makes the 2N features cos(wᵀx) and sin(wᵀx). "phase" makes N features
         cos(wᵀx + b) with a random phase b, as scikit-learn's `RBFSampler` does. The name of an
-        activation f, such as "relu" or "tanh", or any function of an array, makes N features
-        f(wᵀx). docs/library.md lists the names.
+        activation f, such as "relu" or "tanh", or any function that acts on each entry of an array
+        alone, makes N features f(wᵀx). docs/library.md lists the names.
     method : {"exact", "iterative"}
         The exact method takes time like n³. The iterative one takes time like n², and is for more
         than a few thousand rows.
@@ -113,19 +115,21 @@ def theory_curves(
           `kernel_rank`. Fourier features have `delta_cos` and `delta_sin` instead.
         - `det_omega_inv`, which nears 0 at the peak of the test error.
         - With a test set, `test_mse`, which is `test_bias_squared` plus `test_variance`. There is
-          also `test_error_rate` if the targets are labels, ±1 or one-hot, and
-          `test_mse_uncertainty` with the iterative method.
+          also `test_error_rate` if the targets are labels, ±1 or one-hot.
+        - With a test set, `test_mse_uncertainty`: any clear gap that the check found, together
+          with the iterative method's own error. It is absent if neither of them ran.
 
     Raises
     ------
     InputError
-        If an argument is not valid, or the work does not fit in memory.
+        If an argument is not valid, if the work does not fit in memory, or if the check finds the
+        test MSE clearly over 25% off.
 
     Warns
     -----
     AccuracyWarning
-        If the data are of a kind on which the theory is known to be poor, if the exact method
-        will be slow, or if the iterative method does not reach `tolerance`.
+        If the kernel is so narrow that a fit learns nothing, if the exact method will be slow, or
+        if the iterative method does not reach `tolerance`.
 
     Examples
     --------
@@ -214,6 +218,8 @@ def simulated_curves(
 ) -> pd.DataFrame:
     """Measure the errors of ridge regression on random features, by real fits.
 
+    The fits of a kernel function use normal features with that covariance.
+
     Parameters
     ----------
     X, y, X_test, y_test, penalty, gamma, kernel, features, progress
@@ -250,10 +256,10 @@ def simulated_curves(
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
-    _warn(cautions(samples, model, [SIMULATION], grid))
+    _warn(cautions(samples, model))
     with progress_bar(SIMULATION, shown=progress, total=runs) as advance:
         budget = replace(budget, memory=budget.memory - table, progress=advance)
-        rows, drawn = as_linear(samples, model)
+        rows, drawn = as_linear(samples, model, grid)
         parts = [simulate(rows, grid, drawn, seed, run, budget, keep=False) for run in range(runs)]
     frame = _frame(SIMULATION, samples, grid, model, stack(parts))
     frame.insert(3, "run", np.repeat(np.arange(runs), grid.size))
@@ -299,9 +305,9 @@ def theory_outputs(
     model = samples.resolve(_theory_model(gamma, kernel, features))
     work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
     require_memory(work.theory_bytes(), "This prediction")
-    _warn(
-        cautions(samples, model, [THEORY] * check, Grid(n_frequencies=point[:1], penalty=point[1:]))
-    )
+    if check:
+        _checked(samples, model, Grid(n_frequencies=point[:1], penalty=point[1:]))
+    _warn(cautions(samples, model))
     mean, variance = output_moments(samples.X, Y, test, *point, model)
     return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
 
@@ -372,12 +378,24 @@ def _predicted(
     work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
     require_room(work, solver.method, [source], budget)
     model = samples.resolve(model)
-    doubts = cautions(samples, model, [source] * check, grid)
-    _warn(doubts + work.slowness(solver.method, [source]), depth=2)
+    shares = _checked(samples, model, grid) if check else None
+    _warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=2)
     with progress_bar(source.replace("_", " "), shown=shown) as advance:
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
+    columns = columns if shares is None else with_gap(columns, shares)
     return _frame(source, samples, grid, model, columns)
+
+
+def _checked(samples: Samples, model: Model, grid: Grid) -> Array:
+    """Refuse a theory that is far off, or return its clear gaps as shares of the test MSE."""
+    found = check_theory(samples, model, grid)
+    if found and found.gaps.is_far_off:
+        raise InputError(
+            f"{far_off(found, samples)} Use a simulation, with simulated_curves, or pass "
+            "check=False for the formula's value all the same."
+        )
+    return found.shares(grid) if found else np.zeros(grid.shape)
 
 
 def _warn(messages: list[str], depth: int = 1) -> None:

@@ -14,7 +14,7 @@ from rffcurves.core.system.memory import require_memory
 from rffcurves.library import arguments
 from rffcurves.numerics.kernels import as_linear
 from rffcurves.numerics.samples import Array, Samples, resolved
-from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
+from rffcurves.numerics.spectrum import TOO_FAR, doubts, gram_eigenvalues, kernel_spectrum
 
 MOST_FREQUENCIES = 1e9
 """With more, the density's bumps are too narrow for floating point."""
@@ -30,6 +30,7 @@ def gram_spectrum(
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
+    check: bool = True,
 ) -> pd.DataFrame:
     """Predict the density of the eigenvalues of ΣΣᵀ/n, where Σ holds the features of n rows.
 
@@ -42,6 +43,9 @@ def gram_spectrum(
         The rows, taken as given.
     n_frequencies, ratio, gamma, kernel, features
         As in `kernel_curves`, with N from 1 to 10⁹.
+    check : bool
+        Whether to hold the density against one draw of real features, at up to three of the N.
+        False asks for the formula's density, however far off it is.
 
     Returns
     -------
@@ -51,11 +55,16 @@ def gram_spectrum(
         integrated by the trapezoid rule, as it is. With fewer features than rows, or a singular
         kernel, the mass is under 1, and the other eigenvalues are 0.
 
+    Raises
+    ------
+    InputError
+        If the check finds a Kolmogorov distance over 0.1. That happens for "cos_sin" at a small
+        γ‖x‖², and on rows of very few columns.
+
     Warns
     -----
     AccuracyWarning
-        If one draw of real features, at up to three of the N, has eigenvalues far from the
-        density. That happens for "cos_sin" at a small γ‖x‖², and on rows of very few columns.
+        With the distance, if it is over the usual 0.02.
 
     Examples
     --------
@@ -78,9 +87,12 @@ def gram_spectrum(
     samples, model = as_linear(Samples(X, ()), model)
     X = samples.X
     spectrum = kernel_spectrum(X, model)
-    if checked := _sizes_to_check(sizes, len(X) / model.per_frequency):
-        real = gram_eigenvalues(X, model, checked, seed=0, run=0)[:, np.newaxis]
-        for doubt in doubts(spectrum, model, dict(zip(checked, real, strict=True))):
+    if check and (checked := _sizes_to_check(sizes, len(X) / model.per_frequency)):
+        drawn = gram_eigenvalues(X, model, checked, seed=0, run=0)[:, np.newaxis]
+        real = dict(zip(checked, drawn, strict=True))
+        for doubt in doubts(spectrum, model, real, TOO_FAR):
+            raise InputError(f"{doubt} Pass check=False for the formula's density all the same.")
+        for doubt in doubts(spectrum, model, real):
             warnings.warn(doubt, AccuracyWarning, stacklevel=2)
     densities = ((N, *spectrum.density(model.per_frequency * N)) for N in sizes)
     tables = (

@@ -1,30 +1,20 @@
-"""Reasons to doubt a result, found before it is computed. docs/validity.md has the evidence."""
-
-from collections.abc import Collection
+"""What we say of doubtful rows, before a result is computed. docs/validity.md has the evidence."""
 
 import numpy as np
 
-from rffcurves.core.schema.grid import Grid
 from rffcurves.core.schema.model import Model
-from rffcurves.core.schema.quantities import THEORY
 from rffcurves.numerics.samples import Array, Samples
-from rffcurves.numerics.validity import TOO_WIDE, measure_gap
+from rffcurves.numerics.validity import Check
 
 FAINT = 0.01
 """The kernel is too narrow if a typical row's kernel with all others adds up to less than this."""
 
 
-def cautions(samples: Samples, model: Model, sources: Collection[str], grid: Grid) -> list[str]:
-    """Return a warning for each doubt, with its cause and its cure."""
-    if callable(model.kernel):
-        return []  # Its features are normal, which is the case in which the theory is at its best.
-    model = samples.resolve(model)
-    found = _narrow_kernel(samples.X, model) if model.map.parts == 2 else []
-    return found + _outside_the_theory(samples, model, grid) if THEORY in sources else found
-
-
-def _narrow_kernel(X: Array, model: Model) -> list[str]:
+def cautions(samples: Samples, model: Model) -> list[str]:
     """Warn if the rows hardly reach each other. About 32 rows are held against 2,000 at most."""
+    if callable(model.kernel) or model.map_class.parts != 2:
+        return []
+    X, model = samples.X, samples.resolve(model)
     others = X[:: len(X) // 2000 + 1]
     K = model.map.between(others[:: len(others) // 32 + 1], others)
     itself = K > 1 - 1e-9
@@ -38,20 +28,23 @@ def _narrow_kernel(X: Array, model: Model) -> list[str]:
     ]
 
 
-def _outside_the_theory(samples: Samples, model: Model, grid: Grid) -> list[str]:
-    gap = measure_gap(samples, model, grid)
-    if gap is None or gap.size <= TOO_WIDE:
-        return []
+def far_off(check: Check, samples: Samples) -> str:
+    """Say how far off the theory is, where, and what may be the cause."""
+    gaps, worst = check.gaps, check.gaps.worst
+    size, penalty = divmod(worst, len(check.penalties))
+    ratio = gaps.predicted[worst] / gaps.real[worst]
+    how = f"{abs(ratio - 1):.0%} {'over' if ratio > 1 else 'under'}"
     said = [
-        "The theory assumes rows that vary in many directions, and may be far off here: on "
-        f"{gap.rows} of these rows, its test MSE missed real fits by a median of {gap.size:.0%}. "
-        "Check it against a simulation."
+        f"The theory is far off for these rows and features. On a copy of the problem with "
+        f"{check.rows} rows, its test MSE is {how if ratio < 3 else f'{ratio:,.0f} times'} that of "
+        f"real fits at the point that stands for n_frequencies={check.sizes[size]:g} and "
+        f"penalty={check.penalties[penalty]:g}, and the median gap is {np.median(gaps.sizes):.0%}."
     ]
     if _is_off_centre(samples.X):
         said.append("The rows are not centred, and subtracting their mean may help.")
     if not samples.targets[0].classes and _is_off_centre(samples.targets[0].values):
         said.append("The target is not centred, and subtracting its mean may help.")
-    return [" ".join(said)]
+    return " ".join(said)
 
 
 def _is_off_centre(values: Array) -> bool:

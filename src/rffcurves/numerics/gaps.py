@@ -13,6 +13,8 @@ from rffcurves.core.targets import Array
 
 FAR = 0.25
 """A prediction that is off by more than this share of the real fits' MSE is far off."""
+NOTABLE = 0.1
+"""A gap over this is worth more draws, until it is clear."""
 CLEAR, CLEAR_MEDIAN = 3, 2
 """The standard errors that make a gap clear at one of several points, and at their median."""
 BATCH = 6
@@ -69,6 +71,7 @@ def measure_gaps(predicted: Array, fit: Callable[[], Array], most_draws: int) ->
         real = np.mean(errors, axis=0)
         noise = real * np.std(errors / real, axis=0, ddof=1) / np.sqrt(len(errors))
         gaps = Gaps(predicted, real, noise)
-        is_decided = gaps.is_close or (gaps.is_far_off and len(errors) >= BEFORE_REFUSING)
-        if is_decided or len(errors) >= most_draws:
+        passes = gaps.is_close and gaps.shares[gaps.sizes > NOTABLE].all()
+        fails = gaps.is_far_off and len(errors) >= BEFORE_REFUSING
+        if passes or fails or len(errors) >= most_draws:
             return gaps

@@ -17,6 +17,8 @@ from rffcurves.numerics.linalg import add_gram
 BLOCK = 1024
 FAR = 0.02
 """A density whose Kolmogorov distance from real eigenvalues is over this gets a warning."""
+TOO_FAR = 0.1
+"""Over this, the library refuses it."""
 BY_CHANCE = 10
 """But one draw may put this many eigenvalues on the wrong side of any point."""
 
@@ -48,11 +50,13 @@ def gram_eigenvalues(X: Array, model: Model, sizes: Sequence[int], seed: int, ru
     return np.array(found)
 
 
-def doubts(spectrum: EigenvalueLaw, model: Model, real: Mapping[int, Array]) -> list[str]:
-    """Warn if the density is far from the `real` eigenvalues, which are runs × n at each N."""
+def doubts(
+    spectrum: EigenvalueLaw, model: Model, real: Mapping[int, Array], over: float = FAR
+) -> list[str]:
+    """Say if the density is `over` so far from the `real` eigenvalues: runs × n at each N."""
     distances = {N: spectrum.distance(model.per_frequency * N, runs) for N, runs in real.items()}
     worst = max(distances, key=lambda N: distances[N])
-    if distances[worst] <= max(FAR, BY_CHANCE / spectrum.n):
+    if distances[worst] <= max(over, BY_CHANCE / spectrum.n):
         return []
     cause = "The theory needs rows that vary in many directions."
     if model.per_frequency == 2:

@@ -4,6 +4,8 @@ The copy has some of the rows and a few of the grid's points, with fewer feature
 here, plainly, so that the theory does not depend on the simulation's code.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from rffcurves.core.schema.model import Model
 from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats
+from rffcurves.numerics.gaps import BEFORE_REFUSING, Gaps, measure_gaps
 from rffcurves.numerics.kernels import SingularError
 from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.accuracy import ROUGH
@@ -22,71 +25,95 @@ from rffcurves.numerics.theory.solve import theory
 FEWEST_ROWS = 16
 """Fewer training rows tell nothing."""
 LEAST_ROWS, MOST_ROWS = 128, 512
-"""The first copy has an eighth of the training rows, within these."""
-QUANTILES = np.array([1, 3, 5]) / 6
-"""These values of N and of λ stand for the grid."""
-NARROW, WIDE = 0.5, 2
-"""The copy's features per row avoid this range, in which single fits vary too much."""
-BATCH = 6
-"""The frequencies are drawn so many times before each look at the gap."""
-TOO_WIDE = 0.14
-"""A gap over this is reported. It lies between the 5% that is usual and the 25% that misleads."""
+"""The first copy has an eighth of the training rows, within these. The second has the most."""
+SIZE_QUANTILES, PENALTY_QUANTILES = (1 / 6, 1 / 2, 5 / 6), (0, 1 / 2, 5 / 6)
+"""These values of N and of λ stand for the grid. The theory is at its worst at the least λ."""
+LEAST_PENALTIES = 1e-12, 1e-9, 1e-6, 1e-3
+"""A point keeps its λ/N down to the first of these shares of k(x, x) that the copy can solve."""
 ACCURACY = ROUGH._replace(float32=False)
 NEGLIGIBLE = 1e-6
-"""An MSE counts as at least this share of the mean squared target."""
+"""This share of the mean squared target is added to each MSE, so that tiny ones have no gap."""
 
 
-class Gap(NamedTuple):
-    size: float
-    """The median over the points of |theory / the mean of the fits − 1|, in the test MSE."""
-    noise: float
-    """Its standard error at a typical point."""
+class Effort(NamedTuple):
+    """How closely a copy follows the problem. The last three are ratios of N to the transition."""
+
+    draws: int
+    narrow: float
+    wide: float
+    """Between `narrow` and this, single fits vary too much for so many draws."""
+    widest: float
+
+
+QUICK, THOROUGH = Effort(BEFORE_REFUSING, 1 / 2, 2, 2), Effort(72, 2 / 3, 3 / 2, 4)
+
+
+class Check(NamedTuple):
+    """The gaps on a copy of so many `rows`. They stand for `sizes` × `penalties` of the grid."""
+
+    gaps: Gaps
+    sizes: Array
+    penalties: Array
     rows: int
 
-    @property
-    def is_clear(self) -> bool:
-        """Whether it is surely small, or surely large."""
-        return self.size + 2 * self.noise < TOO_WIDE or self.size - 3 * self.noise > 0.5
+    def shares(self, grid: Grid) -> Array:
+        """Return the clear gap that was measured nearest to each point, in the grid's shape."""
+        shares = self.gaps.shares.reshape(len(self.sizes), -1)
+        at = _nearest(self.sizes, grid.n_frequencies), _nearest(self.penalties, grid.penalty)
+        has_features = np.array(grid.n_frequencies)[:, None] > 0
+        return np.broadcast_to(shares[np.ix_(*at)] * has_features, grid.shape)
 
 
-def measure_gap(samples: Samples, model: Model, grid: Grid) -> Gap | None:
-    """Return the gap on a small copy of the problem, or None if it cannot be measured.
+def check_theory(samples: Samples, model: Model, grid: Grid) -> Check | None:
+    """Return the gaps on a small copy of the problem, or None if there is nothing to measure.
 
-    Most data pass at once. The others get a second copy, with more rows and more draws.
+    Most data pass at once. The others are judged on a second copy, with more rows and more draws.
     """
-    rows = int(np.clip(len(samples.X) // 8, LEAST_ROWS, MOST_ROWS))
-    first = _on_copy(samples, model, grid, rows, batches=3)
-    if first is None or first.is_clear:
+    # A kernel function's features are normal, which is the case in which the theory is at its best.
+    if callable(model.kernel) or not max(grid.n_frequencies):
+        return None
+    model, rows = samples.resolve(model), int(np.clip(len(samples.X) // 8, LEAST_ROWS, MOST_ROWS))
+    first = _on_copy(samples, model, grid, rows, QUICK)
+    if first is None or first.gaps.is_close:
         return first
-    return _on_copy(samples, model, grid, rows + LEAST_ROWS, batches=8) or first
+    return _on_copy(samples, model, grid, MOST_ROWS, THOROUGH) or first
 
 
-def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, batches: int) -> Gap | None:
-    rng = generator(0, Stream.VALIDITY, size)
+def real_fits(
+    samples: Samples, model: Model, sizes: Array, penalties: Array, rng: np.random.Generator
+) -> Array:
+    """Draw frequencies once, and return the test MSE at each point (sizes[i], penalties[i])."""
+    assert samples.test
+    rows, Y = np.vstack([samples.X, samples.test.X]), samples.targets[0].values
+    W = model.map.draw(rng, int(sizes.max()), rows.shape[1])
+    phases = model.map.draw_phases(rng, len(W))
+    features = model.map.activate(rows @ W.T + (0 if phases is None else phases))
+    widths = sizes.astype(int) * model.per_frequency
+    return _fits(features, Y, samples.test.targets, widths, penalties)
+
+
+def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effort) -> Check | None:
+    rng = generator(0, Stream.VALIDITY, size + effort.draws)
     small = _small_copy(samples, size, rng)
-    if small is None or small.test is None or not max(grid.n_frequencies):
+    if small is None or small.test is None:
         return None
-    sizes, penalties = _small_grid(grid, len(samples.X), small, model)
-    try:
-        predicted = theory(small, sizes, penalties, model, accuracy=ACCURACY)["test_mse"].ravel()
-    except SingularError:
-        return None
-    least = NEGLIGIBLE * (np.mean(small.Y**2) + np.mean(small.test.targets.values**2)) or 1
-    rows, Y = np.vstack([small.X, small.test.X]), small.targets[0].values
-    widths, errors = sizes.astype(int) * model.per_frequency, []
-    for _ in range(batches):
-        for _ in range(BATCH):
-            W = model.map.draw(rng, int(sizes.max()), rows.shape[1])
-            phases = model.map.draw_phases(rng, len(W))
-            features = model.map.activate(rows @ W.T + (0 if phases is None else phases))
-            errors.append(1 + _fits(features, Y, small.test.targets, widths, penalties) / least)
-        mean = np.mean(errors, axis=0)
-        ratios = (1 + predicted / least) / mean
-        noise = np.median(ratios * np.std(errors, axis=0, ddof=1) / mean) / np.sqrt(len(errors))
-        gap = Gap(float(np.median(np.abs(ratios - 1))), float(noise), len(Y))
-        if gap.is_clear:
+    sizes = _picked([N for N in grid.n_frequencies if N], SIZE_QUANTILES)
+    penalties = _picked(grid.penalty, PENALTY_QUANTILES)
+    fewer = _fewer(sizes, len(samples.X), small, model, effort)[:, None]
+    scale = model.map.prepare(small.X).diagonal.mean()
+    for least in LEAST_PENALTIES:
+        each = np.maximum(penalties / sizes[:, None], least * scale + np.finfo(float).tiny)
+        points = np.repeat(fewer, len(penalties)), (fewer * each).ravel()
+        with suppress(SingularError):
+            predicted = theory(small, *points, model, accuracy=ACCURACY)["test_mse"].ravel()
             break
-    return gap
+    else:
+        return None
+    floor = NEGLIGIBLE * (np.mean(small.Y**2) + np.mean(small.test.targets.values**2)) or 1
+    gaps = measure_gaps(
+        floor + predicted, lambda: floor + real_fits(small, model, *points, rng), effort.draws
+    )
+    return Check(gaps, sizes, penalties, len(small.X))
 
 
 def _small_copy(samples: Samples, size: int, rng: np.random.Generator) -> Samples | None:
@@ -110,18 +137,24 @@ def _small_copy(samples: Samples, size: int, rng: np.random.Generator) -> Sample
     )
 
 
-def _small_grid(grid: Grid, n: int, small: Samples, model: Model) -> tuple[Array, Array]:
-    """Return the copy's points. Each keeps its side of the transition, and its λ/N."""
-    axes = [N for N in grid.n_frequencies if N], grid.penalty
-    picked = (np.unique(np.quantile(axis, QUANTILES, method="inverted_cdf")) for axis in axes)
-    sizes, penalties = (axis.ravel() for axis in np.meshgrid(*picked))
-    transition = len(merge_repeats(small.X, small.Y).X) / model.per_frequency
-    is_narrow = sizes * model.per_frequency <= n
-    fewer = np.ceil(np.where(is_narrow, np.minimum(sizes, NARROW * transition), WIDE * transition))
-    # Under this penalty, the Gram matrix of the fits would lack the digits.
-    least = 1e-12 * model.map.prepare(small.X).diagonal.mean() + np.finfo(float).tiny
-    points = np.unique([fewer, fewer * np.maximum(penalties / sizes, least)], axis=1)
-    return points[0], points[1]
+def _fewer(sizes: Array, n: int, small: Samples, model: Model, effort: Effort) -> Array:
+    """Return the copy's N for each of `sizes` on n rows, on the same side of the transition."""
+    rank = len(merge_repeats(small.X, small.Y).X)
+    if model.map.name == "linear" and small.X.shape[1] < rank:
+        n = rank = small.X.shape[1]
+    ratios, transition = sizes * model.per_frequency / n, rank / model.per_frequency
+    narrow = np.minimum(sizes, effort.narrow * transition)
+    wide = ratios.clip(effort.wide, effort.widest) * transition
+    return np.ceil(np.where(ratios <= 1, narrow, wide))
+
+
+def _picked(axis: Sequence[float], quantiles: Sequence[float]) -> Array:
+    return np.unique(np.quantile(np.unique(axis), quantiles, method="inverted_cdf"))
+
+
+def _nearest(picked: Array, axis: Sequence[float]) -> Array:
+    """Return where each value's nearest is among the rising `picked`, on a log scale."""
+    return np.searchsorted(np.sqrt(picked[:-1]) * np.sqrt(picked[1:]), axis)
 
 
 def _fits(features: Array, Y: Array, test: Targets, widths: Array, penalties: Array) -> Array:

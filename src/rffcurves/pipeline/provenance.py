@@ -38,11 +38,18 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
         **record,
         "data": origins[0],
         "warnings": warnings,
+        **_far_off([gap for task in tasks for gap in task.get("gaps", ())]),
         "version": __version__,
         "commit": commit(),
         "packages": packages,
         "blas": [json.loads(library) for library in sorted(libraries)],
     }
+
+
+def _far_off(gaps: list[float]) -> dict[str, str]:
+    """Return the sentence for the figure, if the check found the theory far off."""
+    said = "The theory is far off here: in a check, it missed real fits' test MSE by up to {:,.0%}."
+    return {"far_off": said.format(max(gaps))} if gaps else {}
 
 
 def _warnings(tasks: list[dict[str, Any]], swept: list[dict[str, Any]]) -> list[str]:

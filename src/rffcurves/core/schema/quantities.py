@@ -97,7 +97,8 @@ QUANTITIES = {
     ),
     "test_mse_uncertainty": Quantity(
         "uncertainty of the test MSE",
-        "With the iterative method, its estimated error in `test_mse`.",
+        "Any clear gap that the theory's check found in `test_mse`, together with the iterative "
+        "method's estimated error.",
         (THEORY, KERNEL_LIMIT),
     ),
     "degrees_of_freedom": Quantity(

@@ -14,7 +14,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from rffcurves.core.errors import TooLargeError
+from rffcurves.core.errors import FarOffWarning, TooLargeError
 from rffcurves.core.schema.records import setup_from
 from rffcurves.core.system.memory import held_to
 from rffcurves.numerics.samples import Columns
@@ -43,11 +43,12 @@ def run_job(
         pool, origin = pools.get(task.member, (None, GENERATED))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            work = partial(compute, setups[task.member], task, pool, order["keeps_outputs"])
+            work = partial(compute, setups[task.member], task, pool, order)
             results = _within(1e6 * mem_mb, work)
         arrays |= {f"{at}/{name}": values for name, values in results.items()}
         said = [str(each.message) for each in caught]
-        notes.append({"task": fields, "data": origin, "warnings": said})
+        gaps = [each.message.gap for each in caught if isinstance(each.message, FarOffWarning)]
+        notes.append({"task": fields, "data": origin, "warnings": said, "gaps": gaps})
     shown = ("internal_api", "version", "architecture", "num_threads")
     blas = [
         {name: library.get(name) for name in shown}

@@ -1,7 +1,6 @@
 """What a prediction and a simulation both start from."""
 
 import warnings
-from collections.abc import Collection
 
 from rffcurves.core.schema.setups import Curves
 from rffcurves.core.system.memory import require_memory
@@ -15,15 +14,13 @@ from rffcurves.pipeline.tasks import Task, kept_bytes
 
 
 def start(
-    setup: Curves, task: Task, pool: Pool | None, keeps_outputs: bool, sources: Collection[str]
+    setup: Curves, task: Task, pool: Pool | None, keeps_outputs: bool
 ) -> tuple[Samples, Budget]:
     """Return the task's rows and what it may spend on them, and warn of any doubt about them."""
     samples = draw_samples(setup, task.grid(setup), pool, task.index)
     kept = kept_bytes(setup, task, samples.targets[0].outputs, keeps_outputs)
     require_memory(kept, "This job")
     # The data draws are alike, so it is enough to check the first.
-    for doubt in (
-        cautions(samples, setup.model, sources, task.grid(setup)) if task.index == 0 else ()
-    ):
+    for doubt in cautions(samples, setup.model) if task.index == 0 else ():
         warnings.warn(doubt, stacklevel=1)
     return samples, budget_at_hand(kept)
