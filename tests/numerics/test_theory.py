@@ -1,6 +1,7 @@
 """The theory against independent values, the formulas as written, and its own direct solver."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -192,7 +193,7 @@ def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
     joint = noisy_samples(digits(60, 2) if many else images(60, 2), scales)
     axes = {"n_frequencies": sizes, "penalty": (1e-7, 1e-3, 1)}
     grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), **axes)
-    sources = {"theory": theory_curves, "kernel_limit": kernel_curves}
+    sources = {"theory": partial(theory_curves, check=False), "kernel_limit": kernel_curves}
     found = predict(joint, grid, Model(), list(sources), Solver(), 0, Budget())
     for source, curves in sources.items():
         for copy, which in ((0, 0), (1, 13), (0, 22), (1, 29)):
