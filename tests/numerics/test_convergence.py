@@ -29,6 +29,8 @@ def test_kernel_convergence_is_what_dense_matrices_give(n, N, runs):
             },
             rel=1e-9,
         )
+    traces, predicted = convergence.resolvent_traces(X, N, 0.01, 0.5, seed=0, runs=runs)
+    assert [*traces, predicted] == pytest.approx([*each_run["trace"], overall["theory_trace"]])
     limit = np.linalg.inv(N / n * K + 0.01 * identity)
     error = np.linalg.norm(np.mean(resolvents, axis=0) - limit, 2)
     assert overall["kernel_limit_error"] == pytest.approx(error, rel=1e-9)

@@ -62,6 +62,10 @@ CASES = {
     },
     "one_point": SMALL | {"n_frequencies": 20, "penalty": 0, "runs": 1, "data_draws": 1},
     "zeros": SMALL | {"n_frequencies": [0, 10, 30, 300], "penalty": [0, 1]},
+    "gap": SMALL | {"n_frequencies": [0, 10, 30, 300], "penalty": [0, 1], "plot": {"style": "gap"}},
+    "gap_of_one_run": SMALL | {"runs": 1, "data_draws": 1, "plot": {"style": "gap"}},
+    "dense_best_of_one_run_to_a_draw": SMALL
+    | {"runs": 2, "data_draws": 2, "dense": "penalty", "plot": {"best": "penalty", "x": "ratio"}},
     "map": SMALL | WIDE,
     "map_of_one_fit": SMALL | WIDE | {"simulate_up_to": 10},
     "many_panels": SMALL | WIDE | {"plot": {"x": "penalty", "y": "test_mse"}},

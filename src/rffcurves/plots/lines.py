@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rffcurves.core.schema.experiment import Plot
-from rffcurves.core.targets import Array
 from rffcurves.plots.panel import (
     Colours,
     Curve,
@@ -114,23 +113,23 @@ def _share_log_scale(block: Sequence[Axes]) -> None:
 
 def _overlay(axes: Axes, points: Sequence[Curve], colours: Colours, plot: Plot, paper: str) -> None:
     for each in points:
-        rows = each.rows.dropna(subset=each.quantity)
-        x, y = rows[[plot.x, each.quantity]].to_numpy(float).T
+        x, y = each.rows.dropna(subset=each.quantity)[[plot.x, each.quantity]].to_numpy(float).T
         look = published_look(each.source, colours.get(each.group))
         axes.plot(x, y, label=f"_published {each.key}", **look)
         axes.plot([], [], label=f"{literal(paper)}: {each.name}", **published_look(each.source))
         # An axis that cuts off our infinite peak must still show all points but their own peak.
         if not plot.y_limits and len(y) > 1 and (second := np.sort(y)[-2]) > axes.get_ylim()[1]:
             axes.set_ylim(top=1.15 * second)
-        if "outcome" in rows:
-            _mark_outcomes(axes, x, y, rows["outcome"].to_numpy())
+    if points and "outcome" in points[0].rows:
+        rows = pd.concat(each.rows.dropna(subset=each.quantity) for each in points)
+        _mark_outcomes(axes, rows, plot.x)
 
 
-def _mark_outcomes(axes: Axes, x: Array, y: Array, outcomes: Array) -> None:
+def _mark_outcomes(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     """Frame the points that do not pass. The frame of one outside the panel is on its edge."""
     for outcome, (words, look) in OUTCOMES.items():
-        if (chosen := outcomes == outcome).any():
-            at = x[chosen], np.clip(y[chosen], *axes.get_ylim())
+        if len(chosen := rows[rows["outcome"] == outcome]):
+            at = chosen[x], chosen["value"].clip(*axes.get_ylim())
             style = FRAME | look | {"zorder": MARKS}
             axes.plot([], [], label=words, **style, scaley=False)
             style |= {"zorder": 5, "clip_on": False, "in_layout": False}

@@ -61,7 +61,7 @@ def _with_paired_errors(
     setups = [member.setup for member in members if isinstance(member.setup, Curves)]
     if "draws" not in tables or any(setup.runs > setup.data_draws for setup in setups):
         return curves
-    if tables["runs"].empty:
+    if not (curves["source"] == SIMULATION).any():
         return curves
     point, gaps = _theory_less_fits(tables, members)
     names = [name for name in gaps if f"{name}_sem" in curves]

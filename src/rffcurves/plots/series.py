@@ -33,7 +33,7 @@ standard error, or an estimate that is like one."""
 THINNEST = 0.002
 """A band that stays within this share of its line's value cannot be seen, and is left out."""
 AT_END = "best λ at an end of its range"
-END: Look = {"linestyle": "", "marker": "|", "markersize": 8, "markeredgewidth": 1.1}
+END: Look = {"linestyle": "", "marker": "d", "markersize": 4.5, "markeredgewidth": 0, "zorder": 3.5}
 OUTCOMES: dict[str, tuple[str, Look]] = {
     "fails": ("point that fails", {"marker": "o", "color": "#D7001E", "markeredgewidth": 0.9}),
     "unchecked": ("point too noisy to check", {"marker": "s", "color": "#555555"}),

@@ -26,7 +26,7 @@ from rffcurves.store.results import Result
 
 PAPER = "liao"
 CLAIMS = {
-    "agreement": "The theory matches simulation at the median point, and one fit's gap falls with n",
+    "agreement": "The theory matches simulation at the median point, and a fit's gap falls with n",
     "kernel_limit": "The kernel limit is far off, and its gap narrows as N/n grows",
     "order_of_delta": "The theory's δ changes order at 2N = n",
     "peak": "The test error peaks at 2N = n as λ → 0, and a large λ removes the peak",
