@@ -45,7 +45,10 @@ def test_points_that_do_not_pass_are_framed_even_outside_the_panel(tuned):
     assert_allclose(line(figure.axes[0], "unchecked"), [[30], [0.4]])
     assert_allclose(line(figure.axes[0], "fails"), [[300], [2]])
     assert {"point that fails", "point too noisy to check"} <= set(legend(figure))
-    assert "point that fails" not in legend(drawn(result, plot, theirs.assign(outcome=None)))
+    assert figure.axes[0].texts[-1].get_text().strip() == "their peak 90"
+    skipped = drawn(result, replace(plot, y_limits=(0.1, 2)), theirs.assign(outcome=None))
+    assert "point that fails" not in legend(skipped)
+    assert not any("their" in text.get_text() for text in skipped.axes[0].texts)
 
 
 def test_points_may_lie_on_the_curve_of_the_best_penalty(tuned):
@@ -157,3 +160,11 @@ def test_the_controls_of_the_trace_are_what_plain_matrices_give(tmp_path):
     assert last["fixed_columns_trace_gap"] > 2 * last["growing_columns_trace_gap"]
     gap = 1 - last["kernel_limit_trace"] / last["trace"]
     assert last["kernel_limit_trace_gap"] == pytest.approx(gap, rel=0.01)
+
+
+def test_a_control_that_is_singular_is_left_empty_with_a_warning(tmp_path):
+    keys = {"extends": "kernel_convergence", "n_train": [2, 300], "penalty": 1e-12, "runs": 2}
+    result = build(define(keys), tmp_path)
+    assert result.curves["fixed_columns_trace_gap"].isna().tolist() == [False, True]
+    assert result.curves["theory_trace_gap"].notna().all()
+    assert any("control on 2 columns" in each for each in result.provenance["warnings"])

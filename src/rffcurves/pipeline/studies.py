@@ -24,6 +24,7 @@ from rffcurves.data.pools import Pool, draw_rows
 from rffcurves.numerics import convergence, covariance
 from rffcurves.numerics.averages import pooled_sem
 from rffcurves.numerics.density import EigenvalueLaw
+from rffcurves.numerics.kernels import SingularError
 from rffcurves.numerics.samples import Array, Columns, resolved, scale_gamma
 from rffcurves.numerics.spectrum import doubts, gram_eigenvalues, kernel_spectrum
 
@@ -97,7 +98,12 @@ def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
     for control, p in (("fixed_columns", min(setup.n_train)), ("growing_columns", n)):
         spread = np.sqrt(X.var(axis=0).sum() / p)
         rows = generator(seed, Stream.GAUSSIAN_DATA, 0).normal(scale=spread, size=(n, p))
-        compared[control] = convergence.resolvent_traces(rows, N, penalty, gamma, seed, runs)
+        try:
+            compared[control] = convergence.resolvent_traces(rows, N, penalty, gamma, seed, runs)
+        except SingularError:  # That is no reason to refuse the user's own rows.
+            compared[control] = np.full(runs, np.nan), np.nan
+            doubt = f"At n = {n}, the control on {p} columns is left empty. Raise the penalty."
+            warnings.warn(doubt, AccuracyWarning, stacklevel=1)
         each_run[f"{control}_trace"], overall[f"{control}_theory_trace"] = compared[control]
     for name, (traces, predicted) in compared.items():
         overall[f"{name}_trace_gap"] = np.sqrt(np.mean((traces - predicted) ** 2)) / traces.mean()

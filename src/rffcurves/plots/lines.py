@@ -1,6 +1,7 @@
 """Curves against one axis, with a line or a panel for each value of the others."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import matplotlib as mpl
@@ -17,13 +18,14 @@ from rffcurves.plots.panel import (
     choose_colours,
     curves_in,
     draw_panel,
+    note_peaks,
     unit_of,
     value_title,
     values_of,
     y_label,
 )
 from rffcurves.plots.rows import select
-from rffcurves.plots.series import FRAME, OUTCOMES, published_look
+from rffcurves.plots.series import FRAME, OUTCOMES, Look, published_look
 from rffcurves.plots.style import (
     MARKS,
     WIDTH,
@@ -121,6 +123,9 @@ def _overlay(axes: Axes, points: Sequence[Curve], colours: Colours, plot: Plot, 
         if not plot.y_limits and len(y) > 1 and (second := np.sort(y)[-2]) > axes.get_ylim()[1]:
             axes.set_ylim(top=1.15 * second)
     if points and "outcome" in points[0].rows:
+        # A point that was skipped may be no true value, so its height is not quoted.
+        judged = [replace(c, rows=c.rows[c.rows["outcome"].fillna("") != ""]) for c in points]
+        note_peaks(axes, judged, colours, plot.x, whose="their ")
         rows = pd.concat(each.rows.dropna(subset=each.quantity) for each in points)
         _mark_outcomes(axes, rows, plot.x)
 
@@ -130,7 +135,7 @@ def _mark_outcomes(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     for outcome, (words, look) in OUTCOMES.items():
         if len(chosen := rows[rows["outcome"] == outcome]):
             at = chosen[x], chosen["value"].clip(*axes.get_ylim())
-            style = FRAME | look | {"zorder": MARKS}
+            style: Look = {**FRAME, **look, "zorder": MARKS}
             axes.plot([], [], label=words, **style, scaley=False)
             style |= {"zorder": 5, "clip_on": False, "in_layout": False}
             axes.plot(*at, label=f"_{outcome}", **style, scaley=False)

@@ -217,7 +217,7 @@ def draw_panel(
     _set_y_limits(axes, curves, x, plot.y_limits)
     if all(is_rate(curve.quantity) for curve in curves):
         axes.yaxis.set_major_formatter(percent)
-    _note_peaks(axes, curves, colours)
+    note_peaks(axes, curves, colours, x)
 
 
 def is_rate(name: str) -> bool:
@@ -284,20 +284,25 @@ def _set_y_limits(
         axes.set_ylim(-0.03 * top, 1.15 * top)
 
 
-def _note_peaks(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
-    """Write the height of each curve that leaves the panel at its top, ± 2 standard errors."""
-    tall = [curve for curve in curves if curve.rows[curve.quantity].max() > axes.get_ylim()[1]]
-    for line, curve in enumerate(tall[:MOST_NOTES]):
-        at = int(curve.rows[curve.quantity].argmax())
-        peak, error = (
-            curve.rows[curve.quantity].iloc[at],
-            2 * standard_error(curve.rows, curve.quantity)[at],
-        )
-        write = percent if is_rate(curve.quantity) else number
-        words = f"{'fits' if curve.source == SIMULATION else 'peak'} {write(peak)}"
+def note_peaks(
+    axes: Axes, curves: Sequence[Curve], colours: Colours, x: str, whose: str = ""
+) -> None:
+    """Write the height of each curve that leaves the panel at its top, ± 2 standard errors.
+
+    The notes stand under any earlier ones, in the corner that is further from the first peak.
+    """
+    top = axes.get_ylim()[1]
+    tall = [curve for curve in curves if curve.rows[curve.quantity].max() > top]
+    for curve in tall[: max(0, MOST_NOTES - len(axes.texts))]:
+        rows, name = curve.rows, curve.quantity
+        at, write = int(rows[name].argmax()), percent if is_rate(name) else number
+        peak, error = rows[name].iloc[at], 2 * standard_error(rows, name)[at]
+        words = f"{whose}{'fits' if curve.source == SIMULATION else 'peak'} {write(peak)}"
         if error > THINNEST * peak:
             words += f" ± {write(float(f'{error:.2g}'))}"
-        style = {"fontsize": "small", "color": _look(curve, colours)["color"], "in_layout": False}
-        axes.text(
-            1, 0.99, "\n" * line + words, transform=axes.transAxes, ha="right", va="top", **style
-        )
+        place = (axes.transScale + axes.transLimits).transform((rows[x].iloc[at], top))[0]
+        is_left = axes.texts[0].get_position()[0] < 0.5 if axes.texts else place > 0.6
+        colour = mpl.rcParams["text.color"] if whose else _look(curve, colours)["color"]
+        style: Look = {"ha": "left" if is_left else "right", "va": "top", "color": colour}
+        style |= {"transform": axes.transAxes, "fontsize": "small", "in_layout": False}
+        axes.text(0.03 if is_left else 1, 0.99, "\n" * len(axes.texts) + words, **style)
