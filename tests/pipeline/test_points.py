@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from experiments import build, define, steps
 from rffcurves.config.load import load_config
 from rffcurves.core.errors import InputError
+from rffcurves.pipeline.draw import draw
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.points import matched_points
 from rffcurves.report.audit.findings import audit
+from rffcurves.report.audit.replication import point_outcomes
 from runner import SMALL
 
 HEADER = "n_frequencies,penalty,quantity,source,value\n"
@@ -30,7 +32,8 @@ def match(tmp_path):
 
 def test_every_shipped_point_has_its_place():
     shipped = load_config()
-    Graph(load_config({"build": [n for n in shipped.groups if "ranking" not in n]})).check_points()
+    graph = Graph(shipped)
+    assert not any(graph.points(n)["notes"] for n in shipped.experiments if "ranking" not in n)
     figure = shipped.experiments["fig01_kernel_correction"]
     assert len(matched_points(figure.published, figure.members)) == 287
 
@@ -57,18 +60,71 @@ def test_a_file_as_people_save_it_gives_the_clean_ones_points(match, text):
         (CLEAN.replace("test_mse", "test_msee"), "line 2: quantity.*'test_mse'"),
         (CLEAN.replace("0.25", ""), "line 3: value is empty"),
         (CLEAN.replace("0.25", "high"), "(?i)line 3"),
-        (CLEAN.replace("0.01", ""), "line 2: penalty varies"),
+        (CLEAN.replace("0.01", ""), "line 2: the cell of penalty is empty"),
         (CLEAN.replace("train_mse", "delta_cos"), "line 3: only theory gives delta_cos"),
         ("penalty,quantity,value\n1,test_mse,1\n", "line 1: there is no column 'source'"),
         (CLEAN.removeprefix(HEADER), "No line names a column 'quantity'"),
         ("n_train," + HEADER + "61,10,1,test_mse,theory,1\n", "line 2: .*n_train is 61"),
         ("redrawn," + HEADER + "maybe,10,1,test_mse,theory,1\n", "line 2: redrawn is 'maybe'"),
+        ("drwas," + HEADER + "1,10,1,test_mse,theory,1\n", "line 1: .*Did you mean 'draws'"),
+        (HEADER.replace("penalty,", "") + "10,test_mse,theory,1\n", "penalty varies.*that column"),
+        (CLEAN.replace("0.01", "best"), "line 2: .*Add plot.best"),
+        (CLEAN.replace("0.01", "0.0102"), "line 2: .*its penalty is 0.0102"),
+        (CLEAN.replace("test_mse", "delta"), "line 2: .*delta_cos and delta_sin"),
+        (CLEAN.replace("train_mse", "test_variance"), "line 3: .*three runs"),
         ("draws," + HEADER + "0,10,1,test_mse,theory,1\n", "line 2: draws counts"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(match, text, words):
     with pytest.raises(InputError, match=words):
-        match(text)
+        match(text, plot={"x": "n_frequencies"})
+
+
+@pytest.mark.parametrize("name", ["remarks", "notes", "comment", "page", "source_note", "std"])
+def test_a_column_of_remarks_is_skipped_with_a_note(match, name):
+    found = match(CLEAN.replace("\n", ",see p. 3\n").replace("see p. 3", name, 1))
+    pd.testing.assert_frame_equal(found, match(CLEAN))
+    assert [repr(name) in note for note in found.attrs["notes"]] == [True]
+
+
+@given(st.lists(st.floats(0.955, 1.045), min_size=3, max_size=3), st.booleans())
+def test_a_clicked_x_finds_its_setting(tmp_path_factory, errors, as_ratio):
+    path, sizes = tmp_path_factory.mktemp("points") / "a.csv", np.array([10, 30, 90])
+    x = {"ratio": sizes * errors / 60} if as_ratio else {"n_frequencies": sizes * errors}
+    pd.DataFrame(x).assign(quantity="test_mse", source="theory", value=1).to_csv(path, index=False)
+    mine = define(SMALL | {"published": str(path), "penalty": 1})
+    found = matched_points(mine.published, mine.members)
+    assert found["n_frequencies"].tolist() == [10, 30, 90]
+    if abs(errors[2] - 1) > 0.01:
+        assert "moved to our nearest setting" in found.attrs["notes"][0]
+
+
+@pytest.mark.parametrize(("key", "x"), [("n_frequencies", 30.6), ("ratio", 0.51)])
+def test_an_x_between_two_settings_is_refused_and_the_cure_cures(match, key, x):
+    text, sizes = f"{key},quantity,source,value\n{x},test_mse,simulation,1\n", [10, 30, 32]
+    with pytest.raises(InputError, match=f"give the experiment {key} {x}"):
+        match(text, penalty=1, n_frequencies=sizes)
+    values = [*(size / 60 if key == "ratio" else size for size in sizes), x]
+    found = match(text, penalty=1, **{"n_frequencies": None, key: values})
+    assert found["n_frequencies"].tolist() == [31]
+
+
+@pytest.mark.parametrize("dense", [None, "penalty"])
+def test_points_along_the_best_penalty_are_judged_and_drawn(tmp_path, dense):
+    keys = SMALL | {"plot": {"x": "n_frequencies", "y": "test_mse", "best": "penalty"}}
+    keys |= {"runs": 12, "data_draws": 12, "dense": dense, "sources": ["theory"]}
+    best = build(define(keys), tmp_path).tables["best"].query("source == 'theory'")
+    points = best[["source", "n_frequencies"]].assign(quantity="test_mse", draws=100)
+    points = points.assign(value=best["test_mse"] * [1, 3, 1])
+    for each in (points, points.assign(penalty="Best")):
+        each.to_csv(tmp_path / "theirs.csv", index=False)
+        experiment = define(keys | {"published": str(tmp_path / "theirs.csv")})
+        result = build(experiment, tmp_path)
+        (row,) = audit([result]).replication.itertuples()
+        assert (row.panel, row.failing) == ("penalty=best", "n_frequencies=30")
+        assert row.median_deviation < 1e-9 and row.verdict == "not replicated"
+    overlays = draw(experiment.plot, result, point_outcomes(result), [tmp_path / "mine.svg"])
+    assert "fails" in overlays[0].read_text("utf-8")
 
 
 def test_swept_keys_place_a_point_and_split_the_series(match):
@@ -91,7 +147,7 @@ def test_three_digits_of_a_setting_find_it(tmp_path_factory, at):
 def test_our_own_values_replicate_and_an_edit_of_them_reruns_only_the_tables(tmp_path):
     definition = SMALL | {"penalty": 1, "runs": 12, "data_draws": 12, "sources": ["theory"]}
     curves = build(define(definition), tmp_path).curves
-    points = curves[["source", "n_frequencies"]].assign(quantity="test_mse")
+    points = curves[["source", "n_frequencies"]].assign(quantity="test_mse", draws=10_000)
     experiment, seen = define(definition | {"published": str(tmp_path / "theirs.csv")}), []
     for factor, verdict in ((1, "replicated"), (2, "not replicated")):
         points.assign(value=factor * curves["test_mse"]).to_csv(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rffcurves.report.audit.intervals import Interval, MeanCurve, Position
+from rffcurves.report.audit.intervals import Interval, MeanCurve, Position, spread_of_mean
 
 
 def test_one_point_gets_students_interval():
@@ -47,3 +47,9 @@ def test_each_end_of_a_median_gap_is_seldom_wrong(count, shared, own, gap):
 )
 def test_an_interval_decides_only_from_one_side(low, high, outcome):
     assert Interval((low + high) / 2, low, high).against(1, 2) is outcome
+
+
+@pytest.mark.parametrize(("spread", "count"), [(0.1, 30), (0.5, 5), (0.8, 100), (1.5, 1)])
+def test_the_spread_of_a_mean_is_that_of_simulated_means(spread, count):
+    means = np.random.default_rng(0).lognormal(0, spread, (4000, count)).mean(axis=1)
+    assert spread_of_mean(np.array(spread), count) == pytest.approx(np.log(means).std(), rel=0.05)

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from experiments import build, define
 from made_up import made_up, near_published
+from rffcurves import load_images
 from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.replication import compare, least_deviation
+from rffcurves.report.audit.replication import compare, least_deviation, point_outcomes
 
 FIGURE_4, BELKIN = "fig04_double_descent", "belkin_simulated"
 
@@ -89,8 +91,9 @@ def test_belkins_points_are_in_our_units():
         assert values[source, "coef_norm", 30_000] == 67.95
     assert values["kernel_limit", "test_mse"].tolist() == [0.08633]
     assert set(points.loc[points["skip"].notna(), "ratio"]) == {0.5} and (values > 0).all()
-    drawn = points.drop_duplicates(["published_as", "quantity", "n_frequencies"])
-    assert drawn["published_as"].value_counts().to_dict() == {"simulation": 79, "kernel_limit": 3}
+    drawn = points.assign(source=points["published_as"].fillna(points["source"]))
+    drawn = drawn.drop_duplicates(["source", "quantity", "n_frequencies"])
+    assert drawn["source"].value_counts().to_dict() == {"simulation": 79, "kernel_limit": 3}
 
 
 @pytest.mark.parametrize(
@@ -113,3 +116,80 @@ def test_an_uncertain_iterative_prediction_decides_nothing():
 
 def test_the_least_deviation_of_scattered_points():
     assert least_deviation(pd.Series([1.0, 3.0, 100.0])) == pytest.approx(0.5, abs=0.002)
+
+
+@pytest.mark.parametrize("factor", [0.37, 3, 10, -1])
+def test_one_point_that_is_clearly_off_decides(factor):
+    result = near_published(FIGURE_4, alternating(1, 0.1))
+    points = result.tables["published"]
+    is_peak = (points["ratio"] == 0.5) & (points["penalty"] == 0.001)
+    points.loc[is_peak, "value"] *= factor
+    table = audit([result]).replication
+    missed = table[table["verdict"] != "replicated"]
+    assert missed[["penalty", "verdict", "failing", "worst_point"]].to_numpy().tolist() == 2 * [
+        [0.001, "not replicated", "n_frequencies=250", "n_frequencies=250"]
+    ]
+    np.testing.assert_allclose(missed["worst_deviation"], abs(1 / factor - 1))
+    assert ((point_outcomes(result) == "fails") == is_peak).all()
+
+
+def test_a_point_whose_noise_could_hide_a_factor_of_three_is_named():
+    noise = np.exp(2 * np.random.default_rng(0).normal(size=30))
+    result = near_published(
+        FIGURE_4, lambda at: np.where(at.ratio == 0.5, noise[at.index] / noise.mean() / 3, 1)
+    )
+    table = audit([result]).replication.query("penalty == 1")
+    assert set(table["unchecked"]) == {"n_frequencies=250"} and table["failing"].isna().all()
+    assert set(table["verdict"]) == {"replicated"} and table["worst_deviation"].max() < 1e-9
+
+
+@pytest.mark.parametrize(("draws", "could"), [(400, True), (1, False), (np.nan, False)])
+def test_an_undecided_says_whether_more_draws_could_decide(draws, could):
+    result = near_published(FIGURE_4, alternating(1, 0.12), data_draws=4, runs=4)
+    result.tables["published"]["draws"] = draws
+    table = audit([result]).replication
+    assert set(table["verdict"]) == {"undecided"}
+    assert set(table["more_draws_could_decide"]) == {could}
+
+
+FIXED = {"classes": [7, 9], "n_train": 60, "pool_size": 30}
+FIXED |= {"test_split": "test", "test_pool_size": 30}
+
+
+@pytest.fixture(scope="module", params=[["theory"], ["theory", "simulation"]], ids=" and ".join)
+def on_fixed_rows(request, tmp_path_factory):
+    """Return the verdict on a series of three points against the theory, and 100 plain fits."""
+    X, y, X_test, y_test = load_images("mnist", **FIXED)
+    rng, sizes, fits = np.random.default_rng(0), [10, 30, 90], []
+    for size in sizes * 100:
+        W = rng.normal(size=(784, size))
+        S, T = (np.hstack([np.cos(rows @ W), np.sin(rows @ W)]) for rows in (X, X_test))
+        outputs = T @ S.T @ np.linalg.solve(S @ S.T + 60 * 0.01 * np.eye(60), y)
+        fits.append(np.mean((outputs - y_test) ** 2))
+    folder = tmp_path_factory.mktemp("fixed")
+    lines = "".join(f"{size},test_mse,theory,1\n" for size in sizes)
+    (folder / "theirs.csv").write_text(f"n_frequencies,quantity,source,value\n{lines}")
+    keys = FIXED | {"dataset": "mnist", "n_frequencies": sizes, "penalty": 0.01, "data_draws": 1}
+    keys |= {"sources": request.param, "published": str(folder / "theirs.csv")}
+    result = build(define(keys), folder)
+
+    def judged(values, **columns):
+        points = result.tables["published"].assign(value=values, **columns)
+        return compare(replace(result, tables=result.tables | {"published": points}))[0]
+
+    return judged, np.reshape(fits, (100, 3))
+
+
+@pytest.mark.parametrize("columns", [{"draws": 1}, {"published_as": "simulation"}])
+def test_right_single_fits_are_seldom_rejected_by_the_theory(on_fixed_rows, columns):
+    judged, fits = on_fixed_rows
+    verdicts = [judged(each, **columns)["verdict"] for each in fits[:40]]
+    assert verdicts.count("not replicated") <= 2
+
+
+def test_a_right_mean_replicates_and_a_prediction_on_fixed_rows_is_exact(on_fixed_rows):
+    judged, fits = on_fixed_rows
+    assert judged(fits.mean(axis=0), draws=100)["verdict"] == "replicated"
+    assert judged(fits.mean(axis=0) * [1, 1, 2], draws=100)["failing"] == "n_frequencies=90"
+    exact = judged(fits[0])
+    assert exact["deviation_low"] == exact["deviation_high"]

@@ -16,7 +16,8 @@ liao:
   notes:
     - >-
       The paper does not say how it scales the images, so their mean ‖x‖² was fitted to these
-      points. That is one fitted number for each figure.
+      points. That is one fitted number for each figure. The fitted 0.784 and 1.568 are exactly p/n,
+      the 784 pixels over n = 1,000 and 500, which is good evidence that they are the paper's.
     - >-
       We take each published error for a mean over 30 fresh draws from whole classes, and each δ
       for one draw. We chose this way of averaging after we had seen the points.

@@ -3,25 +3,45 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from rffcurves.core.schema.experiment import Plot
 from rffcurves.papers import paper_of
 from rffcurves.plots.figure import draw_figure, save_figure
+from rffcurves.plots.panel import BEST
 from rffcurves.plots.style import print_style, save
-from rffcurves.store.results import overlay_path, read_result
+from rffcurves.store.ownership import overlay_path
+from rffcurves.store.results import Result
 
 
-def draw(plot: Plot, curves_path: str, to: Sequence[str]) -> list[Path]:
-    """Return the overlay's files. Only some figures have one, so no rule can name them."""
-    result, overlays = read_result(curves_path), list(map(overlay_path, to))
-    save_figure(result.tables, result.members, plot, to)
-    if not result.published or result.published.ranks:
+def draw(
+    plot: Plot, result: Result, outcomes: pd.Categorical | None, to: Sequence[str]
+) -> list[Path]:
+    """Return the overlay's files. Only some figures have one, so no rule can name them.
+
+    `outcomes` has the audit's outcome for each published point, if there is to be an overlay.
+    """
+    overlays, note = list(map(overlay_path, to)), result.provenance.get("far_off")
+    save_figure(result.tables, result.members, plot, to, note)
+    points = None if outcomes is None else _points(result, outcomes, plot)
+    if not result.published or points is None or points.empty:
         for path in overlays:
             path.unlink(missing_ok=True)
         return []
-    # A point may be held against several of our sources, but is drawn once, as published.
-    points = result.tables["published"].drop(columns=["line", "source", "skip"])
-    points = points.rename(columns={"published_as": "source"}).drop_duplicates()
     paper = paper_of(result.published.points).name
     with print_style():
-        save(draw_figure(result.tables, result.members, plot, points, paper), *map(str, overlays))
+        figure = draw_figure(result.tables, result.members, plot, points, paper, note)
+        save(figure, *map(str, overlays))
     return overlays
+
+
+def _points(result: Result, outcomes: pd.Categorical, plot: Plot) -> pd.DataFrame:
+    """A point may be held against several of our sources, but is drawn once, as published."""
+    points = result.tables["published"].assign(outcome=outcomes)
+    points["source"] = points["published_as"].astype(object).combine_first(points["source"])
+    points = points.drop(columns=["line", "published_as", "skip"])
+    if plot.best:
+        points["penalty"] = points["penalty"].astype(object).where(points["penalty"].notna(), BEST)
+    same = list(points.columns.drop("outcome"))
+    points = points.sort_values("outcome", kind="stable").drop_duplicates(same, keep="last")
+    return points.sort_index().dropna(subset="penalty").astype({"outcome": str})

@@ -44,6 +44,42 @@ def tally(verdicts: Iterable[str], order: Sequence[str]) -> list[int]:
     return [found.count(verdict) for verdict in order]
 
 
+def points_in_words(names: object) -> str:
+    """Write a cell of replication.csv that names points. A long list is cut to its ends."""
+    words = [panel_label(name) for name in names.split("; ")] if isinstance(names, str) else []
+    if len(words) > 4:
+        return f"{len(words)} points between {words[0]} and {words[-1]}"
+    return "; ".join(words)
+
+
+def worst_point(series: pd.DataFrame) -> str:
+    """Name the worst point of some rows of replication.csv. One that fails comes first."""
+    order = series.assign(fails=series["failing"].notna()).sort_values(["fails", "worst_deviation"])
+    row = order.iloc[-1]
+    return f"{percent(row['worst_deviation'])} at {panel_label(row['worst_point'])}" + (
+        ", fails" * bool(row["fails"])
+    )
+
+
+def prospect(series: pd.DataFrame) -> str:
+    """Say whether more draws of ours could decide these series, if their verdict is undecided."""
+    if worst(series["verdict"], VERDICTS) != UNDECIDED:
+        return ""
+    could = series["more_draws_could_decide"][series["verdict"] == UNDECIDED].all()
+    return ": more draws of ours could decide" if could else ": the paper's own noise is too large"
+
+
+def unchecked(entries: Iterable[Entry]) -> Iterator[str]:
+    """Name the points whose noise could hide a large error, in a sentence for each figure."""
+    for entry in entries:
+        panels = []
+        for label, series in entry.series.dropna(subset="unchecked").groupby("label", sort=False):
+            names = dict.fromkeys("; ".join(series["unchecked"]).split("; "))
+            panels.append(f"{label} ({points_in_words('; '.join(names))})")
+        if panels:
+            yield f"Unchecked in “{entry.shipped.title}”: {', and '.join(panels)}."
+
+
 def rereading(original: Entry, other: Entry) -> str:
     """Compare how well a figure is matched with the classes in its caption, and with others."""
     shared = original.series[original.series["label"].isin(other.series["label"])]

@@ -17,7 +17,12 @@ from rffcurves.report import remarks
 from rffcurves.report.audit import claims as claim_checks
 from rffcurves.report.audit.findings import CLAIM_VERDICTS, Findings, worst
 from rffcurves.report.audit.intervals import CONFIDENCE
-from rffcurves.report.audit.replication import MOST_DEVIATION, VERDICTS
+from rffcurves.report.audit.replication import (
+    HIDDEN_FACTOR,
+    MOST_AT_A_POINT,
+    MOST_DEVIATION,
+    VERDICTS,
+)
 from rffcurves.report.entries import Entry
 from rffcurves.store.results import Result
 
@@ -83,6 +88,7 @@ def _comparison(points: str, entries: list[Entry], results: dict[str, Result]) -
     if said:
         said.append(remarks.ONLY_INFERRED)
     said += [text for e in captioned.values() for text in remarks.scatter(e, results[e.name])]
+    said += remarks.unchecked(entries)
     verdicts = (verdict for entry in captioned.values() for verdict in entry.panels["verdict"])
     return Comparison(paper_of(points), entries, remarks.tally(verdicts, VERDICTS), said)
 
@@ -116,7 +122,9 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         **{"percent": remarks.percent, "inference": remarks.inference, "powers": _with_powers},
-        **{"measured": _measured, "criterion": _criterion},
+        **{"measured": _measured, "criterion": _criterion, "points": remarks.points_in_words},
+        **{"worst_point": remarks.worst_point, "prospect": remarks.prospect},
     }
     environment.globals |= {"tolerance": f"{MOST_DEVIATION:.0%}", "confidence": f"{CONFIDENCE:.0%}"}
+    environment.globals |= {"at_a_point": f"{MOST_AT_A_POINT:.0%}", "hidden_factor": HIDDEN_FACTOR}
     return environment

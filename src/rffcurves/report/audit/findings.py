@@ -16,7 +16,7 @@ from rffcurves.store.results import Result
 
 CLAIM_COLUMNS = (
     *("claim", "experiment", "measure", "value", "unit", "criterion", "holds"),
-    *("low", "high", "largest", "verdict"),
+    *("low", "high", "largest", "verdict", "steps"),
 )
 CLAIM_VERDICTS = ("holds", "undecided", "fails")
 """The verdicts on a claim, in the order of `intervals.Position`."""
@@ -52,7 +52,7 @@ def audit(results: Iterable[Result]) -> Findings:
 def read_findings(replication: str | Path, claims: str | Path) -> Findings:
     return Findings(
         pd.read_csv(replication, dtype={"experiment": str, "figure": str}),
-        pd.read_csv(claims).fillna({"unit": ""}),
+        pd.read_csv(claims).fillna({"unit": "", "steps": ""}),
     )
 
 
@@ -71,4 +71,5 @@ def _row(name: str, check: Check) -> tuple[object, ...]:
     return (
         *(CLAIMS[check.claim], name, check.measure, estimate.value, check.unit, criterion),
         *(verdict == CLAIM_VERDICTS[0], estimate.low, estimate.high, check.largest, verdict),
+        check.steps,
     )

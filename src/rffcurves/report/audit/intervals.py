@@ -4,13 +4,16 @@ The points of one curve err together, since they share a run's frequencies or a 
 draw whole curves of plausible errors, from the Student t law that has the covariance of the curves
 at hand. A measure is worked out again under each of them, and its interval is read from the spread
 of those values.
+
+`MeanCurve` does that for a curve of ours, and `Pair` sets one beside a paper's.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
+from scipy.special import stdtrit
 
 from rffcurves.core.targets import Array
 
@@ -70,16 +73,6 @@ class MeanCurve:
         weights /= np.sqrt(len(curves) * rng.chisquare(len(curves) - groups, (RESAMPLES, 1)))
         return cls(curves.mean(axis=0), weights @ residuals)
 
-    @classmethod
-    def assumed(cls, values: Array, standard_errors: Array) -> "MeanCurve":
-        """Make the errors of a single curve from given standard errors.
-
-        All its points are taken to err together, which is the worst case.
-        """
-        return cls(
-            values, np.random.default_rng(0).standard_normal((RESAMPLES, 1)) * standard_errors
-        )
-
     def measure(self, statistic: Callable[[Array], Array]) -> Interval:
         """Interval `statistic`, a function that takes curves with the points on their last axis.
 
@@ -103,3 +96,76 @@ class MeanCurve:
         low = np.quantile(np.median(np.maximum(gaps - errors, 0), axis=1), 1 - CONFIDENCE)
         high = np.quantile(np.median(gaps + errors, axis=1), CONFIDENCE)
         return Interval(float(np.median(gaps)), float(low), float(high))
+
+
+def spread_of_mean(spread: Array, count: Array | int) -> Array:
+    """Return the spread of a mean of `count` log-normal values, each with the given `spread`.
+
+    A spread is the standard deviation of a logarithm. A small one falls like 1/√count. A large one,
+    as of single fits at a peak, falls far more slowly, since rare large values carry the mean.
+    """
+    return np.asarray(np.sqrt(np.log1p(np.expm1(np.minimum(spread, 20) ** 2) / count)))
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Our curve and a published one. Each array has a value for each point.
+
+    Noise is given as a spread, which for small noise is the relative standard error.
+    """
+
+    ours: Array
+    theirs: Array
+    our_spread: Array
+    their_spread: Array
+    solver_spread: Array
+    """The error of an iterative prediction, which no number of draws removes."""
+    is_redrawn: Array
+    """Whether a published point errs by itself, and not together with the others."""
+    together: Array
+    """Shape (RESAMPLES, points): errors of spread 1, which move together as our points do."""
+    freedom: Array
+    """The degrees of freedom with which the spreads were measured: infinite if they are assumed."""
+    resolution: Array
+    """Values below this cannot be told from 0."""
+
+    def median_deviation(self) -> Interval:
+        """Interval the median of |ours − theirs| / |theirs|."""
+        own = np.where(self.is_redrawn, self.their_spread, 0)
+        shared = np.hypot(self.our_spread, self.their_spread - own) + self.solver_spread
+        alone = np.random.default_rng(1).standard_normal(self.together.shape)
+        size = np.where(np.isfinite(self.ours), self.ours, 0)
+        errors = size * (shared * self.together + own * alone)
+        return MeanCurve(self.ours, errors).median_gap(self.theirs, np.abs(self.theirs))
+
+    def log_ratios(self) -> Array:
+        """Return log(ours / theirs). It is infinite if ours is, or if their signs differ."""
+        ours, theirs = np.abs(self.ours) + self.resolution, np.abs(self.theirs) + self.resolution
+        return np.where(self.has_wrong_sign(), -np.inf, np.log(ours / theirs))
+
+    def has_wrong_sign(self) -> Array:
+        return np.asarray((self.theirs < -self.resolution) & (self.ours >= 0))
+
+    def noise(self, chance: float) -> tuple[Array, Array]:
+        """Return the ends between which noise keeps `log_ratios`, but for `chance` on each side."""
+        spread = np.hypot(self.our_spread, self.their_spread) + self.solver_spread
+        reach = stdtrit(self.freedom, 1 - chance) * spread
+        # A mean of skewed values mostly lies below its expectation, the more so the fewer they are.
+        centre = (self.their_spread**2 - self.our_spread**2) / 2
+        return centre - reach, centre + reach
+
+    def with_endless_draws(self) -> list["Pair"]:
+        """Return the nearest and the furthest curve that we might find, with no noise of ours."""
+        reach = np.exp(
+            np.minimum(stdtrit(self.freedom, (1 + CONFIDENCE) / 2) * self.our_spread, 50)
+        )
+        low, high = self.ours / reach, self.ours * reach
+        ends = np.clip(self.theirs, low, high), np.where(self.ours < self.theirs, low, high)
+        # The paper's noise would be measured exactly too, so its errors would be normal.
+        exact = replace(
+            self,
+            our_spread=0 * self.our_spread,
+            together=np.random.default_rng(0).standard_normal((RESAMPLES, 1)) + 0 * self.together,
+            freedom=self.freedom * np.inf,
+        )
+        return [replace(exact, ours=end) for end in ends]

@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.core.schema.grid import AXES
-from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION
+from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, THEORY
 from rffcurves.core.schema.setups import Curves
 from rffcurves.core.targets import Array
-from rffcurves.report.audit.intervals import MeanCurve
+from rffcurves.report.audit.intervals import RESAMPLES, MeanCurve, Pair, spread_of_mean
 from rffcurves.store.results import Result
+
+ROUNDING = 1e-15
+"""An error below this is 0 but for rounding."""
 
 
 class UnmeasurableError(Exception):
@@ -19,9 +22,15 @@ class UnmeasurableError(Exception):
 
 
 def rows_at(result: Result, points: pd.DataFrame) -> pd.DataFrame:
-    """Return our row of curves.csv for each published point, with the position of its setup."""
-    keys = ["source", *result.members[0].swept, *(axis for axis in AXES if axis in points)]
-    rows = points[keys].merge(result.curves, how="left")
+    """Return our row of curves.csv for each published point, with the position of its setup.
+
+    Points without a penalty get the row of the best one.
+    """
+    keys, curves = _keys(result, points), result.curves
+    if points["penalty"].isna().all():
+        keys.remove("penalty")
+        curves = _least_test_mse(curves, keys)
+    rows = points[keys].merge(curves, how="left")
     members = pd.DataFrame([{**m.swept, "member": at} for at, m in enumerate(result.members)])
     return rows.merge(members, how="left") if result.members[0].swept else rows.assign(member=0)
 
@@ -51,41 +60,90 @@ def over_runs(result: Result, curves: Array, theory: Array | None = None) -> Mea
     return MeanCurve.of(curves if theory is None else curves - theory + theory.mean(axis=0))
 
 
-def against_published(result: Result, points: pd.DataFrame) -> MeanCurve:
-    """Return our values at the `points` of one series, with the error of their distance to those.
+def against_published(result: Result, points: pd.DataFrame) -> Pair:
+    """Set our values beside the `points` of one series, with the noise of both.
 
-    That error is our own, and that of a published mean over `draws` draws like ours. A point with
-    no `draws` is exact. The published points err together, unless each was `redrawn`.
+    A published point is a mean of `draws` draws like ours, or else one draw. Noise is measured on
+    our own runs and data draws, and assumed where we have too few to show it.
     """
-    rows, name = rows_at(result, points), points["quantity"].iloc[0]
-    values, share = rows[name].to_numpy(float), np.nan_to_num(1 / points["draws"].to_numpy(float))
+    rows, name, source = rows_at(result, points), *points.iloc[0][["quantity", "source"]]
     setups = [s for at in rows["member"] if isinstance(s := result.setups[at], Curves)]
-    is_simulated = rows["source"].iloc[0] == SIMULATION
     is_fixed = all(_has_fixed_rows(result, at) for at in rows["member"].unique())
-    count = setups[0].data_draws
-    if is_simulated and name in result.tables["runs"]:
-        single = each_run(result, rows, name)
-        means = single if is_fixed else single.reshape(-1, count, len(rows)).mean(axis=0)
-    elif not is_simulated and count > 1:
-        single = means = predicted(result, rows, name, rows["source"].iloc[0])
-    else:
-        single = means = values[np.newaxis]
+    count, values = setups[0].data_draws, rows[name].to_numpy(float)
+    n = np.array([min(setup.n_train, setup.n_test) for setup in setups])
+    resolution = 1 / n if QUANTITIES[name].needs_classes else np.full(len(n), ROUNDING)
 
-    if len(means) > 1:
-        single, means = (np.where(np.isfinite(values), each, 0) for each in (single, means))
-        ours, theirs = means.var(axis=0, ddof=1) / len(means), single.var(axis=0, ddof=1) * share
-        own = theirs * points["redrawn"].to_numpy(bool)
-        shared = np.divide(theirs - own, ours, out=np.zeros(len(rows)), where=ours > 0)
-        errors = MeanCurve.of(means).errors * np.sqrt(1 + shared)
-        errors += np.sqrt(own) * np.random.default_rng(1).standard_normal(errors.shape)
+    def spread(curves: Array) -> Array:
+        logs = np.log(np.nan_to_num(np.abs(curves), posinf=1e300) + resolution)
+        return np.asarray(logs.std(axis=0, ddof=int(len(curves) > 1)))
+
+    # Our independent curves: one for each data draw or, if the rows never change, for each run.
+    is_fit, runs = _may_be_fits(points, is_fixed), _runs_if_any(result, rows, name)
+    if source != SIMULATION:
+        ours = values[np.newaxis] if is_fixed else predicted(result, rows, name, source)
+    elif is_fixed or count == 1 or len(runs) == 1:
+        ours = runs
     else:
-        assumed = _assumed_errors(rows, name, setups) * (is_simulated or not is_fixed)
-        of_runs = rows.get(f"{name}_sem", pd.Series(0.0, rows.index)).fillna(0).to_numpy()
-        errors = MeanCurve.assumed(values, np.hypot(assumed * np.sqrt(1 + share), of_runs)).errors
-    if "test_mse_uncertainty" in rows:  # The iterative method's, which stands for every column.
-        solver = (rows[name] * rows["test_mse_uncertainty"] / rows["test_mse"]).fillna(0)
-        errors = np.abs(errors) + np.abs(MeanCurve.assumed(values, solver.to_numpy()).errors)
-    return MeanCurve(values, np.where(np.isfinite(values), errors, 0))
+        ours = runs.reshape(-1, count, len(rows)).mean(axis=0)
+    of_average = _spread_of_average(name, values + resolution, n)
+    of_rows = of_average * (not is_fixed and min(count, len(ours)) == 1)
+
+    has_runs = ~np.isnan(runs[0]) & (len(runs) > 1)
+    of_fit = spread(runs)
+    our_spread = np.hypot(spread_of_mean(spread(ours), len(ours)), of_rows)
+    if not has_runs.all():
+        of_features = np.hypot(of_average, _spread_of_features(result, rows, name, setups))
+        of_fit = np.where(has_runs, of_fit, np.hypot(spread(ours), of_features))
+        if source == SIMULATION:
+            our_spread = np.hypot(our_spread, spread_of_mean(of_features, setups[0].runs))
+    one_of_theirs = np.hypot(np.where(is_fit, of_fit, spread(ours)), of_rows)
+
+    shown = runs if is_fixed and has_runs.all() else ours
+    freedom = np.where(is_fit & has_runs, len(runs) - 1, np.inf)
+    return Pair(
+        ours=values if points["penalty"].notna().all() else _at_best(result, rows, name),
+        theirs=points["value"].to_numpy(float),
+        our_spread=our_spread,
+        their_spread=spread_of_mean(
+            one_of_theirs, points["draws"].astype(float).fillna(1).to_numpy()
+        ),
+        solver_spread=_solver_spread(rows, setups),
+        is_redrawn=points["redrawn"].to_numpy(bool),
+        together=_errors_like(shown[:1] if of_rows.any() else shown),
+        freedom=np.minimum(freedom, len(ours) - 1 or np.inf),
+        resolution=resolution,
+    )
+
+
+def _may_be_fits(points: pd.DataFrame, is_fixed: bool) -> Array:
+    """Whether each point has the noise of random features, which a prediction lacks.
+
+    People hold real fits against our theory without saying so in `published_as`, so such a point
+    is allowed that noise. On fixed rows it is a prediction, and exact, unless it counts `draws`.
+    """
+    name, source = points.iloc[0][["quantity", "source"]]
+    may_be = source == THEORY and SIMULATION in QUANTITIES[name].sources
+    unsaid = (source == SIMULATION) | (may_be & (points["draws"].notna() | (not is_fixed)))
+    said = points["published_as"]
+    return np.where(said.isna(), unsaid, said == SIMULATION)
+
+
+def _runs_if_any(result: Result, rows: pd.DataFrame, name: str) -> Array:
+    """Return `each_run`, with NaN at the points that were not simulated."""
+    runs = result.tables["runs"]
+    if name not in runs or runs.empty:
+        return np.full((1, len(rows)), np.nan)
+    return each_run(result, rows, name)
+
+
+def _errors_like(curves: Array) -> Array:
+    """Sample errors of spread 1 that move together as `curves` do, or else all as one."""
+    as_one = np.random.default_rng(0).standard_normal((RESAMPLES, 1))
+    if len(curves) == 1:
+        return np.asarray(np.broadcast_to(as_one, (RESAMPLES, curves.shape[1])))
+    curves = np.nan_to_num(curves, posinf=0)
+    sem = curves.std(axis=0, ddof=1) / len(curves) ** 0.5
+    return np.where(sem > 0, MeanCurve.of(curves / np.where(sem > 0, sem, 1)).errors, as_one)
 
 
 def _has_fixed_rows(result: Result, member: int) -> bool:
@@ -97,23 +155,67 @@ def _has_fixed_rows(result: Result, member: int) -> bool:
     return takes_all and not any(setup.grid.label_noise) and not setup.grid.noise_variance
 
 
-def _assumed_errors(rows: pd.DataFrame, name: str, setups: list[Curves]) -> Array:
-    """Return standard errors for an experiment with one data draw, which shows no spread.
+def _spread_of_average(name: str, values: Array, n: Array) -> Array:
+    """Assume the spread of an average over n rows: of mistakes, or of squared normal errors."""
+    if QUANTITIES[name].needs_classes:
+        return np.asarray(np.sqrt(np.maximum(1 / values - 1, 0) / n))
+    return np.asarray(np.sqrt(2 / n))
 
-    Each value is taken as an average over its rows. Its standard error is then binomial for an
-    error rate, and otherwise that of a mean of squared normal errors.
+
+def _spread_of_features(
+    result: Result, rows: pd.DataFrame, name: str, setups: list[Curves]
+) -> Array:
+    """Assume what p random features add to that, where we have no runs to measure it on.
+
+    The variance in a test error is taken as an inverse χ² with p·det Ω⁻¹ degrees of freedom, which
+    run out at the peak. An interpolating fit's train MSE has twice its spread. `python -m
+    benchmarks judge` tries this on experiments without a simulation.
     """
-    values = np.nan_to_num(rows[name].to_numpy(float), posinf=0)
-    n = np.array([min(setup.n_train, setup.n_test) for setup in setups])
-    is_rate = QUANTITIES[name].needs_classes
-    return np.asarray(np.sqrt(values * (1 - values) / n) if is_rate else values * np.sqrt(2 / n))
+    theory = rows_at(result, rows.assign(source=THEORY)).reindex(
+        columns=["det_omega_inv", "test_variance", "test_mse"]
+    )
+    p = rows["n_frequencies"].to_numpy(float) * [setup.model.per_frequency for setup in setups]
+    n = np.array([setup.n_train for setup in setups])
+    det = theory["det_omega_inv"].fillna(pd.Series(np.abs(n - p) / np.maximum(n, p)))
+    share = (theory["test_variance"] / theory["test_mse"]).fillna(1)
+    weight = np.where((name == "train_mse") & (p >= n), 2, share)
+    return np.asarray(weight * np.sqrt(2 / np.maximum(p * det.to_numpy(), 1e-3)))
+
+
+def _solver_spread(rows: pd.DataFrame, setups: list[Curves]) -> Array:
+    """Return the iterative method's relative error in the test MSE. It stands for every column."""
+    found = rows.reindex(columns=["test_mse_uncertainty", "test_mse"])
+    relative = (found["test_mse_uncertainty"] / found["test_mse"]).fillna(0).to_numpy()
+    return np.where([setup.solver.method == "iterative" for setup in setups], relative, 0)
+
+
+def _at_best(result: Result, rows: pd.DataFrame, name: str) -> Array:
+    """Return the curve that `plot.best` draws, which chooses among the dense penalties too."""
+    is_dense = getattr(result.setups[0], "dense", None) == "penalty"
+    table = result.tables.get("dense", result.curves) if is_dense else result.curves
+    keys = [key for key in _keys(result, rows) if key != "penalty" and key in table]
+    return rows[keys].merge(_least_test_mse(table, keys), how="left")[name].to_numpy(float)
+
+
+def _least_test_mse(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return table.sort_values("test_mse", kind="stable").drop_duplicates(keys)
+
+
+def _keys(result: Result, points: pd.DataFrame) -> list[str]:
+    return ["source", *result.members[0].swept, *(axis for axis in AXES if axis in points)]
 
 
 def _at(result: Result, table: pd.DataFrame, rows: pd.DataFrame, name: str, counter: str) -> Array:
-    """Return a column of `table` at the points of `rows`, with a row for each run or draw."""
+    """Return a column of `table` at the points of `rows`, with a row for each run or draw.
+
+    A point that the table lacks is NaN.
+    """
     if rows.empty:
         raise UnmeasurableError
     named = dict.fromkeys(("n_train", *result.members[0].swept, *AXES))
     keys = [key for key in named if key in table]
     found = rows[keys].assign(point=np.arange(len(rows))).merge(table[[*keys, counter, name]])
-    return found.sort_values([counter, "point"])[name].to_numpy(float).reshape(-1, len(rows))
+    counts, row = np.unique(found[counter], return_inverse=True)
+    values = np.full((max(len(counts), 1), len(rows)), np.nan)
+    values[row, found["point"]] = found[name]
+    return values
