@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,17 +91,21 @@ def _side_by_side(
 
 
 def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
-    """Run the workflow's jobs without Snakemake. A job's file is named by its settings and code."""
     shipped = load_config({"seed": seed}).experiments
     # The audit does not read the dense lines, so they are left out.
     without_lines = {
         name: {"dense": None} for name in names if shipped[name].setups[0].kind == "curves"
     }
-    graph = Graph(load_config({"seed": seed, "build": list(names), "experiments": without_lines}))
-    results = []
+    config = {"seed": seed, "build": list(names), "experiments": without_lines}
+    return results_of(config, folder)
+
+
+def results_of(config: dict[str, Any], folder: Path) -> list[Result]:
+    """Run the workflow's jobs without Snakemake. A job's file is named by its settings and code."""
+    graph, results = Graph(load_config(config)), []
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
-        for name in names:
+        for name in config["build"]:
             steps = graph.steps(name).values()
             for step in (step for step in steps if not Path(step.path).exists()):
                 for pool in (path for path in step.inputs if not Path(path).exists()):
@@ -108,7 +113,7 @@ def build(names: Sequence[str], seed: int, folder: Path) -> list[Result]:
                 rule = Path(step.path).name.split(".")[0]
                 compute = import_module(f"rffcurves.pipeline.compute.{rule}").compute
                 run_job(compute, step.order, step.inputs, step.path)
-            curves = f"seed-{seed}/{name}/curves.csv"
+            curves = f"seed-{config['seed']}/{name}/curves.csv"
             aggregate(graph.table_order(name), [step.path for step in steps], curves)
             results.append(read_result(curves))
     return results
