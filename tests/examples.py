@@ -12,7 +12,7 @@ from rffcurves.data.pools import draw_rows, image_pool
 @cache
 def images(n, n_test, squared_norm=1.0, dataset="mnist", classes=(3, 7)):
     """The first rows of each class, in file order."""
-    data = Images(dataset=dataset, classes=classes, squared_norm=squared_norm)
+    data = Images(dataset=dataset, classes=classes, pool_size=2048, squared_norm=squared_norm)
     pool = image_pool(data, [read_images(dataset, "train", "extract")])
     train, test = draw_rows(pool, n, n_test, None)
     X, X_test = pool.inputs(train, test)
