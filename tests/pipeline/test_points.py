@@ -127,6 +127,18 @@ def test_points_along_the_best_penalty_are_judged_and_drawn(tmp_path, dense):
     assert "fails" in overlays[0].read_text("utf-8")
 
 
+def test_a_clicked_sweep_with_an_infinite_peak_names_that_point(tmp_path):
+    keys = SMALL | {"n_frequencies": 15, "penalty": 0, "runs": 6, "data_draws": 6}
+    keys |= {"sweep": {"n_train": [10, 30, 90]}, "plot": {"x": "n_train"}}
+    del keys["n_train"]
+    lines = [f"{n},test_mse,theory,{v}\n" for n, v in ((10.2, 1), (30.9, 70), (88, 0.8))]
+    (tmp_path / "theirs.csv").write_text("n_train,quantity,source,value\n" + "".join(lines))
+    result = build(define(keys | {"published": str(tmp_path / "theirs.csv")}), tmp_path)
+    (row,) = audit([result]).replication.itertuples()
+    assert "n_train=30" in row.unchecked and row.verdict == "undecided"
+    assert "line 3, from n_train 30.9 to 30" in result.provenance["notes_on_points"][0]
+
+
 def test_swept_keys_place_a_point_and_split_the_series(match):
     swept = {"sweep": {"classes": [[3, 7], [1, 2]]}, "plot": {"lines": "classes"}, "penalty": 1}
     text = "classes," + HEADER + '3 v 7,10,1,test_mse,theory,1\n"[1, 2]",10,1,test_mse,theory,2\n'
