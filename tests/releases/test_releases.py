@@ -203,7 +203,7 @@ def test_its_folder_is_taken_over_and_its_config_gives_the_same_tables(release, 
         assert_same_settings(now, json.loads(path.read_bytes()))
 
 
-REDEFINED = ("verdict", "deviation_low", "deviation_high")
+REDEFINED = ("verdict", "deviation_low", "deviation_high", "published_as")
 REDEFINED += ("theory_trace_gap", "kernel_limit_trace_gap")
 """The columns whose meaning CHANGELOG.md says has changed."""
 
