@@ -260,7 +260,7 @@ def test_data_outside_the_theory_are_refused_by_the_theory_alone():
     assert not doubts(theory_curves, rows, labels)
     collapsed = labels[:, None] * rows[0] + 0.05 * rows, labels
     with pytest.raises(InputError, match="far off"):
-        doubts(theory_curves, *collapsed)
+        theory_curves(*collapsed, n_frequencies=20, penalty=1e-3)
     assert not doubts(kernel_curves, *collapsed) + doubts(simulated_curves, *collapsed, runs=1)
 
 

@@ -91,7 +91,7 @@ def test_eigenvalues_summed_in_blocks_are_those_of_the_whole_features():
 def test_unequal_cosines_and_sines_are_warned_of():
     rows = load_images("mnist", classes=[3, 7], n_train=300)[0]
     with pytest.warns(AccuracyWarning, match="Kolmogorov distance .* pools the cosines"):
-        gram_spectrum(rows, ratio=[0.25, 0.5], gamma=0.01)
+        gram_spectrum(rows, ratio=[0.25, 0.5], gamma=0.04)
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,7 @@ def test_the_unit_of_the_target_does_not_matter(unit):
 
 
 def test_a_spectrum_that_is_far_off_is_refused():
-    X, options = images(300, 2)[0], {"ratio": [0.25, 0.5], "gamma": 1e-3}
+    X, options = images(300, 2)[0], {"ratio": [0.25, 0.5], "gamma": 0.01}
     with pytest.raises(InputError, match=r"Kolmogorov distance.*check=False"):
         gram_spectrum(X, **options)
     assert len(gram_spectrum(X, **options, check=False))

@@ -20,7 +20,7 @@ CLEAR, CLEAR_MEDIAN = 3, 2
 BATCH = 6
 """So many draws are made between looks at the gaps."""
 BEFORE_REFUSING = 18
-"""The MSE of a fit has a heavy tail, so fewer draws can understate both its mean and its noise."""
+"""Fewer draws can make a notable gap look clear, since the MSE of a fit has a heavy tail."""
 
 
 class Gaps(NamedTuple):
@@ -71,7 +71,7 @@ def measure_gaps(predicted: Array, fit: Callable[[], Array], most_draws: int) ->
         real = np.mean(errors, axis=0)
         noise = real * np.std(errors / real, axis=0, ddof=1) / np.sqrt(len(errors))
         gaps = Gaps(predicted, real, noise)
-        passes = gaps.is_close and gaps.shares[gaps.sizes > NOTABLE].all()
-        fails = gaps.is_far_off and len(errors) >= BEFORE_REFUSING
-        if passes or fails or len(errors) >= most_draws:
+        is_enough, notable = len(errors) >= BEFORE_REFUSING, gaps.sizes > NOTABLE
+        passes = gaps.is_close and (gaps.shares[notable].all() if is_enough else not notable.any())
+        if passes or (is_enough and gaps.is_far_off) or len(errors) >= most_draws:
             return gaps
