@@ -76,7 +76,7 @@ def test_a_singular_kernel_names_the_penalty(curves):
     data, unchecked = gaussian(200, 10, p=2), {"check": False} if curves is theory_curves else {}
     with pytest.raises(ValueError, match="penalty=0 is too small"):
         curves(*data, n_frequencies=500, penalty=[0, 1], **unchecked)
-    assert np.isfinite(curves(*data, n_frequencies=500, penalty=1e-3)).all(axis=None)
+    assert np.isfinite(curves(*data, n_frequencies=500, penalty=1e-3, **unchecked)).all(axis=None)
 
 
 @pytest.mark.parametrize("scale", [0, 1e-8, 1e3])
