@@ -18,6 +18,7 @@ from benchmarks.seeds import results_of
 from benchmarks.verdicts import note, verdict
 from rffcurves import load_images
 from rffcurves.core.locations import PACKAGE
+from rffcurves.core.schema.setups import Curves
 from rffcurves.core.targets import Array
 from rffcurves.report.audit.replication import NOT_REPLICATED, REPLICATED, VERDICTS, compare
 from rffcurves.store.results import Result
@@ -83,7 +84,7 @@ def check(found: pd.DataFrame) -> None:
     passed = (wrong["verdict"] == REPLICATED).sum()
     verdict(not passed, f"{passed} of {len(wrong)} wrong series replicate", "none")
     caught = wrong["verdict"][wrong["draws"].isin(list(DRAWS)[2:])] == NOT_REPLICATED
-    verdict(caught.all(), f"{caught.sum()} of {len(caught)} with 30 draws or more do not", "all")
+    verdict(bool(caught.all()), f"{caught.sum()} of {len(caught)} with 30 draws or more do not", "all")
     for key, each in right.groupby(["rows", "against"]):
         rejected = (each["verdict"] == NOT_REPLICATED).mean()
         verdict(rejected <= 0.05, f"{rejected:.1%} of right series are rejected: {key}", "5%")
@@ -159,6 +160,7 @@ def some_draws(result: Result, against: str, rng: np.random.Generator) -> Result
     each = pd.concat([theory, tables["runs"].assign(source="simulation")])
     means = each.groupby(["source", "n_frequencies", "penalty"], as_index=False).mean()
     (member,) = result.members
+    assert isinstance(member.setup, Curves)
     draws = DEFAULT_DRAWS if "draws" in tables else 1
     setup = replace(member.setup, runs=DEFAULT_DRAWS, data_draws=draws)
     return replace(

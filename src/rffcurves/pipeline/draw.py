@@ -15,7 +15,7 @@ from rffcurves.store.results import Result
 
 
 def draw(
-    plot: Plot, result: Result, outcomes: pd.Categorical | None, to: Sequence[str]
+    plot: Plot, result: Result, outcomes: "pd.Categorical[str] | None", to: Sequence[str]
 ) -> list[Path]:
     """Return the overlay's files. Only some figures have one, so no rule can name them.
 
@@ -35,7 +35,7 @@ def draw(
     return overlays
 
 
-def _points(result: Result, outcomes: pd.Categorical, plot: Plot) -> pd.DataFrame:
+def _points(result: Result, outcomes: "pd.Categorical[str]", plot: Plot) -> pd.DataFrame:
     """A point may be held against several of our sources, but is drawn once, as published."""
     points = result.tables["published"].assign(outcome=outcomes)
     points["source"] = points["published_as"].astype(object).combine_first(points["source"])

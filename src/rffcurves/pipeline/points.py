@@ -51,7 +51,7 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
     if published.best and "penalty" not in table:
         table = table.assign(penalty=BEST)
         notes.append("The points give no penalty, so they are held against the best one.")
-    matcher = _Matcher(published, members, settings, list(table))
+    matcher = _Matcher(published, members, settings, list(table.columns))
     rows, first_line, unplaced = [], dict[tuple[Any, ...], int](), []
     for line, cells in zip(table.index, table.to_dict("records"), strict=True):
         try:

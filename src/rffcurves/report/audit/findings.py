@@ -52,7 +52,7 @@ def audit(results: Iterable[Result]) -> Findings:
 def read_findings(replication: str | Path, claims: str | Path) -> Findings:
     return Findings(
         pd.read_csv(replication, dtype={"experiment": str, "figure": str}),
-        pd.read_csv(claims).fillna({"unit": "", "steps": ""}),
+        pd.read_csv(claims, dtype={"unit": str, "steps": str}).fillna({"unit": "", "steps": ""}),
     )
 
 

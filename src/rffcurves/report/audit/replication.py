@@ -59,7 +59,7 @@ def compare(result: Result) -> list[dict[str, object]]:
     ]
 
 
-def point_outcomes(result: Result) -> pd.Categorical | None:
+def point_outcomes(result: Result) -> "pd.Categorical[str] | None":
     """Return the outcome for each row of the table `published`, to mark on the figure.
 
     A skipped point has "". A ranking has no one curve to lay its points over, and so gets None.
@@ -77,7 +77,7 @@ def judge(pair: Pair, names: Array) -> dict[str, object]:
     median, outcomes = pair.median_deviation(), _outcomes(pair)
     verdict = _verdict(median, outcomes)
     deviations = np.abs(pair.ours / pair.theirs - 1)
-    worst = np.lexsort((deviations, [OUTCOMES.index(outcome) for outcome in outcomes]))[-1]
+    worst = max(range(len(names)), key=lambda at: (OUTCOMES.index(outcomes[at]), deviations[at]))
     return {
         **{"points": len(names), "verdict": verdict, "median_deviation": median.value},
         **{"deviation_low": median.low, "deviation_high": median.high},
