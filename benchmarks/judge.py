@@ -84,7 +84,9 @@ def check(found: pd.DataFrame) -> None:
     passed = (wrong["verdict"] == REPLICATED).sum()
     verdict(not passed, f"{passed} of {len(wrong)} wrong series replicate", "none")
     caught = wrong["verdict"][wrong["draws"].isin(list(DRAWS)[2:])] == NOT_REPLICATED
-    verdict(bool(caught.all()), f"{caught.sum()} of {len(caught)} with 30 draws or more do not", "all")
+    verdict(
+        bool(caught.all()), f"{caught.sum()} of {len(caught)} with 30 draws or more do not", "all"
+    )
     for key, each in right.groupby(["rows", "against"]):
         rejected = (each["verdict"] == NOT_REPLICATED).mean()
         verdict(rejected <= 0.05, f"{rejected:.1%} of right series are rejected: {key}", "5%")
