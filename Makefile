@@ -16,7 +16,7 @@ figures: setup
 # of MNIST. They come first, so that results/ ends with the report of the default run.
 gallery: setup
 	$(BIN)/python -m rffcurves.report.reference
-	$(REPRODUCE) gallery belkin_simulated full_mnist
+	$(REPRODUCE) gallery --config build=belkin_simulated,full_mnist
 	$(REPRODUCE) all gallery
 
 test: setup

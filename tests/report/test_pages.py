@@ -164,7 +164,7 @@ def test_changed_settings_do_not_reach_the_docs(refresh, figure_4, capsys):
 
 def test_make_gallery_builds_all_that_the_gallery_shows(refresh, figure_4):
     shown = re.findall(r"\(gallery/(\w+)\.png\)", refresh([figure_4], "gallery.md"))
-    on_request = re.search(r"REPRODUCE\) gallery (.*)", (ROOT / "Makefile").read_text())[1].split()
+    on_request = re.search(r"build=(.*)", (ROOT / "Makefile").read_text())[1].split(",")
     assert shown == [FIGURE_4, *on_request] and len(on_request) == 2
 
 
