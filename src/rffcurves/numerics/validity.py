@@ -17,7 +17,7 @@ from rffcurves.core.streams import Stream, generator
 from rffcurves.core.targets import Targets
 from rffcurves.numerics.distinct import merge_repeats
 from rffcurves.numerics.gaps import BEFORE_REFUSING, Gaps, measure_gaps
-from rffcurves.numerics.kernels import SingularError
+from rffcurves.numerics.kernels import SingularError, as_linear
 from rffcurves.numerics.samples import Array, Samples, TestSets
 from rffcurves.numerics.theory.accuracy import ROUGH
 from rffcurves.numerics.theory.solve import theory
@@ -69,8 +69,7 @@ def check_theory(samples: Samples, model: Model, grid: Grid) -> Check | None:
 
     Most data pass at once. The others are judged on a second copy, with more rows and more draws.
     """
-    # A kernel function's features are normal, which is the case in which the theory is at its best.
-    if callable(model.kernel) or not max(grid.n_frequencies):
+    if not max(grid.n_frequencies):
         return None
     model, rows = samples.resolve(model), int(np.clip(len(samples.X) // 8, LEAST_ROWS, MOST_ROWS))
     first = _on_copy(samples, model, grid, rows, QUICK)
@@ -94,9 +93,11 @@ def real_fits(
 
 def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effort) -> Check | None:
     rng = generator(0, Stream.VALIDITY, size + effort.draws)
-    small = _small_copy(samples, size, rng)
-    if small is None or small.test is None:
+    small = _small_copy(samples, model, size, rng)
+    if small is None:
         return None
+    small, model = as_linear(small, model)
+    assert small.test
     sizes = _picked([N for N in grid.n_frequencies if N], SIZE_QUANTILES)
     penalties = _picked(grid.penalty, PENALTY_QUANTILES)
     fewer = _fewer(sizes, len(samples.X), small, model, effort)[:, None]
@@ -116,7 +117,9 @@ def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effo
     return Check(gaps, sizes, penalties, len(small.X))
 
 
-def _small_copy(samples: Samples, size: int, rng: np.random.Generator) -> Samples | None:
+def _small_copy(
+    samples: Samples, model: Model, size: int, rng: np.random.Generator
+) -> Samples | None:
     """Return some of the rows. Without fresh test rows, training rows are held out instead."""
     X, Y, test = samples.X, samples.targets[0].values, samples.test
     order = rng.permutation(len(X))
@@ -129,7 +132,7 @@ def _small_copy(samples: Samples, size: int, rng: np.random.Generator) -> Sample
     if len(train := order[:size]) < FEWEST_ROWS:
         return None
     rows = np.vstack([X[train], X_test])
-    if rows.shape[1] > 1.5 * len(rows):
+    if rows.shape[1] > 1.5 * len(rows) and not callable(model.kernel):
         # Normal frequencies see only the rows' inner products, which fewer columns can hold.
         rows = qr(rows.T, mode="r")[0][: len(rows)].T
     return Samples(
