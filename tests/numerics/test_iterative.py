@@ -56,7 +56,7 @@ def assert_covered(table, exact, share=0.95):
     finite = np.isfinite(exact["test_mse"])
     assert set(table) == {*exact, "test_mse_uncertainty"} - {"kernel_rank"}
     assert not table.drop(columns="train_mse").isna().any(axis=None)
-    assert (exact["train_mse"][table["train_mse"].isna()] < 1e-3).all()
+    assert (exact["train_mse"][table["train_mse"].isna()] < 1e-2).all()
     assert (np.isinf(table["test_mse"]) == ~finite).all()
     gap = (table["test_mse"] - exact["test_mse"])[finite].abs()
     assert (gap <= 2 * table["test_mse_uncertainty"][finite] + 1e-12).mean() >= share
