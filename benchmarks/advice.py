@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 
 from benchmarks.verdicts import verdict
 from rffcurves import Advice, advise
-from rffcurves.advice.wording import NAMES
+from rffcurves.advice.findings import NAMES
 
 TARGETS = {
     "penguins.csv": "species",

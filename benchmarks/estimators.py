@@ -18,8 +18,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import RFFRidge, RFFRidgeClassifierCV, RFFRidgeCV
-from rffcurves.core.targets import Targets
-from rffcurves.numerics.samples import Array
+from rffcurves.base.arrays import Array, Targets
 
 COMPONENTS, SEEDS = 1024, 5
 GRID = {"rbfsampler__gamma": [0.01, 0.03, 0.1, 0.3, 1], "ridge__alpha": [1e-3, 1e-2, 0.1, 1, 10]}

@@ -13,11 +13,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.workloads import Data, Grid
 from rffcurves import kernel_curves, simulated_curves, theory_curves
-from rffcurves.core.costs import Workload
-from rffcurves.core.costs.simulation import RunCost
-from rffcurves.core.schema.model import Model
+from rffcurves.base.arrays import Array
 from rffcurves.library import arguments
-from rffcurves.numerics.samples import Array
+from rffcurves.maps.model import Model
+from rffcurves.simulation.cost import RunCost
+from rffcurves.theory.cost import Workload
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Footprint:
     added: int
     """The part of the peak that the call added."""
     estimate: float
-    """What `rffcurves.core.costs` expects it to add."""
+    """What `rffcurves.theory.cost` expects it to add."""
     test_mse: Array
     """A row for each N, and a column for each λ."""
 

@@ -18,10 +18,10 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import load_images, simulated_curves, theory_curves
-from rffcurves.core.costs.prediction import TILE, Workload
-from rffcurves.core.schema.model import Model
-from rffcurves.numerics.distinct import merge_repeats
-from rffcurves.numerics.iterative.tiles import Tiles
+from rffcurves.iterative.tiles import Tiles
+from rffcurves.maps.model import Model
+from rffcurves.theory.cost import TILE, Workload
+from rffcurves.theory.problem import merge_repeats
 
 GAMMA = 0.02
 N_TEST = 10_000

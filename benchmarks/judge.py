@@ -17,10 +17,10 @@ import pandas as pd
 from benchmarks.seeds import results_of
 from benchmarks.verdicts import note, verdict
 from rffcurves import load_images
-from rffcurves.core.locations import PACKAGE
-from rffcurves.core.schema.setups import Curves
-from rffcurves.core.targets import Array
-from rffcurves.report.audit.replication import NOT_REPLICATED, REPLICATED, VERDICTS, compare
+from rffcurves.base.arrays import Array
+from rffcurves.base.files import PACKAGE
+from rffcurves.experiments.setups import Curves
+from rffcurves.report.replication import NOT_REPLICATED, REPLICATED, VERDICTS, compare
 from rffcurves.store.results import Result
 
 TABLE = PACKAGE / "report" / "templates" / "tables.error_rates.md"

@@ -8,7 +8,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import mnist, plane
 from rffcurves import theory_curves
-from rffcurves.core.maps import feature_map
+from rffcurves.maps.model import feature_map
 
 
 def main() -> None:

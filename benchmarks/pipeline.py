@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.verdicts import note, verdict
-from rffcurves.core.locations import WORKFLOW
+from rffcurves.base.files import WORKFLOW
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from scipy.linalg import lapack
 from scipy.special import ndtr
 
 from benchmarks.workloads import Data
-from rffcurves.core.maps.fourier import split_diagonal, split_kernel
-from rffcurves.numerics.samples import Array
+from rffcurves.base.arrays import Array
+from rffcurves.maps.fourier import split_diagonal, split_kernel
 
 MAX_STEPS = 5000
 

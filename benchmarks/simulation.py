@@ -15,9 +15,9 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, require_equal, verdict
 from benchmarks.workloads import Data, Grid, figure_1, mnist
 from rffcurves import simulated_curves
-from rffcurves.core.schema.model import Model
-from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.samples import Array
+from rffcurves.base.arrays import Array
+from rffcurves.maps.model import Model
+from rffcurves.simulation.features import draw_frequencies
 
 Route = Callable[[Array, Array, Array], Array]
 """From features, targets and alphas to weights, a column for each alpha."""

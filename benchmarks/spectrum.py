@@ -4,9 +4,8 @@ import numpy as np
 
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import mnist
-from rffcurves.core.maps import MAPS
-from rffcurves.core.schema.model import Model
-from rffcurves.numerics.spectrum import FAR, doubts, gram_eigenvalues, kernel_spectrum
+from rffcurves.maps.model import MAPS, Model
+from rffcurves.studies.spectrum import FAR, doubts, gram_eigenvalues, kernel_spectrum
 
 N_ROWS, RUNS = 500, 3
 FEATURES = np.array([250, 450, 500, 1000, 2000])

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 from benchmarks.workloads import Data
-from rffcurves.core.targets import Targets
+from rffcurves.base.arrays import Targets
 
 
 class TableFile(NamedTuple):

@@ -11,7 +11,7 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, require_equal, verdict
 from benchmarks.workloads import Data, figure_4, mnist, plane
 from rffcurves import load_images, theory_curves
-from rffcurves.core.schema.model import Model
+from rffcurves.maps.model import Model
 
 POINTS = [(1, 100), (250, 1e-3), (500, 1e-7), (1000, 1), (10_000, 1e-7), (100_000, 100)]
 

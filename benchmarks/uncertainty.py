@@ -16,9 +16,9 @@ from sklearn.gaussian_process.kernels import Matern
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import kernel_curves, load_images, theory_curves
-from rffcurves.core.errors import AccuracyWarning
-from rffcurves.core.schema.model import Model, Solver
-from rffcurves.numerics.iterative import solve
+from rffcurves.base.errors import AccuracyWarning
+from rffcurves.iterative import solve
+from rffcurves.maps.model import Model, Solver
 
 N_TRAIN, N_TEST = 1500, 1000
 FEATURES_TO_ROWS = np.array([0.02, 0.2, 0.6, 0.9, 0.98, 1.1, 2, 10])

@@ -15,10 +15,10 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data, figure_1, mnist
 from rffcurves import load_images, simulated_curves, theory_curves
-from rffcurves.core.errors import InputError
-from rffcurves.core.schema.model import Model
+from rffcurves.base.errors import InputError
 from rffcurves.library import arguments
-from rffcurves.numerics.validity import check_theory
+from rffcurves.maps.model import Model
+from rffcurves.theory.check import check_theory
 
 N_ROWS, RUNS = 400, 40
 SEED = 2028

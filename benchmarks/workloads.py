@@ -5,7 +5,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from rffcurves import load_images
-from rffcurves.numerics.samples import Array
+from rffcurves.base.arrays import Array
 
 FIGURE_1_RATIOS = np.array([0.25, 0.5, 1, 2])
 FIGURE_1_PENALTIES = np.logspace(-4, 2, 25)

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.base import clone
 
-from rffcurves.core.targets import Targets
-from rffcurves.selection.folds import validation_folds
+from rffcurves.base.arrays import Targets
+from rffcurves.estimators.trials import validation_folds
 
 
 def pasted(code, X=None, y=None):

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from rffcurves.core.schema.data import Images
-from rffcurves.data.images import read_images
-from rffcurves.data.pools import draw_rows, image_pool
+from rffcurves.datasets.images import read_images
+from rffcurves.datasets.pools import draw_rows, image_pool
+from rffcurves.datasets.sources import Images
 
 
 @cache

@@ -9,10 +9,10 @@ import pandas as pd
 
 from experiments import define
 from rffcurves.config.load import load_config
-from rffcurves.core.schema.setups import Curves
+from rffcurves.experiments.setups import Curves
+from rffcurves.pipeline.aggregate import curves_tables
+from rffcurves.pipeline.plan import Task
 from rffcurves.pipeline.points import matched_points
-from rffcurves.pipeline.tables import curves_tables
-from rffcurves.pipeline.tasks import Task
 from rffcurves.store.results import Result, csv_bytes
 
 EXPERIMENTS = load_config().experiments

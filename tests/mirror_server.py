@@ -18,8 +18,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from rffcurves.core.catalogue import DATASETS, IdxFile, PublishedSplit
-from rffcurves.data.idx import compress, encode_idx
+from rffcurves.datasets.catalogue import DATASETS, IdxFile, PublishedSplit
+from rffcurves.datasets.images import compress, encode_idx
 
 
 def tiny_dataset(monkeypatch, dataset):

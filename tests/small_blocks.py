@@ -1,7 +1,9 @@
 """Making small fits take the routes of large ones."""
 
-from rffcurves.core.costs import simulation as simulation_costs
-from rffcurves.numerics import feature_matrix, gram, simulation
+from rffcurves.simulation import cost as simulation_costs
+from rffcurves.simulation import features as feature_matrix
+from rffcurves.simulation import runs as simulation
+from rffcurves.simulation import solvers as gram
 
 
 def use_small_blocks(monkeypatch):

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rffcurves.advice.advisor import advise
     from rffcurves.advice.result import Advice
-    from rffcurves.core.errors import AccuracyWarning, InputError
-    from rffcurves.data.matching import MatchColumns
-    from rffcurves.data.tables import read_table
+    from rffcurves.base.errors import AccuracyWarning, InputError
+    from rffcurves.estimators.ridge import RFFRidge
+    from rffcurves.estimators.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
     from rffcurves.library.curves import (
         corrected_kernel,
         kernel_curves,
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     )
     from rffcurves.library.images import load_images
     from rffcurves.library.plotting import plot_curves
-    from rffcurves.library.ridge import RFFRidge
-    from rffcurves.library.ridge_cv import RFFRidgeClassifierCV, RFFRidgeCV
     from rffcurves.library.spectrum import gram_spectrum
+    from rffcurves.tables.matching import MatchColumns
+    from rffcurves.tables.read import read_table
 
 __version__ = "0.4.0"
 __all__ = [
@@ -46,20 +46,20 @@ __all__ = [
 # A public name is imported from its module when it is first used. Each workflow job imports this
 # package, and most jobs would otherwise wait for pandas and scikit-learn without needing them.
 _HOMES = {
-    "AccuracyWarning": "core.errors",
+    "AccuracyWarning": "base.errors",
     "Advice": "advice.result",
-    "InputError": "core.errors",
-    "MatchColumns": "data.matching",
-    "RFFRidge": "library.ridge",
-    "RFFRidgeCV": "library.ridge_cv",
-    "RFFRidgeClassifierCV": "library.ridge_cv",
+    "InputError": "base.errors",
+    "MatchColumns": "tables.matching",
+    "RFFRidge": "estimators.ridge",
+    "RFFRidgeCV": "estimators.ridge_cv",
+    "RFFRidgeClassifierCV": "estimators.ridge_cv",
     "advise": "advice.advisor",
     "corrected_kernel": "library.curves",
     "gram_spectrum": "library.spectrum",
     "kernel_curves": "library.curves",
     "load_images": "library.images",
     "plot_curves": "library.plotting",
-    "read_table": "data.tables",
+    "read_table": "tables.read",
     "simulated_curves": "library.curves",
     "theory_curves": "library.curves",
     "theory_outputs": "library.curves",

@@ -1,5 +1,5 @@
 """Pickles from the first release look for `RFFRidge` in this module, so it must stay."""
 
-from rffcurves.library.ridge import RFFRidge
+from rffcurves.estimators.ridge import RFFRidge
 
 __all__ = ["RFFRidge"]

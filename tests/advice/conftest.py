@@ -1,6 +1,6 @@
 import pytest
 
-from rffcurves.advice.limit import ALPHAS
+from rffcurves.advice.rivals import ALPHAS
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -8,7 +8,7 @@ def less_work():
     """Fewer alphas, real fits and trees. tests/project/test_docs.py runs `advise` in full."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rffcurves.advice.rivals.ITERATIONS", (1, 3))
-        patch.setattr("rffcurves.advice.by_theory.FITS", 5)
+        patch.setattr("rffcurves.advice.choice.FITS", 5)
         for module in ("limit", "by_theory"):
             patch.setattr(f"rffcurves.advice.{module}.ALPHAS", ALPHAS[::5])
         yield

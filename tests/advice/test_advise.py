@@ -13,9 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 from advised import pasted, prepared, row_errors, warned
 from rffcurves import Advice, advise, theory_curves
-from rffcurves.advice import by_theory
-from rffcurves.core.errors import InputError
-from rffcurves.core.targets import Targets
+from rffcurves.advice import choice as by_theory
+from rffcurves.base.arrays import Targets
+from rffcurves.base.errors import InputError
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(160, 12))
@@ -280,7 +280,7 @@ def test_a_column_that_gives_the_target_away_is_flagged():
 
 
 def test_advice_stops_at_what_can_be_checked(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.plane.FIT_VALUES", 200 * sum(X.shape))
+    monkeypatch.setattr("rffcurves.advice.choice.FIT_VALUES", 200 * sum(X.shape))
     advice = advise(X, y, gamma=0.02, tolerance=0.001)
     assert (advice.n_components, advice.within_tolerance) == (200, False)
     assert warned(advice, "Reaching the tolerance takes") == (

@@ -14,11 +14,11 @@ from sklearn.pipeline import make_pipeline
 from advised import pasted
 from rffcurves import advise
 from rffcurves.advice import rivals
+from rffcurves.advice.diagram import advice_diagram
 from rffcurves.advice.holdout import Holdout
-from rffcurves.core.targets import Targets
-from rffcurves.plots.advice import advice_diagram
+from rffcurves.base.arrays import Targets
+from rffcurves.estimators.trials import validation_folds
 from rffcurves.plots.style import png_bytes, print_style
-from rffcurves.selection.folds import validation_folds
 
 ROWS = 600
 rng = np.random.default_rng(0)
@@ -33,8 +33,8 @@ def small_scale(less_work):
     """Send these few rows to the search, and let it hold out one part, as of a long table."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rffcurves.advice.advisor.THEORY_ROWS", 100)
-        patch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 256)
-        patch.setattr("rffcurves.selection.folds.ENOUGH_ROWS", 1)
+        patch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 256)
+        patch.setattr("rffcurves.estimators.trials.ENOUGH_ROWS", 1)
         yield
 
 
@@ -80,8 +80,8 @@ def test_it_keeps_the_fields_of_the_theory_and_says_what_it_did(advice):
 
 
 def test_it_warns_while_the_error_is_still_falling(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
-    monkeypatch.setattr("rffcurves.advice.verdict.CLEAR", np.inf)  # Keep the random features.
+    monkeypatch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.rivals.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.sin(X[:, 0]) + X[:, 1] ** 2)
     assert not advice.within_tolerance
     assert "RFFRidgeCV(max_components=64)" in " ".join(advice.warnings)
@@ -92,8 +92,8 @@ def test_it_warns_while_the_error_is_still_falling(monkeypatch):
 )
 def test_the_estimator_to_go_on_with_suits_the_task(task, estimator, monkeypatch):
     """A target of two numbers gets error rates, yet is still a regression."""
-    monkeypatch.setattr("rffcurves.advice.by_search.MAX_COMPONENTS", 32)
-    monkeypatch.setattr("rffcurves.advice.verdict.CLEAR", np.inf)  # Keep the random features.
+    monkeypatch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.rivals.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.where(X[:, 0] * X[:, 1] > 0, 2.5, 0.5), task=task)
     assert f"rffcurves.{estimator}(" in " ".join(advice.warnings)
 

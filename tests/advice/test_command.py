@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import rffcurves
+from rffcurves.advice.diagram import advice_diagram
 from rffcurves.cli import main
-from rffcurves.plots.advice import advice_diagram
 from rffcurves.plots.style import png_bytes, print_style
 from workbooks import workbook
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from rffcurves import advise
-from rffcurves.advice import by_theory
-from rffcurves.advice.cautions import known_columns
+from rffcurves.advice import choice as by_theory
+from rffcurves.advice.choice import known_columns
 from rffcurves.advice.user_data import from_arrays
 
 X, X_new, NOISE = np.random.default_rng(0).normal(size=(3, 150, 2))

@@ -12,7 +12,7 @@ import pytest
 from rffcurves import __version__
 from rffcurves.cli import main
 from rffcurves.cli import reproduce as command
-from rffcurves.cli.watch import RunEnd, watch
+from rffcurves.cli.reproduce import RunEnd, watch
 from runner import ENVIRONMENT, ROOT, SMALL, configure, tables
 from runner import run as run_words
 
@@ -175,6 +175,6 @@ def test_the_list_goes_on_past_an_experiment_whose_file_is_absent(tmp_path, caps
 
 def test_nothing_is_imported_that_windows_lacks():
     absent = "sys.modules.update(dict.fromkeys(['resource', 'fcntl', 'pwd', 'grp', 'termios']))"
-    ours = "rffcurves.pipeline.job, rffcurves.cli.listing, rffcurves.inputs.budget"
+    ours = "rffcurves.pipeline.job, rffcurves.cli.listing, rffcurves.base.machine"
     program = f"import sys, psutil; {absent}; import {ours}"
     run_words([sys.executable, "-c", program], cwd=ROOT / "src")

@@ -8,14 +8,12 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from rffcurves.base.errors import InputError
+from rffcurves.base.keys import Key, positive
 from rffcurves.config.definitions import READERS
 from rffcurves.config.load import load_config
-from rffcurves.core.errors import InputError
-from rffcurves.core.schema.data import Images
-from rffcurves.core.schema.keys import Key
-from rffcurves.core.schema.records import identity, settings_of, setup_from
-from rffcurves.core.schema.setups import Curves, data_of
-from rffcurves.core.schema.values import positive
+from rffcurves.datasets.sources import Images
+from rffcurves.experiments.setups import Curves, data_of, identity, settings_of, setup_from
 from rffcurves.report.reference import derived_files
 from runner import ROOT
 

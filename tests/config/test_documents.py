@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from rffcurves.config.documents import read_file, read_words
+from rffcurves.base.errors import InputError
+from rffcurves.config.documents import read_words, read_yaml
 from rffcurves.config.load import layers_of, load_config
-from rffcurves.core.errors import InputError
 from runner import ROOT, linux_only, run, snakemake, ulimit
 
 START = "build: [e]\nexperiments:\n  e: "
@@ -25,7 +25,7 @@ def saved(tmp_path, text, encoding="utf-8"):
 )
 def test_text_stays_text(written, meant, tmp_path):
     own = f"dataset: {__file__}, target: {written}, drop: [{written}], n_train: 5, ratio: 1"
-    config = load_config(read_file(saved(tmp_path, f"{START}{{{own}, penalty: 1}}")))
+    config = load_config(read_yaml(saved(tmp_path, f"{START}{{{own}, penalty: 1}}")))
     data = config.experiments["e"].setups[0].data
     assert (data.target, data.reading.drop) == (meant, (meant,))
     assert load_config(*read_words([f"data_dir={written}"])).data_dir == meant
@@ -41,9 +41,9 @@ def test_a_word_replaces_a_files_axis(tmp_path):
 
 def test_anchors_merges_and_json(tmp_path):
     text = f"{START}&base {{{KEYS}, ratio: 1, penalty: 1}}\n  f: {{<<: *base, n_train: 60}}"
-    document = read_file(saved(tmp_path, text))
+    document = read_yaml(saved(tmp_path, text))
     assert load_config(document).experiments["f"].setups[0].grid.n_frequencies == (60,)
-    assert read_file(saved(tmp_path, json.dumps(document, indent="\t"))) == document
+    assert read_yaml(saved(tmp_path, json.dumps(document, indent="\t"))) == document
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_plain_snakemake_builds_nothing_from_such_a_file(text, words, tmp_path):
 
 def test_an_empty_build_is_not_taken_for_the_default(tmp_path):
     with pytest.raises(InputError, match="build: names no experiment"):
-        load_config(read_file(saved(tmp_path, "seed: 1\nbuild:\n#  - fig04_double_descent")))
+        load_config(read_yaml(saved(tmp_path, "seed: 1\nbuild:\n#  - fig04_double_descent")))
     with pytest.raises(InputError, match="--config build= has no value"):
         read_words(["build="])
 
@@ -122,7 +122,7 @@ def test_a_runaway_config_gets_one_message_in_little_memory(name, tmp_path):
 )
 def test_a_file_that_is_no_config(text, encoding, words, tmp_path):
     with pytest.raises(InputError, match=words):
-        read_file(saved(tmp_path, text, encoding))
+        read_yaml(saved(tmp_path, text, encoding))
 
 
 def test_a_dotted_word_is_shown_the_nested_form():
@@ -144,9 +144,9 @@ def test_a_dotted_word_is_shown_the_nested_form():
 )
 def test_what_a_paste_leaves_behind_is_named(text, words, tmp_path):
     with pytest.raises(InputError, match=words):
-        read_file(saved(tmp_path, text))
+        read_yaml(saved(tmp_path, text))
 
 
 def test_tabs_and_no_break_spaces_are_fine_in_values_and_comments(tmp_path):
     text = "data_dir: my\xa0data\t# a\xa0folder"
-    assert read_file(saved(tmp_path, text)) == {"data_dir": "my\xa0data"}
+    assert read_yaml(saved(tmp_path, text)) == {"data_dir": "my\xa0data"}

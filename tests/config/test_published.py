@@ -5,8 +5,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
-from rffcurves.core.errors import InputError
 from runner import ROOT, SMALL
 
 FIGURE = "fig04_double_descent"

@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 import yaml
 
-from rffcurves.config.schema import config_schema
+from rffcurves.report.reference import config_schema
 from runner import ROOT
 
 

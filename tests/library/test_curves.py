@@ -19,7 +19,7 @@ from rffcurves import (
     simulated_curves,
     theory_curves,
 )
-from rffcurves.core.costs import Workload
+from rffcurves.theory.cost import Workload
 
 X, y, X_test, y_test = gaussian(20, 10, p=6)
 GOOD = {"X": X, "y": y, "X_test": X_test, "y_test": y_test}

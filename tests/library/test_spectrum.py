@@ -13,11 +13,9 @@ from scipy.integrate import cumulative_trapezoid, trapezoid
 from drawings import drawn, marks
 from experiments import build, define
 from rffcurves import AccuracyWarning, InputError, gram_spectrum, load_images, theory_curves
-from rffcurves.core.maps import MAPS
-from rffcurves.core.schema.model import Model
-from rffcurves.numerics.density import EigenvalueLaw
-from rffcurves.numerics.features import draw_frequencies
-from rffcurves.numerics.spectrum import gram_eigenvalues
+from rffcurves.maps.model import MAPS, Model
+from rffcurves.simulation.features import draw_frequencies
+from rffcurves.studies.spectrum import EigenvalueLaw, gram_eigenvalues
 
 X, Y = load_images("mnist", classes=[3, 7], n_train=150)[:2]
 

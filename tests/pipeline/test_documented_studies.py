@@ -13,7 +13,7 @@ from drawings import drawn, line
 from experiments import build
 from rffcurves import simulated_curves, theory_curves
 from rffcurves.config.load import load_config
-from rffcurves.report.audit.findings import audit
+from rffcurves.report.findings import audit
 from runner import ROOT
 
 PAGE = (ROOT / "docs" / "experiments.md").read_text("utf-8")

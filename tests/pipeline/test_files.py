@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from experiments import build, define, steps
 from rffcurves import kernel_curves, simulated_curves, theory_curves
-from rffcurves.core.errors import InputError
-from rffcurves.core.targets import Targets
-from rffcurves.data.pools import draw_rows
+from rffcurves.base.arrays import Targets
+from rffcurves.base.errors import InputError
+from rffcurves.datasets.pools import draw_rows
 from rffcurves.pipeline import prepare_file as stage
-from rffcurves.pipeline.combine import combine
+from rffcurves.pipeline.aggregate import combine
 from rffcurves.pipeline.prepare_file import check_file, prepare_file, table_pool
 from rffcurves.store.pools import read_pool
 from rffcurves.store.receipts import file_checksum

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rffcurves.core.errors import InputError
-from rffcurves.core.locations import PACKAGE
-from rffcurves.pipeline.fingerprint import SCRIPTS, code_of, require_unchanged
-from rffcurves.pipeline.statements import statements
+from rffcurves.base.errors import InputError
+from rffcurves.base.files import PACKAGE
+from rffcurves.pipeline.fingerprint import SCRIPTS, code_of, require_unchanged, statements
 from runner import run
 
 EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
@@ -19,18 +18,18 @@ EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("core/schema/setups.py", EVERY),
-        ("numerics/simulation.py", "simulate"),
-        ("numerics/prediction.py", "theory"),
-        ("data/tables/read.py", "prepare_file aggregate"),
-        ("data/shipped/mnist-extract.idx.gz", "fetch prepare"),
-        ("data/table_pool.py", "prepare_file"),
-        ("core/maps/relu.py", EVERY),
+        ("experiments/setups.py", EVERY),
+        ("simulation/runs.py", "simulate"),
+        ("prediction.py", "theory"),
+        ("tables/read.py", "prepare_file aggregate"),
+        ("datasets/shipped/mnist-extract.idx.gz", "fetch prepare"),
+        ("datasets/pools.py", "prepare_file"),
+        ("maps/activations.py", EVERY),
         ("plots/lines.py", "plot"),
         ("report/templates/report.html", "report"),
         ("papers/papers.yaml", "plot report"),
         ("advice/advisor.py", ""),
-        ("data/shipped/README.md", ""),
+        ("datasets/shipped/README.md", ""),
     ],
 )
 def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
@@ -41,7 +40,7 @@ def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
 def test_the_theory_on_images_is_free_of_the_simulation_and_of_the_table_reader(stage):
     simulation = [f"numerics/{name}.py" for name in ("simulation", "scores", "gram")]
     assert set(simulation) <= set(code_of("simulate")["files"])
-    others = (*simulation, "data/tables/", "data/table_pool.py", "data/coding.py")
+    others = (*simulation, "data/tables/", "datasets/pools.py", "tables/columns.py")
     assert [file for file in code_of(stage)["files"] if file.startswith(others)] == []
 
 
@@ -52,7 +51,7 @@ def test_a_job_loads_no_code_outside_the_digests_and_no_slow_library(stage):
     printed = run([sys.executable, "-c", f"{lines}\n{show}"], cwd=SCRIPTS)
     loaded = dict(line.split(" ", 1) for line in printed.splitlines())
     ours = {Path(file) for name, file in loaded.items() if name.startswith("rffcurves")}
-    files = [*code_of(stage)["files"], *code_of("fetch")["files"], "data/table_pool.py"]
+    files = [*code_of(stage)["files"], *code_of("fetch")["files"], "datasets/pools.py"]
     assert ours and ours <= {PACKAGE / file for file in files}
     slow = {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "numpy.f2py.rules"}
     assert not loaded.keys() & slow

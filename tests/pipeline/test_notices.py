@@ -2,8 +2,8 @@ import pytest
 
 from rffcurves.config.load import load_config
 from rffcurves.pipeline.graph import Graph
-from rffcurves.pipeline.notices import notices
-from rffcurves.report.audit.shipped import SHIPPED
+from rffcurves.pipeline.planning import notices
+from rffcurves.report.findings import SHIPPED
 from runner import SMALL
 
 BOTH = {"experiments": {"a": SMALL, "b": SMALL}}

@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments import build, define, steps
+from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
-from rffcurves.core.errors import InputError
 from rffcurves.pipeline.draw import draw
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.points import matched_points
-from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.replication import point_outcomes
+from rffcurves.report.findings import audit
+from rffcurves.report.replication import point_outcomes
 from runner import SMALL
 
 HEADER = "n_frequencies,penalty,quantity,source,value\n"

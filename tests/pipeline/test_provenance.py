@@ -1,4 +1,4 @@
-from rffcurves.pipeline.provenance import provenance
+from rffcurves.pipeline.aggregate import provenance
 
 
 def warnings_of(*texts):

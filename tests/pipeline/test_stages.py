@@ -9,12 +9,11 @@ import pytest
 from examples import assert_close
 from experiments import build, define, steps
 from rffcurves import kernel_curves, simulated_curves, theory_curves
+from rffcurves.base.arrays import pooled_sem
+from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
-from rffcurves.core.errors import InputError
-from rffcurves.inputs.draws import draw_samples
-from rffcurves.numerics.averages import pooled_sem
-from rffcurves.pipeline.combine import combine
-from rffcurves.pipeline.tables import variance_by_run
+from rffcurves.experiments.draws import draw_samples
+from rffcurves.pipeline.aggregate import combine, variance_by_run
 from rffcurves.store.pools import read_pool
 from runner import SMALL
 

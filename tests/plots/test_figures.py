@@ -18,9 +18,9 @@ from drawings import drawn, legend, line, markers, marks
 from experiments import build, define
 from rffcurves import load_images, theory_curves
 from rffcurves.config.load import load_config
-from rffcurves.core.schema.setups import Curves
+from rffcurves.experiments.setups import Curves
 from rffcurves.plots.figure import save_figure
-from rffcurves.plots.landmarks import landmarks
+from rffcurves.plots.scales import landmarks
 from rffcurves.plots.style import print_style
 from runner import SMALL
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose
 from drawings import drawn, legend, line, markers
 from experiments import build, define
 from rffcurves import plot_curves, simulated_curves
-from rffcurves.core.describe import assignment
-from rffcurves.pipeline.tables import at_best_penalty
+from rffcurves.experiments.describe import assignment
+from rffcurves.pipeline.aggregate import at_best_penalty
 from runner import SMALL
 
 BEST = {"x": "n_frequencies", "y": "test_mse", "best": "penalty"}

@@ -12,7 +12,7 @@ import yaml
 import rffcurves
 from examples import gaussian
 from rffcurves.config.load import load_config
-from rffcurves.report.audit.shipped import SHIPPED
+from rffcurves.report.findings import SHIPPED
 from runner import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

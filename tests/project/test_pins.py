@@ -46,7 +46,7 @@ def test_the_citation_has_this_version():
 def test_the_metadata_is_fit_for_pypi():
     metadata = ProjectMetadata(str(ROOT), PluginManager()).core
     assert "CC-BY-SA-3.0" in metadata.license_expression
-    assert "src/rffcurves/data/shipped/README.md" in metadata.license_files
+    assert "src/rffcurves/datasets/shipped/README.md" in metadata.license_files
     assert "# rffcurves" in metadata.readme and not re.search(
         r"\]\((?!https://|#)", metadata.readme
     )

@@ -20,7 +20,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import InconsistentVersionWarning
 
 import rffcurves
-from rffcurves.core.schema.records import settings_of
+from rffcurves.experiments.setups import settings_of
 from rffcurves.store.results import read_result
 from runner import snakemake
 

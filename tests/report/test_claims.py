@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from made_up import EXPERIMENTS, made_up, result_of
-from rffcurves.report.audit import claims
-from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.intervals import Position
+from rffcurves.report import claims
+from rffcurves.report.findings import audit
+from rffcurves.report.intervals import Position
 
 
 def failing(result, check):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rffcurves.report.audit.intervals import Interval, MeanCurve, Position, spread_of_mean
+from rffcurves.report.intervals import Interval, MeanCurve, Position, spread_of_mean
 
 
 def test_one_point_gets_students_interval():

@@ -10,11 +10,10 @@ import pytest
 from experiments import build, define
 from made_up import made_up, near_published
 from rffcurves.config.load import load_config
-from rffcurves.report import docs
-from rffcurves.report.audit.findings import audit, read_findings
-from rffcurves.report.entries import Entry
-from rffcurves.report.page import write_report
-from rffcurves.report.remarks import inference
+from rffcurves.report import pages as docs
+from rffcurves.report.findings import audit, read_audit
+from rffcurves.report.pages import write_report
+from rffcurves.report.render import Entry, inference
 from rffcurves.store.results import write_table
 from runner import ROOT, SMALL
 
@@ -43,7 +42,7 @@ def stored_audit(results, folder):
     findings, paths = audit(results), (folder / "replication.csv", folder / "claims.csv")
     write_table(paths[0], findings.replication)
     write_table(paths[1], findings.claims)
-    return read_findings(*paths)
+    return read_audit(*paths)
 
 
 def report(results, folder, **options):

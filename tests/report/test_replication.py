@@ -10,8 +10,8 @@ from scipy import stats
 from experiments import build, define
 from made_up import made_up, near_published
 from rffcurves import load_images
-from rffcurves.report.audit.findings import audit
-from rffcurves.report.audit.replication import compare, least_deviation, point_outcomes
+from rffcurves.report.findings import audit
+from rffcurves.report.replication import compare, least_deviation, point_outcomes
 
 FIGURE_4, BELKIN = "fig04_double_descent", "belkin_simulated"
 

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
-from rffcurves.core.errors import InputError
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.job import job
-from rffcurves.pipeline.trigger import Guard
+from rffcurves.pipeline.planning import Guard
 from rffcurves.store import ownership
 from rffcurves.store.receipts import is_current, write_receipt
 from runner import SMALL, configure, jobs, outputs, snakemake

@@ -14,7 +14,7 @@ import pytest
 
 from examples import gaussian
 from mirror_server import serve_mirror
-from rffcurves.core.locations import PACKAGE
+from rffcurves.base.files import PACKAGE
 from runner import (
     ENVIRONMENT,
     ROOT,
@@ -96,7 +96,7 @@ def test_an_edit_of_the_code_reruns_what_it_affects(copy):
     ran, changed = edit("plots/style.py", "#0072B2", "#000080")
     assert ran == {"plot", "report", "all"}
     assert changed == {"figures/small.pdf", "figures/small.png", "results/report.html"}
-    ran, changed = edit("core/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
+    ran, changed = edit("base/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
     assert ran == {"theory", "simulate", "aggregate", "plot", *ENDING}
     assert "results/small/runs.csv" in changed
 
@@ -115,9 +115,9 @@ def test_edits_that_leave_the_theory_on_images_alone(copy):
             re.sub(r'(?m)^( *""")(?=\w)', r"\1Well. ", path.read_text("utf-8")), "utf-8"
         )
     assert after_adding("# A comment.\n", everything) == set()
-    reader = [*source.glob("data/tables/*.py"), source / "data/table_pool.py"]
+    reader = [*source.glob("data/tables/*.py"), source / "datasets/pools.py"]
     assert not after_adding("EDITED = 1\n", reader) & {"fetch", "prepare", "theory", "simulate"}
-    ran = after_adding("EDITED = 1\n", [source / "numerics/simulation.py"])
+    ran = after_adding("EDITED = 1\n", [source / "simulation/runs.py"])
     assert "simulate" in ran and not ran & {"fetch", "prepare", "theory"}
 
 
@@ -185,7 +185,7 @@ def test_every_source_gives_the_same_tables(source, built, full_data, tmp_path):
 @pytest.mark.slow
 def test_the_rule_that_rebuilds_the_extract(full_data, tmp_path):
     snakemake(configure(tmp_path, data_dir=str(full_data)), "extract")
-    shipped = sorted((PACKAGE / "data/shipped").glob("*.gz"))
+    shipped = sorted((PACKAGE / "datasets/shipped").glob("*.gz"))
     assert len(shipped) == 3
     for path in shipped:
         rebuilt = tmp_path / "resources/extract" / path.name

@@ -25,7 +25,7 @@ def write_inputs(folder, edited):
     configure(folder, {"own": OWN | keys}, seed=int("seed" in edited))
     rows = np.random.default_rng(int("data" in edited)).normal(size=(40, 4))
     pd.DataFrame(rows, columns=list("abcy")).to_csv(folder / "own.csv", index=False)
-    streams = folder / "src/rffcurves/core/streams.py"
+    streams = folder / "src/rffcurves/base/streams.py"
     old, new = ("DRAW = 2\n", "DRAW = 77\n")[:: 1 if "code" in edited else -1]
     streams.write_text(streams.read_text("utf-8").replace(old, new), "utf-8")
     assert new in streams.read_text("utf-8")

@@ -16,14 +16,14 @@ runpy.run_path(
 )
 
 from rffcurves.config.load import layers_of, load_config
-from rffcurves.core.errors import InputError
-from rffcurves.pipeline.defaults import set_defaults
+from rffcurves.base.errors import InputError
+from rffcurves.pipeline.planning import set_defaults
 from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, count_rows, images_path
 from rffcurves.pipeline.job import extend_path
-from rffcurves.pipeline.notices import notices
-from rffcurves.pipeline.trigger import TRIGGER, Guard, start_run
-from rffcurves.report.audit.shipped import SHIPPED, caption, category
+from rffcurves.pipeline.planning import notices
+from rffcurves.pipeline.planning import TRIGGER, Guard, start_run
+from rffcurves.report.findings import SHIPPED, caption, category
 from rffcurves.store.ownership import root_of
 
 

@@ -1,7 +1,7 @@
 import use_checkout
 
 from rffcurves.pipeline.job import job
-from rffcurves.report.audit.findings import audit
+from rffcurves.report.findings import audit
 from rffcurves.store.results import read_result, write_table
 
 with job(snakemake):

@@ -1,6 +1,6 @@
 import use_checkout
 
-from rffcurves.pipeline.combine import combine
+from rffcurves.pipeline.aggregate import combine
 from rffcurves.pipeline.job import job
 
 with job(snakemake):

@@ -1,6 +1,6 @@
 import use_checkout
 
-from rffcurves.data.extract import write_extract
+from rffcurves.datasets.images import write_extract
 from rffcurves.pipeline.job import job
 from rffcurves.store.pools import read_fetched
 

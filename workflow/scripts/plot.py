@@ -1,9 +1,9 @@
 import use_checkout
 
-from rffcurves.core.schema.experiment import Plot
+from rffcurves.experiments.experiment import Plot
 from rffcurves.pipeline.draw import draw
 from rffcurves.pipeline.job import job
-from rffcurves.report.audit.replication import point_outcomes
+from rffcurves.report.replication import point_outcomes
 from rffcurves.store.results import read_result
 
 with job(snakemake) as order:

@@ -1,7 +1,8 @@
 import defer_imports
 import use_checkout
 
-from rffcurves.pipeline.compute import run_job, simulate
+from rffcurves.pipeline import simulate
+from rffcurves.pipeline.compute import run_job
 from rffcurves.pipeline.job import job
 
 with job(snakemake) as order:

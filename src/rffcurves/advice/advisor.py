@@ -12,26 +12,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.advice import cautions, rivals
-from rffcurves.advice.by_search import by_search
-from rffcurves.advice.by_theory import THEORY_TOLERANCE, by_theory
-from rffcurves.advice.evidence import Evidence, Tuned
-from rffcurves.advice.holdout import Validation
-from rffcurves.advice.limit import ALPHAS
-from rffcurves.advice.recipe import lines_to_paste
+from rffcurves.advice import choice as cautions
+from rffcurves.advice import rivals
+from rffcurves.advice.choice import THEORY_TOLERANCE, by_search, by_theory
+from rffcurves.advice.findings import Errors, ModelName
+from rffcurves.advice.holdout import Validation, lines_to_paste
 from rffcurves.advice.result import Advice
+from rffcurves.advice.rivals import ALPHAS, Evidence, Tuned, verdict
 from rffcurves.advice.user_data import UserData, from_arrays, from_file
-from rffcurves.advice.verdict import verdict
-from rffcurves.core.errors import InputError
-from rffcurves.core.findings import Errors, ModelName
-from rffcurves.core.schema.model import Gamma
-from rffcurves.core.schema.reading import Reading, flag
+from rffcurves.base.budget import Progress, portion, silent
+from rffcurves.base.errors import InputError
+from rffcurves.estimators.search import SEARCH_TOLERANCE
+from rffcurves.estimators.trials import Losses, standard_error
 from rffcurves.library import arguments
-from rffcurves.library.progress import progress_bar
-from rffcurves.numerics.budget import Progress, portion, silent
-from rffcurves.numerics.samples import scale_gamma
-from rffcurves.selection.losses import Losses, standard_error
-from rffcurves.selection.search import SEARCH_TOLERANCE
+from rffcurves.library.arguments import progress_bar
+from rffcurves.maps.model import Gamma, scale_gamma
+from rffcurves.tables.options import Reading, flag
 
 THEORY_ROWS = 2000
 """The theory's work grows with the cube of the rows, so a longer table goes to the search."""

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rffcurves.advice.wording import describe
-from rffcurves.core.errors import InputError
-from rffcurves.core.findings import Findings, ModelName
-from rffcurves.core.locations import user_path
-from rffcurves.core.migrations import advice_state
+from rffcurves.advice.findings import Findings, ModelName, describe
+from rffcurves.base.errors import InputError
+from rffcurves.base.files import user_path
+from rffcurves.migrations import advice_state
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -77,7 +76,7 @@ class Advice(Findings):
         """
         from sklearn.pipeline import make_pipeline  # scikit-learn is slow to import.
 
-        from rffcurves.advice.recipe import Recipe, preparation, to_float64
+        from rffcurves.advice.holdout import Recipe, preparation, to_float64
 
         if model not in self.comparison:
             raise InputError(f"model must be one of {list(self.comparison)}, not {model!r}.")
@@ -99,7 +98,7 @@ class Advice(Findings):
         path : str or Path
             The file to write. Its suffix chooses the format. Only a picture is ever replaced.
         """
-        from rffcurves.plots.advice import advice_diagram  # Matplotlib is slow to import.
+        from rffcurves.advice.diagram import advice_diagram  # Matplotlib is slow to import.
         from rffcurves.plots.style import print_style, save
 
         with print_style():

@@ -1,24 +1,62 @@
-"""The alternatives to random features, on the same folds, each at its own best setting.
-
-They give the errors of the models in `recipe`. Those that are tried at several α are written out
-here, in order to form their matrices only once.
-"""
+"""The alternatives to random features, and which model to recommend."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import cho_solve
 from sklearn.metrics.pairwise import rbf_kernel
 
-from rffcurves.advice.evidence import Tuned
-from rffcurves.advice.holdout import Holdout, Validation
-from rffcurves.advice.recipe import Recipe
-from rffcurves.core.blocks import chunks
-from rffcurves.core.targets import Array
-from rffcurves.numerics.linalg import add_gram, shifted_cholesky, solve_triangle
-from rffcurves.selection.losses import Losses
-from rffcurves.selection.trials import alpha_at, step_above
+from rffcurves.advice.findings import ModelName
+from rffcurves.advice.holdout import Holdout, Recipe, Validation
+from rffcurves.base.arrays import Array, chunks
+from rffcurves.base.budget import Progress
+from rffcurves.base.linalg import add_gram, shifted_cholesky, solve_triangle
+from rffcurves.estimators.trials import Losses, alpha_at, standard_error, step_above
+from rffcurves.theory.kernel_limit import KernelRidge
+
+# What the theory or the search has found, with errors in the units of `UserData.targets`.
+
+
+class Tuned(NamedTuple):
+    """A model at the best value of its one setting, which is α unless said."""
+
+    setting: float
+    losses: Losses
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """Fields that `Advice` has too mean the same as there."""
+
+    method: str
+    n_components: int
+    alpha: float
+    gamma: float
+    tolerance: float
+    within_tolerance: bool
+    predicted_mse: float
+    real: Losses
+    """The errors of real fits at those settings."""
+    plane: pd.DataFrame
+    warnings: list[str]
+    avoid: tuple[int, int | None] | None = None
+    exact: Tuned | None = None
+    """Exact kernel ridge regression on all the training rows, if that was computed."""
+    is_doubtful: bool = False
+    """Whether the search may find much better settings."""
+    is_far_off: bool = False
+    """Whether real fits have refuted the prediction, so that none of this may be used."""
+
+
+# The alternatives to random features, on the same folds, each at its own best setting.
+#
+# They give the errors of the models in `recipe`. Those that are tried at several α are written out
+# here, in order to form their matrices only once.
+
 
 SMALLEST_ALPHA = 1e-12
 EXACT_ROWS = 4000
@@ -165,3 +203,82 @@ def _solve(gram: Array, alpha: float, targets: Array) -> Array:
 def _factor(gram: Array, shift: float) -> Array:
     factor = shifted_cholesky(gram, shift)
     return _factor(gram, 10 * shift) if factor is None else factor
+
+
+# The error that infinitely many features reach, which is that of exact kernel ridge regression.
+
+
+# The alphas have two digits, so that the printed value is the very one that was evaluated. The
+# least is large enough to invert the kernel of one or two columns, which is numerically singular.
+ALPHAS = np.array([float(f"{alpha:.2g}") for alpha in np.logspace(-6, 4, 101)])
+GAMMA_FACTORS = (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
+"""Each of these, divided by the number of columns that vary, is a gamma to try."""
+
+
+def gammas_to_try(validation: Validation) -> list[float]:
+    varying = np.count_nonzero(np.ptp(validation.holdouts[0].X, axis=0))
+    return [float(f"{factor / varying:.2g}") for factor in GAMMA_FACTORS]
+
+
+def best_limit(
+    validation: Validation, gammas: list[float], progress: Progress
+) -> tuple[float, Tuned]:
+    """Return the best of the rising `gammas`, with its best α. Two worse ones end the search."""
+    found: dict[float, Tuned] = {}
+    for gamma in gammas:
+        losses = validation.losses(_outputs(each, gamma) for each in validation.holdouts)
+        at = int(losses.squared.mean(axis=1).argmin())
+        found[gamma] = Tuned(float(ALPHAS[at]), losses.at(at))
+        progress(1 / len(gammas))
+        errors = [each.losses.mse for each in found.values()]
+        if validation.guessing.is_beaten_by(min(errors)) and np.argmin(errors) < len(errors) - 2:
+            break
+    progress(1 - len(found) / len(gammas))
+    return min(found.items(), key=lambda pair: pair[1].losses.mse)
+
+
+def _outputs(holdout: Holdout, gamma: float) -> Array:
+    """Return the validation outputs, as alphas × rows × outputs."""
+    ridge = KernelRidge.fit(kernel(holdout.X, holdout.X, gamma), holdout.Y)
+    cross = kernel(holdout.X_held, holdout.X, gamma)
+    return np.asarray((ridge.duals(ALPHAS) @ (cross @ ridge.vectors).T).swapaxes(1, 2))
+
+
+# Which model to recommend, from the errors of all of them on the same rows.
+
+
+CLEAR = 2
+"""A gain is clear if it is this many standard errors of the difference, taken row by row."""
+
+
+def verdict(
+    losses: dict[ModelName, Losses], validation: Validation, tolerance: float
+) -> tuple[ModelName, Literal["mse", "error_rate"]]:
+    """Return the model to use, and the measure that decided.
+
+    Random features stand unless another model is better, clearly and by more than `tolerance`.
+    Classes go by the error rate, unless no model clearly lowers it: a rare class can be ranked long
+    before it can be predicted.
+    """
+
+    def is_clear(better: Array, worse: Array) -> bool:
+        gain = worse - better
+        return bool(gain.mean() > CLEAR * standard_error(gain, validation.groups))
+
+    wrong = {name: each.wrong for name, each in losses.items() if each.wrong is not None}
+    by_rate = any(is_clear(rows, wrong["guessing"]) for rows in wrong.values())
+    rows = wrong if by_rate else {name: each.squared for name, each in losses.items()}
+    error = {name: float(values.mean()) for name, values in rows.items()}
+    useful = [name for name in rows if validation.guessing.is_beaten_by(losses[name].mse)]
+    ranked = sorted(useful, key=error.__getitem__)
+    chosen: ModelName = ranked[0] if ranked else "guessing"
+    if "random_features" in useful:
+        allowed = validation.guessing._replace(error=error["guessing"]).allowed
+        better = (
+            name
+            for name in ranked
+            if is_clear(rows[name], rows["random_features"])
+            and allowed(error[name], tolerance) < error["random_features"]
+        )
+        chosen = next(better, "random_features")
+    return chosen, "error_rate" if by_rate else "mse"

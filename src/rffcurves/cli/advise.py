@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from rffcurves.advice.findings import about_known_values
 from rffcurves.advice.result import Advice, diagram_path
-from rffcurves.advice.wording import about_known_values
-from rffcurves.core.errors import InputError
-from rffcurves.core.system.atomic import atomic_write
+from rffcurves.base.errors import InputError
+from rffcurves.base.files import atomic_write
 
 
 def main(argv: list[str]) -> int:
@@ -39,7 +39,7 @@ def main(argv: list[str]) -> int:
 
 def _save_under_free_name(advice: Advice, stem: str) -> Path:
     """Save the diagram without replacing any file. If an identical one is there, use its name."""
-    from rffcurves.plots.advice import advice_diagram
+    from rffcurves.advice.diagram import advice_diagram
     from rffcurves.plots.style import png_bytes, print_style
 
     with print_style():

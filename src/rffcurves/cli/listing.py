@@ -3,13 +3,13 @@
 import argparse
 import sys
 
+from rffcurves.base.errors import InputError
 from rffcurves.config.load import Config, layers_of, load_config
-from rffcurves.core.describe import summary
-from rffcurves.core.errors import InputError
-from rffcurves.core.schema.data import Images
-from rffcurves.core.schema.setups import data_of
+from rffcurves.datasets.sources import Images
+from rffcurves.experiments.describe import summary
+from rffcurves.experiments.setups import data_of
 from rffcurves.pipeline.graph import Graph
-from rffcurves.report.audit.shipped import as_shipped
+from rffcurves.report.findings import as_shipped
 
 START_SECONDS, FIGURE_SECONDS = 0.6, 2.5
 """What each job takes to start, and each experiment to be aggregated and drawn."""

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from rffcurves.core.errors import InputError
+from rffcurves.base.errors import InputError
 
 MOST_BYTES = 2_000_000
 MOST_VALUES = 500_000
@@ -46,7 +46,7 @@ _TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", _NULL, ["~", "n", "N
 _TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
 
 
-def read_file(path: str | Path) -> dict[str, Any]:
+def read_yaml(path: str | Path) -> dict[str, Any]:
     try:
         with Path(path).open("rb") as file:
             content = file.read(MOST_BYTES + 1)

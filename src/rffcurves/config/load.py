@@ -1,39 +1,203 @@
-"""The whole config: the shipped defaults, the user's overrides, and what to build.
-
-Snakemake's own merge would put a user's `ratio` beside a default `n_frequencies`, and mix two
-ranges into one. So each file and each `--config` word is a layer of its own, merged here.
-"""
+"""The whole config: the shipped defaults, the user's overrides, and what to build."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
-from rffcurves.config import sweeps
+from rffcurves.base.errors import ConfigError, InputError, suggest
+from rffcurves.base.files import WORKFLOW
+from rffcurves.base.grid import GRID_COLUMNS, QUANTITIES
+from rffcurves.base.keys import BadValue, Choice, Key, ListOf, Whole, invalid, own_keys, text
+from rffcurves.config import definitions as sweeps
+from rffcurves.config.checks import complete_setup, dataset_name
 from rffcurves.config.definitions import (
+    AVERAGING,
     Definition,
     Mistakes,
+    Tentative,
+    build_on,
     experiment_readers,
+    inherit,
     mapping,
     read_keys,
     without_nulls,
 )
-from rffcurves.config.documents import read_file, read_words
-from rffcurves.config.experiments import experiments_of
-from rffcurves.config.images import dataset_name
-from rffcurves.config.inheritance import build_on, inherit
-from rffcurves.config.published import Original, RowCounter, read_published
-from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.schema.data import File, Images, Portion
-from rffcurves.core.schema.experiment import Experiment
-from rffcurves.core.schema.keys import Key, own_keys
-from rffcurves.core.schema.setups import data_of
-from rffcurves.core.schema.values import BadValue, Choice, ListOf, Whole, invalid, text
+from rffcurves.config.documents import read_words, read_yaml
+from rffcurves.config.plot import complete_plot
+from rffcurves.datasets.catalogue import DATASETS
+from rffcurves.datasets.sources import File, Images, Portion
+from rffcurves.experiments.experiment import Experiment, Member, Plot, Published, swept_cell
+from rffcurves.experiments.setups import Curves, Setup, data_of, settings_of
+
+# From one complete definition to its experiments. A sweep that is not joined gives several.
+
+
+def experiments_of(
+    name: str, definition: Definition, seed: int, mistakes: Mistakes
+) -> Iterator[Experiment]:
+    if sweeps.is_joined(definition):
+        yield _experiment(name, *sweeps.joined(definition), seed, mistakes)
+        return
+    for member_name, member in sweeps.separate(name, definition):
+        try:
+            yield _experiment(member_name, [], [member], seed, mistakes)
+        except ConfigError as error:
+            mistakes.add(f"experiments.{member_name}.{error}")
+            return
+
+
+def _experiment(
+    name: str, swept: list[str], definitions: list[Definition], seed: int, mistakes: Mistakes
+) -> Experiment:
+    definitions = [without_nulls(definition) for definition in definitions]
+    first = definitions[0]
+    keys = without_nulls(first.get("plot", {}))
+    wants_classes = any(QUANTITIES[quantity].needs_classes for quantity in keys.get("y", ()))
+    largest_n = max(max(each["n_train"]) for each in definitions) if "n_train" in swept else None
+    members = []
+    for definition in definitions:
+        if wants_classes and "target" in definition:
+            definition.setdefault("task", "classification")
+        mistakes.count(len(definition.get("ratio") or definition.get("n_frequencies") or ()))
+        setup = complete_setup(definition, seed, largest_n)
+        settings = settings_of(setup) if swept else {}
+        cells = {key: swept_cell(key, settings.get(key, definition[key])) for key in swept}
+        members.append(Member(setup, cells))
+    if len({tuple(member.swept.values()) for member in members}) < len(members):
+        raise ConfigError("sweep", "two of its values mean the same here. Remove one.")
+    has_grid = isinstance(members[0].setup, Curves)
+    plot = complete_plot(keys, members, first.get("ratio", ())) if has_grid else Plot()
+    return Experiment(name, tuple(members), plot, first.get("points_per_job"))
+
+
+# The key `published`, which ties a paper's points to a figure as it was defined.
+#
+# They apply only while the experiment measures what it did where the key was given. An experiment
+# that extends it, or that a later file changes, is an experiment of its own and has no points.
+
+
+DRAWS_TO_JUDGE = 30
+"""The default `data_draws` beside published points. Three leave nearly every verdict undecided."""
+NOT_MEASURED = (*AVERAGING, "dense", "accuracy", "check")
+"""An override of these keeps the points, as does one of `plot`."""
+RowCounter = Callable[[File], tuple[int, int]]
+"""Counts the rows of a user's training file and test file, which this package cannot read."""
+
+
+def read_published(written: object, where: str, mistakes: Mistakes) -> Published:
+    """Read the short form, which is a path, or the long one."""
+    if not isinstance(written, Mapping):
+        return Published(points=text(written))
+    if "protocol" in written:
+        raise BadValue(
+            "is no longer a key. Move its keys up into the experiment, beside n_train, and delete "
+            "it. CHANGELOG.md has an example.",
+            "protocol",
+        )
+    readers = {name: each.key.read for name, each in own_keys(Published).items()}
+    keys = without_nulls(read_keys(written, readers, where, mistakes))
+    if "points" not in keys:
+        raise BadValue("is missing. Give the path of a CSV file.", "points")
+    return Published(**keys)
+
+
+@dataclass(frozen=True)
+class Original:
+    """An experiment as one layer of the config left it, and the points that it had there."""
+
+    name: str
+    published: Published | None
+    definitions: Mapping[str, Definition]
+    """All the definitions up to that layer, since the experiment may extend any of them."""
+
+    def is_measured_by(self, definition: Definition) -> bool:
+        """Whether `definition` differs from ours in no more than its precision and its figure."""
+        if definition == self._definition:
+            return True
+        # A definition that was incomplete then measured nothing that could have changed since.
+        ours = self._measured(self._definition)
+        return not ours or [e.members for e in ours] == [
+            e.members for e in self._measured(definition)
+        ]
+
+    def with_points(
+        self, definition: Definition, seed: int, count_rows: RowCounter | None, mistakes: Mistakes
+    ) -> list[Experiment]:
+        """Return the experiments of `definition`, with the points and enough draws for them."""
+        assert self.published
+        found = list(experiments_of(self.name, definition, seed, mistakes))
+        setups = [setup for each in found for setup in each.setups]
+        if not definition.get("data_draws") and any(_is_redrawn(s, count_rows) for s in setups):
+            more = definition | {"data_draws": Tentative(DRAWS_TO_JUDGE)}
+            found = list(experiments_of(self.name, more, seed, mistakes))
+        if not found:
+            return found
+        # The series are those of the original figure, so that another `plot` keeps the verdicts.
+        before = self._definition
+        drawn = self._measured(before) if before.get("plot") != definition.get("plot") else []
+        return [replace(found[0], published=_in_series(self.published, drawn or found))]
+
+    @cached_property
+    def _definition(self) -> Definition:
+        try:
+            return inherit(self.name, self.definitions, {})
+        except ConfigError:
+            return {}
+
+    def _measured(self, definition: Definition) -> list[Experiment]:
+        kept = {key: value for key, value in definition.items() if key not in NOT_MEASURED}
+        try:
+            return list(experiments_of(self.name, kept, 0, Mistakes()))
+        except InputError:
+            return []
+
+
+def _is_redrawn(setup: Setup, count_rows: RowCounter | None) -> bool:
+    """Whether the setup's data draws differ. Without a counter, a file's are taken to."""
+    if not isinstance(setup, Curves):
+        return False
+    data = setup.data
+    if isinstance(data, Images) and len(data.portions) == 2:
+        train, test = (sum(data.counts(portion)) for portion in data.portions)
+        return not setup.has_fixed_rows((train, test))
+    if isinstance(data, File) and data.test_dataset and count_rows:
+        with suppress(InputError):  # If the experiment is built, the file's fault is named then.
+            return not setup.has_fixed_rows(count_rows(data))
+    return True
+
+
+def _in_series(published: Published, experiments: list[Experiment]) -> Published:
+    """Check that the points can be laid over this figure, and say how they split into series."""
+    experiment, *others = experiments
+    plot, swept = experiment.plot, experiment.members[0].swept
+    if not isinstance(experiment.setups[0], Curves):
+        raise ConfigError("published", "applies to experiments of kind curves only. Remove it.")
+    if others:
+        raise ConfigError(
+            "published",
+            "needs one figure, but the sweep makes several. Name the swept key in plot.x, "
+            "plot.lines or plot.panels.",
+        )
+    if plot.x in AVERAGING:
+        raise ConfigError("published", f"cannot be judged along {plot.x}. Use another plot.x.")
+    if published.ranks and published.ranks not in swept:
+        raise ConfigError("published.ranks", f"{published.ranks!r} is not swept. Add it to sweep.")
+    series = (*plot.panels, *filter(None, [plot.lines]))
+    chosen = tuple(key for key in published.where if key in GRID_COLUMNS and key != plot.x)
+    series = series or chosen or ("quantity",)
+    return replace(published, series=series, ratios=plot.ratios, best=bool(plot.best))
+
+
+# The whole config: the shipped defaults, the user's overrides, and what to build.
+#
+# Snakemake's own merge would put a user's `ratio` beside a default `n_frequencies`, and mix two
+# ranges into one. So each file and each `--config` word is a layer of its own, merged here.
+
 
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,149}")
@@ -96,7 +260,7 @@ class Config:
 
 def layers_of(files: Sequence[str | Path], words: Sequence[str]) -> list[dict[str, Any]]:
     """Return the user's overrides, from the values of `--configfile` and `--config`."""
-    return [*map(read_file, files), *read_words(words)]
+    return [*map(read_yaml, files), *read_words(words)]
 
 
 def load_config(
@@ -109,7 +273,7 @@ def load_config(
     readers = {name: each.key.read for name, each in own_keys(Config).items()}
     top: Definition = {}
     written = _Written(count_rows)
-    for layer in (read_file(defaults), *layers):
+    for layer in (read_yaml(defaults), *layers):
         keys = read_keys(layer, readers, "", mistakes)
         written.add(keys.pop("experiments", None) or {}, mistakes)
         if "build" in keys and not keys["build"]:

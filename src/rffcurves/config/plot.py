@@ -4,14 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from rffcurves.base.errors import ConfigError, suggest
+from rffcurves.base.grid import (
+    AXES,
+    GRID_COLUMNS,
+    QUANTITIES,
+    SIMULATION,
+    THEORY,
+    Axis,
+    longest_axis,
+    suitable_scale,
+)
 from rffcurves.config.definitions import READERS, Definition
-from rffcurves.core.errors import ConfigError, suggest
-from rffcurves.core.schema.axes import longest_axis, suitable_scale
-from rffcurves.core.schema.data import File, Gaussian
-from rffcurves.core.schema.experiment import MOST_LINES, MOST_PANELS, Member, Plot
-from rffcurves.core.schema.grid import AXES, GRID_COLUMNS, Axis
-from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, THEORY
-from rffcurves.core.schema.setups import Curves
+from rffcurves.datasets.sources import File, Gaussian
+from rffcurves.experiments.experiment import MOST_LINES, MOST_PANELS, Member, Plot
+from rffcurves.experiments.setups import Curves
 
 Values = Mapping[str, Sequence[Any]]
 """The values of each axis of the grid and of each swept key. N/n counts as n_frequencies."""

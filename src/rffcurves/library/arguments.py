@@ -1,24 +1,27 @@
-"""Checks of the library's arguments. Every message names the argument at fault."""
+"""What the public functions share: the checks of their arguments, and a progress bar."""
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
 
-from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.labels import are_labels, code_labels
-from rffcurves.core.maps import MAPS
-from rffcurves.core.maps.fourier import KERNELS
-from rffcurves.core.maps.own_function import OwnFunction
-from rffcurves.core.schema.grid import Grid
-from rffcurves.core.schema.keys import own_keys
-from rffcurves.core.schema.model import METHODS, Model, Solver
-from rffcurves.core.schema.values import LARGEST, SMALLEST, BadValue, tidy
-from rffcurves.core.targets import Targets
-from rffcurves.numerics.samples import Array, Samples, TestSets
+from rffcurves.base.arrays import Array, Targets
+from rffcurves.base.budget import Progress
+from rffcurves.base.errors import InputError, suggest
+from rffcurves.base.grid import Grid
+from rffcurves.base.keys import LARGEST, SMALLEST, BadValue, own_keys, tidy
+from rffcurves.maps.fourier import KERNELS
+from rffcurves.maps.model import MAPS, METHODS, Model, Samples, Solver, TestSets
+from rffcurves.maps.own import OwnFunction
+from rffcurves.tables.labels import are_labels, code_labels
+
+# Checks of the library's arguments. Every message names the argument at fault.
+
 
 MANY_CLASSES = 100
 """A target with more labels than this, and under two rows to each, is refused as a mistake."""
@@ -237,3 +240,22 @@ def solver(method: object, tolerance: object) -> Solver:
 def _require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name}={value!r} is unknown. {suggest(value, choices)}")
+
+
+# The progress bar of the library's functions.
+
+
+@contextmanager
+def progress_bar(
+    label: str, *, shown: bool, total: int = 1, fleeting: bool = False
+) -> Iterator[Progress]:
+    """Yield a function that advances a bar, which is full once it has been given `total`.
+
+    A `fleeting` bar does not forecast the time that is left, and is erased when it ends.
+    """
+    layout = "{l_bar}{bar}| {elapsed}" + ("" if fleeting else "<{remaining}")
+    with tqdm(
+        desc=label, total=total, disable=not shown, bar_format=layout, leave=not fleeting
+    ) as bar:
+        # Rounding must not carry the sum of the shares past the total.
+        yield lambda share: bar.update(min(share, total - bar.n))

@@ -15,25 +15,32 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.core.costs import Workload
-from rffcurves.core.costs.simulation import RunCost, joint_kernel_bytes
-from rffcurves.core.errors import AccuracyWarning, InputError
-from rffcurves.core.maps import Function, KernelFunction
-from rffcurves.core.schema.grid import Grid
-from rffcurves.core.schema.model import Gamma, Model, Solver
-from rffcurves.core.schema.quantities import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY
-from rffcurves.core.schema.setups import Curves
-from rffcurves.core.system.memory import require_memory
-from rffcurves.inputs.budget import budget_at_hand
+from rffcurves.base.arrays import Array
+from rffcurves.base.errors import AccuracyWarning, InputError
+from rffcurves.base.grid import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY, Grid
+from rffcurves.base.machine import budget_at_hand, require_memory
+from rffcurves.experiments.setups import Curves
 from rffcurves.library import arguments
-from rffcurves.library.progress import progress_bar
-from rffcurves.numerics.cautions import cautions, far_off
-from rffcurves.numerics.kernels import as_linear
-from rffcurves.numerics.prediction import predict, require_room
-from rffcurves.numerics.samples import Array, Columns, Samples, resolved, stack, with_gap
-from rffcurves.numerics.simulation import simulate
-from rffcurves.numerics.theory.solve import corrected_matrix, output_moments
-from rffcurves.numerics.validity import check_theory
+from rffcurves.library.arguments import progress_bar
+from rffcurves.maps.model import (
+    Columns,
+    Function,
+    Gamma,
+    KernelFunction,
+    Model,
+    Samples,
+    Solver,
+    resolved,
+    stack,
+    with_gap,
+)
+from rffcurves.prediction import predict, require_prediction_fits
+from rffcurves.simulation.cost import RunCost, joint_kernel_bytes
+from rffcurves.simulation.runs import simulate
+from rffcurves.theory.check import cautions, check_theory, far_off
+from rffcurves.theory.cost import Workload
+from rffcurves.theory.problem import as_linear
+from rffcurves.theory.solve import corrected_matrix, output_moments
 
 ROW_BYTES = 200
 """The bytes that one row of the returned table takes while the table is put together."""
@@ -376,7 +383,7 @@ def _predicted(
     """Return the table of the theory or of the kernel limit, whichever `source` names."""
     seed = arguments.integer("seed", seed, 0)
     work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
-    require_room(work, solver.method, [source], budget)
+    require_prediction_fits(work, solver.method, [source], budget)
     model = samples.resolve(model)
     shares = _checked(samples, model, grid) if check else None
     _warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=2)

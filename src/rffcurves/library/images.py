@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from rffcurves.config.checks import complete_setup
+from rffcurves.base.arrays import Array
+from rffcurves.base.errors import InputError, suggest
+from rffcurves.config.checks import complete_setup, dataset_name
 from rffcurves.config.definitions import READERS, Mistakes, read_keys, without_nulls
-from rffcurves.config.images import dataset_name
-from rffcurves.core.catalogue import DATASETS
-from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.schema.data import Images
-from rffcurves.core.schema.setups import Curves
-from rffcurves.core.targets import Array
-from rffcurves.data.images import read_images
-from rffcurves.data.pools import image_pool
-from rffcurves.inputs.draws import draw_samples
+from rffcurves.datasets.catalogue import DATASETS
+from rffcurves.datasets.images import read_images
+from rffcurves.datasets.pools import image_pool
+from rffcurves.datasets.sources import Images
+from rffcurves.experiments.draws import draw_samples
+from rffcurves.experiments.setups import Curves
 from rffcurves.library import arguments
 
 

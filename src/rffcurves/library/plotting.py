@@ -12,19 +12,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from rffcurves.core.describe import KEYS
-from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.maps.own_kernel import OwnKernel
-from rffcurves.core.schema.axes import longest_axis, suitable_scale
-from rffcurves.core.schema.experiment import MOST_LINES, Plot
-from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
-from rffcurves.core.schema.setups import Curves
-from rffcurves.numerics.averages import pooled_sem
+from rffcurves.base.arrays import pooled_sem
+from rffcurves.base.errors import InputError, suggest
+from rffcurves.base.grid import SIMULATION, SOURCES, THEORY, longest_axis, suitable_scale
+from rffcurves.experiments.describe import KEYS
+from rffcurves.experiments.experiment import MOST_LINES, Plot
+from rffcurves.experiments.setups import Curves
+from rffcurves.maps.own import OwnKernel
+from rffcurves.plots.lines import rows_to_draw
 from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
-from rffcurves.plots.rows import rows_to_draw
 from rffcurves.plots.scales import rounding_floor
-from rffcurves.plots.style import GREY
-from rffcurves.plots.text import font_families, literal
+from rffcurves.plots.style import GREY, font_families, literal
 from rffcurves.store.results import read_result
 
 TableOrPath = pd.DataFrame | str | os.PathLike[str]

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.core.costs.studies import spectrum_bytes
-from rffcurves.core.errors import AccuracyWarning, InputError
-from rffcurves.core.maps import Function, KernelFunction
-from rffcurves.core.schema.model import Gamma, Model
-from rffcurves.core.system.memory import require_memory
+from rffcurves.base.arrays import Array
+from rffcurves.base.errors import AccuracyWarning, InputError
+from rffcurves.base.machine import require_memory
 from rffcurves.library import arguments
-from rffcurves.numerics.kernels import as_linear
-from rffcurves.numerics.samples import Array, Samples, resolved
-from rffcurves.numerics.spectrum import TOO_FAR, doubts, gram_eigenvalues, kernel_spectrum
+from rffcurves.maps.model import Function, Gamma, KernelFunction, Model, Samples, resolved
+from rffcurves.studies.cost import spectrum_bytes
+from rffcurves.studies.spectrum import TOO_FAR, doubts, gram_eigenvalues, kernel_spectrum
+from rffcurves.theory.problem import as_linear
 
 MOST_FREQUENCIES = 1e9
 """With more, the density's bumps are too narrow for floating point."""

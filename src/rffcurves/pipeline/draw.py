@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rffcurves.core.schema.experiment import Plot
+from rffcurves.experiments.experiment import Plot
 from rffcurves.papers import paper_of
 from rffcurves.plots.figure import draw_figure, save_figure
 from rffcurves.plots.panel import BEST

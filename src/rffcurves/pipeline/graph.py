@@ -15,18 +15,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rffcurves.base.errors import ConfigError, InputError
+from rffcurves.base.grid import SIMULATION
 from rffcurves.config.load import Config
-from rffcurves.core.catalogue import EXTRACTS, PIXELS
-from rffcurves.core.errors import ConfigError, InputError
-from rffcurves.core.schema.data import Data, File, Gaussian, Images
-from rffcurves.core.schema.experiment import Experiment
-from rffcurves.core.schema.quantities import SIMULATION
-from rffcurves.core.schema.records import digest, record_of, settings_of
-from rffcurves.core.schema.setups import Curves, MarchenkoPastur, Resolvent, Setup, data_of
-from rffcurves.pipeline import resources
+from rffcurves.datasets.catalogue import EXTRACTS, PIXELS
+from rffcurves.datasets.sources import Data, File, Gaussian, Images
+from rffcurves.experiments.experiment import Experiment
+from rffcurves.experiments.setups import (
+    Curves,
+    MarchenkoPastur,
+    Resolvent,
+    Setup,
+    data_of,
+    digest,
+    record_of,
+    settings_of,
+)
+from rffcurves.pipeline import plan as resources
 from rffcurves.pipeline.fingerprint import code_of
-from rffcurves.pipeline.plan import plan
-from rffcurves.pipeline.resources import Needs, RowSize
+from rffcurves.pipeline.plan import Needs, RowSize, plan
 from rffcurves.store.ownership import PAGES, SUMMARIES, figure_files, table_files
 from rffcurves.store.receipts import file_checksum
 
@@ -264,7 +271,7 @@ class Graph:
 
 def count_rows(data: File) -> tuple[int, int]:
     """Count the rows of a training and a test file, which tell whether a draw takes them whole."""
-    from rffcurves.data.tables.read import read_file  # Slow to import, and seldom needed.
+    from rffcurves.tables.read import read_file  # Slow to import, and seldom needed.
 
     train = read_file(data.paths[0], data.target, data.reading)
     return len(train.y), len(read_file(data.paths[1], data.target, data.reading, train).y)
@@ -280,6 +287,6 @@ def _measure(data: Data) -> RowSize:
         return RowSize(data.dimension)
     if isinstance(data, Images):
         return RowSize(PIXELS, len(data.classes) if len(data.classes) > 2 else 1)
-    from rffcurves.data.tables import check_columns  # Slow to import, and seldom needed.
+    from rffcurves.tables.read import check_columns  # Slow to import, and seldom needed.
 
     return RowSize(*check_columns(data.path, data.target, **asdict(data.reading)))

@@ -15,9 +15,9 @@ from typing import Any
 
 import psutil
 
-from rffcurves.core.errors import InputError, TooLargeError
-from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.system.memory import held_to, peak_memory
+from rffcurves.base.errors import InputError, TooLargeError
+from rffcurves.base.files import WORKFLOW
+from rffcurves.base.machine import held_to, peak_memory
 from rffcurves.pipeline.fingerprint import paths_of, require_unchanged
 from rffcurves.store.ownership import root_of, writing
 from rffcurves.store.receipts import edited, file_checksum, files_of, write_receipt

@@ -1,32 +1,105 @@
-"""A paper's points, each placed on the setting of an experiment that it stands for.
-
-`matched_points` takes each line of the file through three steps. `_checked` reads its cells,
-`_Matcher` finds our settings that it names, and `_require_quantity` asks whether we compute its
-quantity there. docs/config.md describes the file.
-"""
+"""A paper's points: reading them, and placing each on the setting that it stands for."""
 
 import re
 from bisect import bisect
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from rffcurves.base.errors import InputError, suggest
+from rffcurves.base.files import user_path
+from rffcurves.base.grid import AXES, GRID_COLUMNS, QUANTITIES, SIMULATION, SOURCES
+from rffcurves.base.keys import BadValue, number
 from rffcurves.config.definitions import OTHER_NAMES, READERS
-from rffcurves.core.errors import InputError, suggest
-from rffcurves.core.schema.data import File, Gaussian
-from rffcurves.core.schema.experiment import Member, swept_cell
-from rffcurves.core.schema.grid import AXES, GRID_COLUMNS
-from rffcurves.core.schema.published import Published
-from rffcurves.core.schema.quantities import QUANTITIES, SIMULATION, SOURCES
-from rffcurves.core.schema.records import settings_of
-from rffcurves.core.schema.setups import Curves
-from rffcurves.core.schema.values import BadValue, number
-from rffcurves.data.tables.points import BEST, read_points
+from rffcurves.datasets.sources import File, Gaussian
+from rffcurves.experiments.experiment import Member, Published, swept_cell
+from rffcurves.experiments.setups import Curves, settings_of
+from rffcurves.tables.cells import Column, bare_numbers, find_decimal, folded
+from rffcurves.tables.columns import resolve_names
+from rffcurves.tables.options import Reading
+from rffcurves.tables.read import load_rows, naming
+
+# Read a paper's published points, which are saved in as many ways as any other table.
+#
+# This module knows the file's form only. `pipeline.points` gives the columns their meaning.
+
+
+BEST = "best"
+"""A cell of `penalty` may hold this word in place of a number."""
+
+# The reader's messages end by offering an option, as in "Give --decimal , [decimal]". A file of
+# points has no options, so the offer is replaced by a cure that needs none.
+_OFFER = re.compile(r"(?<=\. )[A-Z](?:(?!\. [A-Z]).)*--[a-z-]+ .*?\[[a-z_]+\].*")
+_CURE = "Save the points as UTF-8 CSV, with commas, decimal points and a header on line 1."
+
+
+def read_points(
+    path: str | Path, numbers: Sequence[str] = (), text: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Return the rows of a file by their line numbers, with its columns' names in lower case.
+
+    Columns in `numbers` are floats, with NaN for an empty cell. All others are stripped text. Any
+    name in `numbers` or `text` marks the header, whose line is `attrs["header_line"]`, and none
+    of them has to be there.
+    """
+    notes: list[str] = []
+    try:
+        with naming(path, notes):
+            header, columns, delimiter = _columns(user_path(path), [*text, *numbers], notes)
+            points = _parsed(columns, numbers, delimiter, notes)
+    except InputError as error:
+        raise InputError(_OFFER.sub(_CURE, str(error))) from None
+    points.attrs["header_line"] = header
+    return points
+
+
+def _columns(path: Path, expected: list[str], notes: list[str]) -> tuple[int, list[Column], str]:
+    """Return the header's line, the columns of text under it, and the delimiter between them."""
+    header, names, rows, delimiter, _ = load_rows(path, expected, Reading(), notes)
+    lines, cells = [row.line for row in rows], np.array([row.cells for row in rows], dtype=object)
+    kept, _ = resolve_names([folded(name) for name in names], None, (), notes)
+    columns = []
+    for at, name in kept.items():
+        is_saved_index = not any(names[: at + 1])
+        is_blank = not names[at] and not "".join(cells[:, at]).strip()
+        if not is_saved_index and not is_blank:
+            columns.append(Column(name.lower(), cells[:, at], lines))
+    return header, columns, delimiter
+
+
+def _parsed(
+    columns: list[Column], numbers: Collection[str], delimiter: str, notes: list[str]
+) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {column.name: [cell.strip() for cell in column.cells] for column in columns},
+        index=pd.Index(columns[0].positions, name="line"),
+    )
+    is_best = table.get("penalty", pd.Series("", table.index)).str.lower() == BEST
+    numeric = [
+        replace(each, cells=np.where(is_best, "", each.cells)) if each.name == "penalty" else each
+        for each in columns
+        if each.name in numbers
+    ]
+    decimal = find_decimal(numeric, delimiter, notes)
+    for column in numeric:
+        table[column.name] = bare_numbers(column, decimal, "")
+    if is_best.any():
+        table["penalty"] = table["penalty"].astype(object).mask(is_best, BEST)
+    return table
+
+
+# A paper's points, each placed on the setting of an experiment that it stands for.
+#
+# `matched_points` takes each line of the file through three steps. `_checked` reads its cells,
+# `_Matcher` finds our settings that it names, and `_require_quantity` asks whether we compute its
+# quantity there. docs/config.md describes the file.
+
 
 REQUIRED = ("quantity", "source", "value")
 OPTIONAL = ("draws", "redrawn", "figure", "published_as", "skip")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rffcurves.core.schema.data import Images
-from rffcurves.core.schema.records import assemble
-from rffcurves.data.images import read_images
-from rffcurves.data.pools import image_pool
+from rffcurves.datasets.images import read_images
+from rffcurves.datasets.pools import image_pool
+from rffcurves.datasets.sources import Images
+from rffcurves.experiments.setups import assemble
 from rffcurves.store.pools import read_fetched, write_fetched, write_pool
 
 

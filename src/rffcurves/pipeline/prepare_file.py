@@ -15,19 +15,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rffcurves.core.errors import InputError
-from rffcurves.core.schema.data import File
-from rffcurves.core.schema.records import assemble
-from rffcurves.core.schema.setups import Curves, Setup, WithData
-from rffcurves.core.targets import Array, Targets
-from rffcurves.data.table_pool import TablePool
-from rffcurves.data.tables.load import naming
-from rffcurves.data.tables.read import Table, read_file
-from rffcurves.inputs.draws import draw_positions, draw_samples
+from rffcurves.base.arrays import Array, Targets
+from rffcurves.base.errors import InputError
+from rffcurves.datasets.copies import copy_groups
+from rffcurves.datasets.pools import TablePool
+from rffcurves.datasets.sources import File
+from rffcurves.experiments.draws import draw_positions, draw_samples
+from rffcurves.experiments.setups import Curves, Setup, WithData, assemble
 from rffcurves.library import arguments
-from rffcurves.selection.copies import copy_groups
 from rffcurves.store.pools import Origin, write_pool
 from rffcurves.store.receipts import file_checksum
+from rffcurves.tables.read import Table, naming, read_file
 
 
 def prepare_file(order: dict[str, Any], to: str) -> None:

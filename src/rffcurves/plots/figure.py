@@ -10,19 +10,14 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rffcurves.core.describe import figure_title
-from rffcurves.core.errors import InputError
-from rffcurves.core.schema.experiment import Member, Plot
-from rffcurves.core.schema.setups import Curves
-from rffcurves.plots.convergence import kernel_convergence
-from rffcurves.plots.covariance import marchenko_pastur, resolvent
-from rffcurves.plots.gap import gap
-from rffcurves.plots.lines import lines
-from rffcurves.plots.maps import maps
+from rffcurves.base.errors import InputError
+from rffcurves.experiments.describe import figure_title
+from rffcurves.experiments.experiment import Member, Plot
+from rffcurves.experiments.setups import Curves
+from rffcurves.plots.lines import Tables, gap, gaps_to_draw, lines, published_to_draw, rows_to_draw
+from rffcurves.plots.maps import maps, phase_diagram, phase_transition
 from rffcurves.plots.panel import BEST
-from rffcurves.plots.phase import phase_diagram, phase_transition
-from rffcurves.plots.rows import Tables, gaps_to_draw, published_to_draw, rows_to_draw
-from rffcurves.plots.spectrum import gram_spectrum
+from rffcurves.plots.studies import gram_spectrum, kernel_convergence, marchenko_pastur, resolvent
 from rffcurves.plots.style import print_style, save, set_title
 
 STUDIES: dict[str, Callable[[Tables, Any], Figure]] = {

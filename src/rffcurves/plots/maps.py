@@ -1,7 +1,8 @@
-"""Filled contours over two axes of the grid."""
+"""Figures over two axes of the grid, and the phase transition up close."""
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,15 +12,24 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.core.describe import assignment, label, number
-from rffcurves.core.schema.experiment import Plot
-from rffcurves.core.schema.grid import GRID_COLUMNS
-from rffcurves.core.schema.quantities import SIMULATION, SOURCES, THEORY
-from rffcurves.plots.landmarks import axis_label, landmarks, mark
-from rffcurves.plots.panel import is_rate, percent, source_title
-from rffcurves.plots.scales import log_ticks, rounding_floor
-from rffcurves.plots.series import AT_END, END, look
-from rffcurves.plots.style import GREY, one_legend, panels
+from rffcurves.base.grid import GRID_COLUMNS, SIMULATION, SOURCES, THEORY
+from rffcurves.experiments.describe import assignment, label, pretty_number
+from rffcurves.experiments.experiment import Plot
+from rffcurves.plots.panel import AT_END, END, is_rate, look, percent, source_title
+from rffcurves.plots.scales import (
+    AT_RANK,
+    Landmark,
+    axis_label,
+    landmarks,
+    log_ticks,
+    mark,
+    rounding_floor,
+    transition,
+)
+from rffcurves.plots.style import GREY, one_legend, panels, wrapped
+
+# Filled contours over two axes of the grid.
+
 
 LEVELS = 40
 COLOUR_MAP = "magma"
@@ -163,7 +173,7 @@ def _compare(
     axes.plot(pairs[name], pairs[f"{name}_fit"], **dots)
     ends = pairs[name].min(), pairs[name].max()
     axes.plot(ends, ends, color=look(THEORY)["color"], linewidth=0.8)
-    runs, reach = int(fits["runs"].max()), number(fits["ratio"].max())
+    runs, reach = int(fits["runs"].max()), pretty_number(fits["ratio"].max())
     axes.set(title=f"N/n ≤ {reach} only:\nmedian gap {gap:.1%}", xlabel=source)
     axes.set_ylabel("real fits, " + ("one run" if runs == 1 else f"mean of {runs:,} runs"))
     if len(pairs):
@@ -197,3 +207,84 @@ def _best_penalty(rows: pd.DataFrame) -> float:
         return float(np.exp(x[at]))
     a, b, _ = np.polyfit(x[at - 1 : at + 2] - x[at], y[at - 1 : at + 2] - y[at], 2)
     return float(np.exp(x[at] - (b / (2 * a) if a > 0 else 0)))
+
+
+# The phase diagram, and the phase transition up close.
+
+
+MOST_PENALTIES = 8
+"""The close-up of the transition draws a line for at most this many positive penalties."""
+
+
+def phase_diagram(rows: pd.DataFrame, plot: Plot) -> Figure:
+    """Map the theory's test MSE over N/n and λ, beside det Ω⁻¹, which nears 0 where it peaks."""
+    theory = rows[(rows["source"] == THEORY) & (rows["penalty"] > 0) & (rows["ratio"] > 0)]
+    at, words = _transition(theory)
+    figure, ((left, right),) = panels(1, 2, 3.2, plot.size, width_ratios=[1.4, 1])
+    plane: dict[str, Any] = {"table": theory, "x": "ratio", "y": "penalty"}
+    draw_plane(left, **plane, value="test_mse").set_label(label("test_mse"))
+    bar = draw_plane(right, **plane, value="det_omega_inv", colours="YlGnBu_r", linear=True)
+    bar.set_label(label("det_omega_inv"))
+    _set_title(left, "Test MSE" + " peaks at the phase transition" * (words != AT_RANK))
+    _set_title(right, "det Ω⁻¹ vanishes at the transition")
+    draw_best_penalty(left, theory, "ratio")
+    for axes in (left, right):
+        axes.set(xlabel=label("ratio"), ylabel=label("penalty"), xlim=axes.get_xlim())
+        mark(axes, at, words, MARK)
+    one_legend(figure)
+    return figure
+
+
+def _transition(theory: pd.DataFrame) -> Landmark:
+    """Where the kernel's rank is not known, the transition is read from det Ω⁻¹."""
+    closest = theory["ratio"].to_numpy()[theory["det_omega_inv"].argmin()]
+    return transition(theory, "ratio") or (closest, AT_RANK)
+
+
+def _set_title(axes: Axes, title: str) -> None:
+    """Wrap a title to fit a panel of either figure, since both have two columns of panels."""
+    room = 0.42 * axes.figure.bbox.width / axes.figure.dpi
+    axes.set_title(wrapped(title, mpl.rcParams["axes.titlesize"], room))
+
+
+def phase_transition(rows: pd.DataFrame, plot: Plot) -> Figure:
+    """Draw three quantities across the transition, and the peak's height against 1/λ."""
+    theory = rows[rows["source"] == THEORY]
+    at, words = _transition(theory)
+    figure, grid = panels(2, 2, 2.05, plot.size)
+    *sweeps, growth = grid.ravel()
+    penalties = np.sort(theory.loc[theory["penalty"] > 0, "penalty"].unique())[::-1]
+    shown = penalties[:: -(-len(penalties) // MOST_PENALTIES)]
+    colours = mpl.colormaps["viridis"](np.linspace(0.9, 0.15, len(shown)))
+    looks = {value: {"color": colour} for value, colour in zip(shown, colours, strict=True)}
+    looks[0.0] = {"color": "black", "linestyle": (0, (4, 2)), "linewidth": 1}
+    delta = "penalty_delta_cos" if "penalty_delta_cos" in theory else "penalty_delta"
+    peaked = "coef_norm" if words == AT_RANK else "test_mse"
+    titles = {
+        delta: "δ is of order 1/λ below the transition only",
+        "det_omega_inv": "det Ω⁻¹ closes at the transition",
+        peaked: f"So the {label(peaked)} diverges there",
+    }
+    for axes, (name, title) in zip(sweeps, titles.items(), strict=True):
+        for penalty, pen in looks.items():
+            if len(line := theory[theory["penalty"] == penalty]):
+                axes.plot(line["ratio"], line[name], label=assignment("penalty", penalty), **pen)
+        _set_title(axes, title)
+        axes.set(xlabel=label("ratio"), ylabel=label(name))
+        mark(axes, at, words)
+    sweeps[2].set_yscale("log")
+
+    nearest = theory["ratio"].to_numpy()[(theory["ratio"] - at).abs().argmin()]
+    peak = theory[(theory["ratio"] == nearest) & (theory["penalty"] > 0)].sort_values("penalty")
+    x, y = 1 / peak["penalty"].to_numpy(), peak[peaked].to_numpy()
+    power, law = (1 / 4, "∝ 1/∜λ") if words == AT_RANK else (1 / 2, "∝ 1/√λ")
+    growth.plot(x, y[0] * (x / x[0]) ** power, color=GREY, linewidth=0.9, label=law, zorder=1)
+    tones = [looks.get(penalty, {"color": GREY})["color"] for penalty in peak["penalty"]]
+    growth.scatter(x, y, s=16, c=tones, zorder=3)
+    growth.set(xscale="log", yscale="log", xlabel="1/λ")
+    _set_title(growth, "The peak's growth as λ → 0")
+    growth.set_ylabel(f"{label(peaked)} at {assignment('ratio', nearest)}")
+    for axis in (sweeps[2].yaxis, growth.xaxis, growth.yaxis):
+        log_ticks(axis)
+    one_legend(figure)
+    return figure

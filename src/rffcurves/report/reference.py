@@ -1,25 +1,56 @@
-"""Refresh the docs' reference tables, which are derived from the declarations.
-
-`make gallery` runs this, as `python -m rffcurves.report.reference`. A page asks for a table with a
-line such as `<!-- table: Plot -->`, and the table follows that line.
-"""
+"""The docs' reference tables and the config's JSON schema, written from the keys."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
-from rffcurves.config.definitions import HOLDERS
+from rffcurves.base.files import WORKFLOW, atomic_write
+from rffcurves.base.grid import QUANTITIES, RATIO, SOURCES
+from rffcurves.base.keys import Choice, Declared, Key, own_keys
+from rffcurves.config.definitions import HOLDERS, READERS
 from rffcurves.config.load import Config
-from rffcurves.config.schema import config_schema
-from rffcurves.core.locations import WORKFLOW
-from rffcurves.core.maps import MAPS
-from rffcurves.core.schema.data import Images
-from rffcurves.core.schema.experiment import Plot
-from rffcurves.core.schema.keys import Declared, own_keys
-from rffcurves.core.schema.published import Published
-from rffcurves.core.schema.quantities import QUANTITIES, SOURCES
-from rffcurves.core.system.atomic import atomic_write
+from rffcurves.datasets.sources import Images
+from rffcurves.experiments.experiment import Plot, Published
+from rffcurves.maps.model import MAPS
+
+# A JSON schema of the config, by which an editor completes and explains the keys.
+#
+# It knows their names and the words that they take. All other checks are left to `load_config`.
+
+
+Schema = dict[str, Any]
+
+
+def config_schema() -> Schema:
+    keys = {name: Key(read, "") for name, read in READERS.items()} | _keys(*HOLDERS)
+    experiment = _mapping(keys | {"ratio": RATIO})
+    swept = {name: {"description": key.meaning} for name, key in (keys | {"ratio": RATIO}).items()}
+    experiment["properties"] |= {"plot": _mapping(_keys(Plot)), "sweep": {"properties": swept}}
+    top = _mapping(_keys(Config))
+    top["properties"]["experiments"]["additionalProperties"] = experiment
+    return {"$schema": "http://json-schema.org/draft-07/schema#", **top}
+
+
+def _keys(*holders: type) -> dict[str, Key]:
+    return {name: each.key for holder in holders for name, each in own_keys(holder).items()}
+
+
+def _mapping(keys: Mapping[str, Key]) -> Schema:
+    properties = {
+        name: {"description": key.meaning}
+        | ({"enum": [*key.read.words, None]} if isinstance(key.read, Choice) else {})
+        for name, key in sorted(keys.items())
+    }
+    return {"properties": properties, "additionalProperties": False}
+
+
+# Refresh the docs' reference tables, which are derived from the declarations.
+#
+# `make gallery` runs this, as `python -m rffcurves.report.reference`. A page asks for a table with
+# a line such as `<!-- table: Plot -->`, and the table follows that line.
+
 
 BY_NAME = {holder.__name__: holder for holder in (Config, Plot, Published, *HOLDERS)}
 REQUEST = re.compile(r"(<!-- table: ([\w ]+) -->\n)(?:\n?\|.*\n)*")

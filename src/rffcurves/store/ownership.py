@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rffcurves.core.errors import InputError
+from rffcurves.base.errors import InputError
 
 LEDGER = "results/_work/_ours"
 TABLES = ("curves", "runs", "draws", "dense", "best", "edges", "published")

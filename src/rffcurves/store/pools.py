@@ -4,11 +4,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from rffcurves.core.targets import Targets
-from rffcurves.data.images import ImageSet
-from rffcurves.data.pools import ImagePool, Pool
-from rffcurves.data.table_pool import TablePool
-from rffcurves.store.arrays import read_arrays, write_arrays
+from rffcurves.base.arrays import Targets
+from rffcurves.datasets.images import ImageSet
+from rffcurves.datasets.pools import ImagePool, Pool, TablePool
+from rffcurves.store.receipts import read_arrays, write_arrays
 
 Origin = dict[str, Any]
 """The `source` of some data and the `checksums` of its files, as a provenance file gives them."""

@@ -1,20 +1,27 @@
-"""Receipts, which tell whether a file with a fixed name, such as a figure, is up to date.
-
-A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
-is a JSON file with that recipe and the checksum of each of them. They are up to date if both still
-match. An experiment's provenance.json is the receipt of its tables, which is why every receipt
-lists its files under "tables". Its `seal` is a checksum of the rest, which shows an edit.
-"""
+"""Files that carry their own proof: receipts, and the arrays that jobs hand to each other."""
 
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
-from rffcurves.core.errors import InputError
-from rffcurves.core.system.atomic import atomic_write
+import numpy as np
+from numpy.typing import NDArray
+
+from rffcurves.base.errors import InputError
+from rffcurves.base.files import atomic_write
+
+# Receipts, which tell whether a file with a fixed name, such as a figure, is up to date.
+#
+# A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
+# is a JSON file with that recipe and the checksum of each of them. They are up to date if both
+# still match. An experiment's provenance.json is the receipt of its tables, which is why every
+# receipt lists its files under "tables". Its `seal` is a checksum of the rest, which shows an edit.
+
 
 FORMAT = 4
 
@@ -87,3 +94,26 @@ def is_current(path: Path, recipe: str) -> bool:
         raise
     except (InputError, KeyError, TypeError, OSError):
         return False
+
+
+# The files that jobs hand to each other: arrays with notes in JSON, as an NPZ archive.
+
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def write_arrays(path: str | Path, arrays: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        np.savez(file, notes=json.dumps(notes), **arrays)
+
+
+def read_arrays(path: str | Path) -> tuple[Arrays, dict[str, Any]]:
+    try:
+        with Path(path).open("rb") as file, np.load(file) as archive:
+            # Verify the checksums first. NumPy would parse a damaged header before it sees them.
+            if archive.zip.testzip():
+                raise damaged(path)
+            arrays = dict(archive)
+        return arrays, json.loads(str(arrays.pop("notes")))
+    except (BadZipFile, EOFError, KeyError, OSError, RuntimeError, ValueError, zlib.error):
+        raise damaged(path) from None

@@ -8,12 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from rffcurves.core.migrations import current_provenance
-from rffcurves.core.schema.experiment import Member
-from rffcurves.core.schema.published import Published
-from rffcurves.core.schema.records import members_from
-from rffcurves.core.schema.setups import Setup
-from rffcurves.core.system.atomic import atomic_write
+from rffcurves.base.files import atomic_write
+from rffcurves.experiments.experiment import Member, Published
+from rffcurves.experiments.setups import Setup, members_from
+from rffcurves.migrations import current_provenance
 from rffcurves.store.ownership import TABLES
 from rffcurves.store.ownership import overlay_path as overlay_path
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt

@@ -1,0 +1,250 @@
+"""The shape of a table of results: the axes of its grid, its sources and its columns."""
+
+from collections.abc import Collection, Mapping, Sequence, Sized
+from dataclasses import dataclass, fields, replace
+from math import prod
+from typing import Annotated
+
+from rffcurves.base.keys import Key, axis, tidy
+
+# The grid: the settings at which errors are computed, as every combination of four axes.
+#
+# n is the number of training rows, N the number of random frequencies, and λ the ridge penalty.
+
+
+Axis = tuple[float, ...]
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """Every result is an array of this grid's `shape`, with its axes in the order of the fields.
+
+    An axis that the experiment does not use is empty. It counts as one value, 0, in the shape.
+    """
+
+    label_noise: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of the share of training labels that are replaced by another class at random. "
+            "For a numeric target it is the variance of added noise, as a share of the target's. "
+            "Test labels stay clean.",
+            "label noise",
+            "label noise",
+        ),
+    ] = ()
+    noise_variance: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of σ². The test rows are then the training rows, with Gaussian noise of "
+            "variance σ²/p added to each of their p columns.",
+            "noise variance σ²",
+            "σ²",
+        ),
+    ] = ()
+    n_frequencies: Annotated[
+        Axis,
+        Key(
+            axis,
+            "An axis of N, the number of random frequencies. `ratio` may be given instead. With a "
+            "simulation, N is rounded to a whole number.",
+            "frequencies N",
+            "N",
+        ),
+    ]
+    penalty: Annotated[
+        Axis,
+        Key(
+            axis, "An axis of the ridge penalty λ. 0 gives the minimum-norm fit.", "penalty λ", "λ"
+        ),
+    ]
+
+    def values(self, name: str) -> Axis:
+        return tuple(getattr(self, name)) or (0,)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(self.values(name)) for name in AXES)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def block(self, spans: tuple[Span, ...]) -> "Grid":
+        """Return the part of the grid between a start and a stop on each axis."""
+        cuts = zip(AXES, spans, strict=True)
+        return replace(self, **{name: getattr(self, name)[slice(*span)] for name, span in cuts})
+
+    def with_dense_penalties(self) -> "Grid":
+        """Add penalties for a smooth line, from the smallest positive one to the largest."""
+        positive = [value for value in self.penalty if value > 0]
+        added = _geometric(positive[0], positive[-1], 121) if positive else []
+        return replace(self, penalty=_merged(self.penalty, added))
+
+    def with_dense_sizes(self, transition: float) -> "Grid":
+        """Add values of N for a smooth line.
+
+        They are densest around `transition`, the N at which the features just span the kernel,
+        because the curves turn sharply there.
+        """
+        low, high = self.n_frequencies[0], self.n_frequencies[-1]
+        if low == high:
+            return self
+        first = low or self.n_frequencies[1] / 20
+        near = [
+            transition * (1 + side * gap) for gap in _geometric(0.004, 0.6, 30) for side in (-1, 1)
+        ]
+        added = [*_geometric(first, high, 90), *near]
+        rounded = [transition, *(round(N) if N > 100 else float(f"{N:.3g}") for N in added)]
+        inside = [N for N in rounded if low < N < high]
+        return replace(self, n_frequencies=_merged(self.n_frequencies, inside))
+
+
+def _geometric(first: float, last: float, count: int) -> list[float]:
+    return [first * (last / first) ** (at / (count - 1)) for at in range(count)]
+
+
+def _merged(values: Axis, added: list[float]) -> Axis:
+    return tuple(sorted({*values, *map(tidy, added)}))
+
+
+AXES = tuple(field.name for field in fields(Grid))
+RATIO = Key(axis, "An axis of N/n, in place of `n_frequencies`.", "N/n", "N/n")
+"""Another way to write `n_frequencies`, and a column beside it in every table."""
+GRID_COLUMNS = ("n_frequencies", "ratio", "penalty", "noise_variance", "label_noise")
+"""The order in which tables and plots take the axes."""
+
+
+# The default x axis of a figure and its scale, in a config and in `plot_curves` alike.
+
+
+def longest_axis(values: Mapping[str, Sized], last: Collection[str] = ()) -> str:
+    """Return the first setting with the most values. Those in `last` are taken only if all are."""
+    return max(values, key=lambda name: (name not in last, len(values[name])))
+
+
+def suitable_scale(values: Sequence[float]) -> str:
+    """Choose "log" for sorted values that span a factor of ten and are not evenly spaced."""
+    positive = [value for value in values if value > 0]
+    wide = positive and positive[-1] > 0.999 * 10 * positive[0]
+    even = len(values) > 4 and values[len(values) // 2] > 0.3 * values[-1]
+    return "log" if wide and not even else "linear"
+
+
+# The columns of results, in their order: each declared once, for the tables, plots and docs.
+#
+# Each row of results comes from one of three *sources*:
+#
+# - The theory predicts the errors of ridge regression on random features, without fitting it.
+# - The simulation draws the features and fits it.
+# - The kernel limit is kernel ridge regression, which the fit approaches as N grows.
+#
+# The theory and the kernel limit are together called the *predictions*. docs/theory.md defines the
+# theory's δ and Ω.
+
+
+THEORY, SIMULATION, KERNEL_LIMIT = SOURCES = ("theory", "simulation", "kernel_limit")
+MSE = "mean squared error"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    label: str
+    meaning: str
+    sources: tuple[str, ...] = (THEORY,)
+    unit: str = ""
+    """Quantities with the same unit can share a panel."""
+    needs_classes: bool = False
+    needs_outputs: bool = False
+    """Whether a simulation can give it too, but only by keeping each run's test outputs."""
+    in_library: bool = True
+    """Whether the library's functions return it. The workflow's tables always have it."""
+
+
+QUANTITIES = {
+    "train_mse": Quantity(
+        "train MSE",
+        "The squared error, summed over the outputs and averaged over the training rows.",
+        SOURCES,
+        MSE,
+    ),
+    "test_mse": Quantity("test MSE", "The same on the test rows.", SOURCES, MSE),
+    "test_error_rate": Quantity(
+        "test error rate",
+        "The share of test rows that are misclassified. A tie counts as a random guess among the "
+        "classes that tie.",
+        SOURCES,
+        "error rate",
+        needs_classes=True,
+    ),
+    "delta": Quantity(
+        r"$\delta$",
+        "The theory divides the kernel by 1 + δ. Fourier features have the next two instead.",
+        unit="δ",
+    ),
+    "delta_cos": Quantity(
+        r"$\delta_\mathrm{cos}$",
+        "δ of the cosine features: the theory divides their part of the kernel by 1 + δ.",
+        unit="δ",
+    ),
+    "delta_sin": Quantity(r"$\delta_\mathrm{sin}$", "The same for the sine features.", unit="δ"),
+    "det_omega_inv": Quantity(
+        "det Ω⁻¹",
+        "The determinant of the theory's Ω⁻¹. The test error peaks where it nears 0.",
+    ),
+    "test_bias_squared": Quantity(
+        "squared bias",
+        "The test MSE of the mean output over all draws of the frequencies.",
+        unit=MSE,
+        needs_outputs=True,
+    ),
+    "test_variance": Quantity(
+        "variance", "The test MSE less the squared bias.", unit=MSE, needs_outputs=True
+    ),
+    "penalty_delta": Quantity(
+        r"$\lambda\delta$", "λδ, which stays finite at λ = 0.", unit="λδ", in_library=False
+    ),
+    "penalty_delta_cos": Quantity(
+        r"$\lambda\delta_\mathrm{cos}$",
+        "λδ of the cosine part.",
+        unit="λδ",
+        in_library=False,
+    ),
+    "penalty_delta_sin": Quantity(
+        r"$\lambda\delta_\mathrm{sin}$", "λδ of the sine part.", unit="λδ", in_library=False
+    ),
+    "train_error_rate": Quantity(
+        "train error rate",
+        "The share of training rows that are misclassified.",
+        (SIMULATION, KERNEL_LIMIT),
+        "error rate",
+        needs_classes=True,
+    ),
+    "coef_norm": Quantity(
+        "norm of the weights",
+        "√N times the norm of the weights, or √(N/2) times for `phase`. As N grows, it tends to "
+        "the norm of the kernel ridge fit.",
+        SOURCES,
+    ),
+    "test_mse_uncertainty": Quantity(
+        "uncertainty of the test MSE",
+        "Any clear gap that the theory's check found in `test_mse`, together with the iterative "
+        "method's estimated error.",
+        (THEORY, KERNEL_LIMIT),
+    ),
+    "degrees_of_freedom": Quantity(
+        "degrees of freedom", "The trace of the matrix that takes the targets to the fitted values."
+    ),
+    "effective_penalty": Quantity(
+        "effective penalty",
+        "The λ at which the kernel limit gives the fits' mean output. Few features act as more "
+        "ridge.",
+    ),
+    "kernel_rank": Quantity(
+        "rank of the kernel",
+        "The rank of the training rows' kernel, which is the N of the transition. Fourier features "
+        "lack this column.",
+    ),
+}

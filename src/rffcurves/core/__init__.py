@@ -1,1 +1,0 @@
-"""What every layer shares. Every job imports it, so it loads nothing slower than NumPy."""

@@ -1,1 +1,0 @@
-"""What we ask of the operating system: memory, cores, and files that are written whole."""

@@ -1,0 +1,1 @@
+"""Real fits of ridge regression on random features."""

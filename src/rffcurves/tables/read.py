@@ -1,0 +1,501 @@
+"""The steps of reading, from a file's bytes to a `Table`."""
+
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+from zipfile import BadZipFile
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from python_calamine import CalamineError
+
+from rffcurves.base.arrays import Targets
+from rffcurves.base.errors import InputError, TooLargeError
+from rffcurves.base.files import user_path
+from rffcurves.base.keys import own_keys
+from rffcurves.migrations import table_state
+from rffcurves.tables import cells
+from rffcurves.tables.cells import TOO_LARGE, Column, Doubt, folded, listing, require_table_fits
+from rffcurves.tables.columns import (
+    MOST_CATEGORIES,
+    choose_features,
+    describe_coding,
+    giveaways,
+    has_labels,
+    match_features,
+    preprocessor,
+    read_targets,
+    resolve_names,
+)
+from rffcurves.tables.files import archive_members, is_workbook, npz_columns, read_text
+from rffcurves.tables.layout import (
+    SEPARATOR,
+    Row,
+    below_header,
+    find_table,
+    parse,
+    refuse_totals,
+    split_lines,
+    split_rows,
+)
+from rffcurves.tables.options import Reading, flag
+
+# Load the columns of a file, as arrays of plain numbers or of text.
+
+
+MOST_COLUMNS = 100_000
+
+
+class FileRows(NamedTuple):
+    """The header and the rows of data of a text file or a sheet."""
+
+    header_line: int
+    """0 if there is no header."""
+    names: list[str]
+    rows: list[Row]
+    delimiter: str
+    is_whole: bool
+    """False if only the start of the file was read."""
+
+
+class FileColumns(NamedTuple):
+    """The columns of a file, before their cells are interpreted."""
+
+    columns: dict[int, Column]
+    """The columns that are not dropped, by their position in the file."""
+    target: Column | None
+    is_whole: bool
+    unnamed: int
+    """How many columns are known by their position alone: in a file with no header, or a matrix."""
+    delimiter: str = ","
+    tops: Sequence[Column] = ()
+    """The first cells of the columns as text, which show the decimal mark."""
+
+
+def load_rows(
+    path: Path, wanted: Sequence[str], reading: Reading, notes: list[str], start_only: bool = False
+) -> FileRows:
+    """Return the rows under the header that has a `wanted` name."""
+    text, is_whole = read_text(path, wanted, reading, notes, start_only)
+    lines = split_lines(text)
+    del text
+    splitting, delimiter = split_rows(lines, "," if is_workbook(path) else reading.delimiter, notes)
+    rows = []
+    # The start of a file ends in the middle of a row, and perhaps inside quotes.
+    with suppress(*() if is_whole else [InputError]):
+        for row in splitting:
+            rows.append(row)
+    if (
+        width := max((row.text.count(SEPARATOR) + 1 for row in rows[:2000]), default=0)
+    ) > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Give each sample "
+            "a line of its own, or save the features with numpy.savez(path, X=X, y=y)."
+        )
+    table = find_table(rows if is_whole else rows[:-1], wanted, reading.header_row, notes)
+    return FileRows(*table, delimiter, is_whole)
+
+
+def load_columns(
+    path: str | Path,
+    target: str | None,
+    reading: Reading,
+    notes: list[str],
+    start_only: bool = False,
+    features: Sequence[str] = (),
+    labels: Collection[str] = (),
+) -> FileColumns:
+    """Return the columns of the file, or with `start_only` those of its first rows.
+
+    If training rows were read before, `features` are their columns, and `labels` those of text.
+    A table's other columns then need not be dropped, and may be absent.
+    """
+    path = user_path(path)
+    if any(name.endswith(".npy") for name in archive_members(path)):
+        if ignored := sorted(
+            reading.given.keys() & {"delimiter", "encoding", "header_row", "sheet"}
+        ):
+            notes.append(f"An NPZ file has no {' or '.join(ignored)}: ignored that.")
+        columns, target = npz_columns(path, target, reading.drop, notes, start_only)
+        goal = next((column for column in columns.values() if column.name == target), None)
+        unnamed = sum(column.name.endswith("]") for column in columns.values())
+        return FileColumns(columns, goal, not start_only, unnamed)
+
+    wanted = features if target is None else [target]
+    header, names, rows, delimiter, is_whole = load_rows(path, wanted, reading, notes, start_only)
+    rows = below_header(header, names, rows, notes) if header else rows
+    kept, target = resolve_names(names, target, () if features else reading.drop, notes)
+    require_table_fits(16 * len(rows) * len(kept))
+
+    positions = [row.line for row in rows]
+    top = np.array([row.cells for row in rows[: 5 + min(95, 1000 // len(names))]], dtype=object)
+    tops = {at: Column(name, top[:, at], positions) for at, name in kept.items()}
+    labels = set(map(folded, labels))
+    as_text = {
+        at
+        for at, column in tops.items()
+        if column.kind not in ("numbers", "empty") or folded(column.name) in labels
+    }
+    in_order = sorted(
+        (tops[at] for at in tops if at not in as_text), key=lambda c: c.name == target
+    )
+    mark = reading.decimal or (cells.settled_decimal(in_order) or [None])[0]
+    parsed = parse(rows, list(kept), as_text, mark)
+    if shrunk := [at for at in kept if _lost_zeros(tops[at], parsed[at])]:
+        parsed |= parse(rows, shrunk, set(shrunk), mark)
+    columns = {at: Column(name, parsed[at], positions) for at, name in kept.items()}
+    goal = next((column for column in columns.values() if column.name == target), None)
+    return FileColumns(columns, goal, is_whole, 0 if header else len(names), delimiter, in_order)
+
+
+def _lost_zeros(top: Column, parsed: NDArray[Any]) -> bool:
+    """Tell whether a column that starts with digits of one width has a shorter number below."""
+    if parsed.dtype == object or not all(cell.strip().isdecimal() for cell in top.counts):
+        return False
+    widths = {len(cell.strip()) for cell in top.counts}
+    return len(widths) == 1 and max(widths) > 1 and bool((parsed < 10 ** (max(widths) - 1)).any())
+
+
+@contextmanager
+def naming(path: str | Path, notes: list[str]) -> Iterator[None]:
+    """Turn each failure into a message that starts with the path."""
+    try:
+        yield
+    except MemoryError:
+        raise TooLargeError(f"{path}: {TOO_LARGE}") from None
+    except InputError as error:
+        # A wrong encoding or sheet fails in any number of ways, so say which was chosen.
+        options = flag("encoding", "NAME"), flag("sheet", "NAME")
+        chosen = [n for n in notes if isinstance(n, Doubt) or any(each in n for each in options)]
+        raise InputError(" ".join([f"{path}: {error}", *chosen])) from None
+    except IsADirectoryError:
+        raise InputError(f"{path}: This is a folder. Name a file in it.") from None
+    except CalamineError as error:
+        raise InputError(
+            f"{path}: Cannot read this Excel file ({error}). Save it as CSV."
+        ) from None
+    except (OSError, BadZipFile, zlib.error, EOFError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{path}: Cannot read the file: {reason}. Check the path.") from None
+        raise InputError(f"{path}: The file is damaged or cut short. Copy it again.") from None
+
+
+# Read the chosen columns of a file as numbers or as labels, and list what cannot be read.
+
+
+def read_numbers(
+    found: FileColumns,
+    columns: Sequence[Column],
+    decimal: str | None,
+    as_given: bool,
+    notes: list[str],
+) -> dict[str, NDArray[Any]]:
+    """Read the columns of numbers, or list in one message those that cannot be read."""
+    decimal = decimal or cells.find_decimal([*found.tops, *columns], found.delimiter, notes)
+    values, problems = {}, []
+    remarks: dict[str, list[str]] = {}
+    for column in columns:
+        cure = "" if column is found.target else f", or pass {flag('drop', column.name)}"
+        try:
+            values[column.name] = (
+                _as_given(column, decimal, cure)
+                if as_given
+                else cells.to_numbers(column, decimal, cure, remarks)
+            )
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        more = [f"{len(problems) - 20} more columns cannot be read."] * (len(problems) > 20)
+        why = ["preprocess: none takes plain numbers only. Remove it to read text and gaps."]
+        raise InputError("\n".join(problems[:20] + more + why * as_given))
+    notes += [f"{note} in {listing(names)}." for note, names in sorted(remarks.items())]
+    if found.target and found.target.position_name == "line":
+        refuse_totals(list(found.columns.values()), list(values.values()), notes)
+    return values
+
+
+def _as_given(column: Column, decimal: str, cure: str) -> NDArray[Any]:
+    values = cells.bare_numbers(column, decimal, cure)
+    if (gaps := np.isnan(values)).any():
+        raise InputError(f"A number is missing ({column.place_of(gaps.argmax())}). Add it{cure}.")
+    return values
+
+
+def require_same_units(columns: Sequence[Column], units: Mapping[str, str]) -> None:
+    """Refuse a column whose unit is not that of the training rows. A currency may be left off."""
+    for column in columns:
+        both = {column.unit, units.get(column.name, column.unit)}
+        is_left_off = "" in both and cells.is_money(max(both))
+        if len(both) > 1 and column.kind == "numbers" and not is_left_off:
+            raise InputError(
+                f"Column {column.name!r} has the unit {column.unit or None!r}, but "
+                f"{units[column.name] or None!r} in the training rows. Use one unit in both files."
+            )
+
+
+# Take a file through the steps of reading, from its bytes to a `Table`.
+
+
+Labels = dict[str, Iterable[str]]
+"""The names of the columns to read as text, each with the labels that the training rows have."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The features and the target of a file.
+
+    Attributes
+    ----------
+    X : ndarray of shape (rows, features)
+        `frame` as numbers, coded by a `preprocessor` that is fitted on all the rows.
+    y : ndarray of shape (rows,) or (rows, classes)
+        The numbers of the target, or −1 and +1 for two classes, or 0/1 columns for more. It is
+        empty if no target was named.
+    feature_names, target_name
+        The names of the columns of `X`, and of the target.
+    labels : tuple or None
+        The classes, in the order of their codes. A numeric target has none.
+    notes : tuple of str
+        A sentence for each thing that was skipped or decided. Show them to the user.
+    doubts : tuple of str
+        The decisions that may well be wrong, each with the option that settles it.
+    """
+
+    X: NDArray[np.float64]
+    y: NDArray[np.float64]
+    feature_names: tuple[str, ...]
+    target_name: str
+    labels: tuple[Any, ...] | None
+    notes: tuple[str, ...]
+    _uncoded: pd.DataFrame | None = field(default=None, repr=False)
+    _task: str | None = field(default=None, repr=False)
+    doubts: tuple[str, ...] = ()
+    # What a second file needs, to be read in the same way.
+    _reading: Reading | None = field(default=None, repr=False)
+    _unnamed: int = field(default=0, repr=False)
+    _units: Mapping[str, str] | None = field(default=None, repr=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(table_state(state))
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The feature columns before coding: floats or text, with NaN for a missing value."""
+        if self._uncoded is None:
+            return pd.DataFrame(self.X, columns=list(self.feature_names), copy=False)
+        return self._uncoded
+
+    @property
+    def targets(self) -> Targets:
+        """`y` as a matrix, with its classes."""
+        if self.labels or self._task == "regression" or not self.y.size:
+            return Targets(self.y.reshape(len(self.X), -1), self.labels or ())
+        return Targets.from_numbers(self.y)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """`doubts`, and a sentence for each column or sum of columns that gives the target away."""
+        return (*self.doubts, *(giveaways(self.frame, self.targets) if self.y.size else ()))
+
+
+def read_table(
+    path: str | Path,
+    target: str | None = None,
+    *,
+    drop: Sequence[str] = (),
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    task: str | None = None,
+    sheet: str | None = None,
+    keep_case: bool | None = None,
+    like: Table | None = None,
+) -> Table:
+    """Read a table of numbers and categories. Whatever is not given is detected.
+
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text, which may be compressed, or a spreadsheet, or an NPZ file.
+    target : str, optional
+        The column to predict. Without a header, the columns are named 1, 2, ... With no target,
+        the file holds new rows to predict, and every named column is kept.
+    drop : sequence of str
+        Columns to leave out.
+    delimiter, decimal, encoding : str, optional
+        One character or "tab"; "." or ","; and the name of a Python codec.
+    header_row : int, optional
+        The header's line, counted from 1, or 0 for none.
+    task : {"regression", "classification"}, optional
+        By default a target of text is classes, and one of numbers is a quantity.
+    sheet : str, optional
+        The name of a workbook's sheet.
+    keep_case : bool, optional
+        Whether labels that differ only in letter case stay apart. By default the usual spellings
+        of a word merge, as "Rome" and "ROME" do, and others are refused, as "mW" and "MW" are.
+    like : Table, optional
+        The training rows. The result then has their columns, spellings, coding and classes.
+
+    Raises
+    ------
+    InputError
+        With the place of each cell that cannot be read, and the cure.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = Path(folder, "flats.csv")
+    ...     _ = path.write_text("town;area;rent\\nRome;40,5;$900\\nRome;;$750\\nOslo;60;$1200")
+    ...     table = read_table(path, "rent")
+    >>> table.feature_names, table.y.tolist()
+    (('area', 'town_Oslo', 'town_Rome'), [900.0, 750.0, 1200.0])
+    """
+    given, notes = locals(), list[str]()
+    with naming(path, notes):
+        reading = Reading.of(**{name: given[name] for name in own_keys(Reading)})
+    return read_file(path, None if target is None else str(target), reading, like)
+
+
+def read_file(
+    path: str | Path,
+    target: str | None,
+    reading: Reading,
+    like: Table | None = None,
+    as_given: bool = False,
+    name: str | Path | None = None,
+) -> Table:
+    """Do the work of `read_table`. `as_given` refuses any cell that is not a plain number.
+
+    If `path` is a copy of the user's file, `name` is what messages call it.
+    """
+    notes: list[str] = []
+    with naming(name or path, notes):
+        if like:
+            first = like._reading or Reading()
+            keep_case = (reading if first.keep_case is None else first).keep_case
+            reading = replace(reading, drop=first.drop, task=like._task, keep_case=keep_case)
+            found, features, labels = _matched(path, target, reading, like, notes)
+        else:
+            found = load_columns(path, target, reading, notes)
+            goal = found.target.name if found.target else None
+            features = choose_features(found.columns, goal, notes, as_given or target is None)
+            text = [c for c in features if c.kind not in ("numbers", "truth values")]
+            if found.target and not as_given and has_labels(found.target, reading.task):
+                text.append(found.target)
+            labels = {column.name: () for column in text if not as_given}
+        return _table(found, features, labels, reading, like, as_given, notes)
+
+
+def check_columns(path: str | Path, target: str, **options: Any) -> tuple[int, int]:
+    """Refuse a missing target or dropped column, and return how many columns and outputs to expect.
+
+    It takes the arguments of `read_table`, and reads only the start of a large file. So the columns
+    after coding are an upper bound, and the outputs may lack classes that come later.
+    """
+    notes: list[str] = []
+    with naming(path, notes):
+        reading = Reading.of(**options)
+        found = load_columns(path, str(target), reading, notes, start_only=True)
+
+    def coded(column: Column) -> int:
+        if column.is_parsed and column.kind == "numbers":
+            return 1
+        if not found.is_whole:
+            return MOST_CATEGORIES
+        return min(len(column.counts) + 1, MOST_CATEGORIES) if column.kind == "categories" else 1
+
+    goal = found.target
+    assert goal is not None
+    is_classes = reading.task == "classification" or goal.kind == "categories"
+    classes = len(pd.unique(goal.cells)) if is_classes else 1
+    columns = sum(coded(column) for column in found.columns.values() if column is not goal)
+    return columns, classes if classes > 2 else 1
+
+
+def _matched(
+    path: str | Path, target: str | None, reading: Reading, like: Table, notes: list[str]
+) -> tuple[FileColumns, list[Column], Labels]:
+    """Load a second file, and return its features and its text columns as `like` has them."""
+    names, text = list(map(str, like.frame)), like.frame.select_dtypes(exclude="number")
+    labels: Labels = {str(name): column.dropna().unique() for name, column in text.items()}
+    has_text_target = target is not None and isinstance((like.labels or [0])[0], str)
+    as_text = [*labels, *[str(target)] * has_text_target]
+    found = load_columns(path, target, reading, notes, features=names, labels=as_text)
+    lacks_last = target is None and like.target_name == str(like._unnamed)
+    if like._unnamed and found.unnamed not in (0, like._unnamed, like._unnamed - lacks_last):
+        raise InputError(
+            f"This file has {found.unnamed} columns without names, and the training rows have "
+            f"{like._unnamed}. Give both files the same columns in the same order."
+        )
+    if found.target and has_text_target:
+        labels[found.target.name] = like.labels or ()
+    name = found.target.name if found.target else None
+    return found, match_features(found.columns, name, names, notes), labels
+
+
+def _table(
+    found: FileColumns,
+    features: list[Column],
+    labels: Labels,
+    reading: Reading,
+    like: Table | None,
+    as_given: bool,
+    notes: list[str],
+) -> Table:
+    target = found.target
+    columns = [*features, *([target] if target else [])]
+    numeric = [column for column in columns if column.name not in labels]
+    values = read_numbers(found, numeric, reading.decimal, as_given, notes)
+    require_same_units(numeric, (like and like._units) or {})
+    texts = {
+        column.name: cells.to_labels(column, notes, reading.keep_case, labels[column.name])
+        for column in columns
+        if column.name in labels
+    }
+    known, targets = np.ones(len(features[0].cells), dtype=bool), Targets(np.empty((0, 1)))
+    if target:
+        y = texts.pop(target.name) if target.name in texts else pd.Series(values.pop(target.name))
+        known = y.notna().to_numpy()
+        classes = (like.labels or ()) if like else None
+        targets = read_targets(target, y, reading.task, classes, notes)
+
+    uncoded, names = None, [column.name for column in features]
+    is_plain = not texts and not any(np.isnan(v).any(where=known) for v in values.values())
+    if is_plain:
+        rows = slice(None) if known.all() else known
+        X = np.stack([v[rows] for v in values.values()], axis=1, dtype=np.float64)
+    else:
+        floats = {name: v.astype(np.float64) for name, v in values.items()}
+        uncoded = pd.DataFrame(floats | texts)[names][known].reset_index(drop=True)
+        notes += describe_coding(uncoded, like.frame if like else None)
+        X, names = _coded(uncoded, like.frame if like else uncoded)
+    return Table(
+        X,
+        targets.values if targets.outputs > 1 else targets.values[:, 0],
+        tuple(names),
+        target.name if target else "",
+        targets.classes or None,
+        tuple(note for note in notes if not isinstance(note, Doubt)),
+        uncoded,
+        reading.task,
+        tuple(str(note) for note in notes if isinstance(note, Doubt)),
+        reading,
+        found.unnamed,
+        {column.name: column.unit for column in numeric},
+    )
+
+
+def _coded(frame: pd.DataFrame, training: pd.DataFrame) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the frame as numbers, in the coding of the `training` rows, and their names."""
+    coder = preprocessor(training).fit(training)
+    names = list(training.select_dtypes("number"))
+    if len(names) < training.shape[1]:
+        names += list(coder["text"].get_feature_names_out())
+    require_table_fits(16 * len(frame) * len(names))
+    return np.ascontiguousarray(coder.transform(frame), dtype=np.float64), list(map(str, names))
