@@ -8,6 +8,8 @@ dependencies:
       - charset-normalizer==3.5.3
       - clevercsv==0.8.5
       - jinja2==3.1.6
+      - joblib==1.6.0
+      - lazy-loader==0.6
       - matplotlib==3.11.2
       - numpy==2.4.6
       - pandas==3.1.2

@@ -16,6 +16,7 @@ from rffcurves.report.findings import SHIPPED
 from runner import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMAND = r"rffcurves reproduce((?: \w+)+)"
 LOOSE = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -27,7 +28,14 @@ def blocks(language):
     return [pytest.param(code, id=name) for name, code in found]
 
 
-@pytest.fixture(autouse=True)
+def having(pattern):
+    """Return the pages on which a test has something to do, so that it passes on none idly."""
+    pages = [page for page in PAGES if re.search(pattern, page.read_text("utf-8"))]
+    assert pages
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pytest.fixture
 def houses(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y, *_ = gaussian(400, 0, labels=False)
@@ -38,13 +46,15 @@ def houses(tmp_path, monkeypatch):
         Path(name).touch()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_python_examples_print_what_the_page_shows(page, capsys):
+@pytest.mark.slow
+@having(r"(?i)``` *py")
+def test_python_examples_print_what_the_page_shows(page, houses, capsys):
     """A block that prints is followed by a text block of its output, in which ... is any text."""
     names = {}
     examples = re.findall(
         r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", page.read_text("utf-8"), re.S
     )
+    assert len(examples) == len(re.findall(r"(?i)``` *py", page.read_text("utf-8")))
     for code, shown in examples:
         exec(code, names)
         printed = capsys.readouterr().out
@@ -54,7 +64,7 @@ def test_python_examples_print_what_the_page_shows(page, capsys):
 @pytest.mark.parametrize(
     "name", sorted(set(rffcurves.__all__) - {"AccuracyWarning", "Advice", "InputError"})
 )
-def test_each_public_name_has_an_example_that_holds(name):
+def test_each_public_name_has_an_example_that_holds(name, houses):
     public = getattr(rffcurves, name)
     (examples,) = doctest.DocTestFinder(recurse=False).find(public)
     assert examples.examples and "Parameters\n----------" in inspect.getdoc(public)
@@ -62,11 +72,17 @@ def test_each_public_name_has_an_example_that_holds(name):
 
 
 @pytest.mark.parametrize("code", [b for b in blocks("yaml") if "build:" in b.values[0]])
-def test_config_examples(code):
+def test_config_examples(code, houses):
     assert set(load_config(yaml.safe_load(code)).left_out()) <= set(SHIPPED)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@having(COMMAND)
+def test_commands_name_experiments_that_exist(page):
+    for names in re.findall(COMMAND, page.read_text("utf-8")):
+        assert set(names.split()) <= {*SHIPPED, "gallery", "all", "extract", "NAME"}
+
+
+@having(r"\]\((?!http)")
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = Path(page.parent, file) if file else page
