@@ -31,7 +31,7 @@ def build(experiment, folder, order=list):
             for path in job.inputs:
                 if not Path(path).exists():
                     _make_pool(graph.prepare(SimpleNamespace(pool=Path(path).stem)))
-            rule = import_module(f"rffcurves.pipeline.compute.{Path(job.path).name.split('.')[0]}")
+            rule = import_module(f"rffcurves.pipeline.{Path(job.path).name.split('.')[0]}")
             run_job(rule.compute, job.order, job.inputs, job.path)
         curves = f"results/{experiment.name}/curves.csv"
         aggregate(graph.table_order(experiment.name), [job.path for job in jobs], curves)
