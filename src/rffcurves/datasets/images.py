@@ -12,16 +12,15 @@ from dataclasses import dataclass
 from hashlib import sha256
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import requests
-import urllib3
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from rffcurves.base.errors import InputError
 from rffcurves.base.files import atomic_write, user_path
 from rffcurves.datasets.catalogue import DATASETS, EXTRACTS, PIXELS, Extract, IdxFile
+from rffcurves.datasets.pools import ImageSet
 
 # IDX files of bytes, plain or gzipped, checked against the catalogue.
 #
@@ -275,6 +274,9 @@ def download(dataset: str, file: IdxFile, mirrors: Sequence[str], path: Path) ->
 
 
 def _get(url: str, limit: int) -> bytes:
+    import requests
+    import urllib3
+
     try:
         with requests.get(
             url, headers={"Accept-Encoding": "identity"}, stream=True, timeout=TIMEOUT_SECONDS
@@ -295,7 +297,9 @@ def _get(url: str, limit: int) -> bytes:
         raise TransientFault("the transfer was cut short") from error
 
 
-def _read_body(stream: urllib3.BaseHTTPResponse, name: str, limit: int) -> bytes:
+def _read_body(stream: Any, name: str, limit: int) -> bytes:
+    from tqdm import tqdm
+
     body = bytearray()
     checked_at, checked_size = time.monotonic(), 0
     with tqdm(desc=name, total=stream.length_remaining, unit="B", unit_scale=True) as progress:
@@ -321,35 +325,6 @@ def _root_cause(error: BaseException) -> BaseException:
 
 
 # Loading an image set from the shipped extract, the user's folder or a download.
-
-
-@dataclass(frozen=True, eq=False)
-class ImageSet:
-    """Images of shape (m, 784) and their m labels, in file order.
-
-    `checksums` maps the published file names to the SHA-256 of the full, decompressed files,
-    whichever `source` the images came from.
-    """
-
-    images: NDArray[np.uint8]
-    labels: NDArray[np.uint8]
-    checksums: dict[str, str]
-    source: str
-
-    def pool(self, label: int, size: int | None) -> NDArray[np.uint8]:
-        """Return the first `size` images of a class, or all of them if `size` is None."""
-        rows = np.flatnonzero(self.labels == label)
-        if not len(rows):
-            raise InputError(
-                f"The shipped extract has no images of class {label}. "
-                "Set data_dir, or data_source: download."
-            )
-        if size is not None and size > len(rows):
-            raise InputError(
-                f"pool_size is {size:,}, but class {label} has only {len(rows):,} images. "
-                "Lower pool_size."
-            )
-        return self.images[rows[:size]]
 
 
 def read_images(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,8 +11,34 @@ from rffcurves.base.streams import Stream, generator
 from rffcurves.datasets.sources import Gaussian, Images
 from rffcurves.maps.model import feature_map
 
-if TYPE_CHECKING:
-    from rffcurves.datasets.images import ImageSet
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    """Images of shape (m, 784) and their m labels, in file order.
+
+    `checksums` maps the published file names to the SHA-256 of the full, decompressed files,
+    whichever `source` the images came from.
+    """
+
+    images: Array
+    labels: Array
+    checksums: dict[str, str]
+    source: str
+
+    def pool(self, label: int, size: int | None) -> Array:
+        """Return the first `size` images of a class, or all of them if `size` is None."""
+        rows = np.flatnonzero(self.labels == label)
+        if not len(rows):
+            raise InputError(
+                f"The shipped extract has no images of class {label}. "
+                "Set data_dir, or data_source: download."
+            )
+        if size is not None and size > len(rows):
+            raise InputError(
+                f"pool_size is {size:,}, but class {label} has only {len(rows):,} images. "
+                "Lower pool_size."
+            )
+        return self.images[rows[:size]]
 
 
 # The pool of a user's table: its rows, and how a data draw turns them into the model's inputs.
@@ -58,7 +83,7 @@ class TablePool:
         # These are slow to import, and most jobs do without them.
         import pandas as pd
 
-        from rffcurves.tables.columns import preprocessor
+        from rffcurves.tables.coding import preprocessor
 
         frame = pd.DataFrame(self.rows).add_prefix("x")
         frame = frame.astype(dict.fromkeys(frame.columns[self.is_text], str))
@@ -109,7 +134,7 @@ class GaussianPool:
 Pool = ImagePool | TablePool | GaussianPool
 
 
-def image_pool(data: Images, splits: Sequence["ImageSet"]) -> ImagePool:
+def image_pool(data: Images, splits: Sequence[ImageSet]) -> ImagePool:
     """Take the classes from the split of each portion. The first gives the mean and the scale."""
     blocks = [
         images.pool(label, portion.size)

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rffcurves.base.arrays import Targets
-from rffcurves.datasets.images import ImageSet
-from rffcurves.datasets.pools import ImagePool, Pool, TablePool
+from rffcurves.datasets.pools import ImagePool, ImageSet, Pool, TablePool
 from rffcurves.store.receipts import read_arrays, write_arrays
 
 Origin = dict[str, Any]

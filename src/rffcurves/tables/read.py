@@ -20,14 +20,13 @@ from rffcurves.base.keys import own_keys
 from rffcurves.migrations import table_state
 from rffcurves.tables import cells
 from rffcurves.tables.cells import TOO_LARGE, Column, Doubt, folded, listing, require_table_fits
+from rffcurves.tables.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.tables.columns import (
-    MOST_CATEGORIES,
     choose_features,
     describe_coding,
     giveaways,
     has_labels,
     match_features,
-    preprocessor,
     read_targets,
     resolve_names,
 )
