@@ -165,6 +165,13 @@ class Workload:
         rows = 8.0 * self.dimension * (self.n_train + 3 * self.n_test)
         return rows + SCRATCH_BYTES + self._result_bytes
 
+    def exact_bytes(self, sources: Collection[str] = PREDICTIONS) -> float:
+        return self.theory_bytes() if THEORY in sources else self.kernel_limit_bytes()
+
+    def exact_seconds(self, sources: Collection[str] = PREDICTIONS) -> float:
+        theory, limit = THEORY in sources, KERNEL_LIMIT in sources
+        return theory * self.theory_seconds() + limit * self.kernel_limit_seconds()
+
     def theory_bytes(self) -> float:
         n, m = self.n_train, self.n_test
         # The error rate needs a table of about 200 values for each test row, at each of 12 nodes.

@@ -9,7 +9,7 @@ from rffcurves.base.arrays import PANEL_NODES, PANEL_WIDTH, Array, Interpolation
 from rffcurves.base.budget import Progress, silent
 from rffcurves.base.linalg import eigendecompose
 from rffcurves.maps.model import Columns, Model, Samples, join, take
-from rffcurves.theory.problem import Distinct, Eigenbasis, merge_repeats
+from rffcurves.theory.problem import Distinct, Eigenbasis, Problem, merge_repeats
 
 # Kernel ridge regression for any number of penalties, from one eigendecomposition.
 
@@ -79,6 +79,10 @@ class KernelRidge:
 #
 # With c = N/n that is cK, or cK/2 for phase features. So each grid point is kernel ridge regression
 # with its own shift t, and one eigendecomposition of K serves them all.
+
+
+def exact_limit(problem: Problem, n_frequencies: Array, penalty: Array) -> Columns:
+    return kernel_limit(problem.samples, n_frequencies, penalty, problem.model)
 
 
 def kernel_limit(

@@ -1,6 +1,7 @@
 """A problem, prepared once: its repeated rows merged, and its kernel decomposed."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 
 import numpy as np
@@ -267,3 +268,19 @@ class Eigenbasis:
                 'penalty, a smaller gamma, a map with a closed form such as "relu" or "sign", or '
                 "a simulation."
             )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows and a model whose γ is a number. What the methods share is made once, on first use."""
+
+    samples: Samples
+    model: Model
+
+    @cached_property
+    def train(self) -> Distinct:
+        return merge_repeats(self.samples.X, self.samples.Y)
+
+    @cached_property
+    def basis(self) -> Eigenbasis:
+        return Eigenbasis(self.train, self.model.map)

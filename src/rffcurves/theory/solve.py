@@ -10,6 +10,7 @@ from rffcurves.base.budget import Progress, silent
 from rffcurves.base.linalg import safe_threads, shifted_cholesky
 from rffcurves.maps.fourier import split_kernel
 from rffcurves.maps.model import Columns, Model, Samples, TestSets
+from rffcurves.theory import problem as prepared
 from rffcurves.theory.cost import Workload
 from rffcurves.theory.equations import Points, Results, Traces, close, newton, settle
 from rffcurves.theory.fourier import DirectPoint, interpolate
@@ -133,6 +134,10 @@ def one_kernel_outputs(
 
 
 # The exact theory over a list of points: by `one_kernel`, or by the cheaper Fourier solver.
+
+
+def exact_theory(problem: prepared.Problem, n_frequencies: Array, penalty: Array) -> Columns:
+    return theory(problem.samples, n_frequencies, penalty, problem.model)
 
 
 def theory(
