@@ -1,17 +1,21 @@
-"""All that translates what earlier releases stored into today's form.
+"""All that opens what earlier releases stored. tests/releases holds what each of them wrote.
 
-No other module knows of an earlier format. tests/releases holds what each release wrote.
+Today's pickles name only public classes, such as `rffcurves.RFFRidge`, whose inner parts are plain
+data. Those of releases 1 to 3 name inner modules, which are gone. `OldModules` stands in for them,
+and translates each object as it is read, so that no other module knows of an earlier format.
 """
 
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
-from rffcurves.tables.options import Reading
-
 State = dict[str, Any]
-"""What a pickle holds of an object. Each `__setstate__` passes it through its function here."""
 
 
-def current_provenance(stored: dict[str, Any]) -> dict[str, Any]:
+def current_provenance(stored: State) -> State:
     """Return the content of a provenance.json with today's keys.
 
     Each release wrote out every setting, so a default that has changed since needs no step.
@@ -26,51 +30,100 @@ def current_provenance(stored: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def ridge_state(state: State) -> State:
-    """Release 1's `RFFRidge` had no intercept, and took gamma only as a number."""
-    fitted = {"intercept_": 0.0, "gamma_": state["gamma"]} if "coef_" in state else {}
-    return {"fit_intercept": False} | fitted | state
+def _ridge(state: State) -> State:
+    """Release 1 had no intercept and no gamma="scale". Release 2 had only Fourier features."""
+    if "coef_" in state:
+        activation = "cos_sin" if state["_frequencies"]["phases"] is None else "phase"
+        state["_frequencies"].setdefault("activation", activation)
+        state = {"intercept_": 0.0, "gamma_": state["gamma"]} | state
+    return {"fit_intercept": False} | state
 
 
-def search_state(state: State) -> State:
-    """Release 2's `RFFRidgeCV` had no `cv`."""
-    return {"cv": None} | state
-
-
-def classifier_state(state: State) -> State:
+def _classifier(state: State) -> State:
     """Release 2 had no `class_weight`. Up to release 3, `coef_` was (1, N) for two classes."""
     if "coef_" in state and state["coef_"].shape[:-1] == (1,):
-        state = state | {"coef_": state["coef_"][0]}
-    return {"class_weight": None} | state
+        state["coef_"] = state["coef_"][0]
+    return {"cv": None, "class_weight": None} | state
 
 
 def matcher_state(state: State) -> State:
-    """Release 3's `MatchColumns` had no `keep_case`, and merged all spellings."""
+    """Release 3 had no `keep_case`, and merged all spellings."""
     return {"keep_case": False} | state
 
 
 def table_state(state: State) -> State:
-    """Before release 3 a table did not keep how it was read. By default it merged all spellings."""
-    return {"_reading": Reading(keep_case=False)} | state
+    return {"_reading": {"keep_case": False}} | state
 
 
 def advice_state(state: State) -> State:
-    """An advice holds the arguments of its `MatchColumns`. Before release 3 it compared no models,
-    so it gets the little that it knew of them."""
+    """Before release 3 an advice compared no models, so it gets the little that it knew of them."""
     if state.get("_matching"):
-        state = state | {"_matching": matcher_state(state["_matching"])}
-    from rffcurves.advice.findings import Errors
-
-    if "comparison" in state:
-        return state
+        state["_matching"] = matcher_state(state["_matching"])
+    known = {"guessing": "baseline", "random_features": "simulated", "nystroem": "nystroem"}
     comparison = {
-        "guessing": Errors(state["baseline_mse"], state["baseline_error_rate"]),
-        "random_features": Errors(state["simulated_mse"], state["simulated_error_rate"]),
+        model: {"mse": state[f"{name}_mse"], "error_rate": state.get(f"{name}_error_rate")}
+        for model, name in known.items()
+        if state.get(f"{name}_mse") is not None
     }
-    if state.get("nystroem_mse"):
-        comparison["nystroem"] = Errors(state["nystroem_mse"], state.get("nystroem_error_rate"))
-    return state | {
-        "comparison": comparison,
-        "recommended": "random_features" if state["n_components"] else "guessing",
-        "recommended_code": state["code"],
-    }
+    best = "random_features" if state["n_components"] else "guessing"
+    added = {"comparison": comparison, "recommended": best, "recommended_code": state["code"]}
+    return added | state
+
+
+_STEPS: dict[str, Callable[[State], State]] = {
+    "Advice": advice_state,
+    "MatchColumns": matcher_state,
+    "RFFRidge": _ridge,
+    "RFFRidgeCV": lambda state: {"cv": None} | state,
+    "RFFRidgeClassifierCV": _classifier,
+    "Table": table_state,
+}
+"""What turns the state of each public class into today's."""
+_ERRORS = ("AccuracyWarning", "InputError", "TooLargeError", "BadValue", "SingularError")
+_MODULES = """advice.result core.errors core.findings core.schema.reading core.schema.values
+    core.values data.matching data.tables.read errors estimator library.ridge library.ridge_cv
+    memory numerics.features numerics.kernels numerics.normal_equations numerics.variance""".split()  # noqa: SIM905
+
+
+class _Part:
+    """An inner object of a pickle, which becomes a dict of its attributes."""
+
+
+def _plain(value: Any) -> Any:
+    value = vars(value) if isinstance(value, _Part) else value
+    return {key: _plain(each) for key, each in value.items()} if type(value) is dict else value
+
+
+@cache
+def _old_class(name: str) -> Any:
+    """Return the class by which to read what a pickle stored under this name."""
+    if name in ("Errors", "Frequencies", "NormalEquations", "Reading", "_Seen"):
+        return _Part
+    if name == "Entries":  # A named tuple, which becomes a plain one.
+        return type(name, (tuple,), {"__new__": lambda _, *values: values})
+    if name in _ERRORS:
+        errors = vars(import_module("rffcurves.base.errors"))
+        return errors.get(name, errors["InputError"])
+    if name not in _STEPS:
+        raise AttributeError(name)
+    today = getattr(import_module("rffcurves"), name)
+
+    def become_todays(self: Any, state: State) -> None:
+        object.__setattr__(self, "__class__", today)
+        self.__setstate__(_STEPS[name](_plain(state)))
+
+    return type(name, (today,), {"__setstate__": become_todays})
+
+
+class OldModules:
+    """A finder and loader for `sys.meta_path`, which Python asks when it finds no real module."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        is_old = any(f"rffcurves.{old}.".startswith(f"{name}.") for old in _MODULES)
+        return ModuleSpec(name, self, is_package=True) if is_old else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python makes an empty module."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = _old_class

@@ -25,7 +25,6 @@ from rffcurves.estimators.inputs import (
 )
 from rffcurves.library import arguments
 from rffcurves.maps.model import FeatureMap, Function, Gamma, Model
-from rffcurves.migrations import ridge_state
 from rffcurves.simulation.cost import gram_bytes, qr_bytes
 from rffcurves.simulation.features import (
     FeatureMatrix,
@@ -105,6 +104,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
     >>> model.score(X, y) > 0.99
     True
     """
+
+    __module__ = "rffcurves"  # Pickles name the class by its public name.
 
     def __init__(
         self,
@@ -213,14 +214,24 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle the sums only after `partial_fit`, since they are far larger than the model."""
+        """Store plain data, and the sums only after `partial_fit`: they dwarf the model."""
         state = dict(super().__getstate__())
-        if "_seen" in state and not state["_seen"].is_streamed:
-            del state["_seen"]
+        if "_frequencies" in state:
+            state["_frequencies"] = vars(self._frequencies)
+        if (seen := state.pop("_seen", None)) and seen.is_streamed:
+            entries = seen.entries and tuple(seen.entries)
+            state["_seen"] = vars(seen) | {"summary": vars(seen.summary), "entries": entries}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(ridge_state(state))
+        super().__setstate__(state)
+        if "_frequencies" in state:
+            self._frequencies = Frequencies(**state["_frequencies"])
+        if seen := state.get("_seen"):
+            equations = NormalEquations(0, 0)
+            vars(equations).update(seen["summary"])
+            entries = seen.get("entries") and Entries(*seen["entries"])
+            self._seen = _Seen(seen["settings"], equations, is_streamed=True, entries=entries)
 
     def _fit(self, batch: Batch) -> None:
         penalty = arguments.scalar("penalty", self.penalty)

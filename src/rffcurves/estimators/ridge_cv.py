@@ -32,7 +32,6 @@ from rffcurves.estimators.search import MAX_COMPONENTS, SEARCH_TOLERANCE, search
 from rffcurves.estimators.trials import Examples, SamplerFit
 from rffcurves.library import arguments
 from rffcurves.maps.model import Gamma
-from rffcurves.migrations import classifier_state, search_state
 from rffcurves.simulation.features import Frequencies
 
 
@@ -63,8 +62,16 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.cv = cv
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_frequencies" in state:
+            state["_frequencies"] = vars(self._frequencies)
+        return state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(search_state(state))
+        super().__setstate__(state)
+        if "_frequencies" in state:
+            self._frequencies = Frequencies(**state["_frequencies"])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -157,6 +164,8 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
     True
     """
 
+    __module__ = "rffcurves"
+
     def fit(
         self,
         X: ArrayLike,
@@ -236,6 +245,8 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
     array([1, 0])
     """
 
+    __module__ = "rffcurves"
+
     def __init__(
         self,
         max_components: int = MAX_COMPONENTS,
@@ -247,9 +258,6 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
     ):
         super().__init__(max_components, gamma, tolerance, random_state, cv)
         self.class_weight = class_weight
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(classifier_state(state))
 
     def fit(
         self,

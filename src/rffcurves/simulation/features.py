@@ -29,10 +29,6 @@ class Frequencies:
     activation: str | Function = "phase"
     """The model's `features`. A name, unlike a class, stays valid in a stored estimator."""
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickles from before there were other maps hold only `W` and `phases`."""
-        vars(self).update({"activation": "cos_sin" if state["phases"] is None else "phase"} | state)
-
     @property
     def map(self) -> FeatureMap:
         """The map, to activate with. Its γ and its kernel went into `W`, and are not kept."""
