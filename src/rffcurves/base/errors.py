@@ -10,6 +10,8 @@ MEMORY_VARIABLE = "RFFCURVES_MEMORY_GB"
 class InputError(ValueError):
     """Something that the user can mend. Commands print the message, without a traceback."""
 
+    __module__ = "rffcurves"  # Pickles and tracebacks then give the public name.
+
 
 class TooLargeError(InputError, MemoryError):
     """A request needs more memory than the process can have."""
@@ -17,6 +19,8 @@ class TooLargeError(InputError, MemoryError):
 
 class AccuracyWarning(UserWarning):
     """The numbers are returned, but there is a reason to doubt them or to get them another way."""
+
+    __module__ = "rffcurves"
 
 
 class FarOffWarning(AccuracyWarning):
