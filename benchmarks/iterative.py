@@ -18,9 +18,9 @@ from benchmarks.timing import race
 from benchmarks.verdicts import note, verdict
 from benchmarks.workloads import Data
 from rffcurves import load_images, simulated_curves, theory_curves
+from rffcurves.iterative.cost import TILE, PredictionCost
 from rffcurves.iterative.tiles import Tiles
 from rffcurves.maps.model import Model
-from rffcurves.theory.cost import TILE, Workload
 from rffcurves.theory.problem import merge_repeats
 
 GAMMA = 0.02
@@ -59,7 +59,7 @@ def products() -> None:
     n, dimension = data.X.shape
     tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA).map, threads=1)
     tiles.keep_within(np.inf)
-    width = Workload(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
+    width = PredictionCost(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
     square, block, basis = (
         rng.random(shape, np.float32) for shape in ((3000, 3000), (n, width), (1000, n))
     )

@@ -22,13 +22,13 @@ from rffcurves.base.budget import Budget
 from rffcurves.base.errors import AccuracyWarning, InputError
 from rffcurves.base.grid import Grid
 from rffcurves.iterative import basis, solve, tiles
+from rffcurves.iterative import cost as costs
 from rffcurves.iterative import tiles as panels
 from rffcurves.iterative.basis import Lanczos
 from rffcurves.library import arguments
 from rffcurves.maps import model as samples
 from rffcurves.maps.model import MAPS, Model, Solver
 from rffcurves.prediction import predict
-from rffcurves.theory import cost as costs
 from rffcurves.theory.problem import merge_repeats
 
 pytestmark = pytest.mark.filterwarnings(
@@ -188,7 +188,7 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
     monkeypatch.setattr(tiles, "SLAB", 2)
     joint, solver = arguments.samples(*images(300, 100, 2.0)), Solver("iterative", 0.05)
     grid = Grid(n_frequencies=(50, 400), penalty=(1e-3,))
-    least = costs.Workload.of(joint.sizes, grid, Model(), solver).basis_bytes(300)
+    least = costs.PredictionCost.of(joint.sizes, grid, Model(), solver).basis_bytes(300)
 
     def result(seed=0, spare=1e9, threads=1):
         budget = Budget(least + spare, threads=threads)
@@ -203,7 +203,7 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
 def test_little_memory_gives_a_smaller_basis_and_less_is_refused():
     joint, solver = arguments.samples(*images(600, 100, 0.1)), Solver("iterative", 0.05)
     grid = Grid(n_frequencies=(270,), penalty=(0.0,))
-    least = costs.Workload.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
+    least = costs.PredictionCost.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
     with pytest.warns(AccuracyWarning, match="missed tolerance.*filled the memory"):
         predict(joint, grid, Model(), ["theory"], solver, 0, Budget(least))
     with pytest.raises(MemoryError, match="needs about"):
@@ -227,7 +227,7 @@ def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert re.findall(r"(\d+)%", capsys.readouterr().err)[-1] == "100"
-    work = costs.Workload(700, 300, 784, 21, outputs=10)
+    work = costs.PredictionCost(700, 300, 784, 21, outputs=10)
     assert peak < work.basis_bytes(work.most_columns())
 
 

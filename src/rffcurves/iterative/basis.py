@@ -9,9 +9,9 @@ from scipy.linalg import qr
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.linalg import eigendecompose
 from rffcurves.base.streams import Stream, generator
+from rffcurves.iterative.cost import PredictionCost
 from rffcurves.iterative.tiles import CloseRows, Tiles
 from rffcurves.maps.own import not_semidefinite
-from rffcurves.theory.cost import Workload
 from rffcurves.theory.problem import INDEFINITE
 from rffcurves.theory.spectrum import (
     Averages,
@@ -142,7 +142,14 @@ class Basis:
     """
 
     def __init__(
-        self, tiles: Tiles, Y: Array, work: Workload, seed: int, memory: float, *, for_theory: bool
+        self,
+        tiles: Tiles,
+        Y: Array,
+        work: PredictionCost,
+        seed: int,
+        memory: float,
+        *,
+        for_theory: bool,
     ):
         rng, signs = generator(seed, Stream.PROBES, 0), np.array([-1, 1], np.float32)
         Z, self.G = (rng.choice(signs, (rows, work.probes)) for rows in (tiles.n, work.n_test))

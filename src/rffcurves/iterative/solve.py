@@ -15,6 +15,7 @@ from rffcurves.base.budget import Budget, Progress
 from rffcurves.base.errors import AccuracyWarning
 from rffcurves.base.grid import KERNEL_LIMIT, QUANTITIES, THEORY
 from rffcurves.iterative.basis import Basis, ProjectedSpectrum, ProjectedTest, Projection, Stage
+from rffcurves.iterative.cost import PATIENCE, PredictionCost
 from rffcurves.iterative.estimates import (
     LEAST_ERROR,
     UNKNOWN,
@@ -26,12 +27,12 @@ from rffcurves.iterative.estimates import (
 from rffcurves.iterative.tiles import Tiles
 from rffcurves.maps.model import Columns, Model, Samples, TestSets, take
 from rffcurves.theory.check import FAR
-from rffcurves.theory.cost import MOST_EXACT_ROWS, PATIENCE, Workload
+from rffcurves.theory.cost import MOST_EXACT_ROWS
 from rffcurves.theory.equations import Points, Results
 from rffcurves.theory.fourier import next_anchor
-from rffcurves.theory.kernel_limit import distinct_shifts, kernel_limit
-from rffcurves.theory.problem import Distinct, SingularError, merge_repeats, own_kernels
-from rffcurves.theory.solve import theory
+from rffcurves.theory.kernel_limit import distinct_shifts, exact_limit
+from rffcurves.theory.problem import Distinct, Problem, SingularError, own_kernels
+from rffcurves.theory.solve import exact_theory
 from rffcurves.theory.spectrum import guess
 
 # Growing bases until every point of a grid meets the tolerance.
@@ -85,17 +86,15 @@ class Searched(NamedTuple):
 
 
 def grow_bases(
-    samples: Samples,
+    problem: Problem,
     points: tuple[Array, Array],
-    model: Model,
     sources: Sequence[str],
-    work: Workload,
+    work: PredictionCost,
     seed: int,
     budget: Budget,
     meter: Meter,
 ) -> tuple[dict[str, Searched], bool]:
-    """Return what each source gives at `points`, and whether the memory cut a basis short."""
-    train = merge_repeats(samples.X, samples.Y)
+    samples, model, train = problem.samples, problem.model, problem.train
     tiles = Tiles(train, model.map, budget.threads)
     tests: list[TestSets | None] = [None]
     if test := samples.test:
@@ -144,7 +143,7 @@ class _Search:
         points: tuple[Array, Array],
         model: Model,
         sources: Sequence[str],
-        work: Workload,
+        work: PredictionCost,
         meter: Meter,
     ):
         self._samples, self._train, self._work, self._meter = samples, train, work, meter
@@ -293,12 +292,16 @@ MOMENT = 0.5
 """So few seconds are not worth saving."""
 
 
-def iterate(
-    samples: Samples,
+def iterate(samples, points, model, sources, work, seed, budget):  # type: ignore[no-untyped-def]
+    work = PredictionCost(**vars(work))
+    return iterative_prediction(Problem(samples, model), points, sources, work, seed, budget)
+
+
+def iterative_prediction(
+    problem: Problem,
     points: tuple[Array, Array],
-    model: Model,
     sources: Sequence[str],
-    work: Workload,
+    work: PredictionCost,
     seed: int,
     budget: Budget,
 ) -> dict[str, Columns]:
@@ -307,17 +310,17 @@ def iterate(
     Each column has the shape copies of the targets × test sets × points.
     """
     meter = Meter(budget.progress, max(exact_seconds(work, sources, budget), MOMENT))
-    problem = samples, points, model, sources, work, seed, budget, meter
+    samples, given = problem.samples, (problem, points, sources, work, seed, budget, meter)
     found = None
     with suppress(TooCostlyError):
-        found, is_cramped = grow_bases(*problem)
+        found, is_cramped = grow_bases(*given)
     if found is None:
         with suppress(SingularError):
-            columns = {source: _exact(source, samples, points, model) for source in sources}
+            columns = {source: _exact(source, problem, points) for source in sources}
             budget.progress(meter.left)
             return columns
         meter.allowed = inf
-        found, is_cramped = grow_bases(*problem)
+        found, is_cramped = grow_bases(*given)
 
     bound = "test_mse" if samples.test else "train_mse"
     for source, each in found.items():
@@ -326,7 +329,7 @@ def iterate(
         allowed = max(2 * meter.spent, PATIENCE if bound in doubts else 2 * MOMENT)
         if doubts and exact_seconds(replace(work, points=len(at)), [source], budget) < allowed:
             with suppress(SingularError):
-                exact = _exact(source, samples, (points[0][at], points[1][at]), model)
+                exact = _exact(source, problem, (points[0][at], points[1][at]))
                 for name, values in each.columns.items():
                     values[..., at] = exact[name]
                 doubts = {}
@@ -338,7 +341,7 @@ def iterate(
     return {source: each.columns for source, each in found.items()}
 
 
-def exact_seconds(work: Workload, sources: Sequence[str], budget: Budget) -> float:
+def exact_seconds(work: PredictionCost, sources: Sequence[str], budget: Budget) -> float:
     """Return the time of the exact method, which is infinite if it does not fit."""
     fits = work.prediction_bytes("exact", sources) <= budget.memory
     return (
@@ -348,11 +351,11 @@ def exact_seconds(work: Workload, sources: Sequence[str], budget: Budget) -> flo
     )
 
 
-def _exact(source: str, samples: Samples, points: tuple[Array, Array], model: Model) -> Columns:
+def _exact(source: str, problem: Problem, points: tuple[Array, Array]) -> Columns:
     """Return the exact method's values, in the columns of the iterative one."""
-    columns = (theory if source == THEORY else kernel_limit)(samples, *points, model)
+    columns = (exact_theory if source == THEORY else exact_limit)(problem, *points)
     columns.pop("kernel_rank", None)
-    if samples.test:
+    if problem.samples.test:
         finite = np.nan_to_num(columns["test_mse"], posinf=0)
         columns["test_mse_uncertainty"] = LEAST_ERROR * finite
     return columns

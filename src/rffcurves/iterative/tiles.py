@@ -12,10 +12,10 @@ from threadpoolctl import ThreadpoolController
 from rffcurves.base.arrays import Array, chunks
 from rffcurves.base.errors import InputError
 from rffcurves.base.linalg import eigendecompose
+from rffcurves.iterative.cost import TILE
 from rffcurves.maps.base import KernelRows, squared_norms
 from rffcurves.maps.fourier import split_kernel
 from rffcurves.maps.model import FeatureMap
-from rffcurves.theory.cost import TILE
 from rffcurves.theory.problem import Distinct
 
 # The tiny eigenvalues that nearly repeated rows give the kernel, and that a basis finds last.
