@@ -19,7 +19,7 @@ from unittest.mock import patch
 import numpy as np
 
 from rffcurves.datasets.catalogue import DATASETS, IdxFile, PublishedSplit
-from rffcurves.datasets.images import compress, encode_idx
+from rffcurves.datasets.images import encode_idx
 
 
 def tiny_dataset(monkeypatch, dataset):
@@ -36,7 +36,7 @@ def tiny_dataset(monkeypatch, dataset):
         entries = []
         for file, array in zip(split.files, (images, labels), strict=True):
             content = encode_idx(array)
-            packed = files[f"{file.name}.gz"] = compress(content)
+            packed = files[f"{file.name}.gz"] = gzip.compress(content, 1, mtime=0)
             key, summed = ("sha256", content) if file.sha256 else ("gzip_sha256", packed)
             entries.append(IdxFile(file.name, array.shape, **{key: sha256(summed).hexdigest()}))
         splits[name] = PublishedSplit(*entries, class_counts=(3,) * 10)

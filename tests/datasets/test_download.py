@@ -4,6 +4,8 @@ import os
 import socket
 
 import pytest
+import requests
+from urllib3 import Retry
 
 from mirror_server import serve_mirror, tiny_dataset
 from rffcurves.base.errors import InputError
@@ -21,20 +23,21 @@ LASTING = {
     "drip": "bytes a second",
     "endless": "larger than the published file",
 }
-TRANSIENT = {
+# urllib3 retries these by itself.
+BEFORE_THE_BODY = {
     "429": "answered 429",
     "503": "answered 503",
-    "cut": "cut short",
-    "hang_up": "connection failed",
-    "stall": "silent",
-    "stall_midway": "silent",
+    "hang_up": "closed connection",
+    "stall": "timed out",
 }
+BROKEN = {"cut": "cut short", "stall_midway": "stalled"}
+TRANSIENT = BEFORE_THE_BODY | BROKEN
 
 
 @pytest.fixture
 def mirror(monkeypatch):
     monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.5)
-    monkeypatch.setattr(download, "PAUSES_BEFORE_ROUNDS", (0, 0, 0))
+    monkeypatch.setattr(download, "BACKOFF_SECONDS", 0)
     files = tiny_dataset(monkeypatch, "mnist") | tiny_dataset(monkeypatch, "kannada-mnist")
     with serve_mirror(files) as mirror:
         yield mirror
@@ -77,7 +80,7 @@ def test_progress_is_shown_on_stderr(mirror, tmp_path, capsys):
 @pytest.mark.parametrize(("fault", "reason"), (LASTING | TRANSIENT).items())
 def test_a_faulty_mirror_gives_way_to_the_next(mirror, tmp_path, capsys, fault, reason):
     fetch(tmp_path, [mirror.url(fault), mirror.url("ok")])
-    assert mirror.served == [fault, "ok"] * 2
+    assert mirror.served == [*[fault] * (3 if fault in BEFORE_THE_BODY else 1), "ok"] * 2
     assert cached(tmp_path) == {name: mirror.files[name] for name in (IMAGES, LABELS)}
     assert reason in capsys.readouterr().err
 
@@ -98,17 +101,24 @@ def test_a_lasting_fault_is_not_retried_and_leaves_no_file(mirror, tmp_path, fau
 
 def test_retries_back_off_and_end(mirror, tmp_path, monkeypatch):
     pauses = []
-    monkeypatch.setattr(download, "PAUSES_BEFORE_ROUNDS", (0, 1, 3))
+    monkeypatch.setattr(download, "BACKOFF_SECONDS", 1)
     monkeypatch.setattr(download.time, "sleep", pauses.append)
     with pytest.raises(InputError, match="503"):
-        fetch(tmp_path, [mirror.url("503"), mirror.url("404")])
-    assert mirror.served == ["503", "404", "503", "503"]
-    assert pauses == [0, 1, 3]
+        fetch(tmp_path, [mirror.url("503"), mirror.url("cut"), mirror.url("404")])
+    assert mirror.served == ["503", "503", "503", "cut", "404", "cut", "cut"]
+    assert pauses == [2]
+
+
+def test_the_library_alone_gives_up_on_a_broken_transfer(mirror):
+    """This is why we queue such a URL again ourselves."""
+    with requests.Session() as session, pytest.raises(requests.RequestException):
+        session.mount("http://", requests.adapters.HTTPAdapter(max_retries=Retry(5)))
+        session.get(mirror.url("cut", "ok") + IMAGES, timeout=5)
+    assert mirror.served == ["cut"]
 
 
 def test_a_stalled_mirror_costs_well_under_a_minute():
-    pauses = download.PAUSES_BEFORE_ROUNDS
-    assert len(pauses) * download.TIMEOUT_SECONDS + sum(pauses) < 40
+    assert download.TRIES * download.TIMEOUT_SECONDS + 2 * download.BACKOFF_SECONDS < 40
 
 
 def test_one_message_lists_all_that_was_tried_and_the_cure(mirror, tmp_path):
@@ -116,8 +126,8 @@ def test_one_message_lists_all_that_was_tried_and_the_cure(mirror, tmp_path):
         not_listening.bind(("127.0.0.1", 0))
         reasons = {
             mirror.url("403"): "the server answered 403 Forbidden",
-            mirror.url("cut"): "the transfer was cut short",
-            f"http://127.0.0.1:{not_listening.getsockname()[1]}/": "the connection failed",
+            mirror.url("cut"): "the transfer stalled or was cut short",
+            f"http://127.0.0.1:{not_listening.getsockname()[1]}/": "the request failed ([Errno",
             "no-scheme/": "the request failed",
         }
         with pytest.raises(InputError) as caught:
@@ -182,6 +192,7 @@ def test_a_file_known_only_by_its_gzip_sum_is_cached_as_published(mirror, tmp_pa
     assert fetch(tmp_path, [], "kannada-mnist").checksums == first.checksums
 
 
+@pytest.mark.slow
 def test_the_real_files_download(full_data, tmp_path):
     files = {name: (full_data / "mnist" / name).read_bytes() for name in (IMAGES, LABELS)}
     with serve_mirror(files) as mirror:

@@ -51,12 +51,6 @@ def test_only_the_licensed_extracts_are_shipped_and_they_are_small():
     assert sum(sizes.values()) < 25e6
 
 
-@pytest.mark.parametrize("size", [None, 10])
-def test_the_extract_does_not_pass_for_the_full_set(size):
-    with pytest.raises(InputError, match="shipped extract has no images of class 4"):
-        load("fashion-mnist").pool(4, size)
-
-
 @pytest.mark.parametrize("damage", ["missing", "cut", "one pixel"])
 def test_a_damaged_extract_is_noticed(tmp_path, monkeypatch, damage):
     name = EXTRACTS["mnist", "test"].name

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from rffcurves.datasets.catalogue import IdxFile
-from rffcurves.datasets.images import BadFile, compress, decode_idx, encode_idx, verify
+from rffcurves.datasets.images import BadFile, decode_idx, encode_idx, verify
 
 CONTENT = b"\0\0\x08\x02" + b"\0\0\0\x02" + b"\0\0\0\x03" + bytes([1, 2, 3, 4, 5, 255])
 FILE = IdxFile("file", (2, 3), sha256(CONTENT).hexdigest())
-PACKED = compress(CONTENT)
+PACKED = gzip.compress(CONTENT, mtime=0)
 
 
 def test_the_layout_is_big_endian_and_in_row_order():
@@ -27,7 +27,7 @@ def test_round_trip_through_layers_of_gzip(array, layers):
     file = IdxFile("file", array.shape, sha256(data).hexdigest())
     assert file.size == len(data)
     for _ in range(layers):
-        data = compress(data)
+        data = gzip.compress(data)
     np.testing.assert_array_equal(verify(data, file).array, array, strict=True)
 
 
@@ -62,7 +62,7 @@ def test_a_bad_file_is_refused_with_its_reason(data, reason):
     ("data", "reason"),
     [
         (b"\0\0\x08\x03" + struct.pack(">3I", 10**6, 28, 28), "promises 784,000,000 values"),
-        (compress(CONTENT + bytes(2 * 10**7)), "larger than the published file"),
+        (gzip.compress(CONTENT + bytes(5 * 10**6), 1), "larger than the published file"),
     ],
     ids=["header", "gzip"],
 )
@@ -83,7 +83,3 @@ def test_a_file_known_only_by_its_gzip_sum_needs_that_very_gzip():
     for other in (CONTENT, gzip.compress(CONTENT, mtime=1)):
         with pytest.raises(BadFile, match="do not unpack or recompress"):
             verify(other, file)
-
-
-def test_the_gzip_header_has_no_name_time_or_system():
-    assert PACKED[:10] == b"\x1f\x8b\x08\0\0\0\0\0\0\xff"

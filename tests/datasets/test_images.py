@@ -5,10 +5,11 @@ import sys
 import numpy as np
 import pytest
 
-from rffcurves.base.errors import InputError
 from rffcurves.datasets.catalogue import DATASETS
 from rffcurves.datasets.images import ImageSet, read_images
 
+HEAVY = {"pandas", "sklearn", "matplotlib", "requests", "tqdm"}
+HEAVY |= {"rffcurves.datasets.images", "rffcurves.tables.cells"}
 # Every pixel of an image is its row number.
 FIVE = ImageSet(
     np.arange(5, dtype=np.uint8).repeat(784).reshape(5, 784),
@@ -25,31 +26,14 @@ def test_a_pool_is_the_first_images_of_its_class(label, size, rows):
     np.testing.assert_array_equal(FIVE.pool(label, size), FIVE.images[rows], strict=True)
 
 
-def test_a_pool_that_cannot_be_filled_is_refused():
-    with pytest.raises(InputError, match="pool_size is 3, but class 3 has only 2"):
-        FIVE.pool(3, 3)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (("mnist", "train", "data_dir"), "data_dir is not set"),
-        (("fashion-mnist", "test", "extract"), "no test images of Fashion-MNIST"),
-        (("kannada-mnist", "train", "extract"), "no train images of Kannada-MNIST"),
-    ],
-)
-def test_a_request_that_cannot_be_met_is_explained(tmp_path, arguments, message):
-    with pytest.raises(InputError, match=message):
-        read_images(*arguments, data_dir=None, cache_dir=tmp_path, mirrors=[])
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("data.images", {"requests", "tqdm"}),
+        ("datasets.images", {"requests", "tqdm"}),
         ("pipeline.graph", {"scipy", "pandas"}),
-        ("pipeline.compute.theory", {"pandas", "sklearn", "matplotlib"}),
-        ("pipeline.compute.simulate", {"pandas", "sklearn", "matplotlib"}),
+        ("pipeline.theory", HEAVY),
+        ("pipeline.simulate", HEAVY),
     ],
 )
 def test_imports_stay_light(module, unwanted):
@@ -69,6 +53,7 @@ def test_the_catalogue_is_consistent():
             assert all(len(file.sha256 or file.gzip_sha256) == 64 for file in split.files)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "split"),
     [

@@ -8,7 +8,7 @@ import pytest
 
 from rffcurves.base.arrays import Targets
 from rffcurves.base.errors import InputError
-from rffcurves.tables.columns import MOST_CATEGORIES, preprocessor
+from rffcurves.tables.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.tables.read import check_columns, read_table
 
 rng = np.random.default_rng(0)
@@ -145,8 +145,9 @@ def test_warns_of_columns_that_give_the_target_away(read, columns, named):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_checking_columns_reads_only_the_start(tmp_path, encoding):
-    text = "größe,t,y\n" + f'1.5,"{"é" * 50}\n{"€" * 50}",2\n' * 30_000
+def test_checking_columns_reads_only_the_start(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr("rffcurves.tables.files.START", 2**14)
+    text = "größe,t,y\n" + f'1.5,"{"é" * 50}\n{"€" * 50}",2\n' * 3000
     # The end is cut off, so that reading all of it would fail.
     (path := tmp_path / "long.csv.gz").write_bytes(gzip.compress(text.encode(encoding), 1)[:-20])
     assert check_columns(path, "y") == (1 + MOST_CATEGORIES, 1)

@@ -1,5 +1,6 @@
 """NPZ files."""
 
+import tracemalloc
 from zipfile import ZipFile
 
 import numpy as np
@@ -89,6 +90,17 @@ def test_a_header_that_claims_terabytes(tmp_path):
         np.lib.format.write_array_header_1_0(file, header)
     with pytest.raises(InputError, match="does not fit in memory"):
         read_table(tmp_path / "data.npz", "y")
+
+
+def test_checking_columns_loads_no_values(tmp_path):
+    """Each plan checks them, and `np.load` alone would load the whole array for its shape."""
+    np.savez_compressed(tmp_path / "data.npz", X=np.zeros((20_000, 50)), y=np.zeros(20_000))
+    tracemalloc.start()
+    try:
+        assert check_columns(tmp_path / "data.npz", "y") == (50, 1)
+        assert tracemalloc.get_traced_memory()[1] < 2e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_other_archives(tmp_path):

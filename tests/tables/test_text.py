@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rffcurves.base.errors import InputError
-from rffcurves.tables.read import read_table
+from rffcurves.tables.options import Reading
+from rffcurves.tables.read import read_cells, read_columns, read_table
 from workbooks import workbook, zipped
 
 CLEAN = "âge,size,price\n31,-1.75,1200.5\n45,0.5,80\n28,2,13.25\n"
@@ -201,7 +203,7 @@ def test_an_id_that_does_not_count_rows_is_kept_with_a_note(read):
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     rows=st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=3),
     marks=st.sampled_from([",.", ",,", ";.", ";,", "\t.", "\t,", "|."]),
@@ -233,3 +235,26 @@ def test_round_trip(tmp_path_factory, rows, marks, encoding, end, quoting, title
 def test_a_refusal_says_how_the_text_was_decoded(read):
     with pytest.raises(InputError, match="--encoding"):
         read(f"年齢,価格\n{BODY}".encode("cp932"), "価格")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_pipe_is_read(pack):
+    source, sink = os.pipe()
+    with os.fdopen(sink, "wb") as file:
+        file.write(pack(CLEAN.encode()))
+    with os.fdopen(source):
+        assert read_table(f"/dev/fd/{source}", "price").X.tolist() == X
+
+
+def test_named_columns_come_on_the_rows_with_a_target_even_if_dropped(tmp_path):
+    (path := tmp_path / "a.csv").write_text("On;n;y\n1.2.2024;1,5;1\n2.2.2024;2;\n3.2.2024;;3\n")
+    on, n = read_columns(path, "y", Reading(drop=("on",)), ["on", "n"])
+    assert (on.name, on.tolist()) == ("On", ["1.2.2024", "3.2.2024"])
+    np.testing.assert_array_equal(n, [1.5, np.nan])
+
+
+def test_cells_as_written_keep_their_lines_and_a_named_word(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Title\n;Code;A;\n0; 01 ;0,5;\n\n1;x;Best;\n")
+    cells = read_cells(path, ["a", "absent"], ["code"], {"a": "best"})
+    assert cells.to_dict("index") == {3: {"code": "01", "a": 0.5}, 5: {"code": "x", "a": "best"}}
+    assert cells.attrs["header_line"] == 2

@@ -50,6 +50,15 @@ class Dataset:
     splits: dict[str, PublishedSplit]
 
 
+def _named_as_mnist(
+    prefix: str, images_sha256: str, labels_sha256: str, class_counts: tuple[int, ...]
+) -> PublishedSplit:
+    count = sum(class_counts)
+    images = IdxFile(f"{prefix}-images-idx3-ubyte", (count, 28, 28), images_sha256)
+    labels = IdxFile(f"{prefix}-labels-idx1-ubyte", (count,), labels_sha256)
+    return PublishedSplit(images, labels, class_counts)
+
+
 DATASETS: dict[str, Dataset] = {
     "mnist": Dataset(
         title="MNIST",
@@ -58,30 +67,16 @@ DATASETS: dict[str, Dataset] = {
             "https://ossci-datasets.s3.amazonaws.com/mnist/",
         ),
         splits={
-            "train": PublishedSplit(
-                IdxFile(
-                    "train-images-idx3-ubyte",
-                    (60_000, 28, 28),
-                    "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
-                ),
-                IdxFile(
-                    "train-labels-idx1-ubyte",
-                    (60_000,),
-                    "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
-                ),
+            "train": _named_as_mnist(
+                "train",
+                "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
+                "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
                 class_counts=(5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949),
             ),
-            "test": PublishedSplit(
-                IdxFile(
-                    "t10k-images-idx3-ubyte",
-                    (10_000, 28, 28),
-                    "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
-                ),
-                IdxFile(
-                    "t10k-labels-idx1-ubyte",
-                    (10_000,),
-                    "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
-                ),
+            "test": _named_as_mnist(
+                "t10k",
+                "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
+                "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
                 class_counts=(980, 1135, 1032, 1010, 982, 892, 958, 1028, 974, 1009),
             ),
         },
@@ -93,30 +88,16 @@ DATASETS: dict[str, Dataset] = {
             "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
         ),
         splits={
-            "train": PublishedSplit(
-                IdxFile(
-                    "train-images-idx3-ubyte",
-                    (60_000, 28, 28),
-                    "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
-                ),
-                IdxFile(
-                    "train-labels-idx1-ubyte",
-                    (60_000,),
-                    "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
-                ),
+            "train": _named_as_mnist(
+                "train",
+                "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+                "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
                 class_counts=(6000,) * 10,
             ),
-            "test": PublishedSplit(
-                IdxFile(
-                    "t10k-images-idx3-ubyte",
-                    (10_000, 28, 28),
-                    "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
-                ),
-                IdxFile(
-                    "t10k-labels-idx1-ubyte",
-                    (10_000,),
-                    "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
-                ),
+            "test": _named_as_mnist(
+                "t10k",
+                "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
+                "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
                 class_counts=(1000,) * 10,
             ),
         },

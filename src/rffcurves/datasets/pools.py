@@ -1,4 +1,8 @@
-"""The pool of an experiment: the images, the table or the generated rows that it draws from."""
+"""The pool of an experiment: all the rows from which its training and test sets are drawn.
+
+It holds images, a user's table or generated rows. Every computing job imports this module, so it
+imports none of the readers.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,21 +31,30 @@ class ImageSet:
 
     def pool(self, label: int, size: int | None) -> Array:
         """Return the first `size` images of a class, or all of them if `size` is None."""
-        rows = np.flatnonzero(self.labels == label)
-        if not len(rows):
-            raise InputError(
-                f"The shipped extract has no images of class {label}. "
-                "Set data_dir, or data_source: download."
-            )
-        if size is not None and size > len(rows):
-            raise InputError(
-                f"pool_size is {size:,}, but class {label} has only {len(rows):,} images. "
-                "Lower pool_size."
-            )
-        return self.images[rows[:size]]
+        return self.images[np.flatnonzero(self.labels == label)[:size]]
 
 
-# The pool of a user's table: its rows, and how a data draw turns them into the model's inputs.
+@dataclass(frozen=True)
+class ImagePool:
+    """Images as bytes, to save memory. The model's inputs are `(rows - offset) * scale`."""
+
+    rows: Array
+    targets: Targets
+    offset: Array
+    scale: Array
+    for_testing: Array
+    """Which rows come from a test split or an image set of their own. They are never trained on."""
+
+    @property
+    def strata(self) -> Array:
+        """The group of each row, here its class. A draw takes equally many of each, if it can."""
+        return self.targets.class_index
+
+    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
+        X, X_test = self.rows[train] - self.offset, self.rows[test] - self.offset
+        X *= self.scale
+        X_test *= self.scale
+        return X, X_test
 
 
 @dataclass(frozen=True)
@@ -90,32 +103,6 @@ class TablePool:
         return np.asarray(preprocessor(frame).fit(frame.iloc[train]).transform(frame), dtype=float)
 
 
-# The pool of an experiment: all the rows from which its training and test sets are drawn.
-
-
-@dataclass(frozen=True)
-class ImagePool:
-    """Images as bytes, to save memory. The model's inputs are `(rows - offset) * scale`."""
-
-    rows: Array
-    targets: Targets
-    offset: Array
-    scale: Array
-    for_testing: Array
-    """Which rows come from a test split or an image set of their own. They are never trained on."""
-
-    @property
-    def strata(self) -> Array:
-        """The group of each row, here its class. A draw takes equally many of each, if it can."""
-        return self.targets.class_index
-
-    def inputs(self, train: Array, test: Array) -> tuple[Array, Array]:
-        X, X_test = self.rows[train] - self.offset, self.rows[test] - self.offset
-        X *= self.scale
-        X_test *= self.scale
-        return X, X_test
-
-
 @dataclass(frozen=True)
 class GaussianPool:
     """Just the rows of one data draw. They are the model's inputs as they are."""
@@ -150,6 +137,34 @@ def image_pool(data: Images, splits: Sequence[ImageSet]) -> ImagePool:
         scale = np.sqrt(data.squared_norm / rows[:training].var(axis=0).sum())
     targets, offset = Targets.from_labels(labels, data.classes), rows[:training].mean(axis=0)
     return ImagePool(rows, targets, offset, np.asarray(scale), np.arange(len(rows)) >= training)
+
+
+def gaussian_pool(data: Gaussian, n_train: int, n_test: int, seed: int, draw: int) -> GaussianPool:
+    """Make the rows of one data draw, whose truth is known.
+
+    Values of `decay`, `teacher` and `separation` share their random numbers, so compare well.
+    """
+    variances = np.arange(1.0, data.dimension + 1) ** -data.decay
+    spreads = np.sqrt(data.squared_norm * variances / variances.sum())
+    direction = generator(seed, Stream.TEACHER, draw).normal(size=data.dimension)
+    parts = ((Stream.TRAINING_ROWS, n_train), (Stream.TEST_ROWS, n_test))
+    rows = np.vstack([generator(seed, s, draw).normal(size=(n, len(spreads))) for s, n in parts])
+    rows *= spreads
+    for_testing = np.arange(len(rows)) >= n_train
+
+    if data.teacher is None:
+        assert data.separation is not None
+        index = np.r_[np.arange(n_train), np.arange(n_test)] % 2
+        targets = Targets.from_labels(index * 2 - 1, (-1, 1))
+        rows += targets.values * (data.separation / 2 * direction / np.linalg.norm(direction))
+        return GaussianPool(rows, targets, for_testing, index, 1.0)
+    activate = feature_map(data.teacher).activate
+    values = activate(rows @ direction[:, None] / np.linalg.norm(direction * spreads))
+    z = np.linspace(-8, 8, 16_000)
+    weights, outputs = np.exp(-(z**2) / 2), activate(z[:, None].copy())[:, 0]
+    variance = float(np.cov(outputs, aweights=weights, ddof=0))
+    targets = Targets(values, (-1, 1) if data.has_classes else ())
+    return GaussianPool(rows, targets, for_testing, np.zeros(len(rows), dtype=int), variance)
 
 
 def draw_rows(
@@ -230,31 +245,3 @@ def _shares(count: int, groups: list[Array]) -> Array:
     turns = np.concatenate([np.arange(len(rows)) for rows in groups])
     owners = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
     return np.bincount(owners[np.lexsort((-owners, turns))[:count]], minlength=len(groups))
-
-
-# `dataset: gaussian`: rows whose truth is known, made anew for each data draw.
-
-
-def gaussian_pool(data: Gaussian, n_train: int, n_test: int, seed: int, draw: int) -> GaussianPool:
-    """Values of `decay`, `teacher` and `separation` share their random numbers, so compare well."""
-    variances = np.arange(1.0, data.dimension + 1) ** -data.decay
-    spreads = np.sqrt(data.squared_norm * variances / variances.sum())
-    direction = generator(seed, Stream.TEACHER, draw).normal(size=data.dimension)
-    parts = ((Stream.TRAINING_ROWS, n_train), (Stream.TEST_ROWS, n_test))
-    rows = np.vstack([generator(seed, s, draw).normal(size=(n, len(spreads))) for s, n in parts])
-    rows *= spreads
-    for_testing = np.arange(len(rows)) >= n_train
-
-    if data.teacher is None:
-        assert data.separation is not None
-        index = np.r_[np.arange(n_train), np.arange(n_test)] % 2
-        targets = Targets.from_labels(index * 2 - 1, (-1, 1))
-        rows += targets.values * (data.separation / 2 * direction / np.linalg.norm(direction))
-        return GaussianPool(rows, targets, for_testing, index, 1.0)
-    activate = feature_map(data.teacher).activate
-    values = activate(rows @ direction[:, None] / np.linalg.norm(direction * spreads))
-    z = np.linspace(-8, 8, 16_000)
-    weights, outputs = np.exp(-(z**2) / 2), activate(z[:, None].copy())[:, 0]
-    variance = float(np.cov(outputs, aweights=weights, ddof=0))
-    targets = Targets(values, (-1, 1) if data.has_classes else ())
-    return GaussianPool(rows, targets, for_testing, np.zeros(len(rows), dtype=int), variance)

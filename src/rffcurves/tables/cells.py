@@ -1,4 +1,7 @@
-"""What a column's cells hold: names, labels, and numbers as people write them."""
+"""What a column's cells hold: names, labels, and numbers as people write them.
+
+The phrases that the reader's notes and errors share are here too.
+"""
 
 import re
 import unicodedata
@@ -18,12 +21,41 @@ from rffcurves.base.errors import InputError, TooLargeError
 from rffcurves.base.machine import available_memory
 from rffcurves.tables.options import flag
 
-# How names are compared, and the phrases that notes and errors share.
-
-
 EMPTY = "The file is empty. Save or export the data again."
 IF_QUANTITY = "If it is a quantity, save it without leading zeros."
 TOO_LARGE = "The table does not fit in memory. Save fewer rows or columns, or use a larger machine."
+
+Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
+
+_TRUTH = {"false": 0.0, "true": 1.0}
+# Unicode's NFKC form would do more, but it turns 10² into 102.
+_TYPOGRAPHY = str.maketrans("−–－＋．’\u00a0\u2007\u2009\u202f", "---+.'    ", "\u200b\ufeff")
+_MISSING = re.compile(
+    r"|(?-i:NA|na)|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE
+)
+# These mean a missing value among numbers, but are ordinary labels in a column of text, as Na is.
+_MISSING_NUMBER = {"none", ".", "na"}
+_MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF)"
+_WITH_UNIT = re.compile(
+    rf"(?P<open>\()?(?P<sign>[+-]?)(?P<before>{_MONEY})? ?(?P<number>[+-]?[\d.,][\d.,' ]*?)"
+    rf"(?P<minus>-)? ?(?P<after>{_MONEY}|%|[a-zA-Zµ°][a-zA-Złč²³/]{{0,7}})?(?(open)\))"
+)
+_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?:\d\d).*|\d{{4}}-\d\d|.*{_MONTH}[ ,/-]+\d.*"
+    rf"|\d+[ .-]+{_MONTH}",
+    re.IGNORECASE,
+)
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:{thousands}\d\d)+{thousands}\d{{3}}"
+    digits = rf"(?:\d+|{grouped}|{lakhs})(?:{decimal}\d*)?|{decimal}\d+"
+    return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d+)?")
+
+
+_NUMBER = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", r"\.")}
 
 
 class Doubt(str):
@@ -68,42 +100,6 @@ def require_table_fits(needed: float) -> None:
     """Refuse a table that needs more bytes than are left."""
     if needed > available_memory():
         raise TooLargeError(TOO_LARGE)
-
-
-# Decide what a column holds, and read its numbers as people write them.
-
-
-Kind = Literal["empty", "numbers", "truth values", "categories", "dates", "names or free text"]
-
-_TRUTH = {"false": 0.0, "true": 1.0}
-# Unicode's NFKC form would do more, but it turns 10² into 102.
-_TYPOGRAPHY = str.maketrans("−–－＋．’\u00a0\u2007\u2009\u202f", "---+.'    ", "\u200b\ufeff")
-_MISSING = re.compile(
-    r"|(?-i:NA|na)|n/a|<na>|null|\\n|\?|[+-]?nan|#(n/a|nv|[a-z/0]+[!?])", re.IGNORECASE
-)
-# These mean a missing value among numbers, but are ordinary labels in a column of text, as Na is.
-_MISSING_NUMBER = {"none", ".", "na"}
-_MONEY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF)"
-_WITH_UNIT = re.compile(
-    rf"(?P<open>\()?(?P<sign>[+-]?)(?P<before>{_MONEY})? ?(?P<number>[+-]?[\d.,][\d.,' ]*?)"
-    rf"(?P<minus>-)? ?(?P<after>{_MONEY}|%|[a-zA-Zµ°][a-zA-Złč²³/]{{0,7}})?(?(open)\))"
-)
-_MONTH = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|\d\d?:\d\d).*|\d{{4}}-\d\d|.*{_MONTH}[ ,/-]+\d.*"
-    rf"|\d+[ .-]+{_MONTH}",
-    re.IGNORECASE,
-)
-
-
-def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+"
-    lakhs = rf"[1-9]\d?(?:{thousands}\d\d)+{thousands}\d{{3}}"
-    digits = rf"(?:\d+|{grouped}|{lakhs})(?:{decimal}\d*)?|{decimal}\d+"
-    return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d+)?")
-
-
-_NUMBER = {".": _number_pattern(r"\.", ","), ",": _number_pattern(",", r"\.")}
 
 
 def _plain(cell: str) -> str:

@@ -1,8 +1,8 @@
-"""A file's columns: which is the target, how they are coded, and which give it away."""
+"""What each column of a table is: the target, a feature, of no use, or a giveaway."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rffcurves.base.arrays import Targets
+from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.errors import InputError, suggest
 from rffcurves.tables.cells import (
     IF_QUANTITY,
@@ -27,17 +27,21 @@ from rffcurves.tables.coding import preprocessor as preprocessor
 from rffcurves.tables.labels import code_labels
 from rffcurves.tables.options import flag
 
-# Choose the target and the features among a file's columns, and say how they are coded.
-
-
 _SAVED_INDEX = re.compile(r"Unnamed: 0(\.\d+)?")
 _COUNTERS = {"index", "level_0", "idx", "id", "row", "rowid", "row_id", "rownames", "#", "...1"}
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average):?")
 
 
-def matching(typed: str, names: Sequence[str]) -> list[str]:
+def matching(typed: str, names: Collection[str]) -> list[str]:
     """Return the name that is spelled as typed, or else those that differ in case or spaces."""
     exact = [name for name in names if name == cleaned(typed)]
     return exact or [name for name in names if folded(name) == folded(typed)]
+
+
+def matched(wanted: Iterable[str], names: Collection[str]) -> dict[str, str]:
+    """Map each wanted name to the one of `names` that it means, if there is just one."""
+    found = {name: [name] if name in names else matching(name, names) for name in wanted}
+    return {name: same[0] for name, same in found.items() if len(same) == 1}
 
 
 def find_name(typed: str, names: Sequence[str], noun: str = "column") -> str:
@@ -129,16 +133,16 @@ def match_features(
 ) -> list[Column]:
     """Return the columns that the training rows call `names`, in their order and spelling."""
     own = {column.name: column for column in columns.values() if column.name != target}
-    found = {name: [name] if name in own else matching(name, list(own)) for name in names}
-    if missing := [name for name in names if len(found[name]) != 1]:
+    found = matched(names, own)
+    if missing := [name for name in names if name not in found]:
         raise InputError(
             f"The training rows have {listing(missing)}, but this file does not. It has "
             f"{listing(list(own))}. Give both files the same columns."
         )
-    used = {found[name][0] for name in names}
+    used = set(found.values())
     if extra := [name for name in own if name not in used]:
         notes.append(f"Skipped {listing(extra)}: not among the features of the training rows.")
-    return [replace(own[found[name][0]], name=name) for name in names]
+    return [replace(own[found[name]], name=name) for name in names]
 
 
 def describe_coding(frame: pd.DataFrame, training: pd.DataFrame | None = None) -> list[str]:
@@ -174,9 +178,6 @@ def _unknown(labels: "pd.Series[Any]", training: "pd.Series[Any]") -> str:
         return ""
     note = f"Coded {listing(list(new.unique()))} in {labels.name!r} as unknown: not trained on."
     return Doubt(note) if 2 * len(new) > labels.count() else note
-
-
-# Read the target column as quantities or as classes.
 
 
 def has_labels(column: Column, task: str | None) -> bool:
@@ -256,7 +257,35 @@ def note_possible_classes(name: str, y: Any, notes: list[str], option: str) -> N
         )
 
 
-# Find the columns that give the target away.
+def refuse_totals(columns: list[Column], values: list[Array], notes: list[str]) -> None:
+    """Refuse a row of totals at the end of the table.
+
+    The last row is one if all its numbers are the sums of their columns. Any of the last three is
+    one if it has a word such as "Total" and most of its numbers are sums or means.
+    """
+    lines = columns[0].positions
+    for row in range(max(1, len(lines) - 3), len(lines)):
+        texts = (str(column.cells[row]) for column in columns if not column.is_parsed)
+        word = next((text for text in texts if _SUMMARY.fullmatch(folded(text))), None)
+        if not word and row < len(lines) - 1:
+            continue
+        filled = [v for v in values if not np.isnan(v[row]) and not np.isnan(v[:row]).all()]
+        own = np.array([v[row] for v in filled], dtype=float)
+        with np.errstate(all="ignore"):
+            sums = np.array([np.nansum(v[:row], dtype=float) for v in filled])
+            is_sum = np.isclose(own, sums, rtol=1e-3, atol=0)
+            means = sums / [np.count_nonzero(~np.isnan(v[:row])) for v in filled]
+            is_mean = np.isclose(own, means, rtol=1e-2, atol=0)
+        # Without a word, a few terms or a single column could match by chance.
+        terms = max((np.count_nonzero(v[:row]) for v in filled), default=0)
+        is_plain = is_sum.all() and np.count_nonzero(own) >= 2 and terms >= 4
+        if is_plain or (word and own.size and np.mean(is_sum | is_mean) > 0.5):
+            raise InputError(
+                f"The numbers on line {lines[row]} are the totals or means of the rows above. "
+                "Delete that line, or start it with #."
+            )
+        if word and not re.match("mean|average", folded(word)):
+            notes.append(f"Kept line {lines[row]}, {word.strip()!r}: it does not sum the others.")
 
 
 def giveaways(frame: pd.DataFrame, targets: Targets, from_file: bool = True) -> list[str]:

@@ -1,43 +1,34 @@
-"""From text to rows of cells, and finding the header and the data among them."""
+"""From text to a table of cells: its delimiter, its header, and the rows that are data.
+
+`find_table` takes the steps in the order of this file. A row stays one string throughout, since a
+list of cells would take ten times the memory.
+"""
 
 import csv
-import io
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise, takewhile
 from statistics import median_high
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
 from rffcurves.base.errors import InputError
-from rffcurves.tables.cells import (
-    EMPTY,
-    Column,
-    cleaned,
-    folded,
-    is_missing,
-    is_text,
-    is_value,
-    on_lines,
-)
+from rffcurves.tables.cells import EMPTY, cleaned, folded, is_missing, is_text, is_value, on_lines
 from rffcurves.tables.options import flag
 
-# Split text into rows of cells, and have pandas parse them.
-
-
+MOST_COLUMNS = 100_000
 SEPARATOR = "\x1f"
 """Stands between the cells of a row, whatever the file's delimiter and quotes were."""
 
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*', re.IGNORECASE)
 _QUOTED_LINE = re.compile(r'"(?:[^"]|"")*+"')
-# Before version 3.1, pandas loses the last digit of some numbers unless it is asked not to.
-_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-_EXACTLY: dict[str, Any] = {} if _IS_EXACT else {"float_precision": "round_trip"}
+_HEADER_HINT = (
+    f"Give the header's line number with {flag('header_row', 'LINE')}, "
+    "or 0 if the file has no header: its columns are then named 1, 2, ..."
+)
+_DELIMITER_HINT = f"The file was read as one column: pass {flag('delimiter', 'CHARACTER')}."
+_DIGIT = re.compile(r"\W*\d")
+_CODE = re.compile(r"#(\d.*|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -48,6 +39,35 @@ class Row(NamedTuple):
     @property
     def cells(self) -> list[str]:
         return self.text.split(SEPARATOR)
+
+
+class TextTable(NamedTuple):
+    header_line: int
+    """0 if there is no header."""
+    names: list[str]
+    """A column that has no name gets ""."""
+    rows: list[Row]
+    delimiter: str
+
+
+def find_table(
+    lines: list[str],
+    is_whole: bool,
+    wanted: Sequence[str],
+    delimiter: str | None,
+    header_row: int | None,
+    notes: list[str],
+) -> TextTable:
+    """Return the table whose header has a `wanted` name. To save memory, this empties `lines`."""
+    first, delimiter, quote = _settle_dialect(lines, delimiter, notes)
+    rows = _rows(lines, first, delimiter, quote, is_whole)
+    width = max((row.text.count(SEPARATOR) + 1 for row in rows[:2000]), default=0)
+    if width > MOST_COLUMNS:
+        raise InputError(
+            f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Give each sample "
+            "a line of its own, or save the features with numpy.savez(path, X=X, y=y)."
+        )
+    return TextTable(*_header_and_body(rows, wanted, header_row, notes), delimiter)
 
 
 def split_lines(text: str) -> list[str]:
@@ -61,10 +81,10 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
-def split_rows(
+def _settle_dialect(
     lines: list[str], delimiter: str | None, notes: list[str]
-) -> tuple[Iterator[Row], str]:
-    """Return the rows and the delimiter. To save memory, reading the rows empties `lines`."""
+) -> tuple[int, str, str]:
+    """Rewrite `lines` as standard CSV. Return the first's number, the delimiter and the quote."""
     if not any(map(str.strip, lines)):
         raise InputError(EMPTY)
     if delimiter is not None:
@@ -89,7 +109,7 @@ def split_rows(
         notes.append(f"Took \\{quote} for a quote inside a field.")
         meaning = {"\\": "\\", quote: 2 * quote}
         lines[:] = [re.sub(rf"\\([\\{quote}])", lambda m: meaning[m[1]], line) for line in lines]
-    return _rows(lines, first, found, quote), found
+    return first, found, quote
 
 
 def _sample(lines: list[str]) -> list[str]:
@@ -137,10 +157,11 @@ def _has_escapes(lines: list[str], delimiter: str, quote: str) -> bool:
     return delimiter != "\\" and any(splits(x, "\\") and not splits(x, None) for x in escaped)
 
 
-def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator[Row]:
+def _rows(lines: list[str], number: int, delimiter: str, quote: str, is_whole: bool) -> list[Row]:
+    """Split the lines. The start of a file ends within a row, and perhaps inside quotes."""
     options: dict[str, Any] = {"delimiter": delimiter, "quotechar": quote, "skipinitialspace": True}
     lines.reverse()
-    taken: list[str] = []
+    rows, taken = list[Row](), list[str]()
 
     def take() -> Iterator[str]:
         while lines:
@@ -151,7 +172,7 @@ def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator
     reader = csv.reader(take(), **options)
     while lines:
         if delimiter != " " and quote not in lines[-1]:
-            yield Row(number, lines.pop().replace(delimiter, SEPARATOR))
+            rows.append(Row(number, lines.pop().replace(delimiter, SEPARATOR)))
             number += 1
             continue
         try:
@@ -160,81 +181,24 @@ def _rows(lines: list[str], number: int, delimiter: str, quote: str) -> Iterator
                 # A stray quote would swallow the rows below it, which strict parsing refuses.
                 next(csv.reader(taken, strict=True, **options))
         except csv.Error:
+            if not is_whole:
+                break
             raise InputError(
                 f"A field on line {number} does not end. Close its quote ({quote}), or remove it. "
                 f"A field on a line with quotes may have {csv.field_size_limit():,} characters."
             ) from None
-        yield Row(number, text.replace("\n", " "))
+        rows.append(Row(number, text.replace("\n", " ")))
         number += len(taken)
         taken.clear()
+    return rows if is_whole else rows[:-1]
 
 
-class _Stream(io.TextIOBase):
-    """Hands the rows to pandas a few at a time, which saves a second copy of the file."""
-
-    def __init__(self, rows: Sequence[Row]):
-        self.rows = iter(rows)
-
-    def read(self, size: int | None = -1) -> str:
-        return "".join([row.text + "\n" for row in islice(self.rows, 256)])
-
-
-def parse(
-    rows: Sequence[Row], wanted: Sequence[int], as_text: set[int], decimal: str | None
-) -> dict[int, NDArray[Any]]:
-    """Return the wanted columns by position: as floats if all cells are plain numbers, or as text.
-
-    With no `decimal`, only whole numbers are plain. A missing number is NaN.
-    """
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(  # type: ignore[call-overload]
-            _Stream(rows),
-            sep=SEPARATOR,
-            names=range(rows[0].text.count(SEPARATOR) + 1),
-            usecols=wanted,
-            dtype=dict.fromkeys(as_text, object),
-            na_values={at: ["", "NA", "NaN", "nan", "?"] for at in wanted if at not in as_text},
-            keep_default_na=False,
-            decimal=decimal or "\x1e",
-            quoting=csv.QUOTE_NONE,
-            lineterminator="\n",
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            **_EXACTLY,
-        )
-    columns = {at: frame[at].to_numpy() for at in wanted}
-    odd = [
-        at
-        for at, cells in columns.items()
-        if at not in as_text and (cells.dtype.kind not in "iuf" or np.isinf(cells).any())
-    ]
-    return columns | parse(rows, odd, set(odd), decimal) if odd else columns
-
-
-# Find the header and the data among a file's rows.
-
-
-_HEADER_HINT = (
-    f"Give the header's line number with {flag('header_row', 'LINE')}, "
-    "or 0 if the file has no header: its columns are then named 1, 2, ..."
-)
-_DELIMITER_HINT = f"The file was read as one column: pass {flag('delimiter', 'CHARACTER')}."
-_DIGIT = re.compile(r"\W*\d")
-_CODE = re.compile(r"#(\d.*|[0-9a-f]{3}|[0-9a-f]{6}|[0-9a-f]{8})", re.IGNORECASE)
-
-
-def find_table(
+def _header_and_body(
     rows: list[Row], wanted: Sequence[str], header_row: int | None, notes: list[str]
 ) -> tuple[int, list[str], list[Row]]:
-    """Return the header's line or 0, the names, and the rows below with a cell for each name.
-
-    The header is recognised by any `wanted` name. A column that has no name gets "".
-    """
-    empty = [row.line for row in rows if row.text.isspace() or not row.text]
-    if empty:
-        rows = [row for row in rows if row.text.strip()]
-    if not rows:
+    """Return the header's line or 0, the names, and the rows below with a cell for each name."""
+    empty = [row.line for row in rows if not row.text.strip()]
+    if not (rows := [row for row in rows if row.text.strip()]):
         raise InputError(EMPTY)
     if header_row is None:
         header, top = _find_header(rows, wanted, notes)
@@ -261,11 +225,7 @@ def find_table(
         if again := [row.line for row in body if row.text == header.text and _texts(header)]:
             raise InputError(f"The header is repeated on {on_lines(again)}. Keep only the first.")
         names = _aligned([cleaned(name) for name in _names_in(header)], body)
-    return (
-        header.line if header else 0,
-        names,
-        [r if r.text.count(SEPARATOR) == len(names) - 1 else _padded(r, names) for r in body],
-    )
+    return header.line if header else 0, names, [_padded(row, names) for row in body]
 
 
 def _find_header(
@@ -417,27 +377,6 @@ def _without_footer(body: list[Row], notes: list[str]) -> list[Row]:
     return body[:end]
 
 
-def below_header(header: int, names: list[str], body: list[Row], notes: list[str]) -> list[Row]:
-    """Skip a row of units. Refuse a header whose names take several lines to tell apart."""
-    top = takewhile(lambda row: not any(is_value(c) or _DIGIT.match(c) for c in row.cells), body)
-    more = list(islice(top, 5))
-    if not 0 < len(more) < min(5, len(body)):
-        return body
-    pairs = zip(more[0].cells, body[len(more)].cells, strict=True)
-    if not any(is_text(cell) and is_value(below) for cell, below in pairs):
-        return body
-    named = [name for name in names if name]
-    if len(more) > 1 or len(set(named)) < len(named):
-        raise InputError(
-            f"The header seems to take up lines {header} to {more[-1].line}, which have no "
-            "numbers. Keep one line with a name for each column, and delete the others."
-        )
-    notes.append(
-        f"Skipped line {more[0].line}, which has no numbers and looks like a row of units."
-    )
-    return body[1:]
-
-
 def _aligned(names: list[str], body: list[Row]) -> list[str]:
     """Line the names up with the rows, which may have one field more or less at the start."""
     if names[0] == "#" and all(len(row.cells) < len(names) for row in body):
@@ -453,6 +392,8 @@ def _aligned(names: list[str], body: list[Row]) -> list[str]:
 
 def _padded(row: Row, names: list[str]) -> Row:
     """Return one cell for each name. Only empty cells at the end may be missing or extra."""
+    if row.text.count(SEPARATOR) == len(names) - 1:
+        return row
     found, expected = (
         text.rstrip().count(SEPARATOR) + 1 for text in (row.text, SEPARATOR.join(names))
     )
@@ -466,38 +407,23 @@ def _padded(row: Row, names: list[str]) -> Row:
     )
 
 
-# Recognise a row of totals at the end of a table.
-
-
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average):?")
-
-
-def refuse_totals(columns: list[Column], values: list[NDArray[Any]], notes: list[str]) -> None:
-    """Refuse a row of totals at the end of the table.
-
-    The last row is one if all its numbers are the sums of their columns. Any of the last three is
-    one if it has a word such as "Total" and most of its numbers are sums or means.
-    """
-    lines = columns[0].positions
-    for row in range(max(1, len(lines) - 3), len(lines)):
-        texts = (str(column.cells[row]) for column in columns if not column.is_parsed)
-        word = next((text for text in texts if _SUMMARY.fullmatch(folded(text))), None)
-        if not word and row < len(lines) - 1:
-            continue
-        filled = [v for v in values if not np.isnan(v[row]) and not np.isnan(v[:row]).all()]
-        own = np.array([v[row] for v in filled], dtype=float)
-        with np.errstate(all="ignore"):
-            sums = np.array([np.nansum(v[:row], dtype=float) for v in filled])
-            is_sum = np.isclose(own, sums, rtol=1e-3, atol=0)
-            means = sums / [np.count_nonzero(~np.isnan(v[:row])) for v in filled]
-            is_mean = np.isclose(own, means, rtol=1e-2, atol=0)
-        # Without a word, a few terms or a single column could match by chance.
-        terms = max((np.count_nonzero(v[:row]) for v in filled), default=0)
-        is_plain = is_sum.all() and np.count_nonzero(own) >= 2 and terms >= 4
-        if is_plain or (word and own.size and np.mean(is_sum | is_mean) > 0.5):
-            raise InputError(
-                f"The numbers on line {lines[row]} are the totals or means of the rows above. "
-                "Delete that line, or start it with #."
-            )
-        if word and not re.match("mean|average", folded(word)):
-            notes.append(f"Kept line {lines[row]}, {word.strip()!r}: it does not sum the others.")
+def without_units(table: TextTable, notes: list[str]) -> list[Row]:
+    """Skip a row of units. Refuse a header whose names take several lines to tell apart."""
+    header, names, body, _ = table
+    top = takewhile(lambda row: not any(is_value(c) or _DIGIT.match(c) for c in row.cells), body)
+    more = list(islice(top, 5))
+    if not header or not 0 < len(more) < min(5, len(body)):
+        return body
+    pairs = zip(more[0].cells, body[len(more)].cells, strict=True)
+    if not any(is_text(cell) and is_value(below) for cell, below in pairs):
+        return body
+    named = [name for name in names if name]
+    if len(more) > 1 or len(set(named)) < len(named):
+        raise InputError(
+            f"The header seems to take up lines {header} to {more[-1].line}, which have no "
+            "numbers. Keep one line with a name for each column, and delete the others."
+        )
+    notes.append(
+        f"Skipped line {more[0].line}, which has no numbers and looks like a row of units."
+    )
+    return body[1:]

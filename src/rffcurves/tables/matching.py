@@ -10,10 +10,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.base.errors import AccuracyWarning, InputError
-from rffcurves.migrations import matcher_state
 from rffcurves.tables import cells
 from rffcurves.tables.cells import are_one_word, cleaned, folded, listing
-from rffcurves.tables.columns import matching
+from rffcurves.tables.columns import matched
 
 
 class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -38,12 +37,11 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     [{'area': 55.0, 'town': 'Rome'}]
     """
 
+    __module__ = "rffcurves"  # Pickles name this, so the class is free to move.
+
     def __init__(self, decimal: str | None = None, keep_case: bool | None = None):
         self.decimal = decimal
         self.keep_case = keep_case
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(matcher_state(state))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the names of the columns, and the labels of those that hold text."""
@@ -64,13 +62,13 @@ class MatchColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         is_counted = X.columns.dtype.kind == "i" and max(X.columns) <= 2 * X.shape[1]
         names = [cleaned(str(name + 1 if is_counted else name)) for name in X.columns]
         own = {name: at for at, name in enumerate(names)}
-        found = {name: [name] if name in own else matching(name, names) for name in self.labels_}
-        if missing := [name for name, same in found.items() if len(same) != 1]:
+        found = matched(self.labels_, own)
+        if missing := [name for name in self.labels_ if name not in found]:
             raise InputError(
                 f"The model needs the columns {listing(missing)}, but these rows have "
                 f"{listing(names)}. Read them with read_table, or give them those names."
             )
-        columns = {name: X.iloc[:, own[same]] for name, [same] in found.items()}
+        columns = {name: X.iloc[:, own[same]] for name, same in found.items()}
         numbers = self._numbers({k: v for k, v in columns.items() if self.labels_[k] is None})
         labels = {
             k: _labels(k, columns[k], v, self.keep_case) for k, v in self.labels_.items() if v

@@ -1,243 +1,36 @@
-"""The steps of reading, from a file's bytes to a `Table`."""
+"""The ways to read a file. `read_table` loads its columns, picks the features, and codes them."""
 
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
-from zipfile import BadZipFile
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from python_calamine import CalamineError
 
 from rffcurves.base.arrays import Targets
-from rffcurves.base.errors import InputError, TooLargeError
-from rffcurves.base.files import user_path
+from rffcurves.base.errors import InputError
 from rffcurves.base.keys import own_keys
-from rffcurves.migrations import table_state
 from rffcurves.tables import cells
-from rffcurves.tables.cells import TOO_LARGE, Column, Doubt, folded, listing, require_table_fits
+from rffcurves.tables.cells import Column, Doubt, folded, listing, require_table_fits
 from rffcurves.tables.coding import MOST_CATEGORIES, preprocessor
 from rffcurves.tables.columns import (
     choose_features,
     describe_coding,
+    find_name,
     giveaways,
     has_labels,
     match_features,
     read_targets,
+    refuse_totals,
     resolve_names,
 )
-from rffcurves.tables.files import archive_members, is_workbook, npz_columns, read_text
-from rffcurves.tables.layout import (
-    SEPARATOR,
-    Row,
-    below_header,
-    find_table,
-    parse,
-    refuse_totals,
-    split_lines,
-    split_rows,
-)
+from rffcurves.tables.files import naming as naming
+from rffcurves.tables.files import opened, text_table
+from rffcurves.tables.loading import FileColumns
+from rffcurves.tables.loading import load_columns as load_columns
 from rffcurves.tables.options import Reading, flag
-
-# Load the columns of a file, as arrays of plain numbers or of text.
-
-
-MOST_COLUMNS = 100_000
-
-
-class FileRows(NamedTuple):
-    """The header and the rows of data of a text file or a sheet."""
-
-    header_line: int
-    """0 if there is no header."""
-    names: list[str]
-    rows: list[Row]
-    delimiter: str
-    is_whole: bool
-    """False if only the start of the file was read."""
-
-
-class FileColumns(NamedTuple):
-    """The columns of a file, before their cells are interpreted."""
-
-    columns: dict[int, Column]
-    """The columns that are not dropped, by their position in the file."""
-    target: Column | None
-    is_whole: bool
-    unnamed: int
-    """How many columns are known by their position alone: in a file with no header, or a matrix."""
-    delimiter: str = ","
-    tops: Sequence[Column] = ()
-    """The first cells of the columns as text, which show the decimal mark."""
-
-
-def load_rows(
-    path: Path, wanted: Sequence[str], reading: Reading, notes: list[str], start_only: bool = False
-) -> FileRows:
-    """Return the rows under the header that has a `wanted` name."""
-    text, is_whole = read_text(path, wanted, reading, notes, start_only)
-    lines = split_lines(text)
-    del text
-    splitting, delimiter = split_rows(lines, "," if is_workbook(path) else reading.delimiter, notes)
-    rows = []
-    # The start of a file ends in the middle of a row, and perhaps inside quotes.
-    with suppress(*() if is_whole else [InputError]):
-        for row in splitting:
-            rows.append(row)
-    if (
-        width := max((row.text.count(SEPARATOR) + 1 for row in rows[:2000]), default=0)
-    ) > MOST_COLUMNS:
-        raise InputError(
-            f"The table has {width:,} columns, and the limit is {MOST_COLUMNS:,}. Give each sample "
-            "a line of its own, or save the features with numpy.savez(path, X=X, y=y)."
-        )
-    table = find_table(rows if is_whole else rows[:-1], wanted, reading.header_row, notes)
-    return FileRows(*table, delimiter, is_whole)
-
-
-def load_columns(
-    path: str | Path,
-    target: str | None,
-    reading: Reading,
-    notes: list[str],
-    start_only: bool = False,
-    features: Sequence[str] = (),
-    labels: Collection[str] = (),
-) -> FileColumns:
-    """Return the columns of the file, or with `start_only` those of its first rows.
-
-    If training rows were read before, `features` are their columns, and `labels` those of text.
-    A table's other columns then need not be dropped, and may be absent.
-    """
-    path = user_path(path)
-    if any(name.endswith(".npy") for name in archive_members(path)):
-        if ignored := sorted(
-            reading.given.keys() & {"delimiter", "encoding", "header_row", "sheet"}
-        ):
-            notes.append(f"An NPZ file has no {' or '.join(ignored)}: ignored that.")
-        columns, target = npz_columns(path, target, reading.drop, notes, start_only)
-        goal = next((column for column in columns.values() if column.name == target), None)
-        unnamed = sum(column.name.endswith("]") for column in columns.values())
-        return FileColumns(columns, goal, not start_only, unnamed)
-
-    wanted = features if target is None else [target]
-    header, names, rows, delimiter, is_whole = load_rows(path, wanted, reading, notes, start_only)
-    rows = below_header(header, names, rows, notes) if header else rows
-    kept, target = resolve_names(names, target, () if features else reading.drop, notes)
-    require_table_fits(16 * len(rows) * len(kept))
-
-    positions = [row.line for row in rows]
-    top = np.array([row.cells for row in rows[: 5 + min(95, 1000 // len(names))]], dtype=object)
-    tops = {at: Column(name, top[:, at], positions) for at, name in kept.items()}
-    labels = set(map(folded, labels))
-    as_text = {
-        at
-        for at, column in tops.items()
-        if column.kind not in ("numbers", "empty") or folded(column.name) in labels
-    }
-    in_order = sorted(
-        (tops[at] for at in tops if at not in as_text), key=lambda c: c.name == target
-    )
-    mark = reading.decimal or (cells.settled_decimal(in_order) or [None])[0]
-    parsed = parse(rows, list(kept), as_text, mark)
-    if shrunk := [at for at in kept if _lost_zeros(tops[at], parsed[at])]:
-        parsed |= parse(rows, shrunk, set(shrunk), mark)
-    columns = {at: Column(name, parsed[at], positions) for at, name in kept.items()}
-    goal = next((column for column in columns.values() if column.name == target), None)
-    return FileColumns(columns, goal, is_whole, 0 if header else len(names), delimiter, in_order)
-
-
-def _lost_zeros(top: Column, parsed: NDArray[Any]) -> bool:
-    """Tell whether a column that starts with digits of one width has a shorter number below."""
-    if parsed.dtype == object or not all(cell.strip().isdecimal() for cell in top.counts):
-        return False
-    widths = {len(cell.strip()) for cell in top.counts}
-    return len(widths) == 1 and max(widths) > 1 and bool((parsed < 10 ** (max(widths) - 1)).any())
-
-
-@contextmanager
-def naming(path: str | Path, notes: list[str]) -> Iterator[None]:
-    """Turn each failure into a message that starts with the path."""
-    try:
-        yield
-    except MemoryError:
-        raise TooLargeError(f"{path}: {TOO_LARGE}") from None
-    except InputError as error:
-        # A wrong encoding or sheet fails in any number of ways, so say which was chosen.
-        options = flag("encoding", "NAME"), flag("sheet", "NAME")
-        chosen = [n for n in notes if isinstance(n, Doubt) or any(each in n for each in options)]
-        raise InputError(" ".join([f"{path}: {error}", *chosen])) from None
-    except IsADirectoryError:
-        raise InputError(f"{path}: This is a folder. Name a file in it.") from None
-    except CalamineError as error:
-        raise InputError(
-            f"{path}: Cannot read this Excel file ({error}). Save it as CSV."
-        ) from None
-    except (OSError, BadZipFile, zlib.error, EOFError) as error:
-        if reason := getattr(error, "strerror", None):
-            raise InputError(f"{path}: Cannot read the file: {reason}. Check the path.") from None
-        raise InputError(f"{path}: The file is damaged or cut short. Copy it again.") from None
-
-
-# Read the chosen columns of a file as numbers or as labels, and list what cannot be read.
-
-
-def read_numbers(
-    found: FileColumns,
-    columns: Sequence[Column],
-    decimal: str | None,
-    as_given: bool,
-    notes: list[str],
-) -> dict[str, NDArray[Any]]:
-    """Read the columns of numbers, or list in one message those that cannot be read."""
-    decimal = decimal or cells.find_decimal([*found.tops, *columns], found.delimiter, notes)
-    values, problems = {}, []
-    remarks: dict[str, list[str]] = {}
-    for column in columns:
-        cure = "" if column is found.target else f", or pass {flag('drop', column.name)}"
-        try:
-            values[column.name] = (
-                _as_given(column, decimal, cure)
-                if as_given
-                else cells.to_numbers(column, decimal, cure, remarks)
-            )
-        except InputError as error:
-            problems.append(str(error))
-    if problems:
-        more = [f"{len(problems) - 20} more columns cannot be read."] * (len(problems) > 20)
-        why = ["preprocess: none takes plain numbers only. Remove it to read text and gaps."]
-        raise InputError("\n".join(problems[:20] + more + why * as_given))
-    notes += [f"{note} in {listing(names)}." for note, names in sorted(remarks.items())]
-    if found.target and found.target.position_name == "line":
-        refuse_totals(list(found.columns.values()), list(values.values()), notes)
-    return values
-
-
-def _as_given(column: Column, decimal: str, cure: str) -> NDArray[Any]:
-    values = cells.bare_numbers(column, decimal, cure)
-    if (gaps := np.isnan(values)).any():
-        raise InputError(f"A number is missing ({column.place_of(gaps.argmax())}). Add it{cure}.")
-    return values
-
-
-def require_same_units(columns: Sequence[Column], units: Mapping[str, str]) -> None:
-    """Refuse a column whose unit is not that of the training rows. A currency may be left off."""
-    for column in columns:
-        both = {column.unit, units.get(column.name, column.unit)}
-        is_left_off = "" in both and cells.is_money(max(both))
-        if len(both) > 1 and column.kind == "numbers" and not is_left_off:
-            raise InputError(
-                f"Column {column.name!r} has the unit {column.unit or None!r}, but "
-                f"{units[column.name] or None!r} in the training rows. Use one unit in both files."
-            )
-
-
-# Take a file through the steps of reading, from its bytes to a `Table`.
-
 
 Labels = dict[str, Iterable[str]]
 """The names of the columns to read as text, each with the labels that the training rows have."""
@@ -264,6 +57,8 @@ class Table:
         The decisions that may well be wrong, each with the option that settles it.
     """
 
+    __module__ = "rffcurves"  # Pickles name this, so the class is free to move.
+
     X: NDArray[np.float64]
     y: NDArray[np.float64]
     feature_names: tuple[str, ...]
@@ -278,8 +73,12 @@ class Table:
     _unnamed: int = field(default=0, repr=False)
     _units: Mapping[str, str] | None = field(default=None, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds plain data, so that it names no inner module."""
+        return vars(self) | {"_reading": self._reading and asdict(self._reading)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(table_state(state))
+        vars(self).update(state, _reading=state["_reading"] and Reading(**state["_reading"]))
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -382,13 +181,145 @@ def read_file(
             found, features, labels = _matched(path, target, reading, like, notes)
         else:
             found = load_columns(path, target, reading, notes)
-            goal = found.target.name if found.target else None
-            features = choose_features(found.columns, goal, notes, as_given or target is None)
+            keep_all = as_given or target is None
+            features = choose_features(found.columns, found.target_name, notes, keep_all)
             text = [c for c in features if c.kind not in ("numbers", "truth values")]
             if found.target and not as_given and has_labels(found.target, reading.task):
                 text.append(found.target)
             labels = {column.name: () for column in text if not as_given}
         return _table(found, features, labels, reading, like, as_given, notes)
+
+
+def _matched(
+    path: str | Path, target: str | None, reading: Reading, like: Table, notes: list[str]
+) -> tuple[FileColumns, list[Column], Labels]:
+    """Load a second file, and return its features and its text columns as `like` has them."""
+    names, text = list(map(str, like.frame)), like.frame.select_dtypes(exclude="number")
+    labels: Labels = {str(name): column.dropna().unique() for name, column in text.items()}
+    has_text_target = target is not None and isinstance((like.labels or [0])[0], str)
+    as_text = [*labels, *[str(target)] * has_text_target]
+    found = load_columns(path, target, reading, notes, features=names, labels=as_text)
+    lacks_last = target is None and like.target_name == str(like._unnamed)
+    if like._unnamed and found.unnamed not in (0, like._unnamed, like._unnamed - lacks_last):
+        raise InputError(
+            f"This file has {found.unnamed} columns without names, and the training rows have "
+            f"{like._unnamed}. Give both files the same columns in the same order."
+        )
+    if found.target and has_text_target:
+        labels[found.target.name] = like.labels or ()
+    return found, match_features(found.columns, found.target_name, names, notes), labels
+
+
+def _table(
+    found: FileColumns,
+    features: list[Column],
+    labels: Labels,
+    reading: Reading,
+    like: Table | None,
+    as_given: bool,
+    notes: list[str],
+) -> Table:
+    target = found.target
+    columns = [*features, *([target] if target else [])]
+    numeric = [column for column in columns if column.name not in labels]
+    values = _read_numbers(found, numeric, reading.decimal, as_given, notes)
+    _require_same_units(numeric, (like and like._units) or {})
+    texts = {
+        column.name: cells.to_labels(column, notes, reading.keep_case, labels[column.name])
+        for column in columns
+        if column.name in labels
+    }
+    known, targets = np.ones(len(features[0].cells), dtype=bool), Targets(np.empty((0, 1)))
+    if target:
+        y = texts.pop(target.name) if target.name in texts else pd.Series(values.pop(target.name))
+        known = y.notna().to_numpy()
+        classes = (like.labels or ()) if like else None
+        targets = read_targets(target, y, reading.task, classes, notes)
+
+    uncoded, names = None, [column.name for column in features]
+    is_plain = not texts and not any(np.isnan(v).any(where=known) for v in values.values())
+    if is_plain:
+        rows = slice(None) if known.all() else known
+        X = np.stack([v[rows] for v in values.values()], axis=1, dtype=np.float64)
+    else:
+        floats = {name: v.astype(np.float64) for name, v in values.items()}
+        uncoded = pd.DataFrame(floats | texts)[names][known].reset_index(drop=True)
+        notes += describe_coding(uncoded, like.frame if like else None)
+        X, names = _coded(uncoded, like.frame if like else uncoded)
+    return Table(
+        X,
+        targets.values if targets.outputs > 1 else targets.values[:, 0],
+        tuple(names),
+        found.target_name or "",
+        targets.classes or None,
+        tuple(note for note in notes if not isinstance(note, Doubt)),
+        uncoded,
+        reading.task,
+        tuple(str(note) for note in notes if isinstance(note, Doubt)),
+        reading,
+        found.unnamed,
+        {column.name: column.unit for column in numeric},
+    )
+
+
+def _read_numbers(
+    found: FileColumns,
+    columns: Sequence[Column],
+    decimal: str | None,
+    as_given: bool,
+    notes: list[str],
+) -> dict[str, NDArray[Any]]:
+    """Read the columns of numbers, or list in one message those that cannot be read."""
+    decimal = decimal or found.decimal(columns, notes)
+    values, problems = {}, []
+    remarks: dict[str, list[str]] = {}
+    for column in columns:
+        cure = "" if column.name == found.target_name else f", or pass {flag('drop', column.name)}"
+        try:
+            values[column.name] = (
+                _as_given(column, decimal, cure)
+                if as_given
+                else cells.to_numbers(column, decimal, cure, remarks)
+            )
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        more = [f"{len(problems) - 20} more columns cannot be read."] * (len(problems) > 20)
+        why = ["preprocess: none takes plain numbers only. Remove it to read text and gaps."]
+        raise InputError("\n".join(problems[:20] + more + why * as_given))
+    notes += [f"{note} in {listing(names)}." for note, names in sorted(remarks.items())]
+    if found.target and found.target.position_name == "line":
+        refuse_totals(list(found.columns.values()), list(values.values()), notes)
+    return values
+
+
+def _as_given(column: Column, decimal: str, cure: str) -> NDArray[Any]:
+    values = cells.bare_numbers(column, decimal, cure)
+    if (gaps := np.isnan(values)).any():
+        raise InputError(f"A number is missing ({column.place_of(gaps.argmax())}). Add it{cure}.")
+    return values
+
+
+def _require_same_units(columns: Sequence[Column], units: Mapping[str, str]) -> None:
+    """Refuse a column whose unit is not that of the training rows. A currency may be left off."""
+    for column in columns:
+        both = {column.unit, units.get(column.name, column.unit)}
+        is_left_off = "" in both and cells.is_money(max(both))
+        if len(both) > 1 and column.kind == "numbers" and not is_left_off:
+            raise InputError(
+                f"Column {column.name!r} has the unit {column.unit or None!r}, but "
+                f"{units[column.name] or None!r} in the training rows. Use one unit in both files."
+            )
+
+
+def _coded(frame: pd.DataFrame, training: pd.DataFrame) -> tuple[NDArray[np.float64], list[str]]:
+    """Return the frame as numbers, in the coding of the `training` rows, and their names."""
+    coder = preprocessor(training).fit(training)
+    names = list(training.select_dtypes("number"))
+    if len(names) < training.shape[1]:
+        names += list(coder["text"].get_feature_names_out())
+    require_table_fits(16 * len(frame) * len(names))
+    return np.ascontiguousarray(coder.transform(frame), dtype=np.float64), list(map(str, names))
 
 
 def check_columns(path: str | Path, target: str, **options: Any) -> tuple[int, int]:
@@ -417,84 +348,60 @@ def check_columns(path: str | Path, target: str, **options: Any) -> tuple[int, i
     return columns, classes if classes > 2 else 1
 
 
-def _matched(
-    path: str | Path, target: str | None, reading: Reading, like: Table, notes: list[str]
-) -> tuple[FileColumns, list[Column], Labels]:
-    """Load a second file, and return its features and its text columns as `like` has them."""
-    names, text = list(map(str, like.frame)), like.frame.select_dtypes(exclude="number")
-    labels: Labels = {str(name): column.dropna().unique() for name, column in text.items()}
-    has_text_target = target is not None and isinstance((like.labels or [0])[0], str)
-    as_text = [*labels, *[str(target)] * has_text_target]
-    found = load_columns(path, target, reading, notes, features=names, labels=as_text)
-    lacks_last = target is None and like.target_name == str(like._unnamed)
-    if like._unnamed and found.unnamed not in (0, like._unnamed, like._unnamed - lacks_last):
-        raise InputError(
-            f"This file has {found.unnamed} columns without names, and the training rows have "
-            f"{like._unnamed}. Give both files the same columns in the same order."
-        )
-    if found.target and has_text_target:
-        labels[found.target.name] = like.labels or ()
-    name = found.target.name if found.target else None
-    return found, match_features(found.columns, name, names, notes), labels
+def read_columns(
+    path: str | Path, target: str, reading: Reading, names: Sequence[str]
+) -> list["pd.Series[Any]"]:
+    """Return the named columns, on the rows that have a target, even if dropped or of dates."""
+    reading = replace(reading, drop=tuple(name for name in reading.drop if name not in names))
+    with naming(path, []):
+        found = load_columns(path, target, reading, [])
+        columns = {column.name: column for column in found.columns.values()}
+
+        def values(name: str) -> "pd.Series[Any]":
+            column = columns[find_name(name, list(columns))]
+            if column.kind != "numbers" and not column.is_parsed:
+                return cells.to_labels(column, [], reading.keep_case).rename(column.name)
+            decimal = reading.decimal or found.decimal([column], [])
+            return pd.Series(cells.to_numbers(column, decimal, "", {}), name=column.name)
+
+        known = values(target).notna()
+        return [values(name)[known] for name in names]
 
 
-def _table(
-    found: FileColumns,
-    features: list[Column],
-    labels: Labels,
-    reading: Reading,
-    like: Table | None,
-    as_given: bool,
-    notes: list[str],
-) -> Table:
-    target = found.target
-    columns = [*features, *([target] if target else [])]
-    numeric = [column for column in columns if column.name not in labels]
-    values = read_numbers(found, numeric, reading.decimal, as_given, notes)
-    require_same_units(numeric, (like and like._units) or {})
-    texts = {
-        column.name: cells.to_labels(column, notes, reading.keep_case, labels[column.name])
-        for column in columns
-        if column.name in labels
-    }
-    known, targets = np.ones(len(features[0].cells), dtype=bool), Targets(np.empty((0, 1)))
-    if target:
-        y = texts.pop(target.name) if target.name in texts else pd.Series(values.pop(target.name))
-        known = y.notna().to_numpy()
-        classes = (like.labels or ()) if like else None
-        targets = read_targets(target, y, reading.task, classes, notes)
+def read_cells(
+    path: str | Path, numbers: Collection[str], text: Collection[str], words: Mapping[str, str]
+) -> pd.DataFrame:
+    """Return a table as it is written, by line number, with its columns' names in lower case.
 
-    uncoded, names = None, [column.name for column in features]
-    is_plain = not texts and not any(np.isnan(v).any(where=known) for v in values.values())
-    if is_plain:
-        rows = slice(None) if known.all() else known
-        X = np.stack([v[rows] for v in values.values()], axis=1, dtype=np.float64)
-    else:
-        floats = {name: v.astype(np.float64) for name, v in values.items()}
-        uncoded = pd.DataFrame(floats | texts)[names][known].reset_index(drop=True)
-        notes += describe_coding(uncoded, like.frame if like else None)
-        X, names = _coded(uncoded, like.frame if like else uncoded)
-    return Table(
-        X,
-        targets.values if targets.outputs > 1 else targets.values[:, 0],
-        tuple(names),
-        target.name if target else "",
-        targets.classes or None,
-        tuple(note for note in notes if not isinstance(note, Doubt)),
-        uncoded,
-        reading.task,
-        tuple(str(note) for note in notes if isinstance(note, Doubt)),
-        reading,
-        found.unnamed,
-        {column.name: column.unit for column in numeric},
-    )
+    Columns in `numbers` are floats, with NaN for a gap, and `words` names a word that one may hold
+    too. All others are stripped text. Any name in `numbers` or `text` marks the header, whose line
+    is `attrs["header_line"]`, and none of them has to be there.
+    """
+    notes: list[str] = []
+    with naming(path, notes), opened(path) as (file, members):
+        table, _ = text_table(file, members, [*text, *numbers], Reading(), notes)
+        lines = [row.line for row in table.rows]
+        written = np.array([[cell.strip() for cell in row.cells] for row in table.rows], object)
+        names, _ = resolve_names([folded(name) for name in table.names], None, (), notes)
+        frame = pd.DataFrame(index=pd.Index(lines, name="line"))
+        for at, name in names.items():
+            # A column without a name is a saved index if it comes first, and else perhaps blank.
+            if table.names[at] or (any(table.names[:at]) and any(written[:, at])):
+                frame[name.lower()] = written[:, at].tolist()
+        is_word = {n: frame[n].str.lower() == words.get(n) for n in frame.columns if n in numbers}
+        numeric = [
+            Column(n, frame[n].mask(is_word[n], "").to_numpy(object), lines) for n in is_word
+        ]
+        decimal = cells.find_decimal(numeric, table.delimiter, notes)
+        for column in numeric:
+            name = column.name
+            frame[name] = cells.bare_numbers(column, decimal, "")
+            if is_word[name].any():
+                frame[name] = frame[name].astype(object).mask(is_word[name], words[name])
+    frame.attrs["header_line"] = table.header_line
+    return frame
 
 
-def _coded(frame: pd.DataFrame, training: pd.DataFrame) -> tuple[NDArray[np.float64], list[str]]:
-    """Return the frame as numbers, in the coding of the `training` rows, and their names."""
-    coder = preprocessor(training).fit(training)
-    names = list(training.select_dtypes("number"))
-    if len(names) < training.shape[1]:
-        names += list(coder["text"].get_feature_names_out())
-    require_table_fits(16 * len(frame) * len(names))
-    return np.ascontiguousarray(coder.transform(frame), dtype=np.float64), list(map(str, names))
+def load_rows(path: Path, wanted: Sequence[str], reading: Reading, notes: list[str]) -> Any:
+    with opened(path) as (file, members):
+        return *text_table(file, members, wanted, reading, notes)[0], True
