@@ -24,15 +24,12 @@ def prepared(advice, X, y):
     return advice.pipeline()[0].fit(first).transform(X), folds
 
 
-def row_errors(advice, X, y, model="random_features", first_seed=0, **changes):
-    """Return each validated row's error. The theory's route draws new features for each fit."""
+def row_errors(advice, X, y, model="random_features", **changes):
+    """Return each validated row's error."""
     rows, folds = prepared(advice, X, y)
     steps, errors = advice.pipeline(model)[1:] if isinstance(model, str) else model, []
-    is_drawn = model == "random_features" and advice.method == "theory" and advice.n_components
-    for seed, (train, held) in enumerate(folds, first_seed):
+    for train, held in folds:
         fit = clone(steps).set_params(**changes)
-        if is_drawn:
-            fit.set_params(rbfsampler__random_state=seed)
         found = fit.fit(rows[train], y[train]).predict(rows[held])
         errors.append(
             found != y[held] if advice.task == "classification" else (found - y[held]) ** 2

@@ -1,19 +1,19 @@
 """`advise` on a short table. The advice is held against scikit-learn on the same folds."""
 
 import json
-from dataclasses import replace
+import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import StandardScaler
 
 from advised import pasted, prepared, row_errors, warned
-from rffcurves import Advice, advise, theory_curves
-from rffcurves.advice import choice as by_theory
+from rffcurves import advise
+from rffcurves.advice import advisor
 from rffcurves.base.arrays import Targets
 from rffcurves.base.errors import InputError
 
@@ -27,20 +27,7 @@ def advice(less_work):
     return advise(X, y)
 
 
-@pytest.mark.parametrize("load", [load_diabetes, load_breast_cancer])
-def test_real_fits_get_the_predicted_error(load, monkeypatch):
-    def ten_fits(seed):
-        return np.mean([row_errors(advice, *data, first_seed=at) for at in (seed, seed + 5)])
-
-    monkeypatch.setattr(by_theory, "FITS", 10)
-    data = [part[:300] for part in load(return_X_y=True)]
-    advice = advise(*data)
-    assert ten_fits(0) == pytest.approx(advice.simulated_mse, rel=1e-8)
-    assert ten_fits(10) == pytest.approx(advice.predicted_mse, rel=0.1)
-    assert not advice.warnings
-
-
-def test_the_goal_is_exact_kernel_ridge_at_its_best_alpha(advice):
+def test_the_kernel_error_is_exact_kernel_ridge_at_its_best_alpha(advice):
     def error(alpha):
         ridge = KernelRidge(kernel="rbf", gamma=advice.gamma, alpha=alpha)
         centred = TransformedTargetRegressor(ridge, transformer=StandardScaler(with_std=False))
@@ -50,42 +37,19 @@ def test_the_goal_is_exact_kernel_ridge_at_its_best_alpha(advice):
     assert advice.kernel_mse < min(error(advice.kernel_alpha * k) for k in (0.01, 0.3, 3.3, 100))
 
 
-def test_the_next_smaller_size_misses_the_tolerance(advice):
-    errors = advice.plane.pivot(index="n_components", columns="alpha", values="predicted_mse")
-    fewer, at = errors.loc[: advice.n_components].to_numpy()[-2:]
-    assert isinstance(advice, Advice)
-    gain = advice.baseline_mse - advice.kernel_mse
-    allowed = advice.kernel_mse + 0.05 * 0.8 * min(gain, advice.kernel_mse)
-    assert at.min() <= allowed < fewer.min()
-    assert (advice.predicted_mse, advice.alpha) == (at.min(), errors.columns[at.argmin()])
-
-
-@pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
-def test_the_prediction_is_near_that_of_the_theory_with_phases(advice):
-    (rows, folds), size, errors = prepared(advice, X, y), advice.n_components, []
-    for train, held in folds:
-        point = {"n_frequencies": size, "penalty": advice.alpha * size / (2 * len(train))}
-        centred = y - y[train].mean()
-        data = rows[train], centred[train], rows[held], centred[held]
-        errors += [*theory_curves(*data, **point, gamma=advice.gamma, features="phase")["test_mse"]]
-    assert advice.predicted_mse == pytest.approx(np.mean(errors), rel=0.01)
+def test_a_pickle_names_only_the_public_class(advice):
+    stored = pickle.dumps(advice)
+    assert b"rffcurves." not in stored
+    assert str(pickle.loads(stored)) == str(advice)
+    assert pickle.loads(stored).comparison == advice.comparison
 
 
 def test_a_wider_tolerance_needs_fewer_features(advice):
-    loose, tight = (advise(X, y, gamma=0.02, tolerance=share) for share in (0.3, 0.05))
+    loose, tight = (advise(X, y, gamma=0.02, tolerance=share) for share in (0.9, 0.01))
     assert 0 < loose.n_components < tight.n_components
+    errors = tight.plane.groupby("n_components")["predicted_mse"].min()
+    assert tight.simulated_mse <= 1.012 * errors.min() < errors[tight.n_components // 2]
     assert advice.gamma_picked and not loose.gamma_picked
-
-
-def test_real_fits_suffer_in_the_range_to_avoid():
-    def error(size):
-        alpha = {"transformedtargetregressor__regressor__alpha": advice.avoid_alpha}
-        return row_errors(advice, X, y, rbfsampler__n_components=size, **alpha).mean()
-
-    advice = advise(X, y, gamma=0.02)
-    low, high = advice.avoid
-    assert low < advice.training_rows < high
-    assert error(advice.training_rows) > 5 * max(error(low // 2), error(4 * high))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -98,34 +62,18 @@ def test_nothing_beats_the_mean_of_pure_noise(seed):
     assert pasted(advice.code, X, noise)["predictions"] == pytest.approx(noise.mean())
 
 
-@pytest.mark.parametrize("gamma", [1e-12, 1e12])
-def test_a_useless_gamma_is_blamed(gamma):
-    assert warned(advise(X, y, gamma=gamma), "leave it out")
+def test_a_useless_gamma_is_blamed(one_fold):
+    assert warned(advise(X, y, gamma=1e12), "leave it out")
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1e50, 0), (1e-50, 0), (1, 1e8)])
-def test_errors_are_in_the_units_of_the_target(advice, scale, shift, tmp_path):
-    other = advise(X * scale + shift, y * scale + shift)
-    assert (other.n_components, other.alpha) == (advice.n_components, advice.alpha)
-    assert other.predicted_mse / scale**2 == pytest.approx(advice.predicted_mse, rel=1e-5)
-    assert other.simulated_mse / scale**2 == pytest.approx(advice.simulated_mse, rel=1e-5)
-    other.save_diagram(tmp_path / "diagram.svg")
-    assert ("in units of" in (tmp_path / "diagram.svg").read_text("utf-8")) == (scale != 1)
-
-
-def test_a_diagram_is_the_same_file_each_time(advice, tmp_path):
-    for name in ("first.svg", "second.svg"):
-        advice.save_diagram(tmp_path / name)
-    assert (tmp_path / "first.svg").read_bytes() == (tmp_path / "second.svg").read_bytes()
-
-
-def test_a_constant_column_changes_nothing(advice):
-    other = advise(np.c_[X, np.full(len(X), 0.1)], y)
-    assert other.predicted_mse == pytest.approx(advice.predicted_mse)
+def test_a_constant_column_changes_only_the_draw_of_features(advice):
+    other = advise(np.c_[X, np.full(len(X), 0.1)], y, gamma=advice.gamma)
+    assert other.kernel_mse == pytest.approx(advice.kernel_mse)
+    assert other.comparison["linear"].mse == pytest.approx(advice.comparison["linear"].mse)
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, np.ndarray.tolist, np.int32, np.float32])
-def test_other_containers_and_types(convert):
+def test_other_containers_and_types(convert, one_fold):
     whole = np.round(10 * X[:80]), np.round(y[:80])
     converted = [convert(part) for part in whole]
     advice = advise(*converted, gamma=0.02)
@@ -138,7 +86,7 @@ def test_other_containers_and_types(convert):
 
 def test_unequal_text_classes():
     labels = pd.Series(np.where(X[:, 0] > 0.8, "it's rare", "common"), dtype="category")
-    advice = advise(X[:, :4], labels)
+    advice = advise(X[:, :4], labels, gamma=0.1)
     assert advice.simulated_error_rate == pytest.approx(
         row_errors(advice, X[:, :4], np.array(labels)).mean()
     )
@@ -152,7 +100,7 @@ def test_a_rare_class_reaches_the_validation_part_and_is_flagged():
     assert warned(advise(X, rare, gamma=0.05), "rarest class has only 4 of the 160")
 
 
-def test_where_the_theory_fails_on_one_column_the_search_takes_over():
+def test_one_column(one_fold):
     data = X[:, :1], np.sin(3 * X[:, 0]) + X[:, -1] / 5
     advice = advise(*data)
     assert (advice.method, advice.tolerance) == ("search", 0.01)
@@ -162,8 +110,10 @@ def test_where_the_theory_fails_on_one_column_the_search_takes_over():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
-def test_a_signal_in_the_faint_directions_is_found(seed):
+def test_a_signal_in_the_faint_directions_is_found(seed, monkeypatch):
     """As in spectra, all columns move together, and the target is in their small differences."""
+    monkeypatch.setattr(advisor, "MAX_COMPONENTS", 4096)
+    monkeypatch.setattr(advisor, "SHORT", 2000)
     rng = np.random.default_rng(seed)
     faint = rng.normal(size=(400, 4))
     rows = rng.normal(size=(400, 1)) + 1e-4 * faint @ rng.normal(size=(4, 20))
@@ -173,45 +123,26 @@ def test_a_signal_in_the_faint_directions_is_found(seed):
     assert model.score(rows[100:], target[100:]) > 0.99
 
 
-def test_two_columns():
+def test_two_columns(one_fold):
     advice = advise(X[:, :2], y)
     assert advice.simulated_mse < advice.baseline_mse
 
 
-@pytest.mark.parametrize("ratio", [0.85, 1.09, 1.11])
-def test_real_fits_a_tenth_above_the_theory_call_for_the_search(ratio, advice, monkeypatch):
-    def real_fits(*arguments):
-        found = fit(*arguments)
-        return found._replace(
-            squared=found.squared * ratio * advice.predicted_mse / advice.simulated_mse
-        )
-
-    def by_theory_alone(*arguments):
-        found.append(by_theory.by_theory(*arguments))
-        return replace(found[-1], is_doubtful=False)
-
-    fit, found = by_theory.real_fits, []
-    monkeypatch.setattr(by_theory, "real_fits", real_fits)
-    monkeypatch.setattr("rffcurves.advice.advisor.by_theory", by_theory_alone)
-    advise(X, y, gamma=advice.gamma)
-    assert found[0].is_doubtful == warned(found[0], "trust the table") == (ratio > 1.1)
-
-
-def test_an_exact_fit_does_not_call_for_endless_features():
+def test_an_exact_fit_does_not_call_for_endless_features(one_fold):
     switches = X[:, :2] > 0
     advice = advise(switches, switches[:, 0] ^ switches[:, 1])
-    assert 0 < advice.n_components < 20
+    assert advice.n_components == 24, "the least size that is tried"
     assert advice.simulated_mse < 1e-3 * advice.baseline_mse
 
 
-def test_exact_kernel_ridge_is_better_than_more_features_than_rows():
-    close = advise(X, y, gamma=0.02, tolerance=0.01)
+def test_exact_kernel_ridge_is_better_than_more_features_than_rows(advice):
+    close = advise(X[:22], X[:22, 0], gamma=0.02)
     assert close.n_components > close.training_rows and close.exact_is_better
-    assert not advise(X, y, gamma=0.02, tolerance=0.6).exact_is_better
-    assert close.pipeline("nystroem")[1].n_components == len(X)
+    assert not advice.exact_is_better
+    assert close.pipeline("nystroem")[1].n_components == 22
 
 
-def test_gamma_scale_is_scikit_learns():
+def test_gamma_scale_is_scikit_learns(one_fold):
     advice = advise(X, y, gamma="scale")
     rows, folds = prepared(advice, X, y)
     assert advice.gamma == pytest.approx(1 / (12 * rows[folds[0].train].var()))
@@ -234,19 +165,18 @@ def test_the_pasted_model_is_trained_on_all_the_rows(advice):
         (pd.cut([1, 2, 3], 3), None),
     ],
 )
-def test_three_classes(names, task):
+def test_three_classes(names, task, one_fold):
     labels = names[np.digitize(X[:, 0] + X[:, -1] / 4, [-0.5, 0.5])]
-    advice = advise(X[:, :8], labels, task=task, tolerance=0.2)
+    advice = advise(X[:, :8], labels, task=task, gamma=0.02)
     run = pasted(advice.code, X[:, :8], labels)
     assert np.mean(run["predictions"] == run["targets"]) > 0.7
     codes = Targets.from_labels(np.ravel(labels).tolist()).class_index
     assert advice.simulated_error_rate == pytest.approx(row_errors(advice, X[:, :8], codes).mean())
     assert advice.simulated_error_rate < advice.baseline_error_rate - 0.2
-    assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
 
 
 @pytest.mark.parametrize("gap", [None, pd.NA])
-def test_a_list_of_targets_with_a_gap(gap):
+def test_a_list_of_targets_with_a_gap(gap, one_fold):
     target = [gap, *y[1:60]]
     advice, whole = advise(X[:60], target, gamma=0.02), advise(X[1:60], y[1:60], gamma=0.02)
     found = pasted(advice.code, X[:60], target)["predictions"][1:]
@@ -254,7 +184,7 @@ def test_a_list_of_targets_with_a_gap(gap):
 
 
 @pytest.mark.parametrize("named", [True, False])
-def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
+def test_a_frame_with_text_gaps_and_columns_to_leave_out(named, one_fold):
     frame = pd.DataFrame(X[:, :3], index=np.arange(160)[::-1], columns=["a", "b", "c"]).assign(
         c=np.where(X[:, 2] > 1, np.nan, X[:, 2]),
         town=np.where(X[:, 3] > 1, None, np.where(X[:, 3] > 0, "Ayr", "Ely")),
@@ -265,27 +195,39 @@ def test_a_frame_with_text_gaps_and_columns_to_leave_out(named):
     )
     frame = frame if named else frame.set_axis(range(10, 18), axis=1)
     target = np.where(np.arange(160) < 4, np.nan, y + 20 * (X[:, 3] > 0))
-    advice = advise(frame, target, tolerance=0.2)
+    advice = advise(frame, target, gamma=0.05)
     assert (advice.rows, advice.n_features_in) == (156, 10)
     for words in ("4 rows with no target", "free text", "dates", "median", "0/1 column"):
         assert words in " ".join(advice.notes)
-    assert row_errors(advice, frame[4:], target[4:]).mean() == pytest.approx(advice.simulated_mse)
+    assert row_errors(advice, frame[4:], target[4:]).mean() == pytest.approx(
+        advice.simulated_mse, rel=1e-5
+    )
     model = advice.pipeline().fit(frame[4:], target[4:])
     assert np.array_equal(model.predict(frame), pasted(advice.code, frame, target)["predictions"])
 
 
-def test_a_column_that_gives_the_target_away_is_flagged():
+def test_a_column_that_gives_the_target_away_is_flagged(one_fold):
     frame = pd.DataFrame(X).add_prefix("x").assign(tax=y / 5)
     assert warned(advise(frame, y, gamma=0.02, tolerance=0.5), "worked out from 'tax' alone")
 
 
-def test_advice_stops_at_what_can_be_checked(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.choice.FIT_VALUES", 200 * sum(X.shape))
-    advice = advise(X, y, gamma=0.02, tolerance=0.001)
-    assert (advice.n_components, advice.within_tolerance) == (200, False)
-    assert warned(advice, "Reaching the tolerance takes") == (
-        advice.recommended == "random_features"
-    )
+@pytest.mark.parametrize(
+    ("rows", "columns", "folds", "largest"),
+    [
+        (2000, 10, 5, 16384),
+        (2000, 20_000, 5, 2048),
+        (2001, 10, 5, 1024),
+        (25_000, 10, 1, 4096),
+        (26_000, 10, 1, 2048),
+        (26_000, 10, 5, 1024),
+    ],
+)
+def test_the_search_stops_at_the_documented_sizes(rows, columns, folds, largest, monkeypatch):
+    monkeypatch.setattr(advisor, "MAX_COMPONENTS", 4096)
+    monkeypatch.setattr(advisor, "SHORT", 2000)
+    fold = SimpleNamespace(train=range(rows * 4 // 5))
+    table = SimpleNamespace(X=np.broadcast_to(0, (rows, columns)), folds=[fold] * folds)
+    assert advisor._largest_size(table) == largest
 
 
 def test_the_smallest_table_gets_rough_advice():

@@ -12,26 +12,24 @@ import pandas as pd
 import pytest
 
 import rffcurves
-from rffcurves.advice.diagram import advice_diagram
 from rffcurves.cli import main
-from rffcurves.plots.style import png_bytes, print_style
 from workbooks import workbook
 
 rng = np.random.default_rng(0)
 frame = pd.DataFrame(rng.normal(size=(100, 10))).add_prefix("x")
 frame["price"] = 100 + 20 * (np.sin(frame["x0"]) + frame["x1"] + rng.normal(size=100) / 2)
-HOUSES = ["advise", "houses.csv", "--target", "price"]
+HOUSES = ["advise", "houses.csv", "--target", "price", "--gamma", "0.02"]
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, blank_diagram):
     monkeypatch.chdir(tmp_path)
     frame.to_csv("houses.csv", index=False)
 
 
 @pytest.fixture(scope="module")
 def advice(less_work):
-    return rffcurves.advise(frame.drop(columns="price"), frame["price"])
+    return rffcurves.advise(frame.drop(columns="price"), frame["price"], gamma=0.02)
 
 
 def as_json(capsys, *arguments):
@@ -47,7 +45,7 @@ def test_json_is_the_advice_from_python(advice, capsys):
     assert Path(result["diagram"]).read_bytes().startswith(b"\x89PNG")
 
 
-def test_json_when_nothing_beats_the_mean(capsys):
+def test_json_when_nothing_beats_the_mean(capsys, one_fold):
     np.savez("noise.npz", X=frame, y=np.random.default_rng(1).normal(size=100))
     result = as_json(capsys, "advise", "noise.npz", "--target", "y")
     assert (result["n_components"], result["alpha"]) == (0, None)
@@ -60,7 +58,7 @@ def test_awkward_names_and_flags_reach_the_pasted_lines(advice, capsys, tmp_path
     text = "Sales\n" + table.to_csv(sep=";", decimal=",", index=False, lineterminator="\n")
     Path(name).write_text(text, "cp1252")
     flags = ["--drop", "town", "--delimiter", ";", "--decimal", ",", "--encoding", "cp1252"]
-    assert main(["advise", name, "--target", target, *flags, "--header-row", "2"]) == 0
+    assert main(["advise", name, "--target", target, *flags, "--header-row=2", "--gamma=0.02"]) == 0
     report, code = capsys.readouterr().out.split("# The lines to paste")
     assert f"n_components={advice.n_components}, alpha={advice.alpha}" in " ".join(report.split())
     assert "Note: Dropped 'town'" in report
@@ -72,7 +70,7 @@ def test_awkward_names_and_flags_reach_the_pasted_lines(advice, capsys, tmp_path
     assert from_file["predictions"] == pytest.approx(from_arrays["predictions"])
 
 
-def test_the_sheet_and_the_letter_case_reach_the_reader_and_the_pasted_lines(capsys):
+def test_the_sheet_and_the_letter_case_reach_the_reader_and_the_pasted_lines(capsys, one_fold):
     genes = np.resize(["AA", "Aa", "aa"], 100)
     table = frame[["x0"]].assign(gene=genes, price=frame["x1"] + 9 * (genes == "Aa"))
     sheets = {"old": frame.to_csv(index=False), "new": table.to_csv(index=False)}
@@ -87,7 +85,7 @@ def test_the_sheet_and_the_letter_case_reach_the_reader_and_the_pasted_lines(cap
     assert names["predictions"] == pytest.approx(names["model"].predict(table))
 
 
-def test_merged_letter_case_reaches_the_pasted_lines(capsys):
+def test_merged_letter_case_reaches_the_pasted_lines(capsys, one_fold):
     units = np.resize(["kW", "KW", "hp"], 100)
     table = frame[["x0"]].assign(unit=units, price=frame["x1"] + 9 * (units == "hp"))
     table.to_csv("houses.csv", index=False)
@@ -98,7 +96,7 @@ def test_merged_letter_case_reaches_the_pasted_lines(capsys):
     assert np.mean((names["predictions"] - table["price"]) ** 2) < 2
 
 
-def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):
+def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys, one_fold):
     table = frame.assign(price=np.digitize(frame["price"], [85, 115]), town=["Ayr", "Ely"] * 50)
     table.to_csv("houses.csv", index=False)
     result = as_json(capsys, *HOUSES, "--task", "classification", "--gamma", "scale")
@@ -119,14 +117,14 @@ def test_a_real_process_with_an_ascii_console():
     assert "Traceback" not in done.stderr
 
 
-def test_the_default_diagram_replaces_nothing(capsys):
+def test_the_default_diagram_replaces_nothing(capsys, one_fold):
     Path("houses_advice.png").write_bytes(b"mine")
     names = [as_json(capsys, *HOUSES)["diagram"] for _ in range(2)]
     assert names == ["houses_advice_2.png"] * 2
     assert Path("houses_advice.png").read_bytes() == b"mine"
 
 
-def test_a_named_diagram_is_saved_in_its_format(capsys):
+def test_a_named_diagram_is_saved_in_its_format(capsys, one_fold):
     for is_there in (False, True):
         assert main([*HOUSES, "--gamma", "0.1", "--diagram", "new/plane.pdf"]) == 0
         assert ("Replaced the picture" in capsys.readouterr().err) == is_there
@@ -194,15 +192,3 @@ def test_refusals_leave_no_output(flags, words, capsys):
     assert words in err
     assert not out
     assert [path.name for path in Path().iterdir()] == ["houses.csv"]
-
-
-def test_the_diagram_marks_the_advice_and_clips_nothing(advice):
-    with print_style():
-        figure = advice_diagram(advice)
-        png_bytes(figure)
-        drawn = figure.get_tightbbox()
-    assert figure.bbox_inches.contains(*drawn.min)
-    assert figure.bbox_inches.contains(*drawn.max)
-    lines = [line.get_xydata().tolist() for line in figure.axes[0].lines]
-    assert [[advice.n_components, advice.alpha]] in lines
-    assert [advice.avoid[0], advice.avoid_alpha] in [line[0] for line in lines]

@@ -50,7 +50,7 @@ def test_a_linear_model_is_named_where_it_does_as_well_or_better():
     assert "Use a linear model: random features are of no" in str(advise(X, line, gamma=1e6))
 
 
-def test_boosting_that_would_take_minutes_is_left_out_with_a_note(monkeypatch):
+def test_boosting_that_would_take_minutes_is_left_out_with_a_note(monkeypatch, one_fold):
     monkeypatch.setattr("rffcurves.advice.rivals.BOOSTING_WORK", 1)
     advice = advise(X, y, gamma=0.1, tolerance=0.3)
     assert "boosting" not in advice.comparison and "Left out gradient boosting" in advice.notes[0]
@@ -118,7 +118,7 @@ def test_with_both_new_groups_are_validated_at_later_times(days):
         assert DAYS[train].max() < DAYS[held].min() and not set(site[train]) & set(site[held])
 
 
-def test_a_cell_that_flattens_its_column_is_named():
+def test_a_cell_that_flattens_its_column_is_named(one_fold):
     rows = frame.assign(x1=frame["x1"].mask(frame.index < 3, -9999))
     advice = advise(rows, np.r_[y[1:], 999999], gamma=0.1, tolerance=0.5)
     assert warned(advice, "Column 'x1' holds -9999") and warned(advice, "target holds 999999")

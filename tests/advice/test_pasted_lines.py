@@ -7,6 +7,8 @@ import pytest
 from advised import pasted
 from rffcurves import AccuracyWarning, InputError, advise
 
+pytestmark = pytest.mark.usefixtures("one_fold")
+
 rng = np.random.default_rng(0)
 kind, area, age = (
     rng.integers(3, size=60),

@@ -2,14 +2,12 @@
 
 Start reading at `advisor`, which takes these steps:
 
-1. `user_data` checks the data. `holdout` deals the folds and standardises the columns.
-2. A short table goes to `by_theory`. There `limit` finds the error that infinitely many features
-   reach, and `plane` predicts the error at every number of features and every penalty. A long table
-   goes to `by_search`, which measures real fits instead. Both return their `evidence`.
-3. `rivals` tries other models on the same folds, `verdict` picks one, and `cautions` gives the
-   reasons for doubt.
-4. `recipe` builds the pipelines, and writes them as lines to paste. `result` holds the advice, and
-   `wording` prints it.
+1. `user_data` checks the data, and `holdout` deals the folds.
+2. The search of `RFFRidgeCV` chooses the settings. On a short table, `theory_map` also predicts the
+   error at every number of features and every penalty.
+3. `rivals` tries other models on the same folds, and picks the one to recommend.
+4. `answer` is the advice. `findings` prints it, `diagram` draws it, and `pipelines` builds its
+   models and writes them as lines to paste.
 
 Here N is scikit-learn's `n_components` and α its `alpha`, and n is the number of training rows.
 """

@@ -1,38 +1,40 @@
 """The steps from a user's data to the advice."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
-from rffcurves.advice import choice as cautions
 from rffcurves.advice import rivals
-from rffcurves.advice.choice import THEORY_TOLERANCE, by_search, by_theory
+from rffcurves.advice.answer import Advice
 from rffcurves.advice.findings import Errors, ModelName
-from rffcurves.advice.holdout import Validation, lines_to_paste
-from rffcurves.advice.result import Advice
-from rffcurves.advice.rivals import ALPHAS, Evidence, Tuned, verdict
+from rffcurves.advice.holdout import Validation, about_data, how_validated, known_columns
+from rffcurves.advice.pipelines import lines_to_paste
+from rffcurves.advice.theory_map import ALPHAS, NoMapError, TheoryMap, theory_map
 from rffcurves.advice.user_data import UserData, from_arrays, from_file
-from rffcurves.base.budget import Progress, portion, silent
+from rffcurves.base.budget import Budget, Progress, portion
 from rffcurves.base.errors import InputError
-from rffcurves.estimators.search import SEARCH_TOLERANCE
-from rffcurves.estimators.trials import Losses, standard_error
+from rffcurves.base.machine import available_memory, require_memory
+from rffcurves.estimators.search import MAX_COMPONENTS, SEARCH_TOLERANCE, Selection, search
+from rffcurves.estimators.trials import Examples, Losses, standard_error
 from rffcurves.library import arguments
 from rffcurves.library.arguments import progress_bar
 from rffcurves.maps.model import Gamma, scale_gamma
-from rffcurves.tables.options import Reading, flag
+from rffcurves.tables.options import Reading
 
-THEORY_ROWS = 2000
-"""The theory's work grows with the cube of the rows, so a longer table goes to the search."""
-THEORY_VALIDATES = 1000
-"""Each fold costs the theory its whole work again, so it validates fewer rows than the search."""
+SHORT = 2000
+"""A table of at most this many rows gets the theory's map, whose work grows with their cube."""
+LONG = 20_000
+"""A fold that trains on more rows than this gets fewer features, to keep the wait short."""
+FIT_VALUES = 2**26
+"""On a short table, the features and frequencies of a fit may hold this many numbers, or 0.5 GB."""
+MUCH_MEMORY = 4e9
+"""Lines to paste that would need more bytes than this get a warning."""
 LEAST_TOLERANCE = 1e-3
 
 
@@ -58,9 +60,8 @@ def advise(
 ) -> Advice:
     """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 
-    Up to 2,000 rows the theory predicts the error of every setting. On a longer table, or if
-    the theory proves far off, a search measures real fits. Other models are scored on the same
-    folds.
+    A search of real fits chooses them, and other models are scored on the same folds. Up to 2,000
+    rows, the theory also maps the error of every size and penalty.
 
     Parameters
     ----------
@@ -76,7 +77,7 @@ def advise(
         The kernel's bandwidth, on the standardised columns. By default the best is searched for.
     tolerance : float, optional
         The share by which the error may exceed the best within reach, in return for fewer
-        features. The default is 0.05 for the theory, and 0.01 for the search.
+        features. The default is 0.01.
     seed : int, default=0
         Draws the validation rows, and the features of the search.
     progress : bool, default=False
@@ -107,29 +108,13 @@ def advise(
     reading = Reading.of(drop=drop, header_row=header_row, task=task, keep_case=keep_case, **layout)
     roles = {role: name for role, name in (("group", group), ("time", time)) if name is not None}
     data = _user_data(X, y, target, reading, roles)
-    is_short = len(data.y) <= THEORY_ROWS
-    validation = Validation.of(data, seed, THEORY_VALIDATES if is_short else None)
-    first = validation.holdouts[0]
-    given = scale_gamma(first.X) if isinstance(gamma, str) else gamma and float(gamma)
-    task = "classification" if data.classes else "regression"
-    tolerance = tolerance and float(tolerance)
-    search = partial(by_search, validation, given, tolerance or SEARCH_TOLERANCE, task, seed=seed)
-    with progress_bar("theory" if is_short else "search", shown=progress, fleeting=True) as advance:
-        most, linear = portion(advance, 0.7), rivals.linear(validation)
-        if is_short:
-            found = by_theory(validation, given, tolerance or THEORY_TOLERANCE, task, most)
-            # At a tiny gamma, random features can do whatever a linear model does.
-            goal = validation.guessing.allowed(linear.losses.mse, 2 * found.tolerance)
-            if found.is_far_off:
-                note = cautions.about_refusal(found.predicted_mse, found.real.mse)
-                found, data = search(silent), replace(data, notes=(*data.notes, note))
-            elif found.is_doubtful or (not given and found.real.mse > goal):
-                other = search(silent)
-                is_better = (1 + found.tolerance) * other.real.mse < found.real.mse
-                found = other if is_better else found
-        else:
-            found = search(most)
-        advice = _advice(data, validation, found, linear, gamma is None, portion(advance, 0.3))
+    validation = Validation.of(data, seed)
+    if gamma is not None:
+        gamma = scale_gamma(validation.holdouts[0].X) if gamma == "scale" else float(gamma)
+    tolerance = float(tolerance or SEARCH_TOLERANCE)
+    with progress_bar("search", shown=progress, fleeting=True) as advance:
+        chosen = _search(validation, gamma, tolerance, seed, portion(advance, 0.7))
+        advice = _advice(data, validation, chosen, gamma is None, tolerance, portion(advance, 0.3))
     return replace(
         advice,
         code=lines_to_paste(data.script, advice.pipeline()),
@@ -173,62 +158,107 @@ def _user_data(
     return from_arrays(X, y, reading.task, roles)
 
 
+def _search(
+    validation: Validation, gamma: float | None, tolerance: float, seed: int, progress: Progress
+) -> Selection:
+    X, folds, largest = validation.X, validation.folds, _largest_size(validation)
+    gram = 24.0 * min(len(X), largest) ** 2
+    require_memory(len(folds) * (X.nbytes + gram) + 8.0 * FIT_VALUES, "This advice")
+    return search(
+        Examples(X, validation.targets),
+        folds,
+        max_components=largest,
+        gamma=gamma,
+        tolerance=tolerance,
+        seed=seed,
+        budget=Budget(available_memory(), progress),
+    )
+
+
+def _largest_size(validation: Validation) -> int:
+    (rows, columns), folds = validation.X.shape, len(validation.folds)
+    if rows <= SHORT:
+        # Beyond the rows, the cost of a fit grows only in proportion to its features.
+        largest, limit = 4 * MAX_COMPONENTS, FIT_VALUES // (rows + columns)
+    else:
+        # With far more features than rows, Nystroem would be both cheaper and better.
+        largest, limit = MAX_COMPONENTS, len(validation.folds[0].train)
+        if limit > LONG:
+            largest //= 2
+        if folds > 1 and limit * folds > 4 * LONG:
+            largest //= 2
+    while largest > max(limit, MAX_COMPONENTS // 4):
+        largest //= 2
+    return largest
+
+
 def _advice(
     data: UserData,
     validation: Validation,
-    found: Evidence,
-    linear: Tuned,
+    chosen: Selection,
     gamma_picked: bool,
+    tolerance: float,
     progress: Progress,
 ) -> Advice:
     """Score the other models, and put everything in the user's units. It lacks only the code."""
-    square, first, size = data.unit**2, validation.holdouts[0], found.n_components
+    square, first, size = data.unit**2, validation.holdouts[0], chosen.n_components
     task = "classification" if data.classes else "regression"
-    is_useful = validation.guessing.is_beaten_by(found.real.mse)
-    tune = partial(rivals.best_alpha, validation, start=found.alpha)
-    exact = found.exact or tune(partial(rivals.exact, gamma=found.gamma))
+    notes, warnings = list(data.notes), list(about_data(data, validation))
+    is_useful = validation.guessing.is_beaten_by(chosen.row_losses.mse)
+    real = chosen.row_losses if is_useful else validation.baseline
+
+    # Without the theory's map, what the search has measured stands in for it.
+    mapped = TheoryMap(chosen.path.rename(columns={"validation_mse": "predicted_mse"}), real.mse)
+    if is_useful and len(data.y) <= SHORT:
+        try:
+            mapped = theory_map(validation, chosen)
+        except NoMapError as why:
+            notes.append(f"The diagram shows real fits in place of the theory's map: {why}.")
+
+    tune = partial(rivals.best_alpha, validation, start=chosen.alpha)
+    exact = tune(partial(rivals.exact, gamma=chosen.gamma))
     progress(0.3)
-    nystroem = tune(partial(rivals.nystroem, gamma=found.gamma, size=size))
+    nystroem = tune(partial(rivals.nystroem, gamma=chosen.gamma, size=size))
     progress(0.4)
-    boosting = rivals.boosting(validation, task)
+    linear, boosting = rivals.linear(validation), rivals.boosting(validation, task)
     progress(0.3)
     losses: dict[ModelName, Losses] = {
         "guessing": validation.baseline,
         "linear": linear.losses,
-        "random_features": found.real,
+        "random_features": chosen.row_losses,
         "nystroem": nystroem.losses,
     }
-    notes, warnings = list(data.notes), list(cautions.about_data(data, validation))
     if boosting:
         losses["boosting"] = boosting.losses
     else:
         notes.append("Left out gradient boosting, which would be slow on so large a table.")
-    recommended, compared_by = verdict(losses, validation, found.tolerance)
+    recommended, compared_by = rivals.verdict(losses, validation, tolerance)
     if not is_useful:
-        warnings.append(cautions.about_no_gain(None if gamma_picked else found.gamma))
+        warnings.append(_about_no_gain(None if gamma_picked else chosen.gamma))
     elif recommended == "random_features":
-        warnings += found.warnings
+        warnings += _about_size(chosen, len(data.y), task)
     if data.classes and compared_by == "mse" and recommended != "guessing":
-        warnings.append(cautions.RANK_ONLY)
+        warnings.append(
+            "No model clearly misclassifies fewer rows than guessing does, so the MSE decided. To "
+            "find the rows of a rare class, rank them by model.decision_function(new_rows)."
+        )
 
     def errors(each: Losses) -> Errors:
         spread = partial(standard_error, groups=validation.groups)
         rate_se = None if each.wrong is None else spread(each.wrong)
         return Errors(each.mse * square, each.error_rate, spread(each.squared) * square, rate_se)
 
-    real = found.real if is_useful else validation.baseline
     exact_rows = min(len(first.X), rivals.EXACT_ROWS)
-    errs_no_more = exact.losses.mse <= max(real.mse, found.predicted_mse)
     return Advice(
-        method=found.method,
+        method="search",
         task=task,
-        n_components=size * is_useful,
-        alpha=found.alpha if is_useful else None,
-        gamma=found.gamma,
+        n_components=size if is_useful else 0,
+        alpha=chosen.alpha if is_useful else None,
+        gamma=chosen.gamma,
         gamma_picked=gamma_picked,
-        tolerance=found.tolerance,
-        within_tolerance=found.within_tolerance or not is_useful,
-        predicted_mse=(found.predicted_mse if is_useful else real.mse) * square,
+        tolerance=tolerance,
+        within_tolerance=not (is_useful and chosen.is_still_falling),
+        predicted_mse=mapped.predicted_mse * square,
         simulated_mse=real.mse * square,
         simulated_error_rate=real.error_rate,
         nystroem_mse=nystroem.losses.mse * square if is_useful else None,
@@ -239,7 +269,7 @@ def _advice(
         kernel_alpha=exact.setting,
         kernel_rows=exact_rows,
         # On n rows it takes n³/3 operations, and N features nN² + N³/3. These meet near N = n/2.
-        exact_is_better=is_useful and errs_no_more and exact_rows <= 2 * size,
+        exact_is_better=is_useful and exact.losses.mse <= real.mse and exact_rows <= 2 * size,
         baseline_mse=validation.baseline.mse * square,
         baseline_error_rate=validation.baseline.error_rate,
         linear_alpha=linear.setting,
@@ -247,11 +277,9 @@ def _advice(
         comparison={name: errors(each) for name, each in losses.items()},
         recommended=recommended,
         compared_by=compared_by,
-        validation=_how_validated(data, validation),
-        known_columns=tuple(
-            cautions.known_columns(data, validation.copies, losses[recommended].mse)
-        ),
-        avoid=found.avoid,
+        validation=how_validated(data, validation),
+        known_columns=tuple(known_columns(data, validation.copies, losses[recommended].mse)),
+        avoid=mapped.avoid,
         avoid_alpha=float(ALPHAS[0]),
         rows=len(data.y),
         training_rows=len(first.X),
@@ -262,30 +290,35 @@ def _advice(
         recommended_code="",
         notes=tuple(notes),
         warnings=tuple(warnings),
-        plane=found.plane.assign(predicted_mse=found.plane["predicted_mse"] * square),
-        _columns=None if data.is_plain else _empty_like(data.frame),
+        plane=mapped.plane.assign(predicted_mse=mapped.plane["predicted_mse"] * square),
+        _columns=None if data.is_plain else data.empty_frame,
         _matching=data.matching,
         _has_float32=data.has_float32,
     )
 
 
-def _how_validated(data: UserData, validation: Validation) -> str:
-    rows = f"{len(validation.groups):,} of {len(data.y):,} rows"
-    ways = {"group": "whole groups of", "time": "the latest by"}
-    if how := [f"{ways[role]} {column.name!r}" for role, column in data.aside.items()]:
-        # The times decide that split, and later rows may well repeat earlier ones.
-        copies, folds = validation.copies, validation.folds
-        shared = sum(np.isin(copies[held], copies[train]).sum() for train, held in folds)
-        repeats = f" Of those, {shared:,} repeat an earlier row's features." * bool(shared)
-        return f"Validated on {rows}: {', and '.join(how)}.{repeats}"
-    return (
-        f"Validated on {rows} at random, which assumes that new rows are like these. If they will "
-        f"come from new groups or later times, pass {flag('group', 'COLUMN')} or "
-        f"{flag('time', 'COLUMN')}."
+def _about_size(chosen: Selection, rows: int, task: str) -> Iterator[str]:
+    """Warn if more features would help, or if scikit-learn would need much memory for these."""
+    size = chosen.n_components
+    estimator = "RFFRidgeClassifierCV" if task == "classification" else "RFFRidgeCV"
+    if (needed := 16.0 * rows * size) > MUCH_MEMORY:
+        yield (
+            f"scikit-learn holds all the features at once, so the lines to paste need about "
+            f"{needed / 1e9:,.0f} GB. rffcurves.{estimator}(max_components={size}, gamma="
+            f"{chosen.gamma!r}), in place of the last two steps, needs far less."
+        )
+    if chosen.is_still_falling:
+        yield (
+            f"The error is still falling: the last doubling of the features lowered it by "
+            f"{chosen.last_gain:.1%}. To go on, put rffcurves.{estimator}(max_components="
+            f"{2 * size}) in place of the pipeline's last two steps."
+        )
+
+
+def _about_no_gain(given_gamma: float | None) -> str:
+    cure = (
+        f"gamma={given_gamma:g} may be the cause: leave it out to have one picked."
+        if given_gamma
+        else "More rows, or columns that say more about the target, may help."
     )
-
-
-def _empty_like(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return a frame with no rows, which keeps the columns' names and which of them are numbers."""
-    numbers = frame.select_dtypes("number").columns
-    return pd.DataFrame(columns=frame.columns, dtype=object).astype(dict.fromkeys(numbers, float))
+    return f"Random features do not beat guessing the mean by more than luck explains. {cure}"

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.advice.findings import Findings, ModelName
+from rffcurves.advice.findings import AdviceFields, ModelName
 from rffcurves.experiments.describe import pretty_number
 from rffcurves.plots.maps import draw_plane
 from rffcurves.plots.scales import log_ticks
@@ -37,12 +37,13 @@ STAR: dict[str, Any] = {
 }
 
 
-def advice_diagram(advice: Findings) -> Figure:
-    draw = _search_diagram if advice.method == "search" else _phase_diagram
-    return draw(*_in_short_numbers(advice))
+def advice_diagram(advice: AdviceFields) -> Figure:
+    if "gamma" in advice.plane:  # The theory's map is at one gamma, and has no such column.
+        return _search_diagram(*_in_short_numbers(advice, typical=advice.simulated_mse))
+    return _phase_diagram(*_in_short_numbers(advice, typical=advice.baseline_mse))
 
 
-def _search_diagram(advice: Findings, unit: str) -> Figure:
+def _search_diagram(advice: AdviceFields, unit: str) -> Figure:
     """Draw the measured error against each of the three settings."""
     figure, (axes,) = panels(1, 3, 2.6)
     figure.suptitle(f"RBFSampler + Ridge: real fits on {advice.training_rows:,} training rows")
@@ -59,8 +60,9 @@ def _search_diagram(advice: Findings, unit: str) -> Figure:
         trial = plane[(plane["n_components"] == size) & (plane["gamma"] == gamma)]
         by_alpha.plot(trial["alpha"], trial["predicted_mse"], **style)
 
-    chosen_errors = [advice.simulated_mse, advice.nystroem_mse] * bool(advice.n_components)
-    shown = [*path, *filter(None, chosen_errors)]
+    shown = list(path)
+    if advice.n_components:
+        shown += filter(None, [advice.simulated_mse, advice.nystroem_mse])
     low, high = min(*shown, *(each.mse for each in advice.comparison.values())), max(shown)
     # The worst settings are cut off, so that the differences among the good ones can be seen.
     top = high * max((high / min(shown)) ** 0.4, 1.1)
@@ -81,7 +83,7 @@ def _search_diagram(advice: Findings, unit: str) -> Figure:
     return figure
 
 
-def _mark_others(axes: Axes, advice: Findings, top: float) -> None:
+def _mark_others(axes: Axes, advice: AdviceFields, top: float) -> None:
     """Mark the other models whose errors are under `top`."""
     for name, (colour, dashes, label) in OTHERS.items():
         if (errors := advice.comparison.get(name)) and errors.mse < top:
@@ -91,7 +93,7 @@ def _mark_others(axes: Axes, advice: Findings, top: float) -> None:
         axes.plot(*point, "D", color=PURPLE, markersize=4, zorder=6, label="Nystroem")
 
 
-def _phase_diagram(advice: Findings, unit: str) -> Figure:
+def _phase_diagram(advice: AdviceFields, unit: str) -> Figure:
     """Draw the predicted error over sizes and penalties, and two paths across it."""
     figure, ((left, right),) = panels(1, 2, 3.3, width_ratios=[1.15, 1])
     rows, gamma = advice.training_rows, pretty_number(advice.gamma)
@@ -113,12 +115,11 @@ def _phase_diagram(advice: Findings, unit: str) -> Figure:
     return figure
 
 
-def _in_short_numbers(advice: Findings) -> tuple[Findings, str]:
+def _in_short_numbers(advice: AdviceFields, typical: float) -> tuple[AdviceFields, str]:
     """Divide very large or small errors by a power of ten, so that the ticks stay short.
 
     Returns the new advice, and the words that an axis label must add.
     """
-    typical = advice.simulated_mse if advice.method == "search" else advice.baseline_mse
     if 0.01 <= typical < 1e5 or not typical:
         return advice, ""
     unit = 10.0 ** floor(log10(typical))
@@ -134,7 +135,7 @@ def _in_short_numbers(advice: Findings) -> tuple[Findings, str]:
     return scaled, f", in units of {pretty_number(unit)}"
 
 
-def _map(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
+def _map(axes: Axes, errors: pd.DataFrame, advice: AdviceFields) -> None:
     """Colour the plane by its error, and draw the best alpha at each size over it."""
     plane, values = advice.plane, advice.plane["predicted_mse"]
     span = values[values > 0].min(), min(values.max(), HEADROOM * advice.baseline_mse)
@@ -144,7 +145,7 @@ def _map(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
     axes.set(ylim=errors.columns[[0, -1]])
 
 
-def _paths(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
+def _paths(axes: Axes, errors: pd.DataFrame, advice: AdviceFields) -> None:
     """Draw the error against the size, once at the best alpha and once at the smallest."""
     best, unpenalised = errors.min(axis=1), errors.iloc[:, 0]
     axes.plot(best, color=BLUE, label="the best alpha for each size", zorder=3)
@@ -158,7 +159,7 @@ def _paths(axes: Axes, errors: pd.DataFrame, advice: Findings) -> None:
     log_ticks(axes.yaxis, 6)
 
 
-def _mark_advice(left: Axes, right: Axes, advice: Findings) -> None:
+def _mark_advice(left: Axes, right: Axes, advice: AdviceFields) -> None:
     if not (size := advice.n_components) or advice.alpha is None:
         right.plot([], [], " ", label="no clear gain over guessing")
         return
@@ -168,7 +169,7 @@ def _mark_advice(left: Axes, right: Axes, advice: Findings) -> None:
     right.plot(size, advice.simulated_mse, "k.", markersize=4, zorder=7, label="real fits")
 
 
-def _mark_range(left: Axes, right: Axes, advice: Findings, edge: int) -> None:
+def _mark_range(left: Axes, right: Axes, advice: AdviceFields, edge: int) -> None:
     """Mark the sizes to avoid on both panels, up to the `edge` of the axis."""
     if not advice.avoid:
         return

@@ -1,4 +1,4 @@
-"""What `advise` found, as plain data and in words."""
+"""What `advise` found, as plain data and in words. The words are ASCII, for any console."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,11 +11,16 @@ from rffcurves.tables.options import flag
 if TYPE_CHECKING:
     import pandas as pd
 
-
-# What `advise` found, as plain data, which its text and its diagram both show.
-
-
 ModelName = Literal["guessing", "linear", "random_features", "nystroem", "boosting"]
+NAMES: dict[ModelName, str] = {
+    "guessing": "guessing",
+    "linear": "a linear model",
+    "random_features": "random features",
+    "nystroem": "Nystroem",
+    "boosting": "gradient boosting",
+}
+AS_WELL = 0.05
+"""The tolerance within which a linear model does as well as random features."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,8 @@ class Errors:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Findings:
-    """The fields of `Advice`, which docs/advise.md describes."""
+class AdviceFields:
+    """The fields of `Advice`, which docs/advise.md describes. Its text and diagram show them."""
 
     n_components: int
     alpha: float | None
@@ -75,21 +80,7 @@ class Findings:
     recommended_code: str = field(repr=False)
 
 
-# The advice in words, in plain ASCII so that any console shows it.
-
-
-NAMES: dict[ModelName, str] = {
-    "guessing": "guessing",
-    "linear": "a linear model",
-    "random_features": "random features",
-    "nystroem": "Nystroem",
-    "boosting": "gradient boosting",
-}
-AS_WELL = 0.05
-"""The tolerance within which a linear model does as well as random features."""
-
-
-def describe(advice: Findings) -> str:
+def describe(advice: AdviceFields) -> str:
     remarks = [*filter(None, [advice.validation])]
     remarks += [f"Note: {note}" for note in advice.notes]
     blocks = [
@@ -102,7 +93,7 @@ def describe(advice: Findings) -> str:
     return "\n\n".join(block for block in blocks if block)
 
 
-def about_known_values(advice: Findings) -> list[str]:
+def about_known_values(advice: AdviceFields) -> list[str]:
     return [
         f"These errors are for known values of {name!r}. For new ones they may be far higher: to "
         f"measure that, pass {flag('group', name)}."
@@ -117,7 +108,7 @@ def _paragraphs(texts: Iterable[str]) -> str:
     )
 
 
-def _recommendation(advice: Findings) -> str:
+def _recommendation(advice: AdviceFields) -> str:
     model = advice.recommended
     size, alpha, gamma = advice.n_components, advice.alpha, advice.gamma
     settings = f"n_components={size}, alpha={alpha!r} and gamma={gamma!r}"
@@ -132,7 +123,7 @@ def _recommendation(advice: Findings) -> str:
         gap = errors.get("linear", inf) - ours
         slack = AS_WELL * min(ours, errors["guessing"] - ours)
         linear = "does about as well" if gap > -ours / 10 else "may be better"
-        aside = f", though a linear model {linear}" * (gap <= slack)
+        aside = f", though a linear model {linear}" if gap <= slack else ""
         return f"Use random features with {settings}{aside}."
     measure = "MSE" if advice.compared_by == "mse" else "error rate"
     gain = min(max(1 - errors[model] / ours, 0.01), 0.99)
@@ -142,7 +133,7 @@ def _recommendation(advice: Findings) -> str:
     )
 
 
-def _table(advice: Findings) -> Iterator[str]:
+def _table(advice: AdviceFields) -> Iterator[str]:
     has_rates = advice.baseline_error_rate is not None
     yield f"{'Validation error':20}{'MSE':>24}" + f"{'misclassified':>18}" * has_rates
     for name, errors in advice.comparison.items():

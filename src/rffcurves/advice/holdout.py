@@ -1,161 +1,29 @@
-"""The models in scikit-learn, and the folds on which all of them are scored."""
+"""The folds on which every model is scored, and the reasons to doubt what they measure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from inspect import signature
-from textwrap import indent
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.kernel_approximation import Nystroem, RBFSampler
-from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from scipy.special import fdtri
 
-from rffcurves.advice.findings import ModelName
-from rffcurves.advice.user_data import Script, UserData
+from rffcurves.advice.pipelines import preparation
+from rffcurves.advice.user_data import UserData
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.errors import InputError
 from rffcurves.base.machine import require_memory
 from rffcurves.datasets.copies import copy_groups, joined
 from rffcurves.estimators.trials import Fold, Guessing, Losses, latest_rows, validation_folds
-from rffcurves.tables.columns import preprocessor
-from rffcurves.tables.matching import MatchColumns
+from rffcurves.tables.options import flag
 
-# The models in scikit-learn. The lines to paste are written from the very same objects.
-
-
-LINE = 88
-
-
-class Recipe(NamedTuple):
-    """The settings of each model, named as in `Advice`. With no `alpha`, random features guess."""
-
-    n_components: int = 0
-    alpha: float | None = None
-    gamma: float = 1
-    task: str = "regression"
-    has_intercept: bool = True
-    nystroem_alpha: float | None = None
-    linear_alpha: float | None = None
-    boosting_iterations: int | None = None
-
-    @classmethod
-    def of(cls, size: int, alpha: float | None, gamma: float, task: str, method: str) -> "Recipe":
-        """Decide on the intercept too.
-
-        The theory describes a model with no intercept, so a regression that it advises has none and
-        centres its target instead. Every other model has one.
-        """
-        has_intercept = method == "search" or task == "classification"
-        return cls(size, alpha, gamma, task, has_intercept)
-
-    def steps(self, model: ModelName) -> list[Any]:
-        """Return what follows the preparation of the columns."""
-        classifies = self.task == "classification"
-        ridge = RidgeClassifier if classifies else Ridge
-        features = {"gamma": self.gamma, "n_components": self.n_components, "random_state": 0}
-        if model == "linear":
-            return [ridge(alpha=self.linear_alpha)]
-        if model == "boosting":
-            trees = HistGradientBoostingClassifier if classifies else HistGradientBoostingRegressor
-            return [trees(max_iter=self.boosting_iterations, early_stopping=False, random_state=0)]
-        if model == "guessing" or self.alpha is None:
-            return [DummyClassifier() if classifies else DummyRegressor()]
-        if model == "nystroem":
-            return [Nystroem(**features), ridge(alpha=self.nystroem_alpha)]
-        last = ridge(alpha=self.alpha, fit_intercept=self.has_intercept)
-        if not self.has_intercept:
-            last = TransformedTargetRegressor(last, transformer=StandardScaler(with_std=False))
-        return [RBFSampler(**features), last]
-
-
-def preparation(columns: pd.DataFrame | None, matching: dict[str, Any] | None = None) -> Any:
-    """Standardise the numbers. With `columns`, also fill in their gaps and code their text.
-
-    The 0/1 columns are not standardised, which would put the rows of a rare category far from all
-    the others. With `matching`, a `MatchColumns` with those arguments comes first.
-    """
-    prepare = StandardScaler()
-    if columns is not None:
-        coder = preprocessor(columns)
-        numbers = make_pipeline(coder.transformers[0][1], prepare)
-        prepare = coder.set_params(numbers=numbers, verbose_feature_names_out=True)
-    return prepare if matching is None else make_pipeline(MatchColumns(**matching), prepare)
-
-
-def to_float64() -> Any:
-    """Return a step without which `Ridge` solves float32 rows in float32, and fails at small α."""
-    return FunctionTransformer(np.asarray, kw_args={"dtype": "float64"})
-
-
-def lines_to_paste(script: Script, model: Pipeline) -> str:
-    """Return Python that loads the data, trains `model` on all the rows, and predicts new rows."""
-    imports, lines = {"sklearn.pipeline": {"make_pipeline"}}, list(script.loading)
-    if script.new_rows.startswith("read_table"):
-        imports["rffcurves"] = {"read_table"}
-
-    def named(name: str, value: Any) -> str:
-        lines.append(f"{name} = {source(value)}")
-        return name
-
-    def source(value: Any) -> str:
-        """Return the Python that makes `value`, and add the imports and lines that it needs."""
-        if isinstance(value, Pipeline):
-            return _call("make_pipeline(", [source(step) for step in value], ")")
-        if isinstance(value, list):
-            return _call("[", [repr(item) for item in value], "]")
-        if not isinstance(value, BaseEstimator):
-            return "np.asarray" if value is np.asarray else repr(value)
-        kind = type(value)
-        home = "rffcurves" if kind is MatchColumns else ".".join(kind.__module__.split(".")[:2])
-        imports.setdefault(home, set()).add(kind.__name__)
-        if isinstance(value, ColumnTransformer):
-            parts = [
-                f"({name!r}, {named(f'for_{name}', step)}, {named(name, columns)})"
-                for name, step, columns in value.transformers
-            ]
-            lines.append(f"prepare = ColumnTransformer([{', '.join(parts)}])")
-            return "prepare"
-        changed = [
-            f"{name}={source(getattr(value, name))}"
-            for name, parameter in signature(kind).parameters.items()
-            if name == "alpha" or repr(getattr(value, name)) != repr(parameter.default)
-        ]
-        return _call(f"{kind.__name__}(", changed, ")")
-
-    named("model", model)
-    lines += [
-        "model.fit(inputs, targets)",
-        "# Put the rows to predict in place of these.",
-        f"new_rows = {script.new_rows}",
-        "predictions = model.predict(new_rows)",
-    ]
-    aliases = {"np.": "import numpy as np", "pd.": "import pandas as pd"}
-    top = [line for alias, line in aliases.items() if alias in "".join(script.loading)]
-    top += [f"from {at} import {', '.join(sorted(imports[at]))}" for at in sorted(imports)]
-    return "\n".join([*top, "", *lines])
-
-
-def _call(opening: str, parts: list[str], closing: str) -> str:
-    """Join the parts on one line if they fit. Otherwise fill lines with as many as fit."""
-    flat = opening + ", ".join(parts) + closing
-    if len(flat) < LINE - 12 and "\n" not in flat:
-        return flat
-    lines = [f"{parts[0]},"]
-    for part in parts[1:]:
-        fits = "(" not in lines[-1] + part and len(lines[-1] + part) < LINE - 6
-        lines += [f"{lines.pop()} {part}," if fits else f"{part},"]
-    return "\n".join([opening, indent("\n".join(lines), "    "), closing])
-
-
-# The folds on which every model is scored, with the rows prepared as the pipeline does it.
+FEW_ROWS, FEW_OF_A_CLASS, FEW_GROUPS = 50, 10, 10
+WILD = 0.99
+"""A rare value is wild if it holds this share of its column's variance, among many others."""
+MANY_VALUES, SEVERAL_ROWS = 10, 2
+AT_STAKE = 0.5
+"""A column's values matter if their means differ by a variance of this share of the best MSE."""
 
 
 @dataclass(frozen=True)
@@ -195,22 +63,25 @@ class Validation:
     """For each validated row, a number that it shares with those whose errors go with its own."""
     copies: Array
     """For each row, a number that it shares with its copies."""
+    repeats: int
+    """How many of the latest rows are not validated, because they are copies of training rows."""
 
     @classmethod
-    def of(cls, data: UserData, seed: int, enough: int | None = None) -> "Validation":
-        """Deal the folds. `enough` is as for `validation_folds`."""
+    def of(cls, data: UserData, seed: int) -> "Validation":
         require_memory(32.0 * data.frame.size, "This advice")
         targets, codes = data.targets, data.frame.apply(lambda column: column.factorize()[0])
         groups = copies = copy_groups(codes.to_numpy(float), targets)
         if data.groups is not None and not (groups := joined(data.groups, copies)).any():
             raise InputError("Copies of rows join all the groups into one. Remove the copies.")
-        folds = validation_folds(targets, seed, groups, enough=enough)
+        folds, repeats = validation_folds(targets, seed, groups), 0
         if data.times is not None:
             is_late = latest_rows(data.times)
             if data.groups is None:
-                folds, groups = [Fold(*[np.arange(len(targets))] * 2)], data.times
-            folds = [Fold(train[~is_late[train]], held[is_late[held]]) for train, held in folds]
-            folds = [fold for fold in folds if len(fold.validation)]
+                fold, groups = _split_in_time(is_late, copies), data.times
+                folds, repeats = [fold], int(is_late.sum()) - len(fold.validation)
+            else:
+                folds = [Fold(train[~is_late[train]], held[is_late[held]]) for train, held in folds]
+                folds = [fold for fold in folds if len(fold.validation)]
         if not folds or any(len(np.unique(targets.values[at], axis=0)) < 2 for at, _ in folds):
             raise InputError(
                 "The target is constant in the training part. Add rows with its rarer values, or "
@@ -221,7 +92,8 @@ class Validation:
         if not np.ptp(X[folds[0].train], axis=0).any():
             raise InputError("Every feature is constant in the training part. Add one that varies.")
         validated = np.concatenate([fold.validation for fold in folds])
-        return cls(np.ascontiguousarray(X, float), targets, folds, groups[validated], copies)
+        X = np.ascontiguousarray(X, float)
+        return cls(X, targets, folds, groups[validated], copies, repeats)
 
     @cached_property
     def holdouts(self) -> list[Holdout]:
@@ -242,3 +114,81 @@ class Validation:
         """Score the outputs of each holdout in turn."""
         pairs = zip(self.holdouts, outputs, strict=True)
         return Losses.join([holdout.losses(values) for holdout, values in pairs])
+
+
+def _split_in_time(is_late: Array, copies: Array) -> Fold:
+    """Validate the late rows, but for copies of early ones, which reward learning the noise."""
+    is_new = is_late & ~np.isin(copies, copies[~is_late])
+    if not is_new.any():
+        raise InputError(
+            "Each of the latest rows repeats an earlier row's features, so none is left to "
+            "validate on. Add the columns that change with time, or do not validate by time."
+        )
+    return Fold(np.flatnonzero(~is_late), np.flatnonzero(is_new))
+
+
+def how_validated(data: UserData, validation: Validation) -> str:
+    start = f"Validated on {len(validation.groups):,} of {len(data.y):,} rows"
+    if not data.aside:
+        return (
+            f"{start} at random, which assumes that new rows are like these. If they will come "
+            f"from new groups or later times, pass {flag('group', 'COLUMN')} or "
+            f"{flag('time', 'COLUMN')}."
+        )
+    ways = {"group": "whole groups of", "time": "the latest by"}
+    how = ", and ".join(f"{ways[role]} {column.name!r}" for role, column in data.aside.items())
+    if validation.repeats:
+        how += f", less {validation.repeats:,} that repeat an earlier row's features"
+    return f"{start}: {how}."
+
+
+def about_data(data: UserData, validation: Validation) -> Iterator[str]:
+    """Warn of what the reader doubts, of wild cells, and of too little to validate on."""
+    yield from data.warnings
+    columns = {f"Column {name!r}": v for name, v in data.frame.select_dtypes("number").items()}
+    if not data.classes:
+        columns["The target"] = pd.Series(data.y)
+    for name, column in columns.items():
+        squares = (column - column.median()) ** 2
+        wild = column.iloc[int(squares.argmax())]
+        is_rare = column.nunique() > FEW_ROWS and (column == wild).mean() < 0.05
+        if is_rare and squares[column == wild].sum() > WILD * squares.sum():
+            yield (
+                f"{name} holds {wild:g}, so far from its other values that they hardly count. If "
+                "that stands for a missing value, empty the cell."
+            )
+    held = validation.targets[np.concatenate([fold.validation for fold in validation.folds])]
+    if (rows := validation.guessing.rows) < FEW_ROWS:
+        yield f"Only {rows} distinct rows validate, so the advice is rough. More would help."
+    elif (groups := len(np.unique(validation.groups))) < FEW_GROUPS:
+        yield f"Only {groups} group(s) or time(s) validate, so the standard errors are rough."
+    if held.classes:
+        rarest = np.bincount(held.class_index, minlength=len(held.classes)).min()
+        if rarest < FEW_OF_A_CLASS:
+            yield (
+                f"The rarest class has only {rarest} of the {len(held):,} validation rows, so the "
+                "advice is rough for it. More rows of that class would help."
+            )
+
+
+def known_columns(data: UserData, copies: Array, mse: float) -> Iterator[Any]:
+    """Yield the text columns that look like groups, and whose new values could cost much.
+
+    A model learns the mean target of each value, which a new value withholds. So the variance
+    between those means is what its `mse` may rise by. It must be more than chance gives.
+    """
+    if "group" in data.aside:
+        return
+    distinct = np.unique(copies, return_index=True)[1]  # Validation never parts copies.
+    Y = data.targets.values[distinct] - data.targets.values[distinct].mean(axis=0)
+    for name, column in data.frame.iloc[distinct].select_dtypes(exclude="number").items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        sizes, n = np.bincount(codes), len(codes)
+        if np.count_nonzero(sizes >= SEVERAL_ROWS) < MANY_VALUES:
+            continue
+        between = sum(np.sum(np.bincount(codes, y) ** 2 / sizes) for y in Y.T)
+        freedom = len(sizes) - 1, n - len(sizes)
+        by_chance = (np.sum(Y**2) - between) * freedom[0] / freedom[1]
+        is_real = between > by_chance * fdtri(*freedom, 0.999)
+        if is_real and (between - by_chance) / n > AT_STAKE * mse:
+            yield name

@@ -1,62 +1,23 @@
-"""The alternatives to random features, and which model to recommend."""
+"""The alternatives to random features, each at its own best setting, and which model to use.
+
+They give the errors of the models in `pipelines`, on the same folds. Those that are tried at
+several α are written out here, in order to form their matrices only once.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import cho_solve
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rffcurves.advice.findings import ModelName
-from rffcurves.advice.holdout import Holdout, Recipe, Validation
+from rffcurves.advice.holdout import Holdout, Validation
+from rffcurves.advice.pipelines import boosted_trees
 from rffcurves.base.arrays import Array, chunks
-from rffcurves.base.budget import Progress
 from rffcurves.base.linalg import add_gram, shifted_cholesky, solve_triangle
 from rffcurves.estimators.trials import Losses, alpha_at, standard_error, step_above
-from rffcurves.theory.kernel_limit import KernelRidge
-
-# What the theory or the search has found, with errors in the units of `UserData.targets`.
-
-
-class Tuned(NamedTuple):
-    """A model at the best value of its one setting, which is α unless said."""
-
-    setting: float
-    losses: Losses
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """Fields that `Advice` has too mean the same as there."""
-
-    method: str
-    n_components: int
-    alpha: float
-    gamma: float
-    tolerance: float
-    within_tolerance: bool
-    predicted_mse: float
-    real: Losses
-    """The errors of real fits at those settings."""
-    plane: pd.DataFrame
-    warnings: list[str]
-    avoid: tuple[int, int | None] | None = None
-    exact: Tuned | None = None
-    """Exact kernel ridge regression on all the training rows, if that was computed."""
-    is_doubtful: bool = False
-    """Whether the search may find much better settings."""
-    is_far_off: bool = False
-    """Whether real fits have refuted the prediction, so that none of this may be used."""
-
-
-# The alternatives to random features, on the same folds, each at its own best setting.
-#
-# They give the errors of the models in `recipe`. Those that are tried at several α are written out
-# here, in order to form their matrices only once.
-
 
 SMALLEST_ALPHA = 1e-12
 EXACT_ROWS = 4000
@@ -67,8 +28,17 @@ ITERATIONS = (10, 25, 50, 100)
 """The lengths at which boosting is scored. The last is scikit-learn's default."""
 BOOSTING_WORK = 4e9
 """Boosting is left out if its trees would read more cells than this: about 35 s on one core."""
+CLEAR = 2
+"""A gain is clear if it is this many standard errors of the difference, taken row by row."""
 OutputsAtAlpha = Callable[[float], Array]
 """A function that fits a model to `Holdout.Y` at an α, and returns its validation outputs."""
+
+
+class Tuned(NamedTuple):
+    """A model at the best value of its one setting, which is α unless said."""
+
+    setting: float
+    losses: Losses
 
 
 def best_alpha(
@@ -116,7 +86,7 @@ def boosting(validation: Validation, task: str) -> Tuned | None:
         return None
 
     def outputs(holdout: Holdout) -> Array:
-        [model] = Recipe(task=task, boosting_iterations=ITERATIONS[-1]).steps("boosting")
+        model = boosted_trees(task, ITERATIONS[-1])
         if task == "regression":
             stages = model.fit(holdout.X, holdout.Y[:, 0]).staged_predict(holdout.X_held)
             return np.array([y[:, None] for at, y in enumerate(stages, 1) if at in ITERATIONS])
@@ -140,13 +110,13 @@ def nystroem(holdout: Holdout, gamma: float, size: int) -> OutputsAtAlpha:
     """
     landmarks = holdout.X[np.random.RandomState(0).permutation(len(holdout.X))[:size]]
     size, Y = len(landmarks), holdout.Y
-    own = kernel(landmarks, landmarks, gamma)
+    own = _kernel(landmarks, landmarks, gamma)
     # Close or repeated rows make this kernel singular to rounding.
     factor = _factor(own.T, 1e-14 * own.sum(axis=1).max())
 
     def features(X: Array) -> Array:
         """Return features × rows."""
-        return solve_triangle(factor, kernel(X, landmarks, gamma).T, lower=True, overwrite=True)
+        return solve_triangle(factor, _kernel(X, landmarks, gamma).T, lower=True, overwrite=True)
 
     gram, sums = np.zeros((size, size), order="F"), np.zeros(size)
     products, shift = np.zeros((size, Y.shape[1])), features(landmarks[:200]).mean(axis=1)
@@ -172,7 +142,7 @@ def exact(holdout: Holdout, gamma: float) -> OutputsAtAlpha:
     """Prepare kernel ridge regression on at most `EXACT_ROWS` training rows, drawn at random."""
     chosen = np.random.default_rng(0).permutation(len(holdout.X))[:EXACT_ROWS]
     X, Y = holdout.X[chosen], holdout.Y[chosen]
-    own, cross = kernel(X, X, gamma).T, _validation_product(holdout, X, gamma)
+    own, cross = _kernel(X, X, gamma).T, _validation_product(holdout, X, gamma)
     return lambda alpha: cross(_solve(own, alpha, Y))
 
 
@@ -182,12 +152,12 @@ def _validation_product(holdout: Holdout, X: Array, gamma: float) -> Callable[[A
     A small kernel is kept. A large one is made again, in parts, for each product.
     """
     if len(holdout.X_held) * len(X) <= 2**26:
-        return kernel(holdout.X_held, X, gamma).dot
+        return _kernel(holdout.X_held, X, gamma).dot
     parts = list(chunks(len(holdout.X_held), 2000))
-    return lambda duals: np.vstack([kernel(holdout.X_held[at], X, gamma) @ duals for at in parts])
+    return lambda duals: np.vstack([_kernel(holdout.X_held[at], X, gamma) @ duals for at in parts])
 
 
-def kernel(A: Array, B: Array, gamma: float) -> Array:
+def _kernel(A: Array, B: Array, gamma: float) -> Array:
     K = np.asarray(rbf_kernel(A, B, gamma=gamma))
     K[K < 1e-30] = 0  # Subnormal numbers would slow the products many times over.
     return K
@@ -203,52 +173,6 @@ def _solve(gram: Array, alpha: float, targets: Array) -> Array:
 def _factor(gram: Array, shift: float) -> Array:
     factor = shifted_cholesky(gram, shift)
     return _factor(gram, 10 * shift) if factor is None else factor
-
-
-# The error that infinitely many features reach, which is that of exact kernel ridge regression.
-
-
-# The alphas have two digits, so that the printed value is the very one that was evaluated. The
-# least is large enough to invert the kernel of one or two columns, which is numerically singular.
-ALPHAS = np.array([float(f"{alpha:.2g}") for alpha in np.logspace(-6, 4, 101)])
-GAMMA_FACTORS = (0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300)
-"""Each of these, divided by the number of columns that vary, is a gamma to try."""
-
-
-def gammas_to_try(validation: Validation) -> list[float]:
-    varying = np.count_nonzero(np.ptp(validation.holdouts[0].X, axis=0))
-    return [float(f"{factor / varying:.2g}") for factor in GAMMA_FACTORS]
-
-
-def best_limit(
-    validation: Validation, gammas: list[float], progress: Progress
-) -> tuple[float, Tuned]:
-    """Return the best of the rising `gammas`, with its best α. Two worse ones end the search."""
-    found: dict[float, Tuned] = {}
-    for gamma in gammas:
-        losses = validation.losses(_outputs(each, gamma) for each in validation.holdouts)
-        at = int(losses.squared.mean(axis=1).argmin())
-        found[gamma] = Tuned(float(ALPHAS[at]), losses.at(at))
-        progress(1 / len(gammas))
-        errors = [each.losses.mse for each in found.values()]
-        if validation.guessing.is_beaten_by(min(errors)) and np.argmin(errors) < len(errors) - 2:
-            break
-    progress(1 - len(found) / len(gammas))
-    return min(found.items(), key=lambda pair: pair[1].losses.mse)
-
-
-def _outputs(holdout: Holdout, gamma: float) -> Array:
-    """Return the validation outputs, as alphas × rows × outputs."""
-    ridge = KernelRidge.fit(kernel(holdout.X, holdout.X, gamma), holdout.Y)
-    cross = kernel(holdout.X_held, holdout.X, gamma)
-    return np.asarray((ridge.duals(ALPHAS) @ (cross @ ridge.vectors).T).swapaxes(1, 2))
-
-
-# Which model to recommend, from the errors of all of them on the same rows.
-
-
-CLEAR = 2
-"""A gain is clear if it is this many standard errors of the difference, taken row by row."""
 
 
 def verdict(

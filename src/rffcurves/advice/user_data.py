@@ -4,12 +4,13 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
+from rffcurves.advice.pipelines import Script
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.errors import InputError, suggest
 from rffcurves.base.files import user_path
@@ -28,79 +29,7 @@ from rffcurves.tables.labels import are_labels
 from rffcurves.tables.options import Reading
 from rffcurves.tables.read import load_columns, naming, read_file
 
-# The columns of groups and of times, which decide the folds and are no features.
-
-
-def read_columns(
-    path: Path, target: str, reading: Reading, roles: dict[str, str]
-) -> dict[str, "pd.Series[Any]"]:
-    """Return a file's column for each role, on the rows that have a target.
-
-    `read_table` would leave out such columns, as names or as dates.
-    """
-    found = load_columns(path, target, reading, [])
-    columns, goal = {column.name: column for column in found.columns.values()}, found.target
-    assert goal is not None
-
-    def values(column: cells.Column) -> "pd.Series[Any]":
-        if column.kind != "numbers" and not column.is_parsed:
-            return cells.to_labels(column, [], reading.keep_case).rename(column.name)
-        decimal = reading.decimal or cells.find_decimal([*found.tops, column], found.delimiter, [])
-        return pd.Series(cells.to_numbers(column, decimal, "", {}), name=column.name)
-
-    known = values(goal).notna()
-    return {
-        role: values(columns[find_name(name, [*columns])])[known] for role, name in roles.items()
-    }
-
-
-def numbered(role: str, column: "pd.Series[Any]") -> Array:
-    """Number the rows from 0 by their "group", or in the order of their "time"."""
-    what = f"The {role} column {column.name!r}"
-    if gaps := int(column.isna().sum()):
-        raise InputError(f"{what} is empty in {gaps:,} row(s). Fill them in, or remove them.")
-    if column.nunique() < 2:
-        raise InputError(f"{what} has only one value, so it cannot split the rows. Leave it out.")
-    if role == "group":
-        return pd.factorize(column)[0]
-    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
-    if is_ordered or not any(isinstance(cell, str) for cell in column.unique()):
-        return pd.factorize(column, sort=True)[0]
-    return _dates_in_order(what, column.astype(str))
-
-
-def _dates_in_order(what: str, text: "pd.Series[str]") -> Array:
-    readings: list[dict[str, Any]] = [{"format": "ISO8601"}, {}, {"dayfirst": True}]
-    orders = []
-    for reading in readings:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            dates = pd.to_datetime(text, errors="coerce", utc=True, **reading)
-        if dates.notna().all():
-            orders.append(pd.factorize(dates, sort=True)[0])
-            if "format" in reading:
-                break
-    if not orders or not np.array_equal(orders[0], orders[-1]):
-        problem = "may have the day or the month first" if orders else "are not dates of one form"
-        raise InputError(
-            f"{what} holds values such as {text.iloc[0]!r:.40}, which {problem}. Write them as "
-            "2024-12-31, or as numbers."
-        )
-    return orders[0]
-
-
-# The user's data, from arrays or a file, with the lines of Python that load it again.
-
-
 MIN_ROWS = 20
-
-
-class Script(NamedTuple):
-    """The parts of the lines to paste that concern the data."""
-
-    loading: list[str]
-    """The lines that set `inputs` to the features and `targets` to `UserData.y`."""
-    new_rows: str
-    """An expression for the user's own rows, which stand in for new ones."""
 
 
 @dataclass(frozen=True)
@@ -166,11 +95,17 @@ class UserData:
 
     @cached_property
     def groups(self) -> Array | None:
-        return numbered("group", self.aside["group"]) if "group" in self.aside else None
+        return _numbered("group", self.aside["group"]) if "group" in self.aside else None
 
     @cached_property
     def times(self) -> Array | None:
-        return numbered("time", self.aside["time"]) if "time" in self.aside else None
+        return _numbered("time", self.aside["time"]) if "time" in self.aside else None
+
+    @property
+    def empty_frame(self) -> pd.DataFrame:
+        """`frame` with no rows, which keeps the columns' names and which of them are numbers."""
+        numbers = dict.fromkeys(self.frame.select_dtypes("number"), float)
+        return pd.DataFrame(columns=self.frame.columns, dtype=object).astype(numbers)
 
     @property
     def warnings(self) -> list[str]:
@@ -248,7 +183,8 @@ def from_arrays(X: Any, y: Any, task: str | None, roles: dict[str, Any]) -> User
         if y.dtype == object and infer_dtype(y) != "string":
             y, lines = np.array(y.tolist()), [*lines, "targets = np.array(targets.tolist())"]
         y, suffix = _as_labels(y)
-        lines += [f"targets = targets{suffix}"] * bool(suffix)
+        if suffix:
+            lines.append(f"targets = targets{suffix}")
     elif task is None:
         note_possible_classes("y", y, notes, 'task="classification"')
     lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
@@ -365,3 +301,60 @@ def _as_categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
             f"scikit-learn cannot code. Pass X.astype({{{column.name!r}: str}})."
         )
     return column
+
+
+def read_columns(
+    path: Path, target: str, reading: Reading, roles: dict[str, str]
+) -> dict[str, "pd.Series[Any]"]:
+    """Return a file's column for each role, on the rows that have a target.
+
+    `read_table` would leave out such columns, as names or as dates.
+    """
+    found = load_columns(path, target, reading, [])
+    columns, goal = {column.name: column for column in found.columns.values()}, found.target
+    assert goal is not None
+
+    def values(column: cells.Column) -> "pd.Series[Any]":
+        if column.kind != "numbers" and not column.is_parsed:
+            return cells.to_labels(column, [], reading.keep_case).rename(column.name)
+        decimal = reading.decimal or cells.find_decimal([*found.tops, column], found.delimiter, [])
+        return pd.Series(cells.to_numbers(column, decimal, "", {}), name=column.name)
+
+    known = values(goal).notna()
+    return {
+        role: values(columns[find_name(name, [*columns])])[known] for role, name in roles.items()
+    }
+
+
+def _numbered(role: str, column: "pd.Series[Any]") -> Array:
+    """Number the rows from 0 by their "group", or in the order of their "time"."""
+    what = f"The {role} column {column.name!r}"
+    if gaps := int(column.isna().sum()):
+        raise InputError(f"{what} is empty in {gaps:,} row(s). Fill them in, or remove them.")
+    if column.nunique() < 2:
+        raise InputError(f"{what} has only one value, so it cannot split the rows. Leave it out.")
+    if role == "group":
+        return pd.factorize(column)[0]
+    is_ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered
+    if is_ordered or not any(isinstance(cell, str) for cell in column.unique()):
+        return pd.factorize(column, sort=True)[0]
+    return _dates_in_order(what, column.astype(str))
+
+
+def _dates_in_order(what: str, text: "pd.Series[str]") -> Array:
+    readings: list[dict[str, Any]] = [{"format": "ISO8601"}, {}, {"dayfirst": True}]
+    orders = []
+    for reading in readings:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            dates = pd.to_datetime(text, errors="coerce", utc=True, **reading)
+        if dates.notna().all():
+            orders.append(pd.factorize(dates, sort=True)[0])
+            if "format" in reading:
+                break
+    if not orders or not np.array_equal(orders[0], orders[-1]):
+        problem = "may have the day or the month first" if orders else "are not dates of one form"
+        raise InputError(
+            f"{what} holds values such as {text.iloc[0]!r:.40}, which {problem}. Write them as "
+            "2024-12-31, or as numbers."
+        )
+    return orders[0]

@@ -6,11 +6,10 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
+from rffcurves.advice.answer import Advice, diagram_path
 from rffcurves.advice.findings import about_known_values
-from rffcurves.advice.result import Advice, diagram_path
 from rffcurves.base.errors import InputError
 from rffcurves.base.files import atomic_write
 
@@ -24,17 +23,27 @@ def main(argv: list[str]) -> int:
 
     advice = advise(file, **options, progress=sys.stderr.isatty())
     try:
-        if diagram:
-            was_there = os.path.lexists(diagram)
-            advice.save_diagram(diagram)
-            if was_there:
-                print(f"Replaced the picture {diagram}.", file=sys.stderr)
-        saved = str(diagram or _save_under_free_name(advice, f"{file.stem}_advice"))
+        saved = _save_as(advice, diagram) if diagram else _save_under_free_name(advice, file.stem)
     except InputError as error:
         warning = f"No diagram was saved. {error} --diagram PATH chooses the place."
         saved, advice = None, replace(advice, warnings=(*advice.warnings, warning))
-    _show(advice, saved, as_json)
+    if not as_json:
+        print(f"Saved the diagram as {saved}.\n\n{advice}" if saved else advice)
+        return 0
+    print(json.dumps(advice.to_dict() | {"diagram": saved and str(saved)}, indent=2, allow_nan=False))
+    for note in (*about_known_values(advice), *advice.notes):
+        print(f"Note: {note}", file=sys.stderr)
+    for warning in advice.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
     return 0
+
+
+def _save_as(advice: Advice, path: Path) -> Path:
+    was_there = os.path.lexists(path)
+    advice.save_diagram(path)
+    if was_there:
+        print(f"Replaced the picture {path}.", file=sys.stderr)
+    return path
 
 
 def _save_under_free_name(advice: Advice, stem: str) -> Path:
@@ -44,15 +53,15 @@ def _save_under_free_name(advice: Advice, stem: str) -> Path:
 
     with print_style():
         picture = png_bytes(advice_diagram(advice))
-    for copy in count(1):
-        path = Path(f"{stem}.png" if copy == 1 else f"{stem}_{copy}.png")
+    path, copy = Path(f"{stem}_advice.png"), 1
+    while os.path.lexists(path):
         with suppress(OSError):
             if path.read_bytes() == picture:
-                break
-        if not os.path.lexists(path):
-            with atomic_write(path) as file:
-                file.write(picture)
-            break
+                return path
+        copy += 1
+        path = Path(f"{stem}_advice_{copy}.png")
+    with atomic_write(path) as file:
+        file.write(picture)
     return path
 
 
@@ -64,20 +73,6 @@ def _number(text: str) -> float | str:
         return text
 
 
-def _show(advice: Advice, saved: str | None, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(advice.to_dict() | {"diagram": saved}, indent=2, allow_nan=False))
-        notes = (*about_known_values(advice), *advice.notes)
-        for kind, remarks in (("Note", notes), ("Warning", advice.warnings)):
-            for remark in remarks:
-                print(f"{kind}: {remark}", file=sys.stderr)
-    else:
-        text = f"Saved the diagram as {saved}.\n\n{advice}" if saved else str(advice)
-        # Escapes keep a name that the console cannot show valid in the lines to paste.
-        encoding = sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
 def _parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="rffcurves advise",
@@ -87,36 +82,14 @@ def _parser() -> ArgumentParser:
     )
     add = parser.add_argument
     add("file", metavar="FILE", help="a CSV, TSV, Excel or NPZ file, with a row for each sample")
-    add(
-        "--target",
-        required=True,
-        metavar="COLUMN",
-        help="what to predict; without a header, the columns are 1, 2, ...",
-    )
-    add(
-        "--task",
-        help="regression or classification (default: classification if the target is text)",
-    )
-    add(
-        "--gamma",
-        type=_number,
-        help="the bandwidth on the prepared columns, or 'scale' (default: picked)",
-    )
-    add(
-        "--tolerance",
-        type=_number,
-        help="the share by which the error may exceed the best within reach "
-        "(default: 0.05 up to 2,000 rows, and 0.01 above)",
-    )
+    add("--target", required=True, metavar="COLUMN", help="what to predict; 1, 2, ... if unnamed")
+    add("--task", help="regression or classification (default: classification if it is text)")
+    add("--gamma", type=_number, help="the bandwidth, or 'scale' (default: picked)")
+    add("--tolerance", type=_number, help="the share of error to give for fewer features (0.01)")
     add("--group", metavar="COLUMN", help="keep its groups whole in validation; it is no feature")
     add("--time", metavar="COLUMN", help="validate on the latest rows by it; it is no feature")
     add("--seed", type=int, default=0, help="draws the validation rows (default: 0)")
-    add(
-        "--diagram",
-        metavar="PATH",
-        help="a .png, .pdf or .svg for the diagram (default, for NAME.csv: NAME_advice.png "
-        "in the current folder, numbered if that name is taken)",
-    )
+    add("--diagram", metavar="PATH", help="a .png, .pdf or .svg (default: NAME_advice.png)")
     add("--json", action="store_true", help="print one JSON object instead of text")
 
     add = parser.add_argument_group("reading the file (detected unless given)").add_argument
@@ -126,9 +99,5 @@ def _parser() -> ArgumentParser:
     add("--encoding", metavar="NAME", help="such as cp1251 or cp932")
     add("--header-row", type=int, metavar="LINE", help="the line of column names, or 0 for none")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add(
-        "--keep-case",
-        action=BooleanOptionalAction,
-        help="keep apart, or merge, all labels that differ only in letter case",
-    )
+    add("--keep-case", action=BooleanOptionalAction, help="tell labels apart by letter case")
     return parser

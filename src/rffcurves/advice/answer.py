@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rffcurves.advice.findings import Findings, ModelName, describe
+from rffcurves.advice.findings import AdviceFields, Errors, ModelName, describe
 from rffcurves.base.errors import InputError
 from rffcurves.base.files import user_path
-from rffcurves.migrations import advice_state
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -19,7 +18,7 @@ PICTURE_STARTS = {".png": (b"\x89PNG",), ".pdf": (b"%PDF",), ".svg": (b"<?xml", 
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Advice(Findings):
+class Advice(AdviceFields):
     """Settings for `RBFSampler` + `Ridge`, their validation errors, and the model to use.
 
     `print` it to read it. These are the main fields, and docs/advise.md describes them all.
@@ -42,6 +41,8 @@ class Advice(Findings):
         The `predicted_mse` at each `n_components` and `alpha` that was considered.
     """
 
+    __module__ = "rffcurves"  # Pickles then name the public class, wherever this file moves.
+
     _columns: pd.DataFrame | None = field(default=None, repr=False)
     """The features' columns with no rows, or None if they are all numbers with none missing."""
     _matching: dict[str, Any] | None = field(default=None, repr=False)
@@ -51,12 +52,17 @@ class Advice(Findings):
     def __str__(self) -> str:
         return describe(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Store `comparison` as plain data, so that a pickle names no class that may move."""
+        return vars(self) | {"comparison": self.to_dict()["comparison"]}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(advice_state(state))
+        comparison = {name: Errors(**each) for name, each in state["comparison"].items()}
+        vars(self).update(state, comparison=comparison)
 
     def to_dict(self) -> dict[str, Any]:
         """Return every field but `plane`, ready for JSON."""
-        values = {each.name: getattr(self, each.name) for each in fields(Findings)}
+        values = {each.name: getattr(self, each.name) for each in fields(AdviceFields)}
         del values["plane"]
         return values | {"comparison": {k: asdict(v) for k, v in self.comparison.items()}}
 
@@ -76,19 +82,14 @@ class Advice(Findings):
         """
         from sklearn.pipeline import make_pipeline  # scikit-learn is slow to import.
 
-        from rffcurves.advice.holdout import Recipe, preparation, to_float64
+        from rffcurves.advice.pipelines import model_steps, preparation, to_float64
 
         if model not in self.comparison:
             raise InputError(f"model must be one of {list(self.comparison)}, not {model!r}.")
-        size = min(self.n_components, self.rows) if model == "nystroem" else self.n_components
-        recipe = Recipe.of(size, self.alpha, self.gamma, self.task, self.method)
-        recipe = recipe._replace(
-            nystroem_alpha=self.nystroem_alpha,
-            linear_alpha=self.linear_alpha,
-            boosting_iterations=self.boosting_iterations,
-        )
-        first = [preparation(self._columns, self._matching), *[to_float64()] * self._has_float32]
-        return make_pipeline(*first, *recipe.steps(model))
+        steps = [preparation(self._columns, self._matching)]
+        if self._has_float32:
+            steps.append(to_float64())
+        return make_pipeline(*steps, *model_steps(self, model))
 
     def save_diagram(self, path: str | Path) -> None:
         """Draw `plane`, with the advice on it, to a PNG, PDF or SVG file.

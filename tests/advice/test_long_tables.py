@@ -30,10 +30,9 @@ y = 50 + 10 * (np.sin(2 * X[:, 0]) * X[:, 1] + (town == "Ely") + 0.3 * rng.norma
 
 @pytest.fixture(scope="module", autouse=True)
 def small_scale(less_work):
-    """Send these few rows to the search, and let it hold out one part, as of a long table."""
+    """Hold out one part, as of a long table."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rffcurves.advice.advisor.THEORY_ROWS", 100)
-        patch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 256)
+        patch.setattr("rffcurves.advice.advisor.MAX_COMPONENTS", 128)
         patch.setattr("rffcurves.estimators.trials.ENOUGH_ROWS", 1)
         yield
 
@@ -68,7 +67,7 @@ def test_the_pasted_lines_are_the_pipeline_on_all_the_rows(advice):
     assert np.array_equal(names["predictions"], expected)
 
 
-def test_it_keeps_the_fields_of_the_theory_and_says_what_it_did(advice):
+def test_it_fills_the_fields_and_says_what_it_did(advice):
     assert (advice.method, advice.rows, advice.tolerance) == ("search", ROWS, 0.01)
     floats = ("alpha", "gamma", "predicted_mse", "kernel_mse", "kernel_alpha", "avoid_alpha")
     assert {type(getattr(advice, name)) for name in floats} == {float}
@@ -80,7 +79,7 @@ def test_it_keeps_the_fields_of_the_theory_and_says_what_it_did(advice):
 
 
 def test_it_warns_while_the_error_is_still_falling(monkeypatch):
-    monkeypatch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.advisor.MAX_COMPONENTS", 32)
     monkeypatch.setattr("rffcurves.advice.rivals.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.sin(X[:, 0]) + X[:, 1] ** 2)
     assert not advice.within_tolerance
@@ -92,7 +91,7 @@ def test_it_warns_while_the_error_is_still_falling(monkeypatch):
 )
 def test_the_estimator_to_go_on_with_suits_the_task(task, estimator, monkeypatch):
     """A target of two numbers gets error rates, yet is still a regression."""
-    monkeypatch.setattr("rffcurves.advice.choice.MAX_COMPONENTS", 32)
+    monkeypatch.setattr("rffcurves.advice.advisor.MAX_COMPONENTS", 32)
     monkeypatch.setattr("rffcurves.advice.rivals.CLEAR", np.inf)  # Keep the random features.
     advice = advise(X, np.where(X[:, 0] * X[:, 1] > 0, 2.5, 0.5), task=task)
     assert f"rffcurves.{estimator}(" in " ".join(advice.warnings)
@@ -115,11 +114,11 @@ def test_many_classes_and_the_progress_bar(capsys):
     assert advice.simulated_error_rate == pytest.approx(1 - accuracy)
 
 
-def test_a_weak_gain_is_no_gain(tmp_path):
+def test_a_weak_gain_is_no_gain():
     advice = advise(frame, y, gamma=1e6)
     assert (advice.n_components, advice.alpha, advice.nystroem_mse) == (0, None, None)
     assert advice.pipeline().fit(frame, y).predict(frame[:1]) == pytest.approx(y.mean())
-    advice.save_diagram(tmp_path / "diagram.png")
+    assert not any(line.get_marker() == "*" for line in advice_diagram(advice).axes[0].lines)
 
 
 def test_the_diagram_marks_what_was_measured_and_clips_nothing(advice):

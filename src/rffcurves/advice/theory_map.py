@@ -1,0 +1,132 @@
+"""The error that the theory predicts at every number of features N and penalty α.
+
+It is the theory of N features with one kernel, the Gaussian, at the penalty λ = αN/n. That leaves
+out the intercept, and how the random phases of `RBFSampler` weigh cosines against sines. The phases
+moved the error by about 1% where we measured it, and take fifteen eigendecompositions in place of
+one. Real fits of the whole model check the map before anyone sees it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.linear_model import Ridge
+
+from rffcurves.advice.holdout import Holdout, Validation
+from rffcurves.base.arrays import Array, Targets
+from rffcurves.base.machine import require_memory
+from rffcurves.estimators.search import Selection
+from rffcurves.estimators.trials import PERFECT_FIT
+from rffcurves.maps.model import Model, Samples, TestSets
+from rffcurves.theory.check import BEFORE_REFUSING, FAR, measure_gaps
+from rffcurves.theory.cost import Workload
+from rffcurves.theory.problem import Problem
+from rffcurves.theory.solve import exact_theory
+
+ALPHAS = np.logspace(-6, 4, 101)
+"""The least is large enough to invert the kernel of one or two columns, which is singular to
+rounding."""
+ENDLESS = 10**9
+"""The last N, which stands in for infinity."""
+HARM = 2
+"""An N is to be avoided if the smallest α multiplies the error there by more than this."""
+
+
+class TheoryMap(NamedTuple):
+    """The fields are those of `Advice`, in the units of `UserData.targets`."""
+
+    plane: pd.DataFrame
+    predicted_mse: float
+    avoid: tuple[int, int | None] | None = None
+
+
+class NoMapError(Exception):
+    """Says why the theory cannot be trusted with these data."""
+
+
+def theory_map(validation: Validation, chosen: Selection) -> TheoryMap:
+    """Predict the error over all the folds at the chosen gamma, or raise `NoMapError`."""
+    if chosen.alpha < ALPHAS[0]:
+        raise NoMapError(f"the best alpha is under {ALPHAS[0]:g}, where the map ends")
+    holdouts, peak = validation.holdouts, validation.holdouts[0].distinct_rows
+    sizes = np.union1d(_sizes(peak), [chosen.n_components])
+    alphas = np.union1d(ALPHAS[~np.isclose(ALPHAS, chosen.alpha, atol=0)], [chosen.alpha])
+    by_fold = [_predict(holdout, chosen.gamma, sizes, alphas) for holdout in holdouts]
+    mse = np.average(by_fold, axis=0, weights=[len(holdout.held) for holdout in holdouts])
+
+    # The check is at the advice, and at the smallest α on both sides of the peak.
+    rows = np.searchsorted(sizes, [chosen.n_components, peak / 2, 2 * peak])
+    columns = np.searchsorted(alphas, [chosen.alpha, 0, 0])
+    floor = PERFECT_FIT * validation.guessing.error  # Errors that are as good as none have no gap.
+    rng = np.random.RandomState(0)
+
+    def real_fits() -> Array:
+        points = zip(sizes[rows], alphas[columns], strict=True)
+        return floor + np.array([_fit(holdouts[0], chosen.gamma, *each, rng) for each in points])
+
+    gaps = measure_gaps(floor + by_fold[0][rows, columns], real_fits, BEFORE_REFUSING)
+    if gaps.is_far_off:
+        at = gaps.worst
+        raise NoMapError(
+            f"at n_components={sizes[rows[at]]} and alpha={alphas[columns[at]]:g} it predicts "
+            f"{gaps.predicted[at] / gaps.real[at]:.2g} times the MSE of real fits"
+        )
+    # A few fits with heavy tails can leave a wide gap unclear, so the search's fits count too.
+    predicted, measured = float(mse[rows[0], columns[0]]), chosen.row_losses.mse
+    if abs(predicted - measured) > FAR * measured + floor:
+        raise NoMapError(f"it predicts {predicted / measured:.2g} times the MSE of the advice")
+
+    avoid = _range_to_avoid(sizes, mse)
+    largest = 5 * max(peak, chosen.n_components, *filter(None, avoid or ()))
+    points = pd.MultiIndex.from_product([sizes, alphas], names=["n_components", "alpha"])
+    plane = pd.DataFrame({"predicted_mse": mse.ravel()}, points).reset_index()
+    return TheoryMap(plane[plane["n_components"] <= largest], predicted, avoid)
+
+
+def _sizes(peak: int) -> Array:
+    """Return N in steps of 12%, with finer steps around the peak of double descent."""
+    gaps = np.geomspace(0.002, 0.7, 20)
+    wanted = np.r_[np.geomspace(1, ENDLESS, 181), peak * np.exp([*-gaps, 0, *gaps])]
+    return np.asarray(np.maximum(wanted.round(), 1).astype(int))
+
+
+def _predict(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Array:
+    """Return the validation MSE, with a row for each N and a column for each α."""
+    (n, columns), held = holdout.X.shape, holdout.held
+    N = np.repeat(sizes, len(alphas)).astype(float)
+    work = Workload(n, len(held), columns, len(N), outputs=held.outputs, parts=1)
+    require_memory(2 * work.theory_bytes(), "This advice")
+    test = TestSets(holdout.X_held, Targets(held.values - holdout.offset))
+    samples = Samples(holdout.X, (Targets(holdout.Y),), test)
+    problem = Problem(samples, Model(kernel=Model(gamma).map.between))
+    predicted = exact_theory(problem, N, np.tile(alphas, len(sizes)) * N / n)
+    return predicted["test_mse"].reshape(len(sizes), len(alphas))
+
+
+def _fit(holdout: Holdout, gamma: float, size: int, alpha: float, rng: object) -> float:
+    """Return the validation MSE of a real fit, on fresh features."""
+    sampler = RBFSampler(gamma=gamma, n_components=size, random_state=rng)
+    ridge = Ridge(alpha).fit(sampler.fit_transform(holdout.X), holdout.Y)
+    outputs = ridge.predict(sampler.transform(holdout.X_held))
+    return holdout.losses(outputs.reshape(holdout.held.values.shape)).mse
+
+
+def _range_to_avoid(sizes: Array, mse: Array) -> tuple[int, int | None] | None:
+    """Return the first and last N at which the smallest α does harm, or None if it does none.
+
+    The range starts where that α first errs `HARM` times as much as the best α. Noisy targets
+    suffer from a small α at every large N, so the same rule might never end the range. It
+    therefore ends with the peak of double descent, where the error is back within `HARM` times
+    that of endless features at the same α. If there is no such peak, it ends where the harm
+    ends, and the last N is None if that never happens. Both ends are rounded outward.
+    """
+    errors, best = mse[:, 0], np.maximum(mse.min(axis=1), np.finfo(float).eps ** 2)
+    for reference in (np.maximum(best, errors[-1]), best):
+        harm = errors / reference
+        if harm.max() > HARM:
+            worst = sizes[harm.argmax()]
+            below = sizes[(sizes < worst) & (errors <= HARM * best)]
+            above = sizes[(sizes > worst) & (harm <= HARM)]
+            return int(below.max(initial=0)) + 1, int(above[0]) - 1 if len(above) else None
+    return None
