@@ -1,6 +1,6 @@
 """The table in docs/advise.md, and the advice on public tables.
 
-For each of scikit-learn's small data sets, it sets the advice's predicted error beside the mean of
+For each of scikit-learn's small data sets, it sets the advice's predicted error beside that of
 real fits. For each public table in RFFCURVES_TABLES_DIR, it gives the errors of all five models.
 """
 
@@ -42,6 +42,8 @@ def data_sets() -> dict[str, tuple[ArrayLike, ArrayLike]]:
 
 
 def gap(advice: Advice) -> list[str]:
+    if "gamma" in advice.plane:
+        return ["no map", f"{advice.simulated_mse:.4g}", ""]
     predicted, real = advice.predicted_mse, advice.simulated_mse
     return [f"{predicted:.4g}", f"{real:.4g}", f"{predicted / real - 1:+.1%}"]
 

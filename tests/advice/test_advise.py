@@ -135,11 +135,12 @@ def test_an_exact_fit_does_not_call_for_endless_features(one_fold):
     assert advice.simulated_mse < 1e-3 * advice.baseline_mse
 
 
-def test_exact_kernel_ridge_is_better_than_more_features_than_rows(advice):
-    close = advise(X[:22], X[:22, 0], gamma=0.02)
+def test_exact_kernel_ridge_is_better_than_more_features_than_rows(advice, monkeypatch):
+    monkeypatch.setattr(advisor, "MAX_COMPONENTS", 256)
+    close = advise(X[:30], X[:30].sum(axis=1), gamma=0.01)
     assert close.n_components > close.training_rows and close.exact_is_better
     assert not advice.exact_is_better
-    assert close.pipeline("nystroem")[1].n_components == 22
+    assert close.pipeline("nystroem")[1].n_components == 30
 
 
 def test_gamma_scale_is_scikit_learns(one_fold):

@@ -96,7 +96,7 @@ def test_merged_letter_case_reaches_the_pasted_lines(capsys, one_fold):
     assert np.mean((names["predictions"] - table["price"]) ** 2) < 2
 
 
-def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys, one_fold):
+def test_classes_and_text_from_a_file_reach_the_pasted_lines(capsys):
     table = frame.assign(price=np.digitize(frame["price"], [85, 115]), town=["Ayr", "Ely"] * 50)
     table.to_csv("houses.csv", index=False)
     result = as_json(capsys, *HOUSES, "--task", "classification", "--gamma", "scale")

@@ -95,7 +95,7 @@ def test_a_map_that_is_far_off_is_not_shown(factor, where, monkeypatch, one_fold
 
 
 def test_advice_beyond_the_maps_edge_gets_no_map(one_fold):
-    advice = advise(X[:, :2], X[:, 0] * X[:, 1], gamma=0.001)
+    advice = advise(X[:, :2], X[:, 0] + X[:, 1] ** 2, gamma=0.001)
     assert advice.alpha < 1e-6 and "where the map ends" in advice.notes[0]
 
 

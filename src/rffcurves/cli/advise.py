@@ -23,14 +23,16 @@ def main(argv: list[str]) -> int:
 
     advice = advise(file, **options, progress=sys.stderr.isatty())
     try:
-        saved = _save_as(advice, diagram) if diagram else _save_under_free_name(advice, file.stem)
+        saved = _save_as(advice, diagram) if diagram else _save_as_new(advice, file.stem)
     except InputError as error:
         warning = f"No diagram was saved. {error} --diagram PATH chooses the place."
         saved, advice = None, replace(advice, warnings=(*advice.warnings, warning))
     if not as_json:
         print(f"Saved the diagram as {saved}.\n\n{advice}" if saved else advice)
         return 0
-    print(json.dumps(advice.to_dict() | {"diagram": saved and str(saved)}, indent=2, allow_nan=False))
+    print(
+        json.dumps(advice.to_dict() | {"diagram": saved and str(saved)}, indent=2, allow_nan=False)
+    )
     for note in (*about_known_values(advice), *advice.notes):
         print(f"Note: {note}", file=sys.stderr)
     for warning in advice.warnings:
@@ -46,7 +48,7 @@ def _save_as(advice: Advice, path: Path) -> Path:
     return path
 
 
-def _save_under_free_name(advice: Advice, stem: str) -> Path:
+def _save_as_new(advice: Advice, stem: str) -> Path:
     """Save the diagram without replacing any file. If an identical one is there, use its name."""
     from rffcurves.advice.diagram import advice_diagram
     from rffcurves.plots.style import png_bytes, print_style
