@@ -27,6 +27,7 @@ from rffcurves.library import arguments
 from rffcurves.maps.model import FeatureMap, Function, Gamma, Model
 from rffcurves.simulation.cost import gram_bytes, qr_bytes
 from rffcurves.simulation.features import (
+    FOURIER,
     FeatureMatrix,
     Frequencies,
     angles_fit_float32,
@@ -180,16 +181,14 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         entries = self._watch_scale(batch, is_first=is_first)
         self._seen = _Seen(self._fixed_settings(), equations, is_streamed=True, entries=entries)
 
-        solutions = np.empty((1, targets.shape[1], 0))
-        if equations.width:
-            budget = Budget(available_memory())
-            [(safe, solutions)] = equations.solve([equations.width], np.array([penalty]), budget)
-            if not safe.all():
-                raise InputError(
-                    f"penalty={penalty:g} is too small for the sums that were kept of the earlier "
-                    "rows. The new rows were added. Use a larger penalty, or start a new "
-                    "estimator with this one."
-                )
+        budget = Budget(available_memory())
+        [(safe, solutions)] = equations.solve([equations.width], np.array([penalty]), budget)
+        if not safe.all():
+            raise InputError(
+                f"penalty={penalty:g} is too small for the sums that were kept of the earlier "
+                "rows. The new rows were added. Use a larger penalty, or start a new estimator "
+                "with this one."
+            )
         self._store(solutions, equations.intercepts(solutions))
         return self
 
@@ -244,14 +243,8 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         frequencies = matrix.frequencies(width)
         dtype = _precision(rows, frequencies, penalty)
         problem = RidgeProblem(matrix, targets, budget, weights, self.fit_intercept, dtype)
-        if width:
-            [fit] = problem.fits([width], np.array([penalty]))
-            self._store(*problem.coefficients(fit))
-        else:  # With no features, only the intercept is left to fit.
-            problem.equations = NormalEquations(0, outputs, centred=self.fit_intercept)
-            problem.equations.add(np.empty((n, 0)), targets, weights)
-            none = np.empty((1, outputs, 0))
-            self._store(none, problem.equations.intercepts(none))
+        [fit] = problem.fits([width], np.array([penalty]))
+        self._store(*problem.coefficients(fit))
         self._frequencies, self.gamma_ = frequencies, model.bandwidth
         summary = problem.equations or (rows.copy(), targets.copy(), weights)
         entries = Entries.of(rows, weights) if self.gamma == "scale" else None
@@ -352,6 +345,6 @@ def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLik
     That rounding is known only for Fourier features. An activation may jump, or have no bound.
     """
     floor = FLOAT32_MARGIN * float32_noise(frequencies.width)
-    is_fourier = frequencies.activation in ("cos_sin", "phase")
+    is_fourier = frequencies.activation in FOURIER
     suffices = is_fourier and rows.dtype == np.float32 and penalty >= floor
     return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64

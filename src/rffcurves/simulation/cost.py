@@ -6,6 +6,8 @@ Below, n and m are the numbers of training and test rows, and d is a number of f
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from rffcurves.base.grid import Grid
 from rffcurves.maps.model import Model
 from rffcurves.theory.cost import FLOPS
@@ -20,8 +22,8 @@ BATCH_BYTES = 2**26
 """Fits are scored and dropped once their solutions and outputs reach this size."""
 TRIDIAGONAL_COST = 4
 """A tridiagonal reduction takes about as long as this many Cholesky factorisations."""
-RUN_FLOPS = FLOPS / 2
-"""On the paper's figures, a run reaches about half the speed of one large matrix product."""
+RUN_FLOPS = 0.7 * FLOPS
+"""On the paper's figures, a run reaches about this share of the speed of one large product."""
 
 
 def block_length(breadth: int) -> int:
@@ -86,39 +88,33 @@ class RunCost:
     def bytes(self, *, keep: bool = False) -> float:
         """The peak if the Gram matrices are well conditioned. `keep` adds test outputs."""
         n, m, widths = self.n_train, self.n_test, self._widths
+        # A fit holds its solutions, any residuals, and its outputs on a block of rows or on all.
+        rows = [m if d > n else min(max(n, m), SHORTEST_BLOCK) for d in widths]
         sets, largest = self.grid.shape[1], widths[-1]
-        # With more features than rows, a fit also holds its residuals and test outputs.
-        held = [8.0 * self._solutions * (d if d <= n else 2 * n + sets * m) for d in widths]
-        batch = 2 * min(sum(held), 2 * BATCH_BYTES) + 4 * max(held)
-        breadth = min(largest, max(n, block_length(n))) + self._solutions
-        scoring = 32.0 * breadth * min(max(n, m), block_length(breadth))
+        held = 8.0 * self._solutions * (2 * np.minimum(widths, n) + sets * np.array(rows))
+        outputs = min(8.0 * self._solutions * len(widths) * sets * max(n, m), 2 * BATCH_BYTES)
+        batch = 2 * min(held.sum(), 2 * BATCH_BYTES) + 4 * held.max() + 3 * outputs
+        scoring = 4 * min(8.0 * largest * max(n, m), BLOCK_BYTES)
+        split = min(12.0 * (n + m) * self.columns, 3 * CACHE_BYTES) * (largest >= 400)
         results = 8.0 * self.grid.size * (8 + keep * m * self.outputs)
         targets = 32.0 * n * self.grid.shape[0] * self.outputs
         narrow = max(d * (d <= n) for d in widths)
         fitting = max(gram_bytes(n, self.columns, d) for d in (narrow, largest))
-        return fitting + batch + scoring + results + targets + 2**22
+        return float(fitting + batch + scoring + split + results + targets + 2**22)
 
     def spare_bytes(self) -> float:
         """What a job should reserve on top, since tiny penalties may need a QR or an SVD."""
-        if min(self.grid.penalty) >= 1e-7:
-            return 0.0
         n, largest = self.n_train, self._widths[-1]
-        return qr_bytes(n, largest) + svd_bytes(min(n, largest))
+        is_tiny = min(self.grid.penalty) < 1e-7
+        return is_tiny * (qr_bytes(n, largest) + svd_bytes(min(n, largest)))
 
     def seconds(self) -> float:
-        n, m, widths = self.n_train, self.n_test, self._widths
-        sets, penalties = self.grid.shape[1], len(self.grid.penalty)
-        narrow = [d for d in widths if d <= n] or [0]
-        wide = [d for d in widths if d > n]
-        largest, frequencies = widths[-1], widths[-1] / self.model.per_frequency
-
-        passes = 1 if 8.0 * largest * (n + self.columns) <= CACHE_BYTES else 2
-        projected = passes * n + m * min(sets, 2)
-        features = 2.0 * (projected + 300) * self.columns + 250 * (passes * n + m * sets)
-        grams = n * narrow[-1] ** 2 + bool(wide) * largest * n**2
-        cubes = min(penalties * narrow[-1] ** 3, TRIDIAGONAL_COST * sum(d**3 for d in narrow))
-        cubes += min(penalties, TRIDIAGONAL_COST) * len(wide) * n**3
-        if n in narrow and min(self.grid.penalty) < 1e-6:
-            cubes += 6 * n**3  # With as many features as rows, a small penalty needs a QR.
-        outputs = 2.0 * (n + m * sets) * (sum(widths) + 100 * len(widths)) * (self._solutions + 8)
-        return (frequencies * features + grams + 0.5 * cubes + outputs) / RUN_FLOPS
+        """The leading terms: projections, activations, Gram matrices, solves and outputs."""
+        n, widths, penalties = self.n_train, self._widths, len(self.grid.penalty)
+        largest, scored = widths[-1], n + self.n_test * self.grid.shape[1]
+        each_frequency = 2.0 * (n + self.n_test + 300) * self.columns + 200 * scored
+        gram = n * largest * min(n, largest)
+        solves = min(penalties, TRIDIAGONAL_COST) * sum(min(d, n) ** 3 for d in widths) / 2
+        outputs = 2.0 * scored * (sum(widths) + 100 * len(widths)) * (self._solutions + 8)
+        features = each_frequency * largest / self.model.per_frequency
+        return (features + gram + solves + outputs) / RUN_FLOPS

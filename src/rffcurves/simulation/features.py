@@ -1,9 +1,14 @@
-"""Drawing random features, and handing them out in blocks."""
+"""Random frequencies, and the features that a map makes of them, without a 1/√N factor.
+
+The frequencies of a run are one endless sequence, so the features at N are the first columns of
+the features at any larger N. They are handed out in blocks, so that they need not fit in memory.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from math import prod
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,10 +19,11 @@ from rffcurves.base.streams import Stream, generator
 from rffcurves.maps.model import FeatureMap, Function, Model, feature_map
 from rffcurves.simulation.cost import CACHE_BYTES, block_length
 
-# Random frequencies, and the features that a map makes of them, without a 1/√N factor.
-#
-# The frequencies of a run are one endless sequence, so the features at N are the first columns of
-# the features at any larger N.
+FOURIER = ("cos_sin", "phase")
+FLOAT32_ANGLE = 1e3
+"""Up to this angle wᵀx, a feature keeps four digits in float32."""
+RARE = 0.1
+"""A column is cheaper to multiply as a sparse one if under this share of its entries stand out."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,13 @@ class Frequencies:
 
     def features(self, X: Rows, dtype: DTypeLike = np.float64) -> Array:
         """Return the features of the rows `X`, computed in this precision."""
+        return self.activate(self.project(X, dtype))
+
+    def project(self, X: Rows, dtype: DTypeLike = np.float64) -> Array:
+        if isinstance(X, _SplitRows):
+            return X.times(self.W)
         X, W = X.astype(dtype, copy=False), self.W.astype(dtype, copy=False)
-        return self.activate(row_products(X, W) if isinstance(X, np.ndarray) else X @ W.T)
+        return row_products(X, W) if isinstance(X, np.ndarray) else np.asarray(X @ W.T)
 
     def row_blocks(self, X: Rows, dtype: DTypeLike = np.float64) -> Iterator[tuple[slice, Array]]:
         """Yield some rows of `X` at a time, with their features."""
@@ -59,7 +70,7 @@ class Frequencies:
         return np.concatenate([features @ weights.T for _, features in self.row_blocks(X)])
 
     def activate(self, projections: Array) -> Array:
-        """Turn `X @ W.T` into features. `projections` is overwritten."""
+        """Turn the projections `X @ W.T` into features. They are overwritten."""
         if self.phases is not None:
             projections += self.phases.astype(projections.dtype)
         return self.map.activate(projections)
@@ -76,12 +87,41 @@ def draw_frequencies(
         yield Frequencies(W, model.map.draw_phases(phase_rng, count), model.features)
 
 
-# Products in float32, which are twice as fast, and when Fourier features can bear that.
+def split_rows(X: Array, frequencies: int) -> Rows:
+    """Return `X` in the form that is quickest to project on so many frequencies."""
+    if min(len(X), frequencies) < 400 or X.nbytes > CACHE_BYTES:
+        return X
+    usual = np.median(X[:: len(X) // 15], axis=0)
+    is_rare = np.count_nonzero(X != usual, axis=0) < RARE * len(X)
+    if is_rare.sum() < 200:
+        return X
+    from scipy.sparse import csr_array  # Slow to import, and only images need it.
+
+    rest = csr_array(X.compress(is_rare, axis=1) - usual[is_rare])
+    return _SplitRows(X.compress(~is_rare, axis=1), rest, usual * is_rare, is_rare)
 
 
-EPSILON = float(np.finfo(np.float32).eps)
-LARGEST_ANGLE = 1e3
-"""Up to this angle wᵀx, a feature keeps four digits in float32."""
+@dataclass(frozen=True)
+class _SplitRows:
+    """Rows of which many columns rarely leave their `usual` value, as in the margins of images."""
+
+    dense: Array
+    sparse: Rows
+    usual: Array
+    is_rare: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.dense), len(self.usual)
+
+    def __getitem__(self, rows: slice) -> "_SplitRows":
+        return replace(self, dense=self.dense[rows], sparse=self.sparse[rows])
+
+    def times(self, W: Array) -> Array:
+        found: Array = self.dense @ W.compress(~self.is_rare, axis=1).T
+        found += self.sparse @ W.T[self.is_rare]
+        found += W @ self.usual
+        return found
 
 
 def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
@@ -89,16 +129,16 @@ def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
     largest_entry = max(float(X.max()), -float(X.min()))
     largest_frequency = np.linalg.norm(frequencies.W, axis=1).max(initial=0)
     in_range = 1e-20 < largest_entry < 1e20
-    return bool(in_range and largest_entry * largest_frequency < LARGEST_ANGLE)
+    return bool(in_range and largest_entry * largest_frequency < FLOAT32_ANGLE)
 
 
 def float32_noise(features: int) -> float:
     """Return the norm of the error that float32 causes in ΣᵀΣ/n. A penalty must be well above it.
 
-    A cosine has a mean square of 1/2, so each entry errs by about half of `EPSILON`. The entries
+    A cosine has a mean square of 1/2, so each entry errs by about half of an ulp of 1. The entries
     err independently, so the norm grows as the root of the number of features.
     """
-    return float(EPSILON * 0.5 * np.sqrt(features))
+    return float(np.finfo(np.float32).eps * 0.5 * np.sqrt(features))
 
 
 def combine(vectors: Array, rows: Array) -> Array:
@@ -106,7 +146,7 @@ def combine(vectors: Array, rows: Array) -> Array:
 
     `vectors` may have any number of leading axes, and values beyond the range of float32.
     """
-    flat = vectors.reshape(-1, vectors.shape[-1])
+    flat = vectors.reshape(prod(vectors.shape[:-1]), rows.shape[1])
     if rows.dtype == np.float32:
         unit = np.abs(flat).max() or 1.0
         products = unit * ((flat / unit).astype(np.float32) @ rows.T).astype(float)
@@ -115,17 +155,20 @@ def combine(vectors: Array, rows: Array) -> Array:
     return np.asarray(products.reshape(*vectors.shape[:-1], len(rows)))
 
 
-# The features of the training rows, handed out in blocks so that they need not fit in memory.
+@dataclass(frozen=True)
+class ColumnBlock:
+    """The features `start:stop` of all the training rows. They are made only if asked for."""
 
-
-class ColumnBlock(NamedTuple):
-    """The features `start:stop` of all the training rows, with their frequencies."""
-
+    matrix: "FeatureMatrix"
     start: int
     stop: int
     frequencies: Frequencies
-    features: Array
-    """Shape (rows, stop − start)."""
+
+    @cached_property
+    def features(self) -> Array:
+        if self.matrix.kept is None:
+            return self.frequencies.features(self.matrix.X)
+        return self.matrix.kept[:, self.start : self.stop]
 
 
 Spans = list[tuple[int, int]]
@@ -182,7 +225,4 @@ class FeatureMatrix:
         length += length % 2  # A cosine stays with its sine.
         spans = list(pairwise([*range(0, width, length), width]))
         for (start, stop), frequencies in zip(spans, self.draw(spans), strict=True):
-            features = (
-                frequencies.features(self.X) if self.kept is None else self.kept[:, start:stop]
-            )
-            yield ColumnBlock(start, stop, frequencies, features)
+            yield ColumnBlock(self, start, stop, frequencies)

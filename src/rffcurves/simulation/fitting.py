@@ -46,6 +46,10 @@ class Fit:
     """For a wide fit, Y − Σβ, of shape (penalties, outputs, n)."""
 
     @property
+    def vectors(self) -> int:
+        return int(self.solutions.shape[0] * self.solutions.shape[1])
+
+    @property
     def is_dual(self) -> bool:
         return bool(self.solutions.shape[-1] < self.width)
 
@@ -69,7 +73,7 @@ class RidgeProblem:
     """The sums behind the latest fit, if it was narrow. Further penalties reuse them."""
 
     def fits(self, widths: Sequence[int], penalties: Array) -> Iterator[Fit]:
-        """Yield fits that cover each of the rising, positive `widths` with each penalty once."""
+        """Yield fits that cover each of the rising `widths` with each penalty once."""
         narrow = [d for d in widths if d <= self.matrix.rows]
         wide = [d for d in widths if d > self.matrix.rows]
         share = 0.5 if narrow and wide else 1.0

@@ -1,4 +1,12 @@
-"""The ridge solvers: from a Gram matrix, from a QR triangle, and from streamed rows."""
+"""Solving (G + nλI)x = b for many penalties λ, where G is a Gram matrix or a corner of one.
+
+A corner is the first rows and columns of G, which is the Gram matrix of the first features. Only
+the lower triangle of G is read. Solutions have the shape (penalties, outputs, size).
+
+A Gram matrix squares the condition number of the features, so a tiny penalty loses digits. A
+penalty is called safe if its solution keeps 8 digits, or 6 where λ < 1e-5. `gram_paths` solves only
+the safe penalties, and says which those are. `triangle_path` solves any, from a QR factorisation.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -20,14 +28,12 @@ from rffcurves.base.linalg import (
 from rffcurves.simulation.cost import BATCH_BYTES, TRIDIAGONAL_COST, svd_bytes
 from rffcurves.simulation.features import combine
 
-# Solving (G + nλI)x = b for many penalties λ, where G is a Gram matrix or a corner of one.
-#
-# A corner is the first rows and columns of G, which is the Gram matrix of the first features. Only
-# the lower triangle of G is read. Solutions have the shape (penalties, outputs, size).
-#
-# A Gram matrix squares the condition number of the features, so a tiny penalty loses digits. A
-# penalty is called safe if its solution keeps 8 digits, or 6 where λ < 1e-5. These functions solve
-# only the safe penalties, and say which those are.
+SVD_COST = 16
+"""An SVD takes about as long as this many penalties, solved one at a time."""
+FAINT = 1e-14
+"""An α under this share of ‖R‖² lets a singular fit follow rounding errors, as on repeated rows."""
+LARGEST_SVD = 23_000
+"""LAPACK counts an SVD's workspace, about 4 × size², in 32 bits."""
 
 
 class GramPath(NamedTuple):
@@ -122,17 +128,6 @@ def _tridiagonal_path(gram: Array, targets: Array, alphas: Array, conditions: Ar
     return GramPath(safe, reduced.solve(targets, alphas[safe]))
 
 
-# Ridge solves from the triangle R of a QR factorisation, where a Gram matrix would lose digits.
-
-
-SVD_COST = 16
-"""An SVD takes about as long as this many penalties, solved one at a time."""
-FAINT = 1e-14
-"""An α under this share of ‖R‖² lets a singular fit follow rounding errors, as on repeated rows."""
-LARGEST_SVD = 23_000
-"""LAPACK counts an SVD's workspace, about 4 × size², in 32 bits."""
-
-
 def reserve_for_small_penalty(budget: Budget, needed: float) -> Budget:
     """Set memory aside for a QR or an SVD, and blame the penalty if there is too little."""
     return budget.reserve(needed, "A fit with so small a penalty", "A larger one needs less.")
@@ -191,11 +186,8 @@ def _svd_path(triangle: Array, targets: Array, alphas: Array, cutoff: float) -> 
     return np.asarray((s / (s**2 + alphas[:, None, None]) * (targets.T @ U)) @ Vt)
 
 
-# All that ridge regression needs to know of its rows, in memory that does not grow with them.
-
-
 class NormalEquations:
-    """The sums ΣᵀΣ and ΣᵀY over blocks of rows, for features Σ and targets Y.
+    """The sums ΣᵀΣ and ΣᵀY over blocks of rows, in memory that does not grow with the rows.
 
     With `centred`, Σ and Y have their means over all the rows so far taken off, which gives the fit
     an intercept. With `factored`, the triangle R of a QR factorisation of [Σ Y] is kept instead of
@@ -252,22 +244,16 @@ class NormalEquations:
         solved accurately are left out, and marked as not `safe`. `budget` is for an SVD, should one
         be needed.
         """
-        n = self.total_weight
-        if not self.factored:
-            return gram_paths(self._matrix, self._products, widths, penalties, n)
-        return (
-            GramPath(
-                np.ones(len(penalties), dtype=bool),
-                triangle_path(
-                    self._matrix[:d, :d],
-                    self._matrix[:d, self.width :],
-                    n * penalties,
-                    max(self.rows, d),
-                    budget,
-                ),
-            )
-            for d in widths
-        )
+        n, every = self.total_weight, np.ones(len(penalties), dtype=bool)
+        if not widths[0]:  # With no features, only the intercept is left to fit.
+            yield GramPath(every, np.empty((len(penalties), len(self._target_means), 0)))
+            widths = widths[1:]
+        if self.factored:
+            for d in widths:
+                R, b = self._matrix[:d, :d], self._matrix[:d, self.width :]
+                yield GramPath(every, triangle_path(R, b, n * penalties, max(self.rows, d), budget))
+        elif widths:
+            yield from gram_paths(self._matrix, self._products, widths, penalties, n)
 
     def intercepts(self, solutions: Array) -> Array:
         """Return the intercepts that go with solutions of shape (..., outputs, width)."""
