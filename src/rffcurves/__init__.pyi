@@ -1,6 +1,6 @@
 # ruff: noqa: TID252 (lazy_loader reads only relative imports)
-from .advice.advisor import Advice as Advice
 from .advice.advisor import advise as advise
+from .advice.answer import Advice as Advice
 from .base.errors import AccuracyWarning as AccuracyWarning
 from .base.errors import InputError as InputError
 from .estimators.ridge import RFFRidge as RFFRidge

@@ -46,19 +46,19 @@ def _classifier(state: State) -> State:
     return {"cv": None, "class_weight": None} | state
 
 
-def matcher_state(state: State) -> State:
+def _matcher(state: State) -> State:
     """Release 3 had no `keep_case`, and merged all spellings."""
     return {"keep_case": False} | state
 
 
-def table_state(state: State) -> State:
+def _table(state: State) -> State:
     return {"_reading": {"keep_case": False}} | state
 
 
-def advice_state(state: State) -> State:
+def _advice(state: State) -> State:
     """Before release 3 an advice compared no models, so it gets the little that it knew of them."""
     if state.get("_matching"):
-        state["_matching"] = matcher_state(state["_matching"])
+        state["_matching"] = _matcher(state["_matching"])
     known = {"guessing": "baseline", "random_features": "simulated", "nystroem": "nystroem"}
     comparison = {
         model: {"mse": state[f"{name}_mse"], "error_rate": state.get(f"{name}_error_rate")}
@@ -71,12 +71,12 @@ def advice_state(state: State) -> State:
 
 
 _STEPS: dict[str, Callable[[State], State]] = {
-    "Advice": advice_state,
-    "MatchColumns": matcher_state,
+    "Advice": _advice,
+    "MatchColumns": _matcher,
     "RFFRidge": _ridge,
     "RFFRidgeCV": lambda state: {"cv": None} | state,
     "RFFRidgeClassifierCV": _classifier,
-    "Table": table_state,
+    "Table": _table,
 }
 """What turns the state of each public class into today's."""
 _ERRORS = ("AccuracyWarning", "InputError", "TooLargeError", "BadValue", "SingularError")

@@ -92,7 +92,7 @@ def split_rows(X: Array, frequencies: int) -> Rows:
     if min(len(X), frequencies) < 400 or X.nbytes > CACHE_BYTES:
         return X
     usual = np.median(X[:: len(X) // 15], axis=0)
-    is_rare = np.count_nonzero(X != usual, axis=0) < RARE * len(X)
+    is_rare = np.count_nonzero(usual != X, axis=0) < RARE * len(X)
     if is_rare.sum() < 200:
         return X
     from scipy.sparse import csr_array  # Slow to import, and only images need it.
