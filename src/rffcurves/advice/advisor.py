@@ -109,8 +109,10 @@ def advise(
     roles = {role: name for role, name in (("group", group), ("time", time)) if name is not None}
     data = _user_data(X, y, target, reading, roles)
     validation = Validation.of(data, seed)
-    if gamma is not None:
-        gamma = scale_gamma(validation.holdouts[0].X) if gamma == "scale" else float(gamma)
+    if isinstance(gamma, str):
+        gamma = scale_gamma(validation.holdouts[0].X)
+    elif gamma is not None:
+        gamma = float(gamma)
     tolerance = float(tolerance or SEARCH_TOLERANCE)
     with progress_bar("search", shown=progress, fleeting=True) as advance:
         chosen = _search(validation, gamma, tolerance, seed, portion(advance, 0.7))

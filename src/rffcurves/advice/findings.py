@@ -135,7 +135,7 @@ def _recommendation(advice: AdviceFields) -> str:
 
 def _table(advice: AdviceFields) -> Iterator[str]:
     has_rates = advice.baseline_error_rate is not None
-    yield f"{'Validation error':20}{'MSE':>24}" + f"{'misclassified':>18}" * has_rates
+    yield f"{'Validation error':20}{'MSE':>24}" + (f"{'misclassified':>18}" if has_rates else "")
     for name, errors in advice.comparison.items():
         rate = "" if errors.error_rate is None else f"{errors.error_rate:.1%}"
         rate += "" if errors.error_rate_se is None else f" +- {errors.error_rate_se:.1%}"

@@ -104,7 +104,9 @@ def _predict(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Arr
     return predicted["test_mse"].reshape(len(sizes), len(alphas))
 
 
-def _fit(holdout: Holdout, gamma: float, size: int, alpha: float, rng: object) -> float:
+def _fit(
+    holdout: Holdout, gamma: float, size: int, alpha: float, rng: np.random.RandomState
+) -> float:
     """Return the validation MSE of a real fit, on fresh features."""
     sampler = RBFSampler(gamma=gamma, n_components=size, random_state=rng)
     ridge = Ridge(alpha).fit(sampler.fit_transform(holdout.X), holdout.Y)

@@ -16,18 +16,16 @@ from rffcurves.base.errors import InputError, suggest
 from rffcurves.base.files import user_path
 from rffcurves.base.keys import SMALLEST
 from rffcurves.library import arguments
-from rffcurves.tables import cells
 from rffcurves.tables.cells import Column
 from rffcurves.tables.columns import (
     as_classes,
     describe_coding,
-    find_name,
     giveaways,
     note_possible_classes,
 )
 from rffcurves.tables.labels import are_labels
 from rffcurves.tables.options import Reading
-from rffcurves.tables.read import load_columns, naming, read_file
+from rffcurves.tables.read import read_columns, read_file
 
 MIN_ROWS = 20
 
@@ -114,13 +112,9 @@ class UserData:
 
 def from_file(path: Path, target: str, reading: Reading, roles: dict[str, Any]) -> UserData:
     """Read a file. `roles` has the names of any "group" and "time" columns."""
-    roles = {role: str(name) for role, name in roles.items()}
-    others = tuple(name for name in reading.drop if name not in roles.values())
-    aside = {}
-    if roles:
-        with naming(path, []):
-            aside = read_columns(path, target, replace(reading, drop=others), roles)
-    reading = replace(reading, drop=(*others, *dict.fromkeys(roles.values())))
+    names = [str(name) for name in roles.values()]
+    reading = replace(reading, drop=tuple(dict.fromkeys([*reading.drop, *names])))
+    aside = read_columns(path, target, reading, names) if roles else []
     table = read_file(path, target, reading)
     y, expression = table.y, "table.y"
     if table.labels:
@@ -144,7 +138,7 @@ def from_file(path: Path, target: str, reading: Reading, roles: dict[str, Any]) 
         task=reading.task,
         notes=table.notes,
         script=Script(loading, f"{call('like=table', **layout)}).frame"),
-        aside=aside,
+        aside=dict(zip(roles, aside, strict=True)),
         doubts=table.doubts,
         matching={"decimal": reading.decimal, "keep_case": reading.keep_case},
     )
@@ -171,8 +165,10 @@ def from_arrays(X: Any, y: Any, task: str | None, roles: dict[str, Any]) -> User
         lines = ["known = pd.notna(targets)", "inputs, targets = inputs[known], targets[known]"]
         given, y = given[known], y[known]
     frame = _features(given.drop(columns=list(roles.values())), notes)
-    notes += (coding := describe_coding(frame))
-    if is_plain := not coding and frame.shape == given.shape:
+    coding = describe_coding(frame)
+    notes += coding
+    is_plain = not coding and frame.shape == given.shape
+    if is_plain:
         is_named = isinstance(given.columns[0], str)
         inputs = f"{inputs}.astype(float)" if is_named else "np.asarray(X, dtype=float)"
         new_rows = f"{new_rows}[inputs.columns]" if is_named else "X"
@@ -188,11 +184,16 @@ def from_arrays(X: Any, y: Any, task: str | None, roles: dict[str, Any]) -> User
     elif task is None:
         note_possible_classes("y", y, notes, 'task="classification"')
     lines = [f"inputs = {inputs}  # X and y as given to advise", f"targets = {targets}", *lines]
-    aside = {role: given[name] for role, name in roles.items()}
-    has_float32 = any(str(dtype).lower() in ("float16", "float32") for dtype in given.dtypes)
-    script = Script(lines, new_rows)
     return UserData(
-        frame, is_plain, y, classes, task, (*notes,), script, aside, has_float32=has_float32
+        frame=frame,
+        is_plain=is_plain,
+        y=y,
+        classes=classes,
+        task=task,
+        notes=tuple(notes),
+        script=Script(lines, new_rows),
+        aside={role: given[name] for role, name in roles.items()},
+        has_float32=any(str(dtype).lower() in ("float16", "float32") for dtype in given.dtypes),
     )
 
 
@@ -301,29 +302,6 @@ def _as_categories(column: "pd.Series[Any]") -> "pd.Series[Any]":
             f"scikit-learn cannot code. Pass X.astype({{{column.name!r}: str}})."
         )
     return column
-
-
-def read_columns(
-    path: Path, target: str, reading: Reading, roles: dict[str, str]
-) -> dict[str, "pd.Series[Any]"]:
-    """Return a file's column for each role, on the rows that have a target.
-
-    `read_table` would leave out such columns, as names or as dates.
-    """
-    found = load_columns(path, target, reading, [])
-    columns, goal = {column.name: column for column in found.columns.values()}, found.target
-    assert goal is not None
-
-    def values(column: cells.Column) -> "pd.Series[Any]":
-        if column.kind != "numbers" and not column.is_parsed:
-            return cells.to_labels(column, [], reading.keep_case).rename(column.name)
-        decimal = reading.decimal or cells.find_decimal([*found.tops, column], found.delimiter, [])
-        return pd.Series(cells.to_numbers(column, decimal, "", {}), name=column.name)
-
-    known = values(goal).notna()
-    return {
-        role: values(columns[find_name(name, [*columns])])[known] for role, name in roles.items()
-    }
 
 
 def _numbered(role: str, column: "pd.Series[Any]") -> Array:
