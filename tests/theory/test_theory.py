@@ -3,12 +3,14 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import ndtr
 
 import oracle
 from examples import assert_close, digits, gaussian, images
@@ -20,10 +22,11 @@ from rffcurves.library import arguments
 from rffcurves.maps import model as samples
 from rffcurves.maps.model import Model, Solver
 from rffcurves.prediction import predict
-from rffcurves.theory import equations, solve
-from rffcurves.theory import fourier as interpolated
-from rffcurves.theory import matrices as cross
-from rffcurves.theory.problem import merge_repeats
+from rffcurves.theory import equations, fourier, matrices
+from rffcurves.theory import problem as prepared
+from rffcurves.theory.problem import Problem
+from rffcurves.theory.solve import exact_theory
+from rffcurves.theory.spectrum import normal_tail
 
 REFERENCE = pd.read_csv(Path(__file__).with_name("reference_values.csv"))
 CASES = ["dataset", "classes", "n_train", "n_test", "features"]
@@ -32,22 +35,21 @@ both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])
 
 def solved(data, sizes, penalties, solver, features="cos_sin"):
     points = np.repeat(sizes, len(penalties)) * 1.0, np.tile(penalties, len(sizes)) * 1.0
-    columns = solve.theory(
-        arguments.samples(*data), *points, Model(features=features), solver=solver
-    )
+    with patch.object(fourier, "_direct_is_cheaper", return_value=solver == "direct"):
+        columns = exact_theory(Problem(arguments.samples(*data), Model(features=features)), *points)
     return {name: values[0, 0] for name, values in columns.items()}
 
 
 @pytest.fixture
 def direct_points(monkeypatch):
     """The points that the direct solver is given."""
-    seen, original = [], solve.DirectPoint
+    seen, original = [], fourier.DirectPoint
 
     def recording(problem, point):
         seen.append(point)
         return original(problem, point)
 
-    monkeypatch.setattr(solve, "DirectPoint", recording)
+    monkeypatch.setattr(fourier, "DirectPoint", recording)
     return seen
 
 
@@ -72,8 +74,8 @@ def test_interpolation_equals_the_direct_solver(squared_norm, features, direct_p
 
 
 def test_a_large_grid_takes_few_decompositions(monkeypatch, direct_points):
-    nodes, original = [], interpolated.DenseSpectrum
-    monkeypatch.setattr(interpolated, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
+    nodes, original = [], fourier.DenseSpectrum
+    monkeypatch.setattr(fourier, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
     grid = {"n_frequencies": np.geomspace(2, 2000, 60), "penalty": np.geomspace(1e-7, 100, 60)}
     table = theory_curves(*images(200, 100), **grid)
     assert len(nodes) <= 12 and not direct_points
@@ -83,7 +85,7 @@ def test_a_large_grid_takes_few_decompositions(monkeypatch, direct_points):
 
 
 def test_too_few_nodes_cost_time_and_not_accuracy(monkeypatch, direct_points):
-    monkeypatch.setattr(interpolated, "MAX_NODES", 4)
+    monkeypatch.setattr(fourier, "MAX_NODES", 4)
     axes = [5, 30, 50, 400], [1e-7, 1e-3, 1, 100]
     fast = solved(images(100, 50, 0.1), *axes, "interpolated")
     assert direct_points
@@ -209,26 +211,48 @@ def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
 
 
 def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
-    nodes, original = [], interpolated.DenseSpectrum
-    monkeypatch.setattr(interpolated, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
+    nodes, original = [], fourier.DenseSpectrum
+    monkeypatch.setattr(fourier, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
     joint = noisy_samples(images(60, 2), np.geomspace(1e-5, 3, 56))
-    solve.theory(joint, np.geomspace(5, 500, 50), np.full(50, 1e-3), Model())
-    assert 0 < len(nodes) <= 12
-    assert (
-        cross.CrossKernels(merge_repeats(joint.X, joint.Y), joint.test, 0.5, 1e-14).evaluations < 16
-    )
+    problem = Problem(joint, Model())
+    exact_theory(problem, np.geomspace(5, 500, 50), np.full(50, 1e-3))
+    assert 0 < len(nodes) <= 12 and matrices.Matrices(problem).test.evaluations < 16
+
+
+@pytest.mark.parametrize("accuracy", ["full", "rough"])
+@pytest.mark.parametrize("features", ["cos_sin", "relu"])
+def test_the_theory_takes_over_the_kernel_limits_decomposition(features, accuracy, monkeypatch):
+    decomposed, original = [], prepared.eigendecompose
+    for module in (prepared, matrices):
+        monkeypatch.setattr(module, "eigendecompose", lambda K: decomposed.append(K) or original(K))
+    grid = Grid(n_frequencies=(5, 20, 50, 200), penalty=(1e-5, 1e-3, 1))
+    given = arguments.samples(*images(60, 30)), grid, Model(features=features)
+    alone = predict(*given, ["theory"], Solver(accuracy=accuracy), 0, Budget())
+    count = len(decomposed)
+    both = predict(*given, ["theory", "kernel_limit"], Solver(accuracy=accuracy), 0, Budget())
+    assert len(decomposed) == 2 * count
+    assert_close(both["theory"], alone["theory"], 1e-6 if accuracy == "full" else 1e-3)
+
+
+def test_the_normal_tail_equals_scipys():
+    z = np.r_[-0.0, np.linspace(-12, 12, 24_001)].astype(np.float32)
+    error = np.abs(normal_tail(z) / ndtr(-z.astype(float)) - 1)
+    assert error[z < 5].max() < 2e-6 and error.max() < 1e-5
 
 
 @pytest.mark.parametrize("sizes", [(30,), (5, 20, 29, 30, 31, 50, 100, 200)])
-@pytest.mark.parametrize("rows", ["fresh", "noisy", "training", "few columns"])
+@pytest.mark.parametrize("rows", ["fresh", "noisy", "training", "repeated", "few columns"])
 def test_the_rough_theory_keeps_every_column_within_a_percent(sizes, rows):
-    data, grid = images(60, 60), Grid(n_frequencies=sizes, penalty=(1e-7, 1e-3, 1))
+    penalties = (1e-7, 1e-3, 1) if rows == "few columns" else (1e-10, 1e-7, 1e-3, 1, 1e6)
+    data, grid = images(60, 60), Grid(n_frequencies=sizes, penalty=penalties)
     if rows == "noisy":
         scales = np.geomspace(1e-5, 3, 30)
         joint = noisy_samples(data, scales)
         grid = replace(grid, label_noise=(0, 0.1), noise_variance=tuple(scales**2))
     else:
+        twice = [np.concatenate([part, part[:9]]) for part in data[:2]]
         other = {"training": data[:2] * 2, "few columns": gaussian(60, 60, p=3)}
+        other["repeated"] = *twice, data[0][::-1] + 1e-4 * data[2], data[1][::-1]
         joint = arguments.samples(*other.get(rows, data))
     rough, fine = (
         predict(joint, grid, Model(), ["theory"], Solver(accuracy=each), 0, Budget())["theory"]

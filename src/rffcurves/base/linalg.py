@@ -1,4 +1,8 @@
-"""The dense linear algebra that the methods share. Only this module names BLAS and LAPACK."""
+"""The dense linear algebra that the methods share. Only this module names BLAS and LAPACK.
+
+Of a symmetric matrix, only the lower triangle is read. Matrices in Fortran order are not copied.
+What a function overwrites must be the caller's own array: SciPy ignores a read-only flag.
+"""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -8,9 +12,6 @@ from scipy.linalg import blas, eigh, eigvalsh_tridiagonal, lapack
 from threadpoolctl import threadpool_limits
 
 from rffcurves.base.arrays import Array
-
-# Keeping very large symmetric products away from a crash in OpenBLAS.
-
 
 LARGEST_THREADED = 12_000
 """With two threads, OpenBLAS 0.3.30 forms a Gram matrix of size 14,000, and crashes at 20,000."""
@@ -22,12 +23,6 @@ def safe_threads(size: int) -> AbstractContextManager[Any]:
     Both use the BLAS routine syrk, whose threaded form crashes on large sizes (NumPy issue 19685).
     """
     return threadpool_limits(1, "blas") if size > LARGEST_THREADED else nullcontext()
-
-
-# The dense linear algebra that the numerics share. Only this module calls BLAS and LAPACK by name.
-#
-# Of a symmetric matrix, only the lower triangle is read. Matrices in Fortran order are not copied.
-# What a function overwrites must be the caller's own array: SciPy ignores a read-only flag.
 
 
 def row_products(X: Array, other: Array) -> Array:
@@ -56,12 +51,17 @@ def add_gram(gram: Array, rows: Array) -> Array:
         return np.asarray(blas.dsyrk(1, A, 1, gram, trans=trans, lower=1, overwrite_c=1))
 
 
-def cholesky_so_far(K: Array, shift: float, *, overwrite: bool = False) -> tuple[Array, int]:
-    """Factorise K + shift·I. Return the lower factor, and the size of the corner that has one."""
+def cholesky_so_far(
+    K: Array, shift: float, *, overwrite: bool = False, clean: bool = True
+) -> tuple[Array, int]:
+    """Factorise K + shift·I. Return the lower factor, and the size of the corner that has one.
+
+    Without `clean`, what K has above its diagonal stays there, which is a third faster.
+    """
     M = np.array(K, order="F", copy=None if overwrite else True)
     M[np.diag_indices_from(M)] += shift
     with safe_threads(len(M)):
-        factor, failed_at = lapack.dpotrf(M, lower=1, overwrite_a=1)
+        factor, failed_at = lapack.dpotrf(M, lower=1, clean=clean, overwrite_a=1)
     return factor, failed_at - 1 if failed_at else len(M)
 
 
@@ -71,10 +71,15 @@ def shifted_cholesky(K: Array, shift: float, *, overwrite: bool = False) -> Arra
     return factor if size == len(K) else None
 
 
-def cholesky_inverse(factor: Array) -> Array:
-    """Return the whole inverse of the matrix with this lower factor, which is overwritten."""
+def cholesky_inverse(factor: Array, *, whole: bool = True) -> Array:
+    """Return the inverse of the matrix with this lower factor, which is overwritten.
+
+    The `whole` inverse needs a clean factor. Otherwise only the lower triangle is written.
+    """
     with safe_threads(len(factor)):
         lower = lapack.dpotri(factor, lower=1, overwrite_c=1)[0]
+    if not whole:
+        return np.asarray(lower)
     inverse = lower + lower.T
     np.fill_diagonal(inverse, lower.diagonal())
     return np.asarray(inverse)

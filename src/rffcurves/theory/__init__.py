@@ -18,11 +18,12 @@ There are n training rows, n̂ test rows and N frequencies. σ stands for cos or
 A point is one pair (N, λ), and its unknowns are r and t. A column is one result, such as
 `test_mse`, as an array that broadcasts to copies of the targets × test sets × points.
 
-Start reading at `solve`, which chooses between two solvers. `direct` factorises M at each step of
-each point. `interpolated` serves a whole grid from a few eigendecompositions: `dense` makes one,
-`spectrum` says what it gives, and `table` interpolates between them. Both solvers use the
-`equations`, and start from the guess of `surrogate`.
+A `problem` is prepared once. `solve` gives its theory, and `kernel_limit` the classical prediction.
+Start reading at `solve`. For Fourier features it chooses between the two solvers of `fourier`,
+which work on the `matrices`. One factorises M at each step of each point. The other serves a whole
+grid from a few eigendecompositions: `spectrum` says what each gives, and `table` interpolates
+between them. Both solve the `equations`. Every other map has one kernel, which takes the place of
+K_cos, with r = 0, and needs a table of just one eigendecomposition.
 
-All of that is for Fourier features. Every other map has one kernel, which takes the place of K_cos,
-with r = 0. `one_kernel` solves that case with the same `table` and `equations`.
+`check` holds the theory against real fits, and `cost` estimates time and memory.
 """

@@ -1,4 +1,10 @@
-"""Measuring how far the theory is from real fits, and refusing it where that is far."""
+"""Measuring how far the theory is from real fits, and refusing it where that is far.
+
+The fits are of a small copy of the problem, with some of its rows and a few of the grid's points.
+They are made here, plainly, so that the theory does not depend on the simulation's code. A
+prediction that is clearly far off is refused, and a smaller gap that is clear counts in its
+uncertainty. docs/validity.md has the evidence.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,14 +18,8 @@ from rffcurves.base.grid import Grid
 from rffcurves.base.streams import Stream, generator
 from rffcurves.maps.model import Model, Samples, TestSets
 from rffcurves.theory.matrices import ROUGH
-from rffcurves.theory.problem import SingularError, as_linear, merge_repeats
-from rffcurves.theory.solve import theory
-
-# The gaps between predicted test MSEs and those of real fits, and the rule on them.
-#
-# A prediction that is clearly far off is refused, and a smaller gap that is clear counts in its
-# uncertainty. docs/validity.md has the evidence.
-
+from rffcurves.theory.problem import Problem, SingularError, as_linear
+from rffcurves.theory.solve import exact_theory
 
 FAR = 0.25
 """A prediction that is off by more than this share of the real fits' MSE is far off."""
@@ -31,6 +31,19 @@ BATCH = 6
 """So many draws are made between looks at the gaps."""
 BEFORE_REFUSING = 18
 """Fewer draws can make a notable gap look clear, since the MSE of a fit has a heavy tail."""
+FEWEST_ROWS = 16
+"""Fewer training rows tell nothing."""
+LEAST_ROWS, MOST_ROWS = 128, 512
+"""The first copy has an eighth of the training rows, within these. The second has the most."""
+SIZE_QUANTILES, PENALTY_QUANTILES = (1 / 6, 1 / 2, 5 / 6), (0, 1 / 2, 5 / 6)
+"""These values of N and of λ stand for the grid. The theory is at its worst at the least λ."""
+LEAST_PENALTIES = 1e-12, 1e-9, 1e-6, 1e-3
+"""A point keeps its λ/N down to the first of these shares of k(x, x) that the copy can solve."""
+ACCURACY = ROUGH._replace(float32=False)
+ADDED_TO_MSE = 1e-6
+"""This share of the mean squared target is added to each MSE, so that tiny ones have no gap."""
+FAINT = 0.01
+"""The kernel is too narrow if a typical row's kernel with all others adds up to less than this."""
 
 
 class Gaps(NamedTuple):
@@ -85,25 +98,6 @@ def measure_gaps(predicted: Array, fit: Callable[[], Array], most_draws: int) ->
         passes = gaps.is_close and (gaps.shares[notable].all() if is_enough else not notable.any())
         if passes or (is_enough and gaps.is_far_off) or len(errors) >= most_draws:
             return gaps
-
-
-# Measuring whether the theory holds on some rows, by real fits of a small copy of the problem.
-#
-# The copy has some of the rows and a few of the grid's points, with fewer features. The fits are
-# made here, plainly, so that the theory does not depend on the simulation's code.
-
-
-FEWEST_ROWS = 16
-"""Fewer training rows tell nothing."""
-LEAST_ROWS, MOST_ROWS = 128, 512
-"""The first copy has an eighth of the training rows, within these. The second has the most."""
-SIZE_QUANTILES, PENALTY_QUANTILES = (1 / 6, 1 / 2, 5 / 6), (0, 1 / 2, 5 / 6)
-"""These values of N and of λ stand for the grid. The theory is at its worst at the least λ."""
-LEAST_PENALTIES = 1e-12, 1e-9, 1e-6, 1e-3
-"""A point keeps its λ/N down to the first of these shares of k(x, x) that the copy can solve."""
-ACCURACY = ROUGH._replace(float32=False)
-ADDED_TO_MSE = 1e-6
-"""This share of the mean squared target is added to each MSE, so that tiny ones have no gap."""
 
 
 class Effort(NamedTuple):
@@ -169,15 +163,16 @@ def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effo
         return None
     small, model = as_linear(small, model)
     assert small.test
+    problem = Problem(small, model)
     sizes = _picked([N for N in grid.n_frequencies if N], SIZE_QUANTILES)
     penalties = _picked(grid.penalty, PENALTY_QUANTILES)
-    fewer = _fewer(sizes, len(samples.X), small, model, effort)[:, None]
+    fewer = _fewer(sizes, len(samples.X), problem, effort)[:, None]
     scale = model.map.prepare(small.X).diagonal.mean()
     for least in LEAST_PENALTIES:
         each = np.maximum(penalties / sizes[:, None], least * scale + np.finfo(float).tiny)
         points = np.repeat(fewer, len(penalties)), (fewer * each).ravel()
         with suppress(SingularError):
-            predicted = theory(small, *points, model, accuracy=ACCURACY)["test_mse"].ravel()
+            predicted = exact_theory(problem, *points, accuracy=ACCURACY)["test_mse"].ravel()
             break
     else:
         return None
@@ -211,11 +206,11 @@ def _small_copy(
     )
 
 
-def _fewer(sizes: Array, n: int, small: Samples, model: Model, effort: Effort) -> Array:
+def _fewer(sizes: Array, n: int, small: Problem, effort: Effort) -> Array:
     """Return the copy's N for each of `sizes` on n rows, on the same side of the transition."""
-    rank = len(merge_repeats(small.X, small.Y).X)
-    if model.map.name == "linear" and small.X.shape[1] < rank:
-        n = rank = small.X.shape[1]
+    model, (rank, columns) = small.model, small.train.X.shape
+    if model.map.name == "linear" and columns < rank:
+        n = rank = columns
     ratios, transition = sizes * model.per_frequency / n, rank / model.per_frequency
     narrow = np.minimum(sizes, effort.narrow * transition)
     wide = ratios.clip(effort.wide, effort.widest) * transition
@@ -250,13 +245,6 @@ def _fits(features: Array, Y: Array, test: Targets, widths: Array, penalties: Ar
             shifted = gram + len(Y) * penalties[at] * np.eye(gram.shape[1])
             errors[at] = test.mse(to_test @ np.linalg.solve(shifted, right)).mean()
     return errors
-
-
-# What we say of doubtful rows, before a result is computed. docs/validity.md has the evidence.
-
-
-FAINT = 0.01
-"""The kernel is too narrow if a typical row's kernel with all others adds up to less than this."""
 
 
 def cautions(samples: Samples, model: Model) -> list[str]:

@@ -1,4 +1,18 @@
-"""The theory's two equations, from the points at which they are solved to their columns."""
+"""The theory's two equations, from the points at which they are solved to their columns.
+
+The package's docstring defines the symbols, and `Traces` defines g_σ, m and m_σ. Let f be the
+number of features that a frequency gives, and k = 2/f. With a = λ/t, a point solves
+
+    a(1 + r) − t·m = f·c − 1          a + g_cos = rᵏ (a + g_sin)
+
+The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n. E is the
+symmetric 2 × 2 matrix D̃⁻¹ − S of docs/theory.md, and the paper's Ω⁻¹ is E D̃. The determinant of
+E vanishes at the phase transition, so computing it from the entries would subtract nearly equal
+numbers. Instead we use that E·(1, r) = p, with p_σ = a + t·m_σ. That gives E and its determinant
+as sums of positive terms.
+
+One kernel is the case r = 0 and K_sin = 0. It has only the first equation, and E is p_cos.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,7 +25,11 @@ from rffcurves.base.arrays import Array
 from rffcurves.maps.model import Columns, FeatureMap, Model, Samples
 from rffcurves.theory.problem import Distinct, own_kernels
 
-# Grid points, in the unknowns that the solvers use.
+MAX_STEPS = 60
+ROUNDING = 1e-11
+"""A variance under this share of w·k(x, x) is rounding error, as on a training row."""
+DELTAS = {1: ("delta",), 2: ("delta_cos", "delta_sin")}
+"""The columns of δ, by the map's number of `parts`."""
 
 
 @dataclass(frozen=True)
@@ -72,29 +90,6 @@ class Points:
         """The weight a = λ/t. Where both are 0, the first of the `equations` gives it."""
         exact = self.excess / (1 + self.r)
         return np.asarray(np.divide(self.penalty, self.t, out=exact, where=~self.interpolating))
-
-
-# The two equations for (r, t), Newton's method for them, and the errors at their solution.
-#
-# The package's docstring defines the symbols, and `Traces` defines g_σ, m and m_σ. Let f be the
-# number of features that a frequency gives, and k = 2/f. With a = λ/t, a point solves
-#
-#     a(1 + r) − t·m = f·c − 1          a + g_cos = rᵏ (a + g_sin)
-#
-# The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n. E is the
-# symmetric 2 × 2 matrix D̃⁻¹ − S of docs/theory.md, and the paper's Ω⁻¹ is E D̃. The determinant of
-# E vanishes at the phase transition, so computing it from the entries would subtract nearly equal
-# numbers. Instead we use that E·(1, r) = p, with p_σ = a + t·m_σ. That gives E and its determinant
-# as sums of positive terms.
-#
-# One kernel is the case r = 0 and K_sin = 0. It has only the first equation, and E is p_cos.
-
-
-MAX_STEPS = 60
-ROUNDING = 1e-11
-"""A variance under this share of w·k(x, x) is rounding error, as on a training row."""
-DELTAS = {1: ("delta",), 2: ("delta_cos", "delta_sin")}
-"""The columns of δ, by the map's number of `parts`."""
 
 
 class Traces(NamedTuple):
@@ -272,9 +267,6 @@ def mse_columns(bias_squared: Array, variance: Array) -> Columns:
         "test_bias_squared": bias_squared,
         "test_variance": variance,
     }
-
-
-# The theory's columns over a list of points, as the solvers fill them in.
 
 
 class Results:

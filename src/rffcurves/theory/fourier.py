@@ -1,4 +1,16 @@
-"""The two exact solvers for Fourier features: point by point, and by interpolation."""
+"""The two exact solvers for Fourier features: point by point, and by interpolation.
+
+The direct one runs Newton's method on the full matrices. The other needs a few eigendecompositions
+for a whole grid. Each serves every t at one value of r, which is called a node, and a `NodeTable`
+interpolates between nodes with a polynomial in log r. So that no function changes by orders of
+magnitude within one polynomial, the points are taken in bands of similar log r. A band's first
+node is its anchor.
+
+A band gains nodes until the estimated error of every column is within the tolerance on a sample of
+its points. Then all its points are solved and checked. A point may fail, usually because the first
+guess put it in the wrong band. It is then tried in a later band, and after that it is left to the
+direct solver.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +18,7 @@ from functools import partial
 
 import numpy as np
 
-from rffcurves.base.arrays import Array, chunks
+from rffcurves.base.arrays import PANEL_NODES, Array, chunks
 from rffcurves.base.budget import Progress, portion
 from rffcurves.base.linalg import (
     cholesky_inverse,
@@ -16,41 +28,87 @@ from rffcurves.base.linalg import (
     shifted_cholesky,
 )
 from rffcurves.maps.model import Columns, stack, take
-from rffcurves.theory.equations import Forms, Points, Traces, close, mse_columns, newton, settle
-from rffcurves.theory.matrices import FULL, Accuracy, CrossKernels, DenseSpectrum, Moments, Problem
+from rffcurves.theory.cost import Workload
+from rffcurves.theory.equations import (
+    Forms,
+    Points,
+    Results,
+    Traces,
+    close,
+    mse_columns,
+    newton,
+    settle,
+)
+from rffcurves.theory.matrices import FULL, Accuracy, CrossKernels, DenseSpectrum, Matrices, Moments
 from rffcurves.theory.problem import singular_error
 from rffcurves.theory.spectrum import Modes, bias_squared, guess
 from rffcurves.theory.table import CHUNK, NodeTable
 
-# Newton's method on the full matrices, one grid point at a time.
-
-
 TINY_RATIO = 1e-7
 """Under this N/n, writing K_cos as M − r K_sin − tI loses too many digits."""
+REACH = 1.0
+"""A band takes the points whose log r is this near to its first node."""
+MAX_BANDS, MAX_NODES = 24, 18
+MAX_TRIES = 2
+"""A point that has failed in this many bands is left to the direct solver."""
+FEW_POINTS = 2
+"""So few points are cheaper to solve directly than in a band of their own."""
+SAMPLE_SIZE = 256
+"""The most points on which a band's error is watched while it gains nodes."""
+ZERO = 1e-12
+"""Errors this small, relative to the mean squared target, count as zero."""
+
+
+def solve_fourier(matrices: Matrices, results: Results, progress: Progress) -> None:
+    """Fill in `results` by the cheaper solver."""
+    points = results.points
+    if (points.penalty == 0).any():
+        matrices.require_invertible(0.0, 0.0)
+    t = np.full(len(points), np.nan)  # It stays NaN until the point is solved.
+    is_direct = _direct_is_cheaper(matrices, len(points))
+    for at, solved, columns in () if is_direct else _interpolate(matrices, points, progress):
+        t[at] = solved.t
+        results.store(at, columns)
+    for at in np.argwhere(np.isnan(t)):
+        direct = DirectPoint(matrices, points[at])
+        t[at] = direct.point.t
+        results.store(at, direct.columns)
+        del direct  # Free its Cholesky factor before the next point.
+        progress(is_direct / len(points))
+    if t.min() > 0:
+        matrices.require_invertible(t.min(), points.penalty[t.argmin()])
+
+
+def _direct_is_cheaper(matrices: Matrices, points: int) -> bool:
+    test, (_, copies, outputs) = matrices.test, matrices.Y.shape
+    n_test, sets = (len(test.targets), test.evaluations) if test else (0, 1)
+    rough = matrices.accuracy is not FULL
+    work = Workload(matrices.n, n_test, 0, points, sets, outputs, copies, rough=rough)
+    return work.direct_flops() < work.interpolated_flops()
 
 
 class DirectPoint:
     """One solved point, with its columns for every copy of the targets and every test set."""
 
-    def __init__(self, problem: Problem, start: Points):
-        self._problem, n = problem, problem.n
-        cos, sin = problem.cos.diagonal(), problem.sin.diagonal()
+    def __init__(self, matrices: Matrices, start: Points):
+        self._matrices, n = matrices, matrices.n
+        cos, sin = matrices.cos.diagonal(), matrices.sin.diagonal()
         start = guess(Modes(cos + sin, np.full(n, 1 / n), cos / n, sin / n), start)
-        self.point, converged = newton(self._evaluate, start, problem.accuracy.newton)
+        self.point, converged = newton(self._evaluate, start, matrices.accuracy.newton)
         if not converged[0]:
             raise singular_error(start.penalty[0])
 
         # Products with the inverse of a triangle are faster than solves with the triangle.
         self._root = lower_inverse(self._cholesky(self.point))
-        flat = self._solve(np.array(problem.Y.reshape(n, -1), order="F")).T
-        self._q = q = flat.reshape(*problem.Y.shape[1:], n)
-        self._applied = [(flat @ K).reshape(q.shape) for K in (problem.cos, problem.sin)]
+        flat = self._solve(np.array(matrices.Y.reshape(n, -1), order="F")).T
+        self._q = q = flat.reshape(*matrices.Y.shape[1:], n)
+        self._applied = [(flat @ K).reshape(q.shape) for K in (matrices.cos, matrices.sin)]
         forms = (np.sum(q * other, axis=(1, 2))[:, None] / n for other in (q, *self._applied))
         self._solution = close(self.point, self._traces, Forms(*forms))
-        self.columns = self._solution.columns | (self._test(problem.test) if problem.test else {})
+        self.columns = self._solution.columns | (self._test(matrices.test) if matrices.test else {})
 
     def _cholesky(self, point: Points) -> Array:
-        factor = shifted_cholesky(self._problem.matrix(point.r[0]), point.t[0], overwrite=True)
+        factor = shifted_cholesky(self._matrices.matrix(point.r[0]), point.t[0], overwrite=True)
         if factor is None:
             raise singular_error(point.penalty[0])
         return factor
@@ -62,27 +120,28 @@ class DirectPoint:
 
     def _evaluate(self, point: Points) -> Traces:
         """Return the traces at one (r, t), and keep them for when Newton's method has ended."""
-        problem, r, t = self._problem, point.r[0], point.t[0]
+        matrices, r, t = self._matrices, point.r[0], point.t[0]
         inverse = cholesky_inverse(self._cholesky(point))
-        P = (problem.sin @ inverse).T
+        P = (matrices.sin @ inverse).T
 
         def trace(A: Array, B: Array) -> float:
-            return float(np.einsum("ij,ji->", A, B)) / problem.n
+            return float(np.einsum("ij,ji->", A, B)) / matrices.n
 
-        g_cos, g_sin = trace(inverse, problem.cos), np.trace(P) / problem.n
-        m, m_sin = np.trace(inverse) / problem.n, trace(inverse, P)
+        g_cos, g_sin = trace(inverse, matrices.cos), np.trace(P) / matrices.n
+        m, m_sin = np.trace(inverse) / matrices.n, trace(inverse, P)
         if point.c[0] > TINY_RATIO:  # K_cos = M − r K_sin − tI saves a second product.
             m_cos = m - r * m_sin - t * trace(inverse, inverse.T)
             cross = g_sin - r * trace(P, P) - t * m_sin
         else:
-            C = inverse @ problem.cos
+            C = inverse @ matrices.cos
             m_cos, cross = trace(inverse, C), trace(C, P)
         self._traces = Traces(*np.array([g_cos, g_sin, m, m_cos, m_sin, cross])[:, None])
         return self._traces
 
     def outputs(self) -> tuple[Array, Array]:
         """Return the test rows' mean (copies × outputs × rows) and variance (copies × rows)."""
-        test, solution = self._problem.test, self._solution
+        self._matrices.require_invertible(self.point.t[0], self.point.penalty[0])
+        test, solution = self._matrices.test, self._solution
         assert test
         mean, explained = next(test.moments(self._moments))
         v_cos, v_sin = test.own[0] - explained
@@ -105,77 +164,47 @@ class DirectPoint:
             parts.append(columns)
         return {name: values.T[..., None] for name, values in stack(parts).items()}
 
-    def _moments(self, cos: Array, sin: Array) -> Moments:
+    def _moments(self, scale: float) -> Moments:
         """Return each test row's mean output, and what the training rows take off its variance.
 
         With h = M⁻¹b, the latter is 2hᵀk̂_σ − hᵀK_σh for each σ.
         """
-        r, t = self.point.r[0], self.point.t[0]
+        assert self._matrices.test
+        r, t, (cos, sin) = self.point.r[0], self.point.t[0], self._matrices.test.kernels(scale)
         B = r * sin
         B += cos
         mean = np.tensordot(self._q, B, axes=(2, 1))
         H = self._solve(B.T)
         with_cos, with_sin, with_self = (np.einsum("ij,ij->i", H.T, A) for A in (cos, sin, H.T))
-        form_sin = quadratic_forms(self._problem.sin, H)
+        form_sin = quadratic_forms(self._matrices.sin, H)
         # Since hᵀMh = hᵀb, hᵀK_cos h follows from the other terms, with no product of its own.
         form_cos = with_cos + r * (with_sin - form_sin) - t * with_self
         return mean, np.array([2 * with_cos - form_cos, 2 * with_sin - form_sin])
 
 
-# A whole grid from a few eigendecompositions, with a check of the error.
-#
-# One eigendecomposition serves every t at one value of r, which is called a node. A `NodeTable`
-# interpolates between nodes with a polynomial in log r. So that no function changes by orders of
-# magnitude within one polynomial, the points are taken in bands of similar log r. A band's first
-# node is its anchor.
-#
-# A band gains nodes until the estimated error of every column is within the tolerance on a sample
-# of its points. Then all its points are solved and checked. A point may fail, usually because the
-# first guess put it in the wrong band. It is then tried in a later band, and after that it is left
-# to the direct solver.
-#
-# To estimate the error, the points are solved again without the polynomial's last Chebyshev
-# coefficient, and without its last two. The coefficients shrink at a known rate, so the changes in
-# the results tell how much the missing coefficients would have added.
-
-
-REACH = 1.0
-"""A band takes the points whose log r is this near to its first node."""
-MAX_BANDS = 24
-MAX_TRIES = 2
-"""A point that has failed in this many bands is left to the direct solver."""
-MAX_NODES = 18
-FEW_POINTS = 2
-"""So few points are cheaper to solve directly than in a band of their own."""
-SAMPLE_SIZE = 256
-"""The most points on which a band's error is watched while it gains nodes."""
-ZERO = 1e-12
-"""Errors this small, relative to the mean squared target, count as zero."""
-
-
-def interpolate(
-    problem: Problem, points: Points, progress: Progress
+def _interpolate(
+    matrices: Matrices, points: Points, progress: Progress
 ) -> Iterator[tuple[Array, Points, Columns]]:
     """Yield the positions, solutions and columns of the points that are accurate enough."""
     pending, anchor, total = np.arange(len(points)), 0.0, len(points)
     tries = np.zeros(total, dtype=int)
     for _ in range(MAX_BANDS):
-        spectrum = DenseSpectrum(problem, anchor)
+        spectrum = DenseSpectrum(matrices, anchor)
         points = guess(spectrum.modes, points)
         near = np.flatnonzero(np.abs(points.log_r - anchor) <= REACH)
         left = np.ones(len(points), dtype=bool)
         if len(near):
             t_range = (points.t[near].min() / np.e, points.t[near].max() * np.e)
-            rate = problem.test.error_rate if problem.test else None
-            vanishes = problem.has_tiny_errors and t_range[0] < 1e-3 * spectrum.modes.values[0]
-            in_t = (FULL if vanishes else problem.accuracy).panel_nodes
+            rate = matrices.test.error_rate if matrices.test else None
+            vanishes = matrices.has_tiny_errors and t_range[0] < 1e-3 * spectrum.modes.values[0]
+            in_t = PANEL_NODES if vanishes else matrices.accuracy.panel_nodes
             table = NodeTable(t_range, spectrum, rate, in_t)
             del spectrum  # Free its eigenvectors before the next decomposition.
-            mean_square = float(np.sum(problem.Y**2, axis=2).mean())
-            band = Band(table, problem.accuracy, mean_square)
+            mean_square = float(np.sum(matrices.Y**2, axis=2).mean())
+            band = _Band(table, matrices.accuracy, mean_square)
             share = np.count_nonzero(tries[pending[near]] == 0) / total
-            trusted = band.refine(problem, points[near], portion(progress, 0.8 * share))
-            for part in chunks(len(near), CHUNK // problem.cases):
+            trusted = band.refine(matrices, points[near], portion(progress, 0.8 * share))
+            for part in chunks(len(near), CHUNK // matrices.cases):
                 at = near[part]
                 solved, columns, good = band.solve(points[at], check_rate=not trusted)
                 yield pending[at[good]], solved[good], take(columns, good)
@@ -202,7 +231,7 @@ def next_anchor(anchor: float, log_r: Array, reach: float) -> float:
 
 
 @dataclass(frozen=True)
-class Band:
+class _Band:
     """A table for points of similar log r, with the means to refine it and to check it."""
 
     table: NodeTable
@@ -210,7 +239,7 @@ class Band:
     mean_square: float
     """The mean squared target, which sets the scale of a negligible error."""
 
-    def refine(self, problem: Problem, points: Points, progress: Progress) -> bool:
+    def refine(self, matrices: Matrices, points: Points, progress: Progress) -> bool:
         """Add nodes until a sample of `points` is within tolerance, and return whether it is.
 
         It gives up when three more nodes have not cut the error to a third. Rounding then limits
@@ -221,7 +250,7 @@ class Band:
         history: list[float] = []
         left = 1.0
         while len(table.log_r) < MAX_NODES:
-            table.add(DenseSpectrum(problem, table.next_log_r()))
+            table.add(DenseSpectrum(matrices, table.next_log_r()))
             progress(left / 5)
             left *= 0.8
             if len(table.log_r) < self.accuracy.least_nodes:
@@ -253,7 +282,11 @@ class Band:
         return solved, columns, converged & self.table.covers(solved) & accurate
 
     def _error(self, points: Points, columns: Columns, rate: bool) -> Array:
-        """Estimate each point's largest error, as a multiple of what is allowed."""
+        """Estimate each point's largest error, as a multiple of what is allowed.
+
+        The points are solved again without the polynomial's last Chebyshev coefficient, and without
+        its last two. The changes tell how much the missing coefficients would have added.
+        """
         low, high = self.table.interval
         # Each Chebyshev coefficient is about `decay` times smaller than the one before, because the
         # functions are analytic within π of the real axis.

@@ -1,4 +1,8 @@
-"""The classical prediction: kernel ridge regression, for any number of penalties."""
+"""The classical prediction, which replaces the features' Gram matrix by its expectation.
+
+With c = N/n that is cK, or cK/2 for phase features. So each point is kernel ridge regression with
+its own shift t, which depends only on λ/N, and one eigendecomposition of K serves them all.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,10 +13,7 @@ from rffcurves.base.arrays import PANEL_NODES, PANEL_WIDTH, Array, Interpolation
 from rffcurves.base.budget import Progress, silent
 from rffcurves.base.linalg import eigendecompose
 from rffcurves.maps.model import Columns, Model, Samples, join, take
-from rffcurves.theory.problem import Distinct, Eigenbasis, Problem, merge_repeats
-
-# Kernel ridge regression for any number of penalties, from one eigendecomposition.
-
+from rffcurves.theory.problem import Distinct, Problem
 
 BATCH = 2**19
 """Shifts are taken in batches of about this many numbers, which stay in the processor's cache."""
@@ -37,7 +38,8 @@ class KernelRidge:
 
     def duals(self, shifts: Array) -> Array:
         """Return α in the basis of the eigenvectors, with a first axis for the shifts."""
-        return np.asarray(self.targets / np.add.outer(shifts, self.values[self._spread]))
+        shifts = shifts.reshape(-1, *[1] * self.targets.ndim)
+        return np.asarray(self.targets / (self.values + shifts))
 
     def outputs(self, to_rows: Callable[[Array], Array], shifts: Array) -> Iterator[Array]:
         """Yield the outputs at rising `shifts`, in batches of shape shifts × … × rows.
@@ -70,36 +72,22 @@ class KernelRidge:
             nodes = np.exp(PANEL_WIDTH * (start + (within.nodes + 1) / 2)) - least
             yield nodes, within.weights(2 * (position[inside] - start) - 1)
 
-    @property
-    def _spread(self) -> tuple[None, ...]:
-        return (None,) * (self.targets.ndim - 1)
+
+def kernel_limit(samples: Samples, n_frequencies: Array, penalty: Array, model: Model) -> Columns:
+    return exact_limit(Problem(samples, model), n_frequencies, penalty)
 
 
-# The classical prediction, which replaces the features' Gram matrix by its expectation.
-#
-# With c = N/n that is cK, or cK/2 for phase features. So each grid point is kernel ridge regression
-# with its own shift t, and one eigendecomposition of K serves them all.
-
-
-def exact_limit(problem: Problem, n_frequencies: Array, penalty: Array) -> Columns:
-    return kernel_limit(problem.samples, n_frequencies, penalty, problem.model)
-
-
-def kernel_limit(
-    samples: Samples,
-    n_frequencies: Array,
-    penalty: Array,
-    model: Model,
-    progress: Progress = silent,
+def exact_limit(
+    problem: Problem, n_frequencies: Array, penalty: Array, progress: Progress = silent
 ) -> Columns:
     """Return the columns at the points (n_frequencies[i], penalty[i]).
 
     Each broadcasts to copies of the targets × test sets × points.
     """
-    basis, test = Eigenbasis(merge_repeats(samples.X, samples.Y), model.map), samples.test
-    train = basis.train
+    samples, basis = problem.samples, problem.basis
+    train, test = basis.train, samples.test
     ridge = KernelRidge(basis.values, basis.vectors, np.moveaxis(train.Y, 0, -1))
-    shifts, shift_of = distinct_shifts(len(samples.X), n_frequencies, penalty, model)
+    shifts, shift_of = distinct_shifts(len(samples.X), n_frequencies, penalty, problem.model)
     columns = train_columns(ridge, shifts, train, samples.targets, lambda vectors: vectors)
     progress(0.5 if test else 1.0)
     if test:

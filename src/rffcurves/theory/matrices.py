@@ -1,26 +1,36 @@
-"""The full matrices of Fourier features, and their exact spectrum."""
+"""The full matrices of Fourier features, and their exact spectrum at one r."""
 
 from collections.abc import Callable, Iterator
 from itertools import count
-from math import factorial
+from math import factorial, prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import DTypeLike
 
-from rffcurves.base.arrays import CACHED, PANEL_NODES, Array, Interpolation, chunks
-from rffcurves.base.linalg import eigendecompose, quadratic_forms, safe_threads
+from rffcurves.base.arrays import CACHED, Array, Interpolation, chunks
+from rffcurves.base.linalg import eigendecompose, quadratic_forms, safe_threads, shifted_cholesky
 from rffcurves.maps.base import squared_norms
 from rffcurves.maps.fourier import diagonal_parts, split_kernel
 from rffcurves.maps.model import TestSets
-from rffcurves.theory.problem import Distinct
+from rffcurves.theory.problem import SINGULAR, Distinct, Problem, require_exact_size, singular_error
 from rffcurves.theory.spectrum import Modes, Node, error_rate_for, target_forms, with_test_rows
 
-# How much work the exact solvers spend on digits.
+NEAR = 0.01
+"""Two rows all but repeat each other if γ times their squared distance is under this."""
+LARGEST_EXPONENT = 100
+"""Scales are interpolated only while γ‖x̂‖² is under this, so that its exponential is safe."""
+FLOAT32_CONDITION = 4e5
+"""Up to this ratio of the largest eigenvalue to the least, float32 gives sums of three digits."""
+Moments = tuple[Array, Array]
+"""Two arrays with the test rows on their last axis. The first is linear in a row's kernels k̂_σ, as
+the mean output is. The second is quadratic in them, as the variance is."""
 
 
 class Accuracy(NamedTuple):
+    """How much work the solvers spend on digits."""
+
     tolerance: float
     """The estimated relative error that is allowed in each column."""
     newton: float
@@ -35,32 +45,85 @@ class Accuracy(NamedTuple):
     """Whether eigendecompositions may be made in float32, which takes half the time."""
 
 
-FULL = Accuracy(1e-6, 1e-6, 4, PANEL_NODES, 1e-14, float32=False)
+FULL = Accuracy(1e-6, 1e-6, 4, 12, 1e-14, float32=False)
 ROUGH = Accuracy(5e-2, 1e-3, 3, 7, 1e-3, float32=True)
 """For `Solver.rough`. The estimates are cautious: on the paper's figures, the MSEs are off by about
 0.01%, and by 0.3% at worst. A mean over 30 data draws is uncertain by 1% or more."""
 
 
-# The kernels between test rows and training rows, for any number of noisy test sets.
-#
-# A test row is x̂ = x + s·ε, with one noise vector ε and a scale s for each test set. Its kernel
-# with a training row x′ is exp(−γ‖x̂‖²) times a sum of terms that depend on s as exp(±2γs ε·x′).
-# Where those exponents are small, the terms equal polynomials of low degree in s, up to rounding.
-# So the costly products are made at only a few scales, called nodes, and interpolated to the
-# others. A bound on the error of that interpolation decides how many nodes there are.
+class Matrices:
+    """K_cos and K_sin of the distinct rows, their targets `Y`, and the kernels of any test sets."""
 
+    def __init__(self, problem: Problem, accuracy: Accuracy = FULL):
+        train, test, gamma = problem.train, problem.samples.test, problem.model.bandwidth
+        self.accuracy, self.Y, self.n, self._problem = accuracy, train.Y, len(train.X), problem
+        require_exact_size(self.n)
+        with safe_threads(self.n):
+            parts = split_kernel(train.X, train.X, gamma)
+        # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
+        self.cos, self.sin = (train.weigh(K, square=True).T for K in parts)
+        self.test = CrossKernels(train, test, gamma, accuracy.noise_terms) if test else None
+        self.cases = prod(problem.samples.shape)
+        """How many values a column has for each point."""
+        self.has_tiny_errors = self.test is not None and self.test.is_near_training
+        """Such errors are small differences of large terms, which must then keep their digits."""
+        self._may_use_float32 = accuracy.float32
+        self._offsets: dict[float, tuple[Array, ...]] = {}
 
-Moments = tuple[Array, Array]
-"""Two arrays with the test rows on their last axis. The first is linear in a row's kernels k̂_σ, as
-the mean output is. The second is quadratic in them, as the variance is."""
-NEAR = 0.01
-"""Two rows all but repeat each other if γ times their squared distance is under this."""
-LARGEST_EXPONENT = 100
-"""Scales are interpolated only while γ‖x̂‖² is under this, so that its exponential is safe."""
+    def matrix(self, r: float, dtype: DTypeLike = np.float64) -> Array:
+        """Return a new K_cos + r K_sin."""
+        M = np.empty_like(self.cos, dtype)
+        for part in chunks(self.n, CACHED // self.n):
+            np.add(r * self.sin[:, part], self.cos[:, part], out=M[:, part])
+        return M
+
+    def decompose(self, r: float) -> tuple[Array, Array]:
+        """Return the eigenvalues of K_cos + r K_sin, and its eigenvectors, which may be float32."""
+        # At r = 1 this is the kernel, which the kernel limit may have decomposed already.
+        basis = self._problem.release_basis()
+        known = (basis.values, basis.vectors) if basis and r == 1 and basis.is_whole else None
+        if self._may_use_float32:
+            values, vectors = known or eigendecompose(self.matrix(r, np.float32))
+            if values[-1] < FLOAT32_CONDITION * values[0]:
+                return values.astype(float), vectors.astype(np.float32, copy=False)
+            self._may_use_float32 = False
+        return known or eigendecompose(self.matrix(r))
+
+    def offsets(self, scale: float) -> tuple[Array, ...]:
+        """Write each test row's k̂_σ as α K_σ[j] + d_σ, where j is its nearest training row.
+
+        Returns α, each d_σ in float32, and each α² K_σ[j, j] + 2α d_σ[j].
+        """
+        assert self.test
+        if scale in self._offsets:
+            return self._offsets[scale]
+        j, (cos, sin) = self.test.nearest, self.test.kernels(scale)
+        at = np.arange(len(j)), j
+        alpha = (cos[at] + sin[at]) / (self.cos[j, j] + self.sin[j, j])
+        pairs = (cos, self.cos.T), (sin, self.sin.T)
+        rests = np.empty((2, *cos.shape), np.float32)
+        for part in chunks(len(j), CACHED // self.n):
+            rests[:, part] = [k[part] - alpha[part, None] * K[j[part]] for k, K in pairs]
+        found = alpha, *rests, *(alpha * (2 * k[at] - alpha * K[j, j]) for k, K in pairs)
+        if scale in self.test.nodes:  # Every decomposition needs these few again.
+            self._offsets[scale] = found
+        return found
+
+    def require_invertible(self, t: float, penalty: float) -> None:
+        """Refuse the distinct rows' `penalty` if K + tI is numerically singular."""
+        margin = t - SINGULAR * (np.trace(self.cos) + np.trace(self.sin))
+        if margin < 0 and shifted_cholesky(self.matrix(1.0), margin) is None:
+            raise singular_error(penalty * self._problem.train.share)
 
 
 class CrossKernels:
-    """Computes functions of each test set's kernels, without keeping the kernels of all sets."""
+    """Computes functions of each test set's kernels, without keeping the kernels of all sets.
+
+    A test row is x̂ = x + s·ε, with one noise vector ε and a scale s for each test set. Its kernel
+    with a training row x′ is exp(−γ‖x̂‖²) times a sum of terms that depend on s as exp(±2γs ε·x′).
+    Where those exponents are small, the terms equal polynomials of low degree in s, up to rounding.
+    So the costly products are made at only a few scales, the `nodes`, and interpolated to the rest.
+    """
 
     def __init__(self, train: Distinct, test: TestSets, gamma: float, error: float):
         self._train, self._test, self._gamma = train, test, gamma
@@ -76,14 +139,15 @@ class CrossKernels:
             ]
         self.own = [diagonal_parts(self._exponents(scale)) for scale in test.scales]
         """For each test set, k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
-        gaps = self._norms[0][:, None] - 2 * self._clean + squared_norms(train.X)
-        self.is_near_training = bool(np.median(gamma * gaps.min(axis=1)) < NEAR)
+        gaps = squared_norms(train.X) / 2 - self._clean
+        self.nearest = gaps.argmin(axis=1)
+        gaps = self._norms[0] + 2 * gaps[np.arange(len(gaps)), self.nearest]
+        self.is_near_training = bool(np.median(gamma * gaps) < NEAR)
         """Whether most test rows, before their noise, all but repeat a training row."""
-        del gaps
         self._single: tuple[Array, Array] | None = None
         self.nodes, self._interpolated = self._choose_nodes(error)
         if len(test.scales) == 1:
-            self._single = self._kernels(test.scales[0])
+            self._single = self.kernels(test.scales[0])
             del self._clean, self._noisy
 
     @property
@@ -91,8 +155,8 @@ class CrossKernels:
         """How many times `moments` calls its function."""
         return len(self.nodes) + int(np.count_nonzero(~self._interpolated))
 
-    def moments(self, function: Callable[[Array, Array], Moments]) -> Iterator[Moments]:
-        """Yield `function(k̂_cos, k̂_sin)` for each test set. Both arguments are n̂ × n."""
+    def moments(self, function: Callable[[float], Moments]) -> Iterator[Moments]:
+        """Yield `function(scale)`, which is made of the `kernels`, for each test set."""
         if len(self.nodes):
             linear, quadratic = self._at_nodes(function)
             middle, half = self.nodes.mean(), np.ptp(self.nodes) / 2
@@ -106,11 +170,11 @@ class CrossKernels:
                     np.tensordot(weights, quadratic, 1) * decay**2,
                 )
             else:
-                yield function(*(self._single or self._kernels(scale)))
+                yield function(scale)
 
-    def _at_nodes(self, function: Callable[[Array, Array], Moments]) -> Moments:
+    def _at_nodes(self, function: Callable[[float], Moments]) -> Moments:
         """Return the moments at each node, with the factor exp(−γ‖x̂‖²) of the kernels taken out."""
-        linear, quadratic = zip(*(function(*self._kernels(s)) for s in self.nodes), strict=True)
+        linear, quadratic = zip(*map(function, self.nodes), strict=True)
         for scale, first, second in zip(self.nodes, linear, quadratic, strict=True):
             growth = np.exp(self._exponents(scale))
             first *= growth
@@ -121,7 +185,10 @@ class CrossKernels:
         """Return γ‖x̂‖² for each test row."""
         return np.asarray(self._gamma * np.polynomial.polynomial.polyval(scale, self._norms))
 
-    def _kernels(self, scale: float) -> tuple[Array, Array]:
+    def kernels(self, scale: float) -> tuple[Array, Array]:
+        """Return k̂_cos and k̂_sin at one scale, both n̂ × n. They must not be changed."""
+        if self._single:
+            return self._single
         products = self._clean.copy() if self._noisy is None else self._clean + scale * self._noisy
         cos, sin = split_kernel(self._test.at(scale), self._train.X, self._gamma, products)
         return self._train.weigh(cos, square=False), self._train.weigh(sin, square=False)
@@ -155,95 +222,78 @@ class CrossKernels:
         return best
 
 
-# The full matrices of Fourier features on the distinct rows, which the exact solvers work on.
-
-
-class Problem:
-    """K_cos and K_sin as `cos` and `sin`, the targets `Y`, and the kernels of any test sets."""
-
-    def __init__(
-        self, train: Distinct, test: TestSets | None, gamma: float, accuracy: Accuracy = FULL
-    ):
-        self.accuracy = accuracy
-        self.Y = train.Y
-        self.n = len(train.X)
-        with safe_threads(self.n):
-            parts = split_kernel(train.X, train.X, gamma)
-        # The transpose of a symmetric matrix is itself, in the order that LAPACK wants.
-        self.cos, self.sin = (train.weigh(K, square=True).T for K in parts)
-        self.test = CrossKernels(train, test, gamma, accuracy.noise_terms) if test else None
-        self.cases = train.Y.shape[1] * (len(test.scales) if test else 1)
-        """How many values a column has for each point."""
-        self.has_tiny_errors = self.test is not None and self.test.is_near_training
-        """Such errors are small differences of large terms, which must then keep their digits."""
-        self.may_use_float32 = accuracy.float32 and not self.has_tiny_errors
-
-    def matrix(self, r: float, dtype: DTypeLike = np.float64) -> Array:
-        """Return a new K_cos + r K_sin."""
-        M = np.empty_like(self.cos, dtype)
-        for part in chunks(self.n, CACHED // self.n):
-            np.add(r * self.sin[:, part], self.cos[:, part], out=M[:, part])
-        return M
-
-
-# The exact spectrum, from an eigendecomposition of the full matrix.
-
-
-FLOAT32_CONDITION = 4e5
-"""Up to this ratio of the largest eigenvalue to the least, float32 gives sums of three digits."""
-
-
-def _decompose(problem: Problem, r: float) -> tuple[Array, Array]:
-    if problem.may_use_float32:
-        values, vectors = eigendecompose(problem.matrix(r, np.float32))
-        if values[-1] < FLOAT32_CONDITION * values[0]:
-            return values.astype(float), vectors
-        problem.may_use_float32 = False
-    return eigendecompose(problem.matrix(r))
-
-
 class DenseSpectrum:
     """The eigendecomposition of K_cos + r K_sin at one r. It is a `Spectrum`."""
 
-    def __init__(self, problem: Problem, log_r: float):
-        self._problem, self._log_r, self._r = problem, log_r, np.exp(log_r)
-        values, self._U = _decompose(problem, self._r)
-        self._sin = problem.sin.astype(self._U.dtype, copy=False)
-        n, sin = problem.n, quadratic_forms(self._sin, self._U).astype(float)
+    def __init__(self, matrices: Matrices, log_r: float):
+        self._matrices, self._log_r, self._r = matrices, log_r, float(np.exp(log_r))
+        values, self._U = matrices.decompose(self._r)
+        self._sin = matrices.sin.astype(self._U.dtype, copy=False)
+        n, sin = matrices.n, quadratic_forms(self._sin, self._U).astype(float)
         cos = values - self._r * sin
         self.modes = Modes(np.maximum(values, 0), np.full(n, 1 / n), cos / n, sin / n)
 
     def tabulate(self, t: Array) -> Node:
-        problem, test, modes, r, U = self._problem, self._problem.test, self.modes, self._r, self._U
-        duals = modes.inverse(t)[:, None, None] * np.tensordot(problem.Y, U, axes=(0, 0))
+        test, modes, r, U = self._matrices.test, self.modes, self._r, self._U
+        along = np.tensordot(self._matrices.Y, U, axes=(0, 0))
+        is_delicate = self._matrices.has_tiny_errors and U.dtype == np.float32
+        if is_delicate:  # U is not quite orthogonal, but must give back Y to all its digits.
+            along += (np.moveaxis(self._matrices.Y, 0, -1) - along @ U.T) @ U
+        duals = modes.inverse(t)[:, None, None] * along
         has_classes = bool(test and test.targets.classes)
         forms, covariances = target_forms(
-            duals, modes.values, U, self._sin, r, problem.n, between=has_classes
+            duals, modes.values, U, self._sin, r, len(U), between=has_classes
         )
         node = Node(self._log_r, modes.sums(t), forms, covariances=covariances)
         if test is None:
             return node
-
-        first: list[Array] = []
-
-        def rotated(B: Array) -> Array:
-            """Return BU. Where float32 will not do for B, it does for its change with the noise."""
-            if first:
-                return np.asarray((B - first[0]).astype(np.float32) @ first[1] + first[2])
-            found: Array = B.astype(U.dtype, copy=False) @ U
-            if problem.accuracy.float32 and test.evaluations > 1:
-                first.extend([B, U.astype(np.float32), found.copy()])
-            return found
-
-        def moments(cos: Array, sin: Array) -> Moments:
-            B = r * sin
-            B += cos
-            B = rotated(B)
-            mean = duals.reshape(-1, len(U)).astype(U.dtype, copy=False) @ B.T
-            mean = mean.astype(float, copy=False).reshape(*duals.shape[:3], -1)
-            return mean, modes.explained(t, np.square(B, out=B).T)
-
-        pairs = zip(test.moments(moments), test.own, strict=True)
-        left = ((mean, own[0] + r * own[1] - explained) for (mean, explained), own in pairs)
-        sets = ((mean, Z, V) for mean, (Z, V) in left)
+        moments = self._from_nearest if is_delicate else self._from_kernels
+        pairs = zip(
+            test.moments(moments(test, t, duals.reshape(-1, len(U)))), test.own, strict=True
+        )
+        sets = (
+            (mean.reshape(*duals.shape[:3], -1), *(own[0] + r * own[1] - explained))
+            for (mean, explained), own in pairs
+        )
         return with_test_rows(node, sets, test.targets)
+
+    def _from_kernels(
+        self, test: CrossKernels, t: Array, duals: Array
+    ) -> Callable[[float], Moments]:
+        """Return a function for a test set's mean outputs, and what is taken off its Z and V."""
+
+        def moments(scale: float) -> Moments:
+            cos, sin = test.kernels(scale)
+            B = np.empty(cos.shape, self._U.dtype)
+            for part in chunks(len(B), CACHED // len(self._U)):
+                np.add(self._r * sin[part], cos[part], out=B[part])
+            B = B @ self._U
+            mean = (duals.astype(B.dtype, copy=False) @ B.T).astype(float, copy=False)
+            return mean, self.modes.explained(t, np.square(B, out=B).T)
+
+        return moments
+
+    def _from_nearest(
+        self, test: CrossKernels, t: Array, duals: Array
+    ) -> Callable[[float], Moments]:
+        """Return the same in float32, for test rows whose Z and V are tiny differences.
+
+        With the `offsets`, b = α(M − tI)e + d for a unit vector e. The large terms of bᵀM⁻¹b then
+        need no inverse, and only the small ones are taken from the eigenvectors.
+        """
+        r, u, values = self._r, self._U[test.nearest], self.modes.values
+        shrunk = t[:, None] * self.modes.inverse(t)
+        weights = np.array([shrunk**2, shrunk], dtype=np.float32)
+        own_mean, own_left = (duals * values) @ u.T, weights @ (u * u * values.astype(u.dtype)).T
+
+        def moments(scale: float) -> Moments:
+            alpha, cos, sin, large_cos, large_sin = self._matrices.offsets(scale)
+            d = r * sin
+            d += cos
+            d = d @ self._U
+            mean = alpha * own_mean + duals.astype(d.dtype) @ d.T
+            left = alpha * (alpha * own_left + 2 * (weights @ (u * d).T))
+            large = large_cos + r * large_sin
+            return mean, large - left + self.modes.explained(t, np.square(d, out=d).T)
+
+        return moments

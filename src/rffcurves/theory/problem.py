@@ -17,17 +17,44 @@ from rffcurves.maps.model import FeatureMap, Model, Samples
 from rffcurves.maps.own import not_semidefinite
 from rffcurves.theory.cost import MOST_EXACT_ROWS
 
-# Merging repeated training rows.
-#
-# Repeats make the kernel matrix singular, and move the phase transition from n features to n′, the
-# number of distinct rows. They can be removed without changing the fit. Ridge regression on all n
-# rows at the penalty λ equals ridge regression on the n′ distinct ones at the penalty λn/n′, if
-# each distinct row gets the mean of its targets and is scaled by the square root of its count.
+SINGULAR = 1e-13
+"""A matrix counts as singular if it has an eigenvalue under this share of its trace."""
+INDEFINITE = 1e-4
+"""An eigenvalue further under 0 than this share of the trace is not put down to rounding."""
+GAP = 1e3
+"""A null space is clear if the other eigenvalues are this many times the rounding errors."""
+SERIES_MARGIN = 4
+"""The eigenvalues of K + tI must be this many times the error of a series in an entry of K."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Rows, and a model whose γ is a number. What the methods share is made once, on first use."""
+
+    samples: Samples
+    model: Model
+
+    @cached_property
+    def train(self) -> "Distinct":
+        return merge_repeats(self.samples.X, self.samples.Y)
+
+    @cached_property
+    def basis(self) -> "Eigenbasis":
+        return Eigenbasis(self.train, self.model.map)
+
+    def release_basis(self) -> "Eigenbasis | None":
+        """Hand over the `basis` if it has been made, so that its last user can free it."""
+        return vars(self).pop("basis", None)
 
 
 @dataclass(frozen=True)
 class Distinct:
-    """The distinct training rows `X`, and what is needed to restate results for all the rows."""
+    """The distinct training rows `X`, and what is needed to restate results for all the rows.
+
+    Repeats make the kernel matrix singular, and move the phase transition from n features to n′,
+    the number of distinct rows. Ridge regression on all n rows at the penalty λ equals that on the
+    distinct ones at λn/n′, if each gets the mean of its targets and is scaled by its `weight`.
+    """
 
     X: Array
     Y: Array
@@ -90,15 +117,74 @@ def merge_repeats(X: Array, Y: Array) -> Distinct:
     )
 
 
-# Kernel matrices, their rank, and the test of whether they can be inverted.
+class Eigenbasis:
+    """The rising `values` and the `vectors` of the kernel, and `train` restated along them.
 
+    A kernel can be singular by right, as that of `linear` is on few columns. All features then lie
+    in its range, so the null space is dropped, and the transition moves to the rank. That is done
+    only if the null space is clear: no eigenvalue lies just above the rounding errors, and no test
+    row reaches into it. Otherwise penalties near 0 are refused.
 
-SINGULAR = 1e-13
-"""A matrix counts as singular if it has an eigenvalue under this share of its trace."""
-INDEFINITE = 1e-4
-"""An eigenvalue further under 0 than this share of the trace is not put down to rounding."""
-GAP = 1e3
-"""A null space is clear if the other eigenvalues are this many times the rounding errors."""
+    A kernel function may be much coarser than float64. Its eigenvalues that are lost in rounding
+    are then dropped too, since a fit would take them for real, and penalties near them are refused.
+    """
+
+    def __init__(self, train: Distinct, features: FeatureMap):
+        require_exact_size(len(train.X))
+        self._map, self._rows = features, features.prepare(train.X)
+        with safe_threads(len(train.X)):
+            K = train.weigh(features.kernel(self._rows, self._rows), square=True)
+        # Subnormal numbers would slow the decomposition many times over.
+        K[np.abs(K) < 1e-100 * K.diagonal().max()] = 0
+        values, vectors = eigendecompose(K)
+        self.noise = rounding_level(values)
+        if not self.noise:
+            raise InputError(
+                "The kernel is 0 on these rows, so every feature is 0. Use other rows."
+            )
+        null, self._least_shift = int(np.sum(values <= self.noise)), least_shift(values)
+        # The kernels of Fourier features have full rank on distinct rows.
+        is_clear = features.parts == 1 and values[null] >= GAP * self.noise
+        self._least = values[null] if is_clear else max(values[0], 0)
+        if not is_clear and self.noise < SINGULAR * values.sum():
+            null = 0
+        self._null, self.vectors = vectors[:, :null], vectors[:, null:]
+        self.values = np.maximum(values[null:], self.noise / GAP)
+        self.train, self.is_whole = train.along(self.vectors), not null
+
+    def cross(self, X: Array) -> tuple[Array, Array]:
+        """Return the kernel between the rows `X` and the training rows, and k(x, x) for each."""
+        rows = self._map.prepare(X)
+        K = self.train.weigh(self._map.kernel(rows, self._rows), square=False)
+        # Rounding turns the null space by about noise/e towards a vector of the eigenvalue e.
+        leak = squared_norms(K @ self._null)
+        if (leak > self.noise**2 / self.values[0] * (rows.diagonal + self.values[0])).any():
+            self._least = 0
+        return K, rows.diagonal
+
+    def outside(self, squares: Array, own: Array) -> Array:
+        """Return the part of each test row's k(x, x) that the training rows cannot explain.
+
+        `squares` holds the squares of its kernel along the `vectors`.
+        """
+        rest = own - squares @ (1 / self.values)
+        rounding = self.noise * (squares @ self.values**-2.0 + own / self.values.sum())
+        if (rest < -GAP * rounding - 1e-4 * own).any():
+            raise not_semidefinite("with the test rows, it has a negative eigenvalue")
+        is_reliable = self.values[0] > GAP * self.noise
+        return np.where(is_reliable & (rest < rounding / 10), 0, rest)
+
+    def require_invertible(self, t: float, penalty: float) -> None:
+        """Refuse `penalty` if K + tI is numerically singular. Call it after `cross`."""
+        if self._least + t < self._least_shift:
+            raise singular_error(penalty)
+        if self._least + t < SERIES_MARGIN * self._map.entry_error:
+            raise SingularError(
+                f"penalty={penalty:g} is too small for this activation: the series for its kernel "
+                "has not converged between rows that point almost the same way. Use a larger "
+                'penalty, a smaller gamma, a map with a closed form such as "relu" or "sign", or '
+                "a simulation."
+            )
 
 
 def kernel_between(features: FeatureMap, A: Array, B: Array) -> Array:
@@ -128,6 +214,26 @@ def rounding_level(values: Array) -> float:
 def least_shift(values: Array) -> float:
     """Return how far over 0 the eigenvalues of K + tI must be, for rounding not to decide a fit."""
     return max(SINGULAR * float(np.abs(values).sum()), -4 * float(values[0]))
+
+
+def require_exact_size(rows: int) -> None:
+    if rows > MOST_EXACT_ROWS:
+        raise InputError(
+            f"The exact method takes at most {MOST_EXACT_ROWS:,} training rows, which is LAPACK's "
+            f'limit, but there are {rows:,}. Use method="iterative", or fewer rows.'
+        )
+
+
+class SingularError(InputError):
+    """A penalty is too small for the exact method."""
+
+
+def singular_error(penalty: float) -> InputError:
+    return SingularError(
+        f"penalty={penalty:g} is too small for these rows: their kernel matrix is numerically "
+        "singular, so there is no reliable value. Use a larger penalty or a larger gamma, and "
+        "compute a kernel function in float64."
+    )
 
 
 def as_linear(samples: Samples, model: Model, grid: Grid | None = None) -> tuple[Samples, Model]:
@@ -172,115 +278,3 @@ def _require_above_rounding(K: Array, n: int, grid: Grid) -> None:
     t, e = least_shift(values), np.maximum(values, 0)
     if e[0] < t and np.sum(e / (e + t)) + n * penalty / t < max(grid.n_frequencies):
         raise singular_error(penalty)
-
-
-def require_exact_size(rows: int) -> None:
-    if rows > MOST_EXACT_ROWS:
-        raise InputError(
-            f"The exact method takes at most {MOST_EXACT_ROWS:,} training rows, which is LAPACK's "
-            f'limit, but there are {rows:,}. Use method="iterative", or fewer rows.'
-        )
-
-
-class SingularError(InputError):
-    """A penalty is too small for the exact method."""
-
-
-def singular_error(penalty: float) -> InputError:
-    return SingularError(
-        f"penalty={penalty:g} is too small for these rows: their kernel matrix is numerically "
-        "singular, so there is no reliable value. Use a larger penalty or a larger gamma, and "
-        "compute a kernel function in float64."
-    )
-
-
-# The eigendecomposition of one kernel on the training rows, and test rows in its coordinates.
-#
-# A kernel can be singular by right, as that of `linear` is on few columns. All features then lie in
-# its range, so the null space is dropped, and the transition moves to the rank. That is done only
-# if the null space is clear: no eigenvalue lies just above the rounding errors, and no test row
-# reaches into it. Otherwise the kernel is numerically singular, and penalties near 0 are refused.
-#
-# A kernel function may be much coarser than float64. Its eigenvalues that are lost in rounding are
-# then dropped too, since a fit would take them for real, and penalties near them are refused.
-
-
-SERIES_MARGIN = 4
-"""The eigenvalues of K + tI must be this many times the error of a series in an entry of K."""
-
-
-class Eigenbasis:
-    """The rising `values` and the `vectors` of the kernel, and `train` restated along them."""
-
-    def __init__(self, train: Distinct, features: FeatureMap):
-        require_exact_size(len(train.X))
-        self._map, self._rows = features, features.prepare(train.X)
-        with safe_threads(len(train.X)):
-            K = train.weigh(features.kernel(self._rows, self._rows), square=True)
-        # Subnormal numbers would slow the decomposition many times over.
-        K[np.abs(K) < 1e-100 * K.diagonal().max()] = 0
-        values, vectors = eigendecompose(K)
-        self.noise = rounding_level(values)
-        if not self.noise:
-            raise InputError(
-                "The kernel is 0 on these rows, so every feature is 0. Use other rows."
-            )
-        null, self._least_shift = int(np.sum(values <= self.noise)), least_shift(values)
-        # The kernels of Fourier features have full rank on distinct rows.
-        is_clear = features.parts == 1 and values[null] >= GAP * self.noise
-        self._least = values[null] if is_clear else max(values[0], 0)
-        if not is_clear and self.noise < SINGULAR * values.sum():
-            null = 0
-        self._null, self.vectors = vectors[:, :null], vectors[:, null:]
-        self.values = np.maximum(values[null:], self.noise / GAP)
-        self.train = train.along(self.vectors)
-
-    def cross(self, X: Array) -> tuple[Array, Array]:
-        """Return the kernel between the rows `X` and the training rows, and k(x, x) for each."""
-        rows = self._map.prepare(X)
-        K = self.train.weigh(self._map.kernel(rows, self._rows), square=False)
-        # Rounding turns the null space by about noise/e towards a vector of the eigenvalue e.
-        leak = squared_norms(K @ self._null)
-        if (leak > self.noise**2 / self.values[0] * (rows.diagonal + self.values[0])).any():
-            self._least = 0
-        return K, rows.diagonal
-
-    def outside(self, squares: Array, own: Array) -> Array:
-        """Return the part of each test row's k(x, x) that the training rows cannot explain.
-
-        `squares` holds the squares of its kernel along the `vectors`.
-        """
-        rest = own - squares @ (1 / self.values)
-        rounding = self.noise * (squares @ self.values**-2.0 + own / self.values.sum())
-        if (rest < -GAP * rounding - 1e-4 * own).any():
-            raise not_semidefinite("with the test rows, it has a negative eigenvalue")
-        is_reliable = self.values[0] > GAP * self.noise
-        return np.where(is_reliable & (rest < rounding / 10), 0, rest)
-
-    def require_invertible(self, t: float, penalty: float) -> None:
-        """Refuse `penalty` if K + tI is numerically singular. Call it after `cross`."""
-        if self._least + t < self._least_shift:
-            raise singular_error(penalty)
-        if self._least + t < SERIES_MARGIN * self._map.entry_error:
-            raise SingularError(
-                f"penalty={penalty:g} is too small for this activation: the series for its kernel "
-                "has not converged between rows that point almost the same way. Use a larger "
-                'penalty, a smaller gamma, a map with a closed form such as "relu" or "sign", or '
-                "a simulation."
-            )
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Rows and a model whose γ is a number. What the methods share is made once, on first use."""
-
-    samples: Samples
-    model: Model
-
-    @cached_property
-    def train(self) -> Distinct:
-        return merge_repeats(self.samples.X, self.samples.Y)
-
-    @cached_property
-    def basis(self) -> Eigenbasis:
-        return Eigenbasis(self.train, self.model.map)

@@ -1,4 +1,14 @@
-"""What an eigendecomposition gives: the equations' terms, a rough solution, the error rate."""
+"""What one eigendecomposition of K_cos + r K_sin gives, for many t at once.
+
+Changing t only shifts the eigenvalues of M. So at a fixed r, each quantity that the theory needs
+is a cheap sum over the eigenpairs, which are called modes. These types hold those quantities, for
+the exact method and for the iterative one.
+
+The variance of the output on a test row x̂ comes from two of them:
+
+    V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b          Z = V − t ∂V/∂t
+    variance = w_cos Z + (w_sin − r w_cos) ∂V/∂r
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,97 +17,27 @@ from math import ceil
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import ndtr
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
 
 from rffcurves.base.arrays import Array, Targets, chunks
 from rffcurves.base.linalg import lower_times
 from rffcurves.base.streams import Stream, generator
 from rffcurves.theory.equations import Forms, Points, Traces, newton
 
-# The share of test rows that are misclassified, when the output on each row is normal.
-
-
 DRAWS = 2**15
 """How many normal draws estimate the error rate of more than two classes, over all test rows
 together. Its standard error is then under 0.003."""
 TINY = 1e-150
 """Added to a standard deviation, so that where there is none the mean alone decides."""
-
-ErrorRate = Callable[[Array, Array, Array], Array]
-"""A function that returns an error rate for each point, and may overwrite its arguments. They are
-the mean output (points × outputs × rows), the variance summed over the outputs (points × rows), and
-the covariance between outputs up to a factor (points × outputs × outputs)."""
-
-
-def error_rate_for(targets: Targets) -> ErrorRate | None:
-    """Return the function that gives these targets' error rate, or None if they lack classes."""
-    if not targets.classes:
-        return None
-    if targets.outputs == 1:
-        return partial(_wrong_sign, targets.values[:, 0])
-    return _WrongLargest(targets)
-
-
-def _wrong_sign(labels: Array, mean: Array, variance: Array, covariance: Array) -> Array:
-    """For two classes, average the chance that a row's output has the wrong sign."""
-    deviation = np.sqrt(variance, out=variance)
-    deviation += TINY
-    wrongness = mean[:, 0]
-    wrongness *= -labels
-    wrongness /= deviation
-    return np.asarray(ndtr(wrongness, out=wrongness).mean(axis=-1))
-
-
-class _WrongLargest:
-    """For more classes, count how often a wrong class has the largest output in random draws.
-
-    Each draw is used with both signs. Every row has its own draws, so that their errors average
-    out. All points share the draws, and shape them by the symmetric square root of their
-    covariance, which changes smoothly. So the curves are smooth too.
-    """
-
-    def __init__(self, targets: Targets):
-        self._truth, self._rows = targets.class_index, np.arange(len(targets))
-        pairs = ceil(DRAWS / 2 / len(targets))
-        self._shape = targets.outputs, pairs, len(targets)
-        rng = generator(0, Stream.OUTPUT_DRAWS, 0)
-        self._draws = rng.standard_normal((targets.outputs, pairs * len(targets)), np.float32)
-        own = self._truth, np.arange(pairs)[:, None], self._rows
-        self._own = np.ravel_multi_index(own, self._shape)
-
-    def __call__(self, mean: Array, variance: Array, covariance: Array) -> Array:
-        cases = zip(mean, variance, _unit_roots(covariance), strict=True)
-        return np.array([self._rate(*case) for case in cases])
-
-    def _rate(self, mean: Array, variance: Array, root: Array) -> float:
-        lead = (mean - mean[self._truth, self._rows]) / (np.sqrt(variance) + TINY)
-        lead = np.clip(lead, -100, 100).astype(np.float32)[:, None]
-        lead[self._truth, 0, self._rows] = -np.inf
-        noise = (root @ self._draws).reshape(self._shape)
-        own = noise.take(self._own)
-        wrong = np.count_nonzero((lead + noise).max(axis=0) > own)
-        wrong += np.count_nonzero((lead - noise).max(axis=0) > -own)
-        return float(wrong / (2 * own.size))
-
-
-def _unit_roots(covariance: Array) -> Array:
-    """Return the symmetric root of each matrix, scaled to trace 1. Zero counts as the identity."""
-    values, vectors = np.linalg.eigh(np.nan_to_num(covariance, posinf=0, neginf=0))
-    values = np.maximum(values, 0) + np.finfo(float).tiny
-    roots = np.sqrt(values / values.sum(axis=1, keepdims=True))
-    return np.asarray((vectors * roots[:, None]) @ vectors.swapaxes(1, 2), dtype=np.float32)
-
-
-# What one eigendecomposition of K_cos + r K_sin gives, for many t at once.
-#
-# Changing t only shifts the eigenvalues of M. So at a fixed r, each quantity that the theory needs
-# is a cheap sum over the eigenpairs, which are called modes. These types hold those quantities, for
-# the exact method and for the iterative one.
-#
-# The variance of the output on a test row x̂ comes from two of them:
-#
-#     V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b          Z = V − t ∂V/∂t
-#     variance = w_cos Z + (w_sin − r w_cos) ∂V/∂r
+BINS = 24
+"""Modes of similar eigenvalue are merged into this many groups, to keep the sums short."""
+_TAIL = (
+    Chebyshev.interpolate(lambda u: erfcx((3 / u - 3) / 2**0.5) / (2 * u), 8, domain=(0.2, 1))
+    .convert(kind=Polynomial)
+    .coef.astype(np.float32)
+)
+"""With u = 3/(3 + z), the normal tail is u exp(−z²/2) times this polynomial, for 0 ≤ z ≤ 12."""
 
 
 class Sums(NamedTuple):
@@ -264,19 +204,11 @@ def bias_squared(mean: Array, targets: Targets) -> Array:
     return _summed(residual, residual) / len(targets)
 
 
-# A rough, cheap solution that tells the exact solvers where to start.
-#
-# It pretends that K_cos and K_sin are both diagonal in one basis, so that every trace is a short
-# sum. In the eigenbasis of K_cos + r K_sin this gives the right equations at that r, and nearly the
-# right ones close to it.
-
-
-BINS = 24
-"""Modes of similar eigenvalue are merged into this many groups, to keep the sums short."""
-
-
 def guess(modes: Modes, points: Points) -> Points:
-    """Solve `points` as if both kernels were diagonal in the basis of `modes`."""
+    """Solve `points` roughly, as if both kernels were diagonal in the basis of `modes`.
+
+    That gives the right equations at the r of the modes, and nearly the right ones close to it.
+    """
     size = np.log(np.maximum(modes.values, 1e-16 * (modes.values @ modes.share)))
     bins = np.digitize(size, np.linspace(size.min(), size.max(), BINS)[1:-1])
     totals = np.array([np.bincount(bins, part) for part in (modes.share, modes.cos, modes.sin)])
@@ -295,3 +227,84 @@ def guess(modes: Modes, points: Points) -> Points:
         np.copyto(log_r[part], solved.log_r, where=converged)
         np.copyto(t[part], solved.t, where=converged)
     return replace(points, log_r=log_r, t=t)
+
+
+ErrorRate = Callable[[Array, Array, Array], Array]
+"""A function that returns an error rate for each point, and may overwrite its arguments. They are
+the mean output (points × outputs × rows), the variance summed over the outputs (points × rows), and
+the covariance between outputs up to a factor (points × outputs × outputs)."""
+
+
+def error_rate_for(targets: Targets) -> ErrorRate | None:
+    """Return the function that gives these targets' error rate, or None if they lack classes."""
+    if not targets.classes:
+        return None
+    if targets.outputs == 1:
+        return partial(_wrong_sign, targets.values[:, 0].astype(np.float32))
+    return _WrongLargest(targets)
+
+
+def _wrong_sign(labels: Array, mean: Array, variance: Array, covariance: Array) -> Array:
+    """For two classes, average the chance that a row's output has the wrong sign."""
+    deviation = np.sqrt(variance, out=variance)
+    deviation += TINY
+    lead = np.divide(mean[:, 0], deviation, out=deviation)
+    lead = np.clip(lead, -12, 12, out=np.empty(lead.shape, np.float32))
+    lead *= labels
+    return np.asarray(normal_tail(lead).mean(axis=-1, dtype=float))
+
+
+def normal_tail(z: Array) -> Array:
+    """Return the chance that a standard normal number exceeds each float32 z, to six digits.
+
+    A large grid needs millions, and SciPy's `ndtr` takes four times as long.
+    """
+    u = np.abs(z)
+    u += 3
+    np.divide(3, u, out=u)
+    tail = _TAIL[-1] * u
+    for coefficient in _TAIL[-2::-1]:
+        tail += coefficient
+        tail *= u
+    tail *= np.exp(-0.5 * z * z)
+    return np.asarray(np.copysign(tail, z, out=tail) + np.signbit(z))
+
+
+class _WrongLargest:
+    """For more classes, count how often a wrong class has the largest output in random draws.
+
+    Each draw is used with both signs. Every row has its own draws, so that their errors average
+    out. All points share the draws, and shape them by the symmetric square root of their
+    covariance, which changes smoothly. So the curves are smooth too.
+    """
+
+    def __init__(self, targets: Targets):
+        self._truth, self._rows = targets.class_index, np.arange(len(targets))
+        pairs = ceil(DRAWS / 2 / len(targets))
+        self._shape = targets.outputs, pairs, len(targets)
+        rng = generator(0, Stream.OUTPUT_DRAWS, 0)
+        self._draws = rng.standard_normal((targets.outputs, pairs * len(targets)), np.float32)
+        own = self._truth, np.arange(pairs)[:, None], self._rows
+        self._own = np.ravel_multi_index(own, self._shape)
+
+    def __call__(self, mean: Array, variance: Array, covariance: Array) -> Array:
+        cases = zip(mean, variance, _unit_roots(covariance), strict=True)
+        return np.array([self._rate(*case) for case in cases])
+
+    def _rate(self, mean: Array, variance: Array, root: Array) -> float:
+        lead = (mean - mean[self._truth, self._rows]) / (np.sqrt(variance) + TINY)
+        lead = np.clip(lead, -100, 100).astype(np.float32)[:, None]
+        lead[self._truth, 0, self._rows] = -np.inf
+        noise = (root @ self._draws).reshape(self._shape)
+        own = noise.take(self._own)
+        wrong = np.count_nonzero((lead + noise).max(axis=0) > own)
+        wrong += np.count_nonzero((lead - noise).max(axis=0) > -own)
+        return float(wrong / (2 * own.size))
+
+
+def _unit_roots(covariance: Array) -> Array:
+    """Return the symmetric root of each matrix, scaled to trace 1. Zero counts as the identity."""
+    values, vectors = np.linalg.eigh(np.nan_to_num(covariance, posinf=0, neginf=0))
+    values = np.maximum(values, 0) + np.finfo(float).tiny
+    roots = np.sqrt(values / values.sum(axis=1, keepdims=True))
+    return np.asarray((vectors * roots[:, None]) @ vectors.swapaxes(1, 2), dtype=np.float32)

@@ -4,9 +4,9 @@ Let s = log(t + t₀), for a t₀ under the smallest eigenvalue. Every tabulated
 within π of the real axis, both in log r and in s, so polynomials approximate it quickly.
 
 Values of t are cheap. So the range of s is cut into panels of fixed width, each with enough
-Chebyshev points to give ten digits. Each value of r, called a node, costs an eigendecomposition. So
-the caller adds nodes one at a time, until it finds the results accurate enough. One kernel needs
-only one node.
+Chebyshev points to give eight digits or more. Each value of r, called a node, costs an
+eigendecomposition. So the caller adds nodes one at a time, until it finds the results accurate
+enough. One kernel needs only one node.
 """
 
 from collections.abc import Sequence
@@ -63,7 +63,8 @@ class Functions(Generic[Fields]):
         in_r = np.stack([weights.value, weights.slope], axis=1)
         result = np.empty((len(in_r), 2, self._packed.shape[-1]))
         for nodes, points, in_t in weights.panels:
-            result[points] = in_r[points] @ np.tensordot(in_t, self._packed[nodes], axes=1)
+            at_t = in_t @ self._packed[nodes].reshape(in_t.shape[1], -1)
+            result[points] = in_r[points] @ at_t.reshape(len(at_t), in_r.shape[2], -1)
         return self._unpack(result[:, 0].T), self._unpack(result[:, 1].T)
 
     def _unpack(self, flat: Array) -> Fields:
@@ -215,7 +216,7 @@ class NodeTable:
             Z_and_V = np.concatenate(
                 [*(table.Z[nodes] for table in tables), *(table.V[nodes] for table in tables)]
             )
-            for part in chunks(len(inside), max(32, 2**17 // means[0, 0].size)):
+            for part in chunks(len(inside), max(32, 2**16 // means[0, 0].size)):
                 at = inside[part]
                 value, slope = (
                     (in_r[at, :, None] * in_t[part, None]).reshape(len(at), -1)
