@@ -12,7 +12,7 @@ import numpy as np
 from rffcurves.base.arrays import PANEL_NODES, PANEL_WIDTH, Array, Interpolation, Targets, chunks
 from rffcurves.base.budget import Progress, silent
 from rffcurves.base.linalg import eigendecompose
-from rffcurves.maps.model import Columns, Model, Samples, join, take
+from rffcurves.maps.model import Columns, Model, join, take
 from rffcurves.theory.problem import Distinct, Problem
 
 BATCH = 2**19
@@ -71,10 +71,6 @@ class KernelRidge:
             start = first + panel
             nodes = np.exp(PANEL_WIDTH * (start + (within.nodes + 1) / 2)) - least
             yield nodes, within.weights(2 * (position[inside] - start) - 1)
-
-
-def kernel_limit(samples: Samples, n_frequencies: Array, penalty: Array, model: Model) -> Columns:
-    return exact_limit(Problem(samples, model), n_frequencies, penalty)
 
 
 def exact_limit(

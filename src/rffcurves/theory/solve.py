@@ -28,10 +28,6 @@ GUESS_MARGIN = 8
 """With one kernel, the guess moves no eigenvalue by this factor, and so neither its t."""
 
 
-def theory(samples: Samples, n_frequencies: Array, penalty: Array, model: Model) -> Columns:
-    return exact_theory(Problem(samples, model), n_frequencies, penalty)
-
-
 def exact_theory(
     problem: Problem,
     n_frequencies: Array,
