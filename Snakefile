@@ -7,7 +7,6 @@ include: "workflow/rules/compute.smk"
 include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/plot.smk"
 include: "workflow/rules/report.smk"
-include: "workflow/rules/defaults.smk"
 
 
 report: "workflow/report/workflow.rst"

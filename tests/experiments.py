@@ -3,7 +3,6 @@
 from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
 
 from rffcurves.config.load import Config, load_config
 from rffcurves.pipeline.aggregate import aggregate
@@ -30,7 +29,7 @@ def build(experiment, folder, order=list):
         for job in order(jobs):
             for path in job.inputs:
                 if not Path(path).exists():
-                    _make_pool(graph.prepare(SimpleNamespace(pool=Path(path).stem)))
+                    _make_pool(graph.pool(Path(path).stem))
             rule = import_module(f"rffcurves.pipeline.{Path(job.path).name.split('.')[0]}")
             run_job(rule.compute, job.order, job.inputs, job.path)
         curves = f"results/{experiment.name}/curves.csv"

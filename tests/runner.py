@@ -79,6 +79,7 @@ def outputs(folder):
     """Return the bytes of every public output, by path."""
     patterns = ("figures/**/*.*", "results/*.*", "results/[!_]*/*")
     paths = [path for pattern in patterns for path in folder.glob(pattern)]
+    paths = [path for path in paths if path.suffix != ".partial"]  # A killed job leaves one.
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import platform
 import subprocess
 import sys
 import time
@@ -15,9 +14,8 @@ from rffcurves.base.files import ABANDONED_AFTER_SECONDS, atomic_write
 from runner import ENVIRONMENT, ROOT
 
 WRITER = """
-import platform, sys
-from rffcurves.core.system.atomic import atomic_write
-platform.node = lambda: sys.argv[2]
+import sys
+from rffcurves.base.files import atomic_write
 with atomic_write(sys.argv[1]) as file:
     file.write(b"theirs")
     print("writing", flush=True)
@@ -26,11 +24,11 @@ with atomic_write(sys.argv[1]) as file:
 
 
 @contextmanager
-def other_writer(path, host):
+def other_writer(path):
     """Yield a process that is in the middle of writing `path`. It ends after the block."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     environment = ENVIRONMENT | {"PYTHONPATH": str(ROOT / "src")}
-    words = [sys.executable, "-c", WRITER, path, host]
+    words = [sys.executable, "-c", WRITER, path]
     with subprocess.Popen(words, env=environment, **pipes) as process:
         assert process.stdout.readline() == b"writing\n"
         yield process
@@ -46,9 +44,8 @@ def path(tmp_path):
     return tmp_path / "table [1].csv"
 
 
-@pytest.mark.parametrize("host", [platform.node(), "another-node"], ids=["here", "elsewhere"])
-def test_a_live_writer_is_left_alone(host, path):
-    with other_writer(path, host) as process:
+def test_a_live_writer_is_left_alone(path):
+    with other_writer(path) as process:
         write(path)
         assert path.read_bytes() == b"ours"
     assert process.returncode == 0
@@ -63,25 +60,18 @@ def test_two_writers_in_one_process(path):
     assert path.read_bytes() == b"outer"
 
 
-@pytest.mark.parametrize("reaped", [True, False])
-def test_what_a_killed_writer_left_is_deleted(reaped, path):
-    with other_writer(path, platform.node()) as process:
-        process.kill()
-        if reaped:
-            process.wait()
-        else:
-            os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
-        assert len(list(path.parent.glob("*.partial"))) == 1 and not path.exists()
-        write(path)
-    assert list(path.parent.iterdir()) == [path]
+def test_the_file_has_the_permissions_of_any_other(path):
+    write(path)
+    (plain := path.with_name("plain")).touch()
+    assert path.stat().st_mode == plain.stat().st_mode
 
 
-def test_what_another_machine_left_is_deleted_only_when_it_is_old(path):
-    with other_writer(path, "another-node") as process:
+def test_what_a_killed_writer_left_is_deleted_only_when_it_is_old(path):
+    with other_writer(path) as process:
         process.kill()
     (partial,) = path.parent.iterdir()
     write(path)
-    assert partial.exists(), "a process id says nothing about another machine"
+    assert partial.exists(), "its writer might be alive, on another machine"
     not_ours = path.with_name(".notes.partial")
     not_ours.touch()
     long_ago = time.time() - ABANDONED_AFTER_SECONDS - 60

@@ -9,8 +9,6 @@ import psutil
 import pytest
 
 from rffcurves import InputError, theory_curves
-from rffcurves.base import machine as budget
-from rffcurves.base import machine as cgroups
 from rffcurves.base import machine as memory
 from rffcurves.base.machine import available_memory, held_to, usable_cores
 from runner import ROOT, linux_only, run
@@ -24,13 +22,12 @@ def machine(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("SLURM_", "RFFCURVES_MEMORY", "VECLIB_")):
             monkeypatch.delenv(name)
-    monkeypatch.setattr(cgroups, "ROOT", tmp_path)
-    monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(memory, "GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(memory, "resident_memory", lambda: OURS)
     state = SimpleNamespace(total=32 * GB, available=30 * GB)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: state)
-    monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 64)
 
     def write(membership, files):
         for name, content in ({"membership": membership} | files).items():
@@ -118,11 +115,11 @@ def test_a_mac_can_spare_half_its_memory(monkeypatch):
 @pytest.mark.parametrize("kind", ["RLIMIT_AS", "RLIMIT_DATA"])
 def test_what_is_left_under_a_ulimit_can_be_allocated_and_no_more(kind):
     program = f"""if True:
-        import resource, pytest, numpy as np
-        from rffcurves.core.system.memory import available_memory
+        import resource, unittest, numpy as np
+        from rffcurves.base.machine import available_memory
         resource.setrlimit(resource.{kind}, (10**9, 10**9))
         np.empty(int(0.95 * available_memory()), np.uint8)
-        pytest.raises(MemoryError, np.empty, int(1.05 * available_memory()), np.uint8)
+        unittest.TestCase().assertRaises(MemoryError, np.empty, int(1.05 * available_memory()), 'B')
     """
     run([sys.executable, "-c", program], cwd=ROOT / "src")
 
@@ -130,35 +127,26 @@ def test_what_is_left_under_a_ulimit_can_be_allocated_and_no_more(kind):
 @linux_only
 def test_the_peak_is_a_processs_own():
     ballast = np.ones(25_000_000)
-    program = "from rffcurves.core.system.memory import *; b'1' * 50_000_000; print(peak_memory())"
+    program = "from rffcurves.base.machine import *; b'1' * 50_000_000; print(peak_memory())"
     assert 5e7 < float(run([sys.executable, "-c", program], cwd=ROOT / "src")) < ballast.nbytes
 
 
 @linux_only
 def test_a_system_that_keeps_no_peak(tmp_path, monkeypatch):
     (tmp_path / "status").write_text("Name:\tpython\nVmSize:\t9000 kB\nVmRSS:\t5000 kB\n")
-    monkeypatch.setattr(memory, "STATUS", tmp_path / "status")
+    monkeypatch.setattr(memory, "Path", lambda _: tmp_path / "status")
     assert memory.peak_memory() == OURS
 
 
-@pytest.mark.parametrize(
-    ("membership", "files", "cores"),
-    [
-        (V2, {"job/cpu.max": "max 100000"}, 64),
-        (V2, {"job/cpu.max": "250000 100000", "job/step/cpu.max": "max 100000"}, 3),
-        (V2, {"job/step/cpu.max": "10000 100000"}, 1),
-        (V1, {"cpu/job/cpu.cfs_quota_us": 200000, "cpu/job/cpu.cfs_period_us": 100000}, 2),
-        (V1, {"cpu/job/cpu.cfs_quota_us": -1, "cpu/job/cpu.cfs_period_us": 100000}, 64),
-    ],
-)
-def test_a_cpu_quota(machine, membership, files, cores):
-    machine(membership, files)
+@pytest.mark.parametrize(("allocated", "cores"), [("6", 6), ("100", 64), ("4(x2)", 64), ("", 64)])
+def test_slurm_can_only_lower_the_cores(allocated, cores, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", allocated)
     assert usable_cores() == cores
 
 
 def test_a_blas_that_cannot_be_seen_gets_the_cores(monkeypatch):
-    monkeypatch.setattr(budget, "threadpool_info", list)
+    monkeypatch.setattr(memory, "threadpool_info", list)
     monkeypatch.setenv("SLURM_CPUS_ON_NODE", "6")
-    assert budget.budget_at_hand().threads == 6
+    assert memory.budget_at_hand().threads == 6
     monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", "2")
-    assert budget.budget_at_hand().threads == 2
+    assert memory.budget_at_hand().threads == 2

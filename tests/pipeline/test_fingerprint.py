@@ -1,93 +1,92 @@
+"""The lists of each stage's code are true, and a digest changes with the meaning alone."""
+
 import ast
+import hashlib
 import sys
 import textwrap
-from pathlib import Path
+from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rffcurves.base.errors import InputError
 from rffcurves.base.files import PACKAGE
-from rffcurves.pipeline.fingerprint import SCRIPTS, code_of, require_unchanged, statements
+from rffcurves.pipeline.fingerprint import SCRIPTS, STAGES, files_of, meaning
 from runner import run
 
-EVERY = "fetch prepare prepare_file theory simulate aggregate plot report"
+COMPUTE = ("theory", "simulate", "study")
+
+
+@cache
+def imported_by(path):
+    """Return the package's files that an import runs, also from inside a function."""
+    names, waiting = [], [ast.parse(path.read_bytes())]
+    while waiting:
+        match waiting.pop():
+            case ast.If(ast.Name("TYPE_CHECKING")) | ast.expr():
+                pass
+            case ast.Import(aliases):
+                names += [alias.name.split(".") for alias in aliases]
+            case ast.ImportFrom(module, aliases):
+                names += [[*module.split("."), alias.name] for alias in aliases]
+            case node:
+                waiting += ast.iter_child_nodes(node)
+    ours = [name for name in names if name[0] == "rffcurves"]
+    stems = {PACKAGE.joinpath(*name[1:end]) for name in ours for end in range(1, len(name) + 1)}
+    files = [file for stem in stems for file in (stem / "__init__.py", stem.with_suffix(".py"))]
+    return {file for file in files if file.is_file()}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_lists_all_that_its_script_can_import(stage):
+    found, waiting = set(), [SCRIPTS / f"{stage}.py"]
+    while waiting:
+        found.add(path := waiting.pop())
+        waiting += imported_by(path) - found
+    # Only a user's table takes the reader, which is in that pool's name. Jobs check this.
+    reader = set(PACKAGE.glob("tables/*.py")) if "datasets/pools" in STAGES[stage] else set()
+    assert sorted(found - set(files_of(stage)) - reader) == []
+
+
+def test_every_script_is_a_stage_and_every_listed_name_exists():
+    assert {path.stem for path in SCRIPTS.glob("*.py")} == {*STAGES, "use_checkout"}
+    for name in " ".join(STAGES.values()).split():
+        assert [*PACKAGE.glob(name), *PACKAGE.glob(f"{name}.py")], name
+
+
+def test_all_data_of_the_package_is_listed():
+    """The published points are not, since the planner reads them into the order."""
+    listed = {path for stage in STAGES for path in files_of(stage)}
+    data = {path for path in PACKAGE.rglob("*.*") if path.suffix not in (".py", ".pyc", ".pyi")}
+    others = {path.name for path in data - listed if path.suffix != ".csv"}
+    assert others == {"README.md", "py.typed"}
 
 
 @pytest.mark.parametrize(
     ("file", "stages"),
     [
-        ("experiments/setups.py", EVERY),
-        ("simulation/runs.py", "simulate"),
+        ("simulation/runs.py", "simulate study"),
         ("prediction.py", "theory"),
-        ("tables/read.py", "prepare_file aggregate"),
-        ("datasets/shipped/mnist-extract.idx.gz", "fetch prepare"),
-        ("datasets/pools.py", "prepare_file"),
-        ("maps/activations.py", EVERY),
+        ("tables/read.py", "prepare_file aggregate combine"),
+        ("datasets/shipped/mnist-extract.idx.gz", "fetch prepare cut_extract"),
         ("plots/lines.py", "plot"),
-        ("report/templates/report.html", "report"),
-        ("papers/papers.yaml", "plot report"),
+        ("report/templates/report.html", "report gallery"),
         ("advice/advisor.py", ""),
-        ("datasets/shipped/README.md", ""),
+        ("pipeline/plan.py", ""),
     ],
 )
-def test_a_stage_depends_on_what_it_imports_and_names(file, stages):
-    assert [stage for stage in EVERY.split() if file in code_of(stage)["files"]] == stages.split()
+def test_an_edit_leaves_the_other_stages_alone(file, stages):
+    assert (PACKAGE / file).is_file()
+    assert [stage for stage in STAGES if PACKAGE / file in files_of(stage)] == stages.split()
 
 
-@pytest.mark.parametrize("stage", ["fetch", "prepare", "theory"])
-def test_the_theory_on_images_is_free_of_the_simulation_and_of_the_table_reader(stage):
-    simulation = [f"numerics/{name}.py" for name in ("simulation", "scores", "gram")]
-    assert set(simulation) <= set(code_of("simulate")["files"])
-    others = (*simulation, "data/tables/", "datasets/pools.py", "tables/columns.py")
-    assert [file for file in code_of(stage)["files"] if file.startswith(others)] == []
-
-
-@pytest.mark.parametrize("stage", ["theory", "simulate", "study", "prepare"])
-def test_a_job_loads_no_code_outside_the_digests_and_no_slow_library(stage):
+@pytest.mark.slow
+@pytest.mark.parametrize("stage", [*COMPUTE, "prepare"])
+def test_a_job_loads_no_slow_library(stage):
     lines = (SCRIPTS / f"{stage}.py").read_text("utf-8").partition("\nwith job")[0]
-    show = "import sys\nfor n, m in sys.modules.items(): print(n, 'rff' in n and m.__file__)"
-    printed = run([sys.executable, "-c", f"{lines}\n{show}"], cwd=SCRIPTS)
-    loaded = dict(line.split(" ", 1) for line in printed.splitlines())
-    ours = {Path(file) for name, file in loaded.items() if name.startswith("rffcurves")}
-    files = [*code_of(stage)["files"], *code_of("fetch")["files"], "datasets/pools.py"]
-    assert ours and ours <= {PACKAGE / file for file in files}
-    slow = {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "numpy.f2py.rules"}
-    assert not loaded.keys() & slow
-
-
-def test_a_job_refuses_other_code_than_was_planned():
-    require_unchanged(code_of("plot"))
-    with pytest.raises(InputError, match="edited while"):
-        require_unchanged(code_of("plot") | {"digest": code_of("report")["digest"]})
-
-
-def meaning(source):
-    """The syntax tree, without the strings that stand alone."""
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        for name in ("body", "orelse"):
-            if isinstance(block := getattr(node, name, None), list):
-                block[:] = [each for each in block if not is_docstring(each)]
-    return ast.dump(tree)
-
-
-def is_docstring(node):
-    return isinstance(node, ast.Expr) and isinstance(getattr(node.value, "value", None), str)
-
-
-def test_all_that_is_left_out_of_the_package_is_comments_and_docstrings():
-    for path in PACKAGE.rglob("*.py"):
-        source = path.read_text("utf-8")
-        # A block may have held nothing but a docstring, so each gets a new one.
-        lines = [*statements(source), ""]
-        indents = [len(line) - len(line.lstrip()) for line in lines]
-        kept = [
-            line + ' ""' * (line.endswith(":") and indents[at + 1] <= indents[at])
-            for at, line in enumerate(lines)
-        ]
-        assert meaning("\n".join(kept)) == meaning(source), path
+    loaded = run([sys.executable, "-c", f"{lines}\nimport sys; print(*sys.modules)"], cwd=SCRIPTS)
+    slow = {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "joblib"}
+    assert "rffcurves.pipeline.job" in loaded and not set(loaded.split()) & slow
 
 
 @given(st.text("ab #\\'\"\n(é", max_size=12), st.text("ab #\\'\"\n(é", max_size=12))
@@ -102,7 +101,21 @@ def test_words_count_in_a_value_but_not_in_a_docstring_or_a_comment(one, other):
                     {value!r}
                 )
         """
-        return list(statements(textwrap.dedent(source)))
+        return meaning(textwrap.dedent(source))
 
     assert code(one, "") == code(other, "")
     assert (code("", one) == code("", other)) == (one == other)
+
+
+def test_values_that_look_alike_are_told_apart():
+    values = "1 1.0 True None ... 1j '1' b'1' \"b'1'\" '' 0 False [] () [None] x f'{x}' f'{x!r}'"
+    assert len({meaning(f"y = {value}") for value in values.split()}) == len(values.split())
+
+
+def test_every_version_of_python_gives_the_same_digest():
+    source = """if True:
+        class A(B):
+            def f(self, x: int = 1, *, y, z=None) -> "A":
+                return {**x, 1: f"{x!r:>{y}} a" "b" f"{z:,.{y}f}{x:{y}}", 2: lambda: b"e"[0]}
+    """
+    assert hashlib.sha256(meaning(source).encode()).hexdigest()[:16] == "2b151b9e7887b9ac"

@@ -1,7 +1,5 @@
 """The stages from a pool to a table, against the library's own functions."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -161,10 +159,7 @@ def test_needs_grow_with_the_sizes():
 
 def test_a_file_of_the_extract_is_sized_by_its_own_split():
     graph = steps(define(SMALL))[0]
-    train, test = (
-        graph.cut_extract(SimpleNamespace(file=f"mnist{part}-extract.idx.gz"))
-        for part in ("", "-test")
-    )
+    train, test = (graph.cut_extract(f"mnist{part}-extract.idx.gz") for part in ("", "-test"))
     assert train.needs.size == pytest.approx(6 * test.needs.size, rel=1e-3)
     assert "mnist.test.download" in test.inputs[0]
 

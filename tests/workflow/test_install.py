@@ -12,8 +12,7 @@ import venv
 
 import pytest
 
-from rffcurves.cli import main, reproduce
-from runner import ROOT, configure, copy_checkout, outputs, run
+from runner import configure, copy_checkout, outputs, run
 
 
 def install(requirement, folder):
@@ -57,18 +56,3 @@ def test_from_a_git_url(built, tmp_path):
     assert reproduces(rffcurves, tmp_path / "work", built)
     provenance = json.loads((tmp_path / "work/results/small/provenance.json").read_bytes())
     assert provenance["commit"] == run(["git", "rev-parse", "HEAD"], cwd=source).strip()
-
-
-@pytest.mark.parametrize("words", [["--profile", "slurm"], ["--profile=slurm"]])
-def test_a_shipped_profile_is_found_by_name(words, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(reproduce, "find_spec", lambda _: True)
-    assert reproduce.snakemake_arguments(words)[-1] == str(ROOT / "profiles/slurm")
-    (tmp_path / "slurm").mkdir()
-    assert reproduce.snakemake_arguments(words)[-1] == "slurm"
-
-
-def test_a_missing_plugin_is_named(monkeypatch, capsys):
-    monkeypatch.setattr(reproduce, "find_spec", lambda _: None)
-    assert main(["reproduce", "--profile", "slurm"]) == 2
-    assert "pip install snakemake-executor-plugin-slurm" in capsys.readouterr().err

@@ -1,6 +1,7 @@
 """A run replaces what a release of ours wrote, and never any other file."""
 
 import shutil
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,12 +9,11 @@ import pytest
 
 from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
-from rffcurves.pipeline.fingerprint import code_of
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.job import job
 from rffcurves.pipeline.planning import Guard
 from rffcurves.store import ownership
-from rffcurves.store.receipts import is_current, write_receipt
+from rffcurves.store.receipts import file_checksum, is_current, write_receipt
 from runner import SMALL, configure, jobs, outputs, snakemake
 
 HERE = Path()
@@ -125,7 +125,9 @@ def test_a_run_never_replaces_its_own_input(key, through_a_link):
 
 def run_job(order, work=lambda: None, receipts=()):
     put(log := "results/_logs/plot.log")
-    params = type("Params", (dict,), {"code": code_of("plot")})(order=order)
+    loaded = [each.__file__ for name, each in sys.modules.items() if name.startswith("rffcurves.")]
+    code = {path: file_checksum(Path(path)) for path in loaded if path}
+    params = type("Params", (dict,), {"code": code})(order=order)
     keys = {"params": params, "log": [log], "input": {"receipts": receipts}}
     with job(SimpleNamespace(**keys, resources={}, output={})):
         work()

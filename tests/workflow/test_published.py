@@ -5,6 +5,7 @@ import pytest
 
 from runner import SMALL, configure, jobs, snakemake
 
+pytestmark = pytest.mark.slow
 POINTS = "n_frequencies,penalty,quantity,source,value\n10,1,test_mse,theory,50\n"
 
 
@@ -16,7 +17,6 @@ def test_a_bad_point_stops_the_run_before_any_job(tmp_path):
     assert "ours.csv, line 2" in output and "Traceback" not in output and not jobs(output)
 
 
-@pytest.mark.slow
 def test_the_overlay_comes_and_goes_with_the_points(copy):
     (copy / "ours.csv").write_text(POINTS)
     configure(copy, {"small": SMALL | {"published": "ours.csv"}}, title="Our <paper>")

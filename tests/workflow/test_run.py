@@ -11,6 +11,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import MaxJobsPerTimespan
 
 from examples import gaussian
 from mirror_server import serve_mirror
@@ -29,6 +31,13 @@ from runner import (
 )
 
 ENDING = {"audit", "combine", "report", "all"}
+
+
+@pytest.mark.parametrize("value", ["", "none", "0", "false"])
+def test_no_option_turns_off_the_rate_limit(value):
+    """Once one does, it can go into the default profile, in place of `onstart` in setup.smk."""
+    with pytest.raises(WorkflowError):
+        MaxJobsPerTimespan.parse_choice(value)
 
 
 def test_the_outputs(built):
@@ -59,6 +68,7 @@ def test_the_outputs(built):
     assert provenance["packages"]["numpy"] == np.__version__
 
 
+@pytest.mark.slow
 def test_eight_cores_give_the_bytes_of_one(built, tmp_path):
     folder = configure(tmp_path / "my résultats (2)")
     snakemake(folder, cores=8)
@@ -69,6 +79,7 @@ def test_a_second_run_does_nothing(built):
     assert "Nothing to be done" in snakemake(built)
 
 
+@pytest.mark.slow
 def test_a_change_reruns_its_experiment_alone(copy):
     other = {"kind": "marchenko_pastur", "dimension": 20, "n_train": 100}
     before = (copy / "figures/small.pdf").stat().st_mtime_ns
@@ -83,6 +94,7 @@ def test_a_change_reruns_its_experiment_alone(copy):
     assert {"theory", "simulate"} <= set(jobs(snakemake(copy, "--dry-run")))
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_code_reruns_what_it_affects(copy):
     source = copy_checkout(copy) / "src/rffcurves"
 
@@ -97,10 +109,11 @@ def test_an_edit_of_the_code_reruns_what_it_affects(copy):
     assert ran == {"plot", "report", "all"}
     assert changed == {"figures/small.pdf", "figures/small.png", "results/report.html"}
     ran, changed = edit("base/streams.py", "FREQUENCIES = 0", "FREQUENCIES = 9")
-    assert ran == {"theory", "simulate", "aggregate", "plot", *ENDING}
+    assert ran == {"fetch", "prepare", "theory", "simulate", "aggregate", "plot", *ENDING}
     assert "results/small/runs.csv" in changed
 
 
+@pytest.mark.slow
 def test_edits_that_leave_the_theory_on_images_alone(copy):
     source = copy_checkout(copy) / "src/rffcurves"
 
@@ -115,12 +128,17 @@ def test_edits_that_leave_the_theory_on_images_alone(copy):
             re.sub(r'(?m)^( *""")(?=\w)', r"\1Well. ", path.read_text("utf-8")), "utf-8"
         )
     assert after_adding("# A comment.\n", everything) == set()
-    reader = [*source.glob("data/tables/*.py"), source / "datasets/pools.py"]
+    reader = set(source.glob("tables/[!_]*.py")) - {source / "tables/options.py"}
+    assert len(reader) > 3
     assert not after_adding("EDITED = 1\n", reader) & {"fetch", "prepare", "theory", "simulate"}
     ran = after_adding("EDITED = 1\n", [source / "simulation/runs.py"])
     assert "simulate" in ran and not ran & {"fetch", "prepare", "theory"}
 
+    after_adding("import rffcurves.simulation.runs\n", [source / "pipeline/theory.py"])
+    assert "Add it to STAGES" in snakemake(copy, cwd=copy, fails=True)
 
+
+@pytest.mark.slow
 def test_a_users_file_is_an_experiment_and_an_edit_reruns_it(tmp_path):
     X, y, *_ = gaussian(100, 0, p=5, labels=False)
     table = pd.DataFrame(X).add_prefix("x").assign(Price=y)
@@ -137,30 +155,34 @@ def test_a_users_file_is_an_experiment_and_an_edit_reruns_it(tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / target)["test_mse"], 9 * first["test_mse"])
 
 
+@pytest.mark.slow
 def test_a_config_as_people_save_it(built, tmp_path):
     text = (
         "build: small\nexperiments:\n  small:\n    extends: fig04_double_descent\n"
         "    dataset: MNIST  # é\n    n_train: '60'\n    n_test: 40\n    squared_norm: 1.0\n"
         "    n_frequencies: [10, 30, 90]\n    penalty: [1e-7, 1E-2, '1']\n"
-        "    sources: [kernel_limit, theory, simulation]\n    dense: ~\n"
+        "    sources: [kernel_limit, theory, simulation]\n    dense: ~\n    accuracy: full\n"
     )
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     snakemake(tmp_path, "--config", "experiments={small: {runs: 4, data_draws: 2}}")
     assert tables(tmp_path) == tables(built)
 
 
+@pytest.mark.slow
 def test_a_bad_config_gets_one_message_before_any_job(tmp_path):
     output = snakemake(configure(tmp_path, {"small": SMALL | {"n_trian": 5}}), fails=True)
     assert output.count("experiments.small.n_trian: unknown key. Did you mean 'n_train'?") == 1
     assert "Traceback" not in output and not (tmp_path / "results").exists()
 
 
+@pytest.mark.slow
 def test_snakemakes_own_report(copy):
     snakemake(copy, "--report", "page.html")
     page = (copy / "page.html").read_text("utf-8")
     assert "Your experiments" in page and "An experiment of your own." in page
 
 
+@pytest.mark.slow
 def test_the_gallery(copy):
     snakemake(copy, "gallery")
     assert "(gallery/small.png)" in (copy / "docs/gallery.md").read_text("utf-8")
@@ -168,6 +190,7 @@ def test_the_gallery(copy):
 
 
 @pytest.mark.parametrize("source", ["data_dir", "download"])
+@pytest.mark.slow
 def test_every_source_gives_the_same_tables(source, built, full_data, tmp_path):
     files = {path.name: path.read_bytes() for path in (full_data / "mnist").glob("train*.gz")}
     with serve_mirror(files) as mirror:
@@ -192,6 +215,7 @@ def test_the_rule_that_rebuilds_the_extract(full_data, tmp_path):
         assert gzip.decompress(rebuilt.read_bytes()) == gzip.decompress(path.read_bytes())
 
 
+@pytest.mark.slow
 def test_another_workflow_uses_this_one_as_a_module(built, tmp_path):
     (tmp_path / "Snakefile").write_text(
         f"module curves:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
@@ -215,6 +239,7 @@ def test_another_workflow_uses_this_one_as_a_module(built, tmp_path):
 
 
 @pytest.mark.parametrize("declared", ["", "    default_target: True\n"])
+@pytest.mark.slow
 def test_as_a_module_it_leaves_the_default_target_to_its_parent(declared, tmp_path):
     (tmp_path / "Snakefile").write_text(
         f"rule mine:\n{declared}    shell: 'true'\n\n"
@@ -225,6 +250,7 @@ def test_as_a_module_it_leaves_the_default_target_to_its_parent(declared, tmp_pa
     assert set(jobs(output)) == {"mine"}
 
 
+@pytest.mark.slow
 def test_the_snakefile_that_the_catalogue_looks_for(built):
     output = snakemake(built, "--snakefile", ROOT / "workflow/Snakefile", "--dry-run", "--forceall")
     assert {"theory", "report"} <= set(jobs(output))

@@ -44,7 +44,7 @@ def on_cluster(cluster, profile, checkout, *more):
 @pytest.mark.parametrize("profile", ["slurm", "generic"])
 def test_a_cluster_gives_the_local_tables_though_a_job_is_killed(profile, cluster, built, tmp_path):
     checkout = configure(copy_checkout(tmp_path / "mon dépôt"))
-    with (checkout / "src/rffcurves/pipeline/compute/__init__.py").open("a") as code:
+    with (checkout / "src/rffcurves/pipeline/compute.py").open("a") as code:
         code.write("\nimport os\nopen(f'ran.{os.environ[\"SLURM_JOB_ID\"]}', 'w').close()\n")
     requests = cluster.folder / "requests"
     shutil.rmtree(requests, ignore_errors=True)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from runner import SMALL, configure, copy_checkout, outputs, snakemake, tables
 
+pytestmark = pytest.mark.slow
 OWN = {"dataset": "own.csv", "target": "y", "n_train": 20, "n_test": 10, "n_frequencies": [4, 30]}
 TARGET = "results/curves.csv"
 
@@ -65,7 +66,6 @@ def test_an_edit_of_the_code_or_the_data_is_noticed_without_snakemakes_records(f
     play([code, code, data], fresh, tmp_path)
 
 
-@pytest.mark.slow
 @settings(
     max_examples=3, phases=[Phase.explicit, Phase.generate], suppress_health_check=[*HealthCheck]
 )

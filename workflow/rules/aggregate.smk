@@ -1,7 +1,9 @@
 rule aggregate:
     """Average an experiment's parts into its tables, and record their provenance."""
     input:
-        parts=graph.parts,
+        parts=lambda wildcards: [
+            each.path for each in graph.steps(wildcards.experiment).values()
+        ],
         trigger=table_trigger,
     output:
         # `update` keeps the old tables if the job fails.
@@ -11,9 +13,13 @@ rule aggregate:
     log:
         "results/_logs/{experiment}/aggregate.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.table_order(wildcards.experiment),
-        code=code_of("aggregate"),
+        code=code("aggregate"),
     script:
         "../scripts/aggregate.py"
 
@@ -35,8 +41,12 @@ rule combine:
     log:
         "results/_logs/combine.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.summary_order("combine"),
-        code=code_of("combine"),
+        code=code("combine"),
     script:
         "../scripts/combine.py"

@@ -1,15 +1,28 @@
+def step(wildcards):
+    return graph.step(wildcards.experiment, wildcards.part)
+
+
+def step_needs(wildcards):
+    return step(wildcards).needs
+
+
 rule theory:
     """The theory and the kernel limit."""
     input:
-        lambda wildcards: graph.compute(wildcards).inputs,
+        lambda wildcards: step(wildcards).inputs,
     output:
         "results/_work/{experiment}/theory.{part}.npz",
     log:
         "results/_logs/{experiment}/theory.{part}.log",
     priority: 1  # These are the longest jobs, so they should not come last.
+    conda:
+        CONDA
+    threads: lambda wildcards: step_needs(wildcards).threads
+    resources:
+        **resources_from(step_needs),
     params:
-        order=lambda wildcards: graph.compute(wildcards).order,
-        code=code_of("theory"),
+        order=lambda wildcards: step(wildcards).order,
+        code=code("theory", "prepare_file"),
     script:
         "../scripts/theory.py"
 
@@ -17,14 +30,19 @@ rule theory:
 rule simulate:
     """A batch of simulated runs."""
     input:
-        lambda wildcards: graph.compute(wildcards).inputs,
+        lambda wildcards: step(wildcards).inputs,
     output:
         "results/_work/{experiment}/simulate.{part}.npz",
     log:
         "results/_logs/{experiment}/simulate.{part}.log",
+    conda:
+        CONDA
+    threads: lambda wildcards: step_needs(wildcards).threads
+    resources:
+        **resources_from(step_needs),
     params:
-        order=lambda wildcards: graph.compute(wildcards).order,
-        code=code_of("simulate"),
+        order=lambda wildcards: step(wildcards).order,
+        code=code("simulate", "prepare_file"),
     script:
         "../scripts/simulate.py"
 
@@ -32,14 +50,19 @@ rule simulate:
 rule study:
     """An experiment of another kind than curves."""
     input:
-        lambda wildcards: graph.compute(wildcards).inputs,
+        lambda wildcards: step(wildcards).inputs,
     output:
         "results/_work/{experiment}/study.{part}.npz",
     log:
         "results/_logs/{experiment}/study.{part}.log",
     priority: 1
+    conda:
+        CONDA
+    threads: lambda wildcards: step_needs(wildcards).threads
+    resources:
+        **resources_from(step_needs),
     params:
-        order=lambda wildcards: graph.compute(wildcards).order,
-        code=code_of("study"),
+        order=lambda wildcards: step(wildcards).order,
+        code=code("study", "prepare_file"),
     script:
         "../scripts/study.py"

@@ -1,3 +1,7 @@
+def pool_needs(wildcards):
+    return graph.pool(wildcards.pool).needs
+
+
 # These rules are local. Only theory, simulate and study go to a cluster, whose nodes often have no
 # network to fetch from.
 rule fetch:
@@ -7,11 +11,17 @@ rule fetch:
     log:
         "results/_logs/_images/{dataset}.{split}.{source}.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(
+            lambda wildcards: fetch_needs(wildcards.dataset, wildcards.split)
+        ),
     params:
         # Another mirror or data_dir gives the same bytes, so it should rerun nothing. Snakemake
         # ignores changes in a parameter whose function takes `output`.
-        order=lambda wildcards, output: graph.fetch_order(wildcards),
-        code=code_of("fetch"),
+        order=lambda wildcards, output: graph.fetch_order(wildcards.dataset),
+        code=code("fetch"),
     script:
         "../scripts/fetch.py"
 
@@ -19,15 +29,19 @@ rule fetch:
 rule prepare:
     """Cut a pool from the images. Experiments on the same data share it."""
     input:
-        lambda wildcards: graph.prepare(wildcards).inputs,
+        lambda wildcards: graph.pool(wildcards.pool).inputs,
     output:
         "results/_work/_pools/{pool}.npz",
     log:
         "results/_logs/_pools/{pool}.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(pool_needs),
     params:
-        order=lambda wildcards: graph.prepare(wildcards).order,
-        code=code_of("prepare"),
+        order=lambda wildcards: graph.pool(wildcards.pool).order,
+        code=code("prepare"),
     script:
         "../scripts/prepare.py"
 
@@ -39,9 +53,13 @@ rule prepare_file:
     log:
         "results/_logs/_pools/file.{pool}.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(pool_needs),
     params:
-        order=lambda wildcards: graph.prepare(wildcards).order,
-        code=code_of("prepare_file"),
+        order=lambda wildcards: graph.pool(wildcards.pool).order,
+        code=code("prepare_file"),
     script:
         "../scripts/prepare_file.py"
 
@@ -49,15 +67,19 @@ rule prepare_file:
 rule cut_extract:
     """Cut one file of the shipped extract from the full image set."""
     input:
-        lambda wildcards: graph.cut_extract(wildcards).inputs,
+        lambda wildcards: graph.cut_extract(wildcards.file).inputs,
     output:
         "resources/extract/{file}",
     log:
         "results/_logs/_images/{file}.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(lambda wildcards: graph.cut_extract(wildcards.file).needs),
     params:
-        order=lambda wildcards: graph.cut_extract(wildcards).order,
-        code=code_of("cut_extract"),
+        order=lambda wildcards: graph.cut_extract(wildcards.file).order,
+        code=code("cut_extract"),
     script:
         "../scripts/cut_extract.py"
 

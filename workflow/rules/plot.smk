@@ -9,16 +9,20 @@ rule plot:
         png=report(
             "figures/{experiment}.png",
             caption="../report/figure.rst",
-            category=lambda wildcards: category(graph.experiment(wildcards)),
+            category=lambda wildcards: category(EXPERIMENTS[wildcards.experiment]),
             labels={"experiment": "{experiment}"},
         ),
         receipt="results/_work/_receipts/plot.{experiment}.json",
     log:
         "results/_logs/{experiment}/plot.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.figure_order(wildcards.experiment),
-        caption=lambda wildcards: caption(graph.experiment(wildcards)),
-        code=code_of("plot"),
+        caption=lambda wildcards: caption(EXPERIMENTS[wildcards.experiment]),
+        code=code("plot"),
     script:
         "../scripts/plot.py"

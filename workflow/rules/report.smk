@@ -20,9 +20,13 @@ rule audit:
     log:
         "results/_logs/audit.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.summary_order("audit"),
-        code=code_of("audit"),
+        code=code("audit"),
     script:
         "../scripts/audit.py"
 
@@ -48,9 +52,13 @@ rule report:
     log:
         "results/_logs/report.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.summary_order("report"),
-        code=code_of("report"),
+        code=code("report"),
     script:
         "../scripts/report.py"
 
@@ -67,8 +75,12 @@ rule gallery:
     log:
         "results/_logs/gallery.log",
     localrule: True
+    conda:
+        CONDA
+    resources:
+        **resources_from(tables_needs),
     params:
         order=lambda wildcards: graph.gallery_order(),
-        code=code_of("gallery"),
+        code=code("gallery"),
     script:
         "../scripts/gallery.py"

@@ -15,16 +15,17 @@ runpy.run_path(
     str(Path(str(workflow.current_basedir)).parent / "scripts/use_checkout.py")
 )
 
-from rffcurves.config.load import layers_of, load_config
 from rffcurves.base.errors import InputError
-from rffcurves.pipeline.planning import set_defaults
-from rffcurves.pipeline.fingerprint import code_of
+from rffcurves.base.files import WORKFLOW
+from rffcurves.config.load import layers_of, load_config
+from rffcurves.pipeline.fingerprint import checksums_of
 from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, count_rows, images_path
-from rffcurves.pipeline.job import extend_path
-from rffcurves.pipeline.planning import notices
-from rffcurves.pipeline.planning import TRIGGER, Guard, start_run
+from rffcurves.pipeline.plan import fetch_needs, table_needs
+from rffcurves.pipeline.planning import TRIGGER, Guard, extend_path, notices, start_run
 from rffcurves.report.findings import SHIPPED, caption, category
 from rffcurves.store.ownership import root_of
+
+CONDA = str(WORKFLOW / "envs" / "rffcurves.yaml")
 
 
 def overrides():
@@ -33,6 +34,33 @@ def overrides():
         return [config]  # Another workflow uses this one as a module.
     given = workflow.config_settings
     return layers_of(given.configfiles, given.config_args or [])
+
+
+def code(*stages):
+    """Return the parameter by which a job verifies that it runs the code that was planned.
+
+    Snakemake ignores changes in a function that takes `output`, so a new comment reruns nothing.
+    """
+    checksums = checksums_of(*stages)
+    return lambda wildcards, output: checksums
+
+
+def resources_from(needs):
+    """By `estimated_mb`, a job tells our guess from a limit that the user has set."""
+
+    def mem_mb(wildcards, attempt):
+        return needs(wildcards).mem_mb(attempt)
+
+    def runtime(wildcards, attempt):
+        return needs(wildcards).runtime(attempt)
+
+    return {"mem_mb": mem_mb, "estimated_mb": mem_mb, "runtime": runtime}
+
+
+def tables_needs(wildcards):
+    """Size a job that reads one experiment's tables or, with no wildcard, all of them."""
+    names = [wildcards.experiment] if wildcards else BUILD
+    return table_needs([EXPERIMENTS[name] for name in names])
 
 
 @contextmanager
@@ -49,7 +77,7 @@ def root():
 
 @refusals()
 def trigger(receipt, order, outputs, name=""):
-    """Return an input that forces the rule to run if its receipt is out of date. See trigger.py."""
+    """Return an input that forces the rule to run if its receipt is out of date. See TRIGGER."""
     is_stale = guard.must_rebuild(root(), receipt, order, outputs, name)
     return local(TRIGGER) if is_stale else ancient(local(TRIGGER))
 
@@ -92,7 +120,7 @@ if workflow.is_main_process:
     for notice in notices(graph, layers, SHIPPED):
         logger.warning(f"Warning: {notice}")
 
-BUILD = graph.config.build
+BUILD, EXPERIMENTS = graph.config.build, graph.config.experiments
 guard = Guard(graph, workflow.config_settings.configfiles)
 
 
@@ -109,7 +137,7 @@ onstart:
 
 
 wildcard_constraints:
-    experiment="|".join(graph.config.experiments),
+    experiment="|".join(EXPERIMENTS),
     part="[0-9a-f]+",
     pool="[0-9a-f]+",
     dataset="[a-z-]+",

@@ -1,4 +1,3 @@
-import defer_imports
 import use_checkout
 
 from rffcurves.pipeline import simulate

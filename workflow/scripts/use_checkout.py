@@ -4,9 +4,14 @@ It is loaded by its path. A search path would not do: Snakemake strips PYTHONPAT
 environment, and an installed package's parent folder would shadow that environment's libraries.
 """
 
+import gc
 import sys
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+
+# Importing makes many objects and no garbage, so a job does not collect until its work starts.
+if __name__ == "use_checkout":
+    gc.disable()
 
 root = Path(__file__).resolve().parents[2]
 package = root.parent if root.name == "_workflow" else root / "src" / "rffcurves"

@@ -1,4 +1,4 @@
-"""The commands `reproduce`, `list` and `advise`."""
+"""The `rffcurves` command, which ends without a traceback if its input is at fault."""
 
 import argparse
 import os
@@ -8,15 +8,6 @@ from io import TextIOWrapper
 
 from rffcurves import __version__
 from rffcurves.base.errors import InputError
-
-# The `rffcurves` command.
-
-
-__all__ = ["main"]
-
-
-# Choosing the command, and ending without a traceback if its input is at fault.
-
 
 COMMANDS = {"reproduce": "reproduce", "list": "listing", "advise": "advise"}
 """Each command's module, which is imported only when it is used."""

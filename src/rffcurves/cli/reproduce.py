@@ -3,109 +3,30 @@
 import os
 import re
 import signal
-import subprocess
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import chdir, redirect_stderr, suppress
-from dataclasses import dataclass
 from importlib.util import find_spec
 from io import StringIO
+from logging import ERROR, LogRecord
 from pathlib import Path
 from tempfile import TemporaryFile
 from textwrap import fill, indent
+from typing import ClassVar
 
+from snakemake import common
+from snakemake.cli import args_to_api, get_profile_dir, parse_args
+from snakemake.exceptions import format_exception_to_string
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 from tqdm import tqdm
 
 from rffcurves.base.errors import InputError
 from rffcurves.base.files import WORKFLOW
 from rffcurves.base.machine import resident_memory, shared_memory, usable_cores
 from rffcurves.config.load import Config, layers_of, load_config
-
-# Running Snakemake behind a progress bar, and finding the one message in its log when it fails.
-
-
-TOTAL = re.compile(r"total +(\d+)$")
-PROGRESS = re.compile(r"(\d+) of (\d+) steps")
-FAILED_JOB = re.compile(r"^Error in rule (\w+):\n(?: .*\n)*? +log: (.*?\.log)", re.MULTILINE)
-REFUSAL = re.compile(
-    r"^Error(?::| in the config:) (.*?)"
-    r"(?=^(?:\[\w{3} \w{3} |\w+(?:Error|Exception)\b|Traceback|Error in rule|Complete log|"
-    r"Shutting down|Exiting because|Removing output|Trying to restart)|\Z)",
-    re.MULTILINE | re.DOTALL,
-)
-"""A message of the workflow's own, of any number of lines, up to the next of Snakemake's."""
-PASSED_ON = ("Warning: ", "Note: ")
-BAR = "{percentage:3.0f}%|{bar}| {n} of {total} jobs, {elapsed}"
-
-
-@dataclass(frozen=True)
-class RunEnd:
-    status: int
-    jobs: int
-    is_built: bool
-    """False if Snakemake did something else, such as --unlock, or was told to be quiet."""
-
-
-def watch(command: list[str], folder: Path) -> RunEnd:
-    """Run Snakemake in `folder`. Its whole log is still written under .snakemake/log."""
-    lines: list[str] = []
-    shown: set[str] = set()
-    bar = None
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace") as run:
-        # Ctrl-C reaches Snakemake too, which then stops its jobs and unlocks the folder.
-        interrupted: list[int] = []
-        signal.signal(signal.SIGINT, lambda number, _: interrupted.append(number))
-        signal.signal(signal.SIGTERM, lambda *_: run.terminate())
-        for line in run.stderr or ():
-            lines.append(line)
-            if line.startswith(PASSED_ON) and line not in shown:
-                shown.add(line)
-                tqdm.write(line, file=sys.stderr, end="")
-            elif bar is None and (found := TOTAL.match(line)):
-                pace = 0.1 if sys.stderr.isatty() else 30
-                bar = tqdm(total=int(found[1]), bar_format=BAR, mininterval=pace, miniters=1)
-            elif bar is not None and (found := PROGRESS.match(line)):
-                bar.update(int(found[1]) - bar.n)
-    if bar is not None:
-        bar.close()
-    log, jobs = "".join(lines), int(bar.n) if bar is not None else 0
-    if interrupted:
-        print("Stopped. The same command goes on from here.", file=sys.stderr)
-        return RunEnd(130, jobs, is_built=False)
-    if run.returncode:
-        print(f"rffcurves reproduce: {_reason(log, folder)}", file=sys.stderr)
-        return RunEnd(max(run.returncode, 1), jobs, is_built=False)
-    is_built = bool(jobs) or "Nothing to be done" in log
-    if not is_built:
-        print("".join(line for line in lines if line not in shown), file=sys.stderr, end="")
-    return RunEnd(0, jobs, is_built)
-
-
-def _reason(log: str, folder: Path) -> str:
-    """Return the message of the last job that failed, or else the end of Snakemake's own log."""
-    for rule, path in reversed(FAILED_JOB.findall(log)):
-        with suppress(OSError):
-            said = (folder / path).read_text(encoding="utf-8").rpartition("Used ")[0].strip()
-            if said:
-                return str(said).removeprefix("Error: ")
-        if not re.search("^Error: ", log, re.MULTILINE):
-            return (
-                f"A job of the rule {rule} ended without a message, as it does when it is killed "
-                f"for memory or time. The whole log is in {folder / '.snakemake' / 'log'}."
-            )
-    if "Directory cannot be locked" in log:
-        return (
-            "Another run is using this folder, or one was killed. If none is running, run "
-            "`rffcurves reproduce --unlock`, and then this command again."
-        )
-    if ours := REFUSAL.search(log):
-        return ours[1].strip()
-    first = re.search(r"^.*(Error|Exception)", log, re.MULTILINE)
-    return log[first.start() if first else -2000 :].strip() or "Snakemake stopped with no message."
-
-
-# `rffcurves reproduce`: Snakemake on the shipped workflow, in the current folder.
-
+from rffcurves.pipeline.job import WATCHED
 
 HELP = """\
 usage: rffcurves reproduce [EXPERIMENT ...] [snakemake's options and targets]
@@ -129,43 +50,128 @@ PLUGINS = {
 }
 RULES = ("all", "gallery", "extract", "combine", "audit", "report")
 """The rules that can be a target by their name."""
+BAR = "{percentage:3.0f}%|{bar}| {n} of {total} jobs, {elapsed}"
+LOCKED = (
+    "Another run is using this folder, or one was killed. If none is running, run "
+    "`rffcurves reproduce --unlock`, and then this command again."
+)
 
 
 def main(argv: list[str]) -> int:
     if {"-h", "--help"} & set(argv):
         print(HELP, end="")
         return 0
-    words = snakemake_arguments(argv)
-    options = _parse(words)
-    names = _take_names(words, options)
-    if names:
-        settings = [*(options.config or ()), f"build={','.join(names)}"]
-        # Snakemake keeps only the last --config, so ours repeats the user's settings. If there are
-        # other targets, `all` is no longer the default and must be named.
-        words = _before_targets(words, "--config", *settings)
-        words = ["all", *words] if options.targets else words
-        options.config = settings
-    words = _within_this_machine(words, options)
+    parser, options = _parse(["--snakefile", str(WORKFLOW / "Snakefile"), *_translated(argv)])
+    _take_names(options)
+    _hold_to_this_machine(options)
     folder = Path(options.directory or ".")
     config = _check(options, folder)
+    if options.verbose or options.dryrun or options.logger or options.quiet is not None:
+        return int(not _run(options, parser))
 
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--snakefile",
-        str(WORKFLOW / "Snakefile"),
-        *words,
-    ]
-    if options.verbose or options.dryrun:
-        os.execv(sys.executable, command)
-    end = watch(command, folder)
-    if end.is_built:
-        _name_outputs(config, options.targets if not names else [], folder, end.jobs)
-    return end.status
+    LoggerPluginRegistry().register_plugin("rffcurves", sys.modules[__name__])
+    options.logger, os.environ[WATCHED] = ["rffcurves"], "1"
+    interrupts: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt  # Snakemake catches this, stops its jobs and unlocks the folder.
+
+    signal.signal(signal.SIGINT, interrupt)
+    succeeded, watched = _run(options, parser), LogHandler.latest
+    if interrupts:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return 130
+    if not succeeded:
+        print(f"rffcurves reproduce: {watched.failure}", file=sys.stderr)
+        return 1
+    if watched.bar is not None or any("Nothing to be done" in line for line in watched.remarks):
+        print("Everything is up to date." if watched.bar is None else "Done.")
+        _name_outputs(config, options.targets, folder)
+    else:  # Snakemake did something else, such as --unlock.
+        sys.stderr.writelines(watched.remarks)
+    return 0
 
 
-def snakemake_arguments(argv: list[str]) -> list[str]:
+def _run(options: Namespace, parser: ArgumentParser) -> bool:
+    """Run Snakemake in this process, and return whether it succeeded."""
+    try:
+        return bool(args_to_api(options, parser))
+    except SystemExit as end:  # This is how the Snakefile refuses a run.
+        if not isinstance(end.code, str):
+            raise
+        raise InputError(re.sub(r"^Error( in the config)?: ", "", end.code)) from None
+    except Exception as error:
+        raise InputError(format_exception_to_string(error)) from None
+
+
+class LogHandler(LogHandlerBase):
+    """A logger plugin, which shows a bar and our own warnings, and keeps the reason for a failure.
+
+    Snakemake's whole log is still written under .snakemake/log.
+    """
+
+    writes_to_stream, writes_to_file, needs_rulegraph = True, False, False
+    has_filter, has_formatter = False, False
+    latest: ClassVar["LogHandler"]
+
+    def __post_init__(self) -> None:
+        LogHandler.latest = self
+        self.bar: tqdm[None] | None = None
+        self.failure = ""
+        self.remarks: list[str] = []
+        self._logs: dict[int, list[Path]] = {}
+        self._shown: set[str] = set()
+
+    def emit(self, record: LogRecord) -> None:
+        about = vars(record)
+        match about.get("event"):
+            case LogEvent.RUN_INFO:
+                pace, total = 0.1 if sys.stderr.isatty() else 30, about["stats"]["total"]
+                self.bar = tqdm(total=total, bar_format=BAR, mininterval=pace, miniters=1)
+            case LogEvent.PROGRESS if self.bar is not None:
+                self.bar.update(about["done"] - self.bar.n)
+            case LogEvent.JOB_INFO:
+                self._logs[about["jobid"]] = [Path(log).absolute() for log in about["log"]]
+            case LogEvent.JOB_FINISHED:
+                self._pass_on(self._log_of(about["job_id"]))
+            case LogEvent.JOB_ERROR:
+                self.failure = self._failure_of(about["jobid"], about["rule_name"])
+            case _ if record.levelno >= ERROR and not self.failure:
+                is_locked = about.get("exception") == "LockException"
+                self.failure = LOCKED if is_locked else record.getMessage().strip()
+            case _ if not self._pass_on(record.getMessage()):
+                self.remarks.append(f"{self.format(record)}\n")
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.bar.close()
+        super().close()
+
+    def _log_of(self, job: int) -> str:
+        with suppress(OSError, LookupError):
+            return self._logs[job][0].read_text(encoding="utf-8")
+        return ""
+
+    def _failure_of(self, job: int, rule: str) -> str:
+        if said := re.search(r"^Error: (.*)\nUsed ", self._log_of(job), re.MULTILINE | re.DOTALL):
+            return said[1].strip()
+        return (
+            f"A job of the rule {rule} ended without a message, as it does when it is killed for "
+            f"memory or time. The whole log is in {Path('.snakemake', 'log').absolute()}."
+        )
+
+    def _pass_on(self, text: str) -> bool:
+        """Show each of our warnings and notes once. Return whether the text has any."""
+        ours = re.findall(r"^(?:Warning|Note): .*", text, re.MULTILINE)
+        for line in ours:
+            if line not in self._shown:
+                self._shown.add(line)
+                tqdm.write(line, file=sys.stderr)
+        return bool(ours)
+
+
+def _translated(argv: list[str]) -> list[str]:
     """Point `--profile NAME` at a profile's folder, and hold `--cores all` to a CPU quota."""
     words: list[str] = []
     for word in argv:
@@ -180,10 +186,8 @@ def snakemake_arguments(argv: list[str]) -> list[str]:
 
 def _profile(name: str) -> Path:
     """Return the user's profile of this name, from where Snakemake looks for one, or else ours."""
-    from snakemake.cli import get_profile_dir
-    from snakemake.common import get_appdirs
-
-    for folder in (Path.cwd(), get_appdirs().user_config_dir, get_appdirs().site_config_dir):
+    places = common.get_appdirs()
+    for folder in (Path.cwd(), places.user_config_dir, places.site_config_dir):
         with suppress(OSError):  # We may not be allowed to look there.
             if (theirs := Path(folder, name)).is_dir() and get_profile_dir(str(theirs)):
                 print(f"Using your profile {theirs}.", file=sys.stderr)
@@ -196,13 +200,12 @@ def _profile(name: str) -> Path:
     return WORKFLOW / "profiles" / name
 
 
-def _parse(words: list[str]) -> Namespace:
+def _parse(words: list[str]) -> tuple[ArgumentParser, Namespace]:
     """Let Snakemake say what its options mean, with those of a profile."""
-    from snakemake.cli import parse_args
-
     try:
         with redirect_stderr(StringIO()) as said:
-            return Namespace(**vars(parse_args(words)[1]))
+            parser, options = parse_args(words)
+        return parser, options
     except SystemExit as end:
         if not end.code:
             raise
@@ -212,8 +215,8 @@ def _parse(words: list[str]) -> Namespace:
     raise InputError(f"{reason.rstrip('.')}. See rffcurves reproduce --help.")
 
 
-def _take_names(words: list[str], options: Namespace) -> list[str]:
-    """Remove the experiments' names from the words and from the options, and return them.
+def _take_names(options: Namespace) -> None:
+    """Turn the experiments' names among the options into the setting `build`.
 
     `--config` and `--configfile` take every word that follows them, so names may be there too.
     """
@@ -223,44 +226,33 @@ def _take_names(words: list[str], options: Namespace) -> list[str]:
 
     names: list[str] = []
     for option, first in (("targets", 0), ("config", 1), ("configfile", 1)):
-        values = [str(value) for value in getattr(options, option) or ()]
-        found = [word for word in values[first:] if is_name(word)]
-        setattr(options, option, [word for word in values if word not in found])
-        names += found
-    for name in names:
-        del words[max(at for at, word in enumerate(words) if word == name)]
-    return names
+        values = list(getattr(options, option) or ())
+        if found := [value for value in values[first:] if is_name(str(value))]:
+            setattr(options, option, [value for value in values if value not in found])
+            names += map(str, found)
+    if names:
+        options.config = [*(options.config or ()), f"build={','.join(names)}"]
+        options.targets = ["all", *options.targets]
 
 
-def _within_this_machine(words: list[str], options: Namespace) -> list[str]:
+def _hold_to_this_machine(options: Namespace) -> None:
     """Give Snakemake the cores and the memory that we may use, unless the user has given them.
 
     Left to itself, it would count cores that a quota denies us, and take no account of memory.
     """
     if options.cores is None and options.jobs is None:
-        words = [f"--cores={usable_cores()}", *words]
-    given = {name: resource.value for name, resource in options.resources.items()}
-    if options.executor not in (None, "local") or "mem_mb" in given:
-        return words
-    # Snakemake's process will take up to twice as much as ours.
-    given["mem_mb"] = max(int((shared_memory() - 2 * resident_memory()) / 1e6), 1)
-    # Snakemake keeps only the last --resources, so ours repeats the user's.
-    return _before_targets(words, "--resources", *(f"{name}={given[name]}" for name in given))
-
-
-def _before_targets(words: list[str], *added: str) -> list[str]:
-    end = words.index("--") if "--" in words else len(words)
-    return [*words[:end], *added, *words[end:]]
+        options.cores = usable_cores()
+    if options.executor in (None, "local") and "mem_mb" not in set(options.resources):
+        # This process will grow by up to its own size, as it plans and runs the jobs.
+        options.resources["mem_mb"] = max(int((shared_memory() - resident_memory()) / 1e6), 1)
 
 
 def _check(options: Namespace, folder: Path) -> Config:
     """Check the folders and the config before Snakemake does, since it would print a traceback."""
-    from snakemake.common import get_appdirs
-
-    layers = layers_of(options.configfile, options.config)
+    layers = layers_of(options.configfile or (), options.config or ())
     _require_writable(folder, "Run this in another folder, or name one with --directory.")
     _require_writable(
-        Path(get_appdirs().user_cache_dir),
+        Path(common.get_appdirs().user_cache_dir),
         "Snakemake keeps its cache there. Set XDG_CACHE_HOME to a folder that you may write to.",
     )
     with chdir(folder):
@@ -275,8 +267,7 @@ def _require_writable(folder: Path, cure: str) -> None:
         raise InputError(f"Cannot write in {folder.absolute()}: {error.strerror}. {cure}") from None
 
 
-def _name_outputs(config: Config, targets: list[str], folder: Path, jobs: int) -> None:
-    print("Done." if jobs else "Everything is up to date.")
+def _name_outputs(config: Config, targets: list[str], folder: Path) -> None:
     if targets and "all" not in targets:
         print("\n".join(f"Built {folder / path if '/' in path else path}" for path in targets))
         return

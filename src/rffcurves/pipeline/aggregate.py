@@ -23,19 +23,95 @@ from rffcurves.experiments.describe import assignment
 from rffcurves.experiments.experiment import Member, Published, swept_cell
 from rffcurves.experiments.setups import Curves, members_from, settings_of
 from rffcurves.maps.model import Columns, with_gap
-from rffcurves.pipeline.plan import Task
-from rffcurves.pipeline.points import require_values
+from rffcurves.pipeline.job import Order, Task
 from rffcurves.store.receipts import read_arrays
 from rffcurves.store.results import Result, read_result, write_result, write_table
-
-# The tables of one setup of kind curves, from the arrays of its tasks.
-
 
 Done = tuple[Task, Columns]
 ORDER = (
     *("source", "data_draw", "run", *GRID_COLUMNS, *QUANTITIES),
     *("runs", *(f"{name}_sem" for name in QUANTITIES), "at_range_end"),
 )
+PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
+PART = re.compile(r"[a-z]+\.[0-9a-f]{16}\.(npz|log)")
+ALWAYS = ("dataset", "classes", "n_train", "n_test")
+"""The settings that the combined table has a column for, even if no experiments differ in them."""
+IN_THE_ROWS = (
+    *AXES,
+    "sources",
+    "runs",
+    "dense",
+    "simulate_up_to",
+    "test_start",
+    "accuracy",
+    "check",
+)
+"""Settings that a table's rows already show, or that only decide which rows there are."""
+
+
+def aggregate(order: Order, paths: Sequence[str], curves_path: str) -> None:
+    """Write an experiment's tables and provenance, from the files of its jobs."""
+    done: dict[int, list[Done]] = defaultdict(list)
+    notes = []
+    for path in paths:
+        arrays, note = read_arrays(path)
+        notes.append(note)
+        by_task: dict[int, Columns] = defaultdict(dict)
+        for key, values in arrays.items():
+            at, name = key.split("/", 1)
+            by_task[int(at)][name] = values
+        for position, each in enumerate(note["tasks"]):
+            task = Task(**each["task"])
+            done[task.member].append((task, by_task[position]))
+
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    members = members_from(order["record"])
+    for member, (setup, swept) in enumerate(members):
+        if isinstance(setup, Curves):
+            tables = curves_tables(setup, done[member], with_best=bool(order["best"]))
+        else:
+            tables = _study_tables(done[member])
+        for name, table in tables.items():
+            # A table has its own column `runs`, which is empty in the rows of a prediction. If
+            # `runs` is swept, those rows need its value too.
+            rest = table.drop(columns=list(swept), errors="ignore")
+            parts[name].append(pd.concat([pd.DataFrame(dict(swept), table.index), rest], axis=1))
+    record = provenance(order["name"], order["record"], notes)
+    for warning in record.get("warnings", ()):
+        print(f"Warning: {order['name']}: {warning}", file=sys.stderr)
+    joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    record |= {"changed": True} if order["changed"] else {}
+    if order["published"]:
+        from rffcurves.pipeline.points import require_values  # Slow to import.
+
+        points = order["points"]
+        joined["published"] = pd.DataFrame(points["columns"])
+        require_values(joined["published"], joined["curves"], Published(**order["published"]))
+        record["published"] = order["published"] | {"checksum": points["checksum"]}
+        record["notes_on_points"] = points["notes"]
+    write_result(Path(curves_path).parent, joined, order["recipe"], record)
+
+
+def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
+    def table(prefix: str) -> pd.DataFrame:
+        frames = (
+            pd.DataFrame(
+                {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+            )
+            for _, arrays in sorted(done, key=lambda pair: pair[0].index)
+        )
+        return pd.concat(frames, ignore_index=True)
+
+    names = dict.fromkeys(key.split("/")[0] for key in done[0][1])
+    return {name: table(f"{name}/") for name in names}
+
+
+def remove_outdated(paths: Sequence[str], logs: Path) -> None:
+    """Delete the files and logs that this experiment's jobs left under earlier settings."""
+    current = {Path(path).stem for path in paths}
+    for file in (*Path(paths[0]).parent.iterdir(), *logs.iterdir()):
+        if PART.fullmatch(file.name) and file.stem not in current:
+            file.unlink(missing_ok=True)
 
 
 def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[str, pd.DataFrame]:
@@ -156,14 +232,8 @@ def _on_grid(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:
     ]
 
 
-# What made a result. It holds no time, host or absolute path, so reruns give the same bytes.
-
-
-PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
-
-
 def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return the content of provenance.json.
+    """Return the content of provenance.json. It has no time, host or path, so that reruns agree.
 
     `record` holds the settings. `notes` are what each job wrote about its data, its warnings and
     its BLAS library, which may differ from ours if the job ran on another machine.
@@ -187,7 +257,7 @@ def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -
         "warnings": warnings,
         **_far_off([gap for task in tasks for gap in task.get("gaps", ())]),
         "version": __version__,
-        "commit": commit(),
+        "commit": _commit(),
         "packages": packages,
         "blas": [json.loads(library) for library in sorted(libraries)],
     }
@@ -222,7 +292,7 @@ def _warnings(tasks: list[dict[str, Any]], swept: list[dict[str, Any]]) -> list[
     return found
 
 
-def commit() -> str | None:
+def _commit() -> str | None:
     """Return the commit of the checkout or of a git install. `-dirty` marks edited files."""
     if (WORKFLOW / ".git").exists():
         describe = ["describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
@@ -235,91 +305,6 @@ def commit() -> str | None:
         origin = json.loads(metadata.distribution("rffcurves").read_text("direct_url.json") or "{}")
         return str(origin["vcs_info"]["commit_id"])
     return None
-
-
-# The rule aggregate: from the files of an experiment's jobs to its tables.
-
-
-PART = re.compile(r"[a-z]+\.[0-9a-f]{16}\.(npz|log)")
-
-
-def aggregate(order: dict[str, Any], paths: Sequence[str], curves_path: str) -> None:
-    done: dict[int, list[Done]] = defaultdict(list)
-    notes = []
-    for path in paths:
-        arrays, note = read_arrays(path)
-        notes.append(note)
-        by_task: dict[int, Columns] = defaultdict(dict)
-        for key, values in arrays.items():
-            at, name = key.split("/", 1)
-            by_task[int(at)][name] = values
-        for position, each in enumerate(note["tasks"]):
-            task = Task(**each["task"])
-            done[task.member].append((task, by_task[position]))
-
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    members = members_from(order["record"])
-    for member, (setup, swept) in enumerate(members):
-        if isinstance(setup, Curves):
-            tables = curves_tables(setup, done[member], with_best=bool(order["best"]))
-        else:
-            tables = _study_tables(done[member])
-        for name, table in tables.items():
-            # A table has its own column `runs`, which is empty in the rows of a prediction. If
-            # `runs` is swept, those rows need its value too.
-            rest = table.drop(columns=list(swept), errors="ignore")
-            parts[name].append(pd.concat([pd.DataFrame(dict(swept), table.index), rest], axis=1))
-    record = provenance(order["name"], order["record"], notes)
-    for warning in record.get("warnings", ()):
-        print(f"Warning: {order['name']}: {warning}", file=sys.stderr)
-    joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
-    record |= {"changed": True} if order["changed"] else {}
-    if order["published"]:
-        points = order["points"]
-        joined["published"] = pd.DataFrame(points["columns"])
-        require_values(joined["published"], joined["curves"], Published(**order["published"]))
-        record["published"] = order["published"] | {"checksum": points["checksum"]}
-        record["notes_on_points"] = points["notes"]
-    write_result(Path(curves_path).parent, joined, order["recipe"], record)
-
-
-def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
-    def table(prefix: str) -> pd.DataFrame:
-        frames = (
-            pd.DataFrame(
-                {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-            )
-            for _, arrays in sorted(done, key=lambda pair: pair[0].index)
-        )
-        return pd.concat(frames, ignore_index=True)
-
-    names = dict.fromkeys(key.split("/")[0] for key in done[0][1])
-    return {name: table(f"{name}/") for name in names}
-
-
-def remove_outdated(paths: Sequence[str], logs: Path) -> None:
-    """Delete the files and logs that this experiment's jobs left under earlier settings."""
-    current = {Path(path).stem for path in paths}
-    for file in (*Path(paths[0]).parent.iterdir(), *logs.iterdir()):
-        if PART.fullmatch(file.name) and file.stem not in current:
-            file.unlink(missing_ok=True)
-
-
-# The rule combine: all built curves in one table.
-
-
-ALWAYS = ("dataset", "classes", "n_train", "n_test")
-IN_THE_ROWS = (
-    *AXES,
-    "sources",
-    "runs",
-    "dense",
-    "simulate_up_to",
-    "test_start",
-    "accuracy",
-    "check",
-)
-"""Settings that a table's rows already show, or that only decide which rows there are."""
 
 
 def combine(paths: Sequence[str], to: str) -> None:

@@ -1,11 +1,15 @@
-"""What the rules theory, simulate and study share: a job's tasks, and their rows."""
+"""What the rules theory, simulate and study share: a job's tasks, and their rows.
+
+Each has a module here that the others do not import, so an edit of one reruns that rule alone.
+Its `compute` does one task, and returns arrays named `<source>/<column>`. Their first axis has a
+place for each simulated run, or a single place for a prediction.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from math import inf
-from typing import Any
 
 from threadpoolctl import threadpool_info
 
@@ -16,24 +20,17 @@ from rffcurves.datasets.pools import Pool
 from rffcurves.experiments.draws import draw_samples
 from rffcurves.experiments.setups import Curves, setup_from
 from rffcurves.maps.model import Columns, Samples
-from rffcurves.pipeline.plan import Task, kept_bytes
+from rffcurves.pipeline.job import Order, Task
 from rffcurves.store.pools import read_pool
 from rffcurves.store.receipts import write_arrays
 from rffcurves.theory.check import cautions
-
-# The rules theory, simulate and study: some tasks of an experiment, from their pools.
-#
-# Each has a module here that the others do not import, so an edit of one reruns that rule alone.
-# Its `compute` does one task, and returns arrays named `<source>/<column>`. Their first axis has a
-# place for each simulated run, or a single place for a prediction.
-
 
 GENERATED = {"source": "generated", "checksums": {}}
 
 
 def run_job(
     compute: Callable[..., Columns],
-    order: dict[str, Any],
+    order: Order,
     pool_paths: Sequence[str],
     to: str,
     mem_mb: float = inf,
@@ -71,15 +68,12 @@ def _within(allowance: float, work: Callable[[], Columns]) -> Columns:
     return work()
 
 
-# What a prediction and a simulation both start from.
-
-
 def start(
     setup: Curves, task: Task, pool: Pool | None, keeps_outputs: bool
 ) -> tuple[Samples, Budget]:
     """Return the task's rows and what it may spend on them, and warn of any doubt about them."""
     samples = draw_samples(setup, task.grid(setup), pool, task.index)
-    kept = kept_bytes(setup, task, samples.targets[0].outputs, keeps_outputs)
+    kept = task.kept_bytes(setup, samples.targets[0].outputs, keeps_outputs)
     require_memory(kept, "This job")
     # The data draws are alike, so it is enough to check the first.
     for doubt in cautions(samples, setup.model) if task.index == 0 else ():

@@ -1,152 +1,110 @@
-"""The code that a stage depends on."""
+"""The code that each stage depends on, and a digest of it.
+
+An edit reruns the stages that list the file. The lists cannot fall behind: a job that has loaded
+a module outside its list fails (see job.py), and a test holds them against the imports.
+"""
 
 import ast
 import hashlib
-import re
-from collections.abc import Iterator
+import json
 from functools import cache
 from pathlib import Path
-from typing import TypedDict
 
-from rffcurves.base.errors import InputError
 from rffcurves.base.files import PACKAGE, WORKFLOW
 
-# Python source without its comments, docstrings and blank lines.
-#
-# Every job does this to all the code that it runs, and must get what the planner got, perhaps on
-# another version of Python. `ast` and `tokenize` change with the version, and are slow for the
-# task.
-
-
-_STRING = "|".join(
-    rf"{q * 3}(?:[^{q}\\]+|\\.|{q}(?!{q * 2}))*+{q * 3}|{q}(?:[^{q}\\\n]+|\\.)*+{q}" for q in "\"'"
-)
-# A string, a comment, a run of other code, an escaped line end, or else one bracket or line end.
-PIECE = re.compile(rf"""{_STRING}|#[^\n]*|[^"'#()\[\]{{}}\\\n]+|\\\n|.""", re.DOTALL)
-DOCSTRING = re.compile(f"r?(?:{_STRING})", re.DOTALL)
-DEPTH = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
-
-
-def statements(source: str) -> Iterator[str]:
-    """Yield each statement with its indentation, however it was wrapped over lines."""
-    pieces: list[str] = []
-    depth = 0
-    for piece in PIECE.findall(source + "\n"):
-        if piece == "\n" and not depth:
-            text = " ".join(filter(None, map(str.strip, pieces)))
-            if text and not DOCSTRING.fullmatch(text):
-                yield pieces[0].removesuffix(pieces[0].lstrip()) + text
-            pieces = []
-        elif piece[0] in "\"'" and pieces and pieces[-1][-1].isalpha():  # A prefix, as in f"".
-            pieces[-1] += piece
-        elif piece[0] != "#":
-            depth += DEPTH.get(piece, 0)
-            pieces.append(piece)
-    if pieces:  # A bracket was never closed.
-        yield "".join(pieces)
-
-
-# The code that a stage depends on, found from the imports of its script.
-
-
 SCRIPTS = WORKFLOW / "workflow" / "scripts"
-IMAGES, TABLES = PACKAGE / "datasets" / "images.py", PACKAGE / "tables" / "columns.py"
-LEFT_OUT = {
-    **dict.fromkeys(("fetch", "prepare"), (TABLES,)),
-    "prepare_file": (IMAGES,),
-    **dict.fromkeys(("theory", "simulate", "study"), (IMAGES, TABLES)),
+_EVERY_JOB = (
+    "base maps experiments/setups datasets/catalogue datasets/sources tables/options "
+    "store/ownership store/receipts pipeline/job migrations"
+)
+_POOLS = "datasets/pools store/pools"
+_IMAGES = f"{_POOLS} datasets/images datasets/shipped/*.gz pipeline/prepare"
+_READER = "tables datasets/copies library/arguments"
+_COMPUTE = f"{_POOLS} experiments/draws theory pipeline/compute"
+_RESULTS = "experiments config store/results"
+_AUDIT = f"{_RESULTS} report report/*.yaml papers papers/*.yaml"
+STAGES = {
+    "fetch": _IMAGES,
+    "prepare": _IMAGES,
+    "cut_extract": _IMAGES,
+    "prepare_file": f"{_POOLS} {_READER} experiments/draws pipeline/prepare_file",
+    "theory": f"{_COMPUTE} prediction iterative pipeline/theory",
+    "simulate": f"{_COMPUTE} simulation pipeline/simulate",
+    "study": f"{_COMPUTE} simulation studies pipeline/study",
+    "aggregate": f"{_RESULTS} tables pipeline/aggregate pipeline/points",
+    "combine": f"{_RESULTS} tables pipeline/aggregate pipeline/points",
+    "plot": f"{_AUDIT} plots pipeline/draw",
+    "audit": _AUDIT,
+    "report": f"{_AUDIT} report/templates/*",
+    "gallery": f"{_AUDIT} report/templates/*",
 }
-"""Each of these files serves one kind of pool, and is in the digest that such a pool has in its
-name. So these rules can leave it out, and an edit of it reruns nothing on the other kind."""
+"""The packages, modules and data of each stage, beside those of every job.
 
-
-class Code(TypedDict):
-    files: list[str]
-    """The script's name, then the package's files. No path depends on where the code is."""
-    digest: str
+Drawing from a user's table takes some of the reader's code. The stages that compute need not list
+it, since it is in the digest that such a pool has in its name.
+"""
 
 
 @cache
-def code_of(stage: str) -> Code:
-    """Return the files behind workflow/scripts/<stage>.py, and a digest of their contents.
+def files_of(stage: str) -> list[Path]:
+    """Return the stage's script, and then its files in the package."""
+    names = f"{_EVERY_JOB} {STAGES[stage]}".split()
+    patterns = [each for name in names for each in (name, f"{name}.py", f"{name}/*.py")]
+    patterns += ["__init__.py", *(f"{name.split('/')[0]}/__init__.py" for name in names)]
+    found = {path for pattern in set(patterns) for path in PACKAGE.glob(pattern) if path.is_file()}
+    return [SCRIPTS / f"{stage}.py", *sorted(found)]
 
-    Comments and docstrings are left out, so no result may be made from a `__doc__`.
+
+@cache
+def code_of(stage: str) -> str:
+    """Return a digest of what the stage's code means. It is the same on any version of Python.
+
+    Comments, docstrings and layout are left out, so no result may be made from a `__doc__`.
     """
-    found: set[Path] = set()
-    waiting = list(_uses(SCRIPTS / f"{stage}.py"))
-    while waiting:
-        if (path := waiting.pop()) not in found and path not in LEFT_OUT.get(stage, ()):
-            found.add(path)
-            waiting += _uses(path) if path.suffix == ".py" else []
-    files = [f"{stage}.py", *sorted(path.relative_to(PACKAGE).as_posix() for path in found)]
-    return Code(files=files, digest=_digest(files))
-
-
-def require_unchanged(code: Code) -> None:
-    """Stop if the code was edited after the job was planned. Its output would be mislabelled."""
-    if _digest(code["files"]) != code["digest"]:
-        raise InputError("The code was edited while the workflow was running. Run it again.")
-
-
-def paths_of(files: list[str]) -> list[Path]:
-    return [SCRIPTS / files[0], *(PACKAGE / name for name in files[1:])]
-
-
-def _digest(files: list[str]) -> str:
-    return hashlib.sha256(b"".join(map(_file_digest, paths_of(files)))).hexdigest()[:16]
+    return hashlib.sha256(b"".join(map(_digest, files_of(stage)))).hexdigest()[:16]
 
 
 @cache
-def _file_digest(path: Path) -> bytes:
-    content = "\n".join(_statements(path)).encode() if path.suffix == ".py" else path.read_bytes()
-    return hashlib.sha256(content).digest()
+def checksums_of(*stages: str) -> dict[str, str]:
+    """Return the checksum of each file as it was planned with, for a job to verify."""
+    paths = [path for stage in stages for path in files_of(stage)]
+    return {str(path): hashlib.sha256(_content(path)).hexdigest() for path in paths}
+
+
+def meaning(source: str | bytes) -> str:
+    """Return the syntax tree as text. `ast.dump` would change with the version of Python."""
+    return json.dumps(ast.parse(source), default=_fields, check_circular=False)
+
+
+def _fields(node: object) -> object:
+    """A new version of Python adds fields, but code that runs on the old one leaves them empty."""
+    if not isinstance(node, ast.AST):
+        return [ascii(node)]  # A constant that JSON lacks, such as bytes.
+    fields: dict[str, object] = {"": type(node).__name__}
+    for name, value in ast.iter_fields(node):
+        if isinstance(value, list):
+            value = [each for each in value if not _says_nothing(each, node)] or None
+        if value is not None:
+            fields[name] = value
+    return fields
+
+
+def _says_nothing(node: object, parent: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Constant(str())):  # A docstring.
+            return True
+        case ast.Constant(""):  # Python 3.12 puts these into some f-strings.
+            return isinstance(parent, ast.JoinedStr)
+    return False
 
 
 @cache
-def _statements(path: Path) -> list[str]:
-    return list(statements(path.read_text("utf-8")))
+def _digest(path: Path) -> bytes:
+    content = _content(path)
+    return hashlib.sha256(meaning(content).encode() if path.suffix == ".py" else content).digest()
 
 
 @cache
-def _uses(path: Path) -> list[Path]:
-    """Return the package's modules that a file imports, and the data beside it that it names."""
-    modules = [file for name in _imports(path) for file in _files(name)]
-    code = "\n".join(_statements(path))
-    named = [entry for entry in _data_in(path.parent) if f'"{entry.name}"' in code]
-    data = [file for entry in named for file in (entry, *entry.rglob("*")) if file.is_file()]
-    return modules + [file for file in data if file.name != "README.md"]
-
-
-@cache
-def _data_in(folder: Path) -> list[Path]:
-    entries = folder.iterdir()
-    return [
-        each for each in entries if each.suffix != ".py" and not (each / "__init__.py").exists()
-    ]
-
-
-def _imports(path: Path) -> Iterator[str]:
-    """Yield what is imported, inside functions too, but not what only the type checker imports.
-
-    ruff sees to it that each import is absolute, and starts a line.
-    """
-    outermost = ""
-    for statement in _statements(path):
-        outermost = outermost if statement[0].isspace() else statement
-        if outermost != "if TYPE_CHECKING:" and statement.split()[0] in ("from", "import"):
-            match ast.parse(statement.lstrip()).body[0]:
-                case ast.Import(names):
-                    yield from (alias.name for alias in names)
-                case ast.ImportFrom(module, names):
-                    yield from (f"{module}.{alias.name}" for alias in names)
-
-
-@cache
-def _files(name: str) -> list[Path]:
-    """Return the files that Python runs for a dotted name: its packages, and its module."""
-    top, *parts = name.split(".")
-    if top != "rffcurves":
-        return []
-    path = PACKAGE.joinpath(*parts)
-    own = [file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()]
-    return _files(name.rpartition(".")[0]) + own
+def _content(path: Path) -> bytes:
+    """A file is read once, so that its digest and its checksum are of the same bytes."""
+    return path.read_bytes()

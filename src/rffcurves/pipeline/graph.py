@@ -1,7 +1,5 @@
 """What the Snakemake rules ask about a job: its inputs, its order, and its memory and time.
 
-A job's *order* is all that its script is told about it, as plain values.
-
 A file must never be reused after the settings, data or code that made it have changed. So we hash
 those three into a *digest*. A file under results/_work has its digest in its name, and is simply
 not found after a change. A file with a fixed name, such as a figure, has its digest in a receipt
@@ -9,11 +7,11 @@ not found after a change. A file with a fixed name, such as a figure, has its di
 everything downstream.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from rffcurves.base.errors import ConfigError, InputError
 from rffcurves.base.grid import SIMULATION
@@ -33,13 +31,12 @@ from rffcurves.experiments.setups import (
 )
 from rffcurves.pipeline import plan as resources
 from rffcurves.pipeline.fingerprint import code_of
+from rffcurves.pipeline.job import Order
 from rffcurves.pipeline.plan import Needs, RowSize, plan
 from rffcurves.store.ownership import PAGES, SUMMARIES, figure_files, table_files
 from rffcurves.store.receipts import file_checksum
 
 WORK = "results/_work"
-Wildcards = Any
-Order = dict[str, Any]
 EXTRACT_FILES = {extract.name: split for split, extract in EXTRACTS.items()}
 """The image set and the split that each file of the shipped extract is cut from."""
 
@@ -55,7 +52,7 @@ class Step:
 
 
 def images_path(dataset: str, split: str, source: str) -> str:
-    return f"{WORK}/_images/{dataset}.{split}.{source}.{code_of('fetch')['digest']}.npz"
+    return f"{WORK}/_images/{dataset}.{split}.{source}.{code_of('fetch')}.npz"
 
 
 class Graph:
@@ -75,10 +72,8 @@ class Graph:
         if isinstance(setup, MarchenkoPastur | Resolvent):
             return RowSize(setup.dimension)
         if setup.data not in self._row_sizes:
-            try:
+            with _blaming(name):
                 self._row_sizes[setup.data] = _measure(setup.data)
-            except InputError as error:
-                raise ConfigError(f"experiments.{name}", str(error)) from None
         return self._row_sizes[setup.data]
 
     def _pool(self, data: Images | File) -> Step:
@@ -127,37 +122,32 @@ class Graph:
                 and not all(_simulates(setups[at]) for at in members)
                 and self._shows_a_test_error(experiment),
             }
-            part = digest(
-                order, [digests[at] for at in members], inputs, code_of(job.rule)["digest"]
-            )
+            part = digest(order, [digests[at] for at in members], inputs, code_of(job.rule))
             order["settings"] = [settings[at] for at in members]
             needs = resources.job_needs(experiment, job, row_sizes)
             steps[part] = Step(f"{WORK}/{name}/{job.rule}.{part}.npz", inputs, order, needs)
         self._steps[name] = steps
         return steps
 
-    def fetch_order(self, wildcards: Wildcards) -> Order:
+    def step(self, name: str, part: str) -> Step:
+        if part not in self.steps(name):
+            raise InputError("The config, data or code was edited during the run. Run it again.")
+        return self.steps(name)[part]
+
+    def pool(self, stem: str) -> Step:
+        return next(step for step in self._pools.values() if stem in step.path)
+
+    def fetch_order(self, dataset: str) -> Order:
         """Say where to look for images. No digest includes this, as any copy has the same bytes."""
-        mirrors = (self.config.mirrors or {}).get(wildcards.dataset)
+        mirrors = (self.config.mirrors or {}).get(dataset)
         return {"data_dir": self.config.data_dir, "mirrors": mirrors}
 
-    def cut_extract(self, wildcards: Wildcards) -> Step:
-        dataset, split = EXTRACT_FILES[wildcards.file]
+    def cut_extract(self, file: str) -> Step:
+        dataset, split = EXTRACT_FILES[file]
         has_copy = self.config.data_dir and self.config.data_source != "download"
         whole = images_path(dataset, split, "data_dir" if has_copy else "download")
         order, needs = {"dataset": dataset, "split": split}, resources.fetch_needs(dataset, split)
-        return Step(f"resources/extract/{wildcards.file}", [whole], order, needs)
-
-    def prepare(self, wildcards: Wildcards) -> Step:
-        return next(step for step in self._pools.values() if wildcards.pool in step.path)
-
-    def compute(self, wildcards: Wildcards) -> Step:
-        if wildcards.part not in (steps := self.steps(wildcards.experiment)):
-            raise InputError("The config, data or code was edited during the run. Run it again.")
-        return steps[wildcards.part]
-
-    def parts(self, wildcards: Wildcards) -> list[str]:
-        return [step.path for step in self.steps(wildcards.experiment).values()]
+        return Step(f"resources/extract/{file}", [whole], order, needs)
 
     def _shows_a_test_error(self, experiment: Experiment) -> bool:
         """Whether one is plotted or judged. The theory's check says nothing of other columns."""
@@ -178,10 +168,8 @@ class Graph:
         if name not in self._points:
             from rffcurves.pipeline.points import matched_points  # Slow to import.
 
-            try:
+            with _blaming(f"{name}.published"):
                 table = matched_points(experiment.published, experiment.members)
-            except InputError as error:
-                raise ConfigError(f"experiments.{name}.published", str(error)) from None
             self._points[name] = {
                 "columns": table.to_dict("list"),
                 "notes": table.attrs.get("notes", []),
@@ -195,10 +183,8 @@ class Graph:
         if any(isinstance(data_of(setup), File) for setup in setups):
             from rffcurves.pipeline.prepare_file import check_file  # Slow to import.
 
-            try:
+            with _blaming(name):
                 check_file(setups)
-            except InputError as error:
-                raise ConfigError(f"experiments.{name}", str(error)) from None
 
     def files_read(self, names: Iterable[str]) -> list[Path]:
         """Return the user's files of data and of points that these experiments read."""
@@ -248,26 +234,6 @@ class Graph:
         path = Path("matplotlibrc")
         return {path.name: file_checksum(path) if path.is_file() else None}
 
-    def experiment(self, wildcards: Wildcards) -> Experiment:
-        return self.config.experiments[wildcards.experiment]
-
-    def fetch_needs(self, wildcards: Wildcards) -> Needs:
-        return resources.fetch_needs(wildcards.dataset, wildcards.split)
-
-    def extract_needs(self, wildcards: Wildcards) -> Needs:
-        return self.cut_extract(wildcards).needs
-
-    def prepare_needs(self, wildcards: Wildcards) -> Needs:
-        return self.prepare(wildcards).needs
-
-    def compute_needs(self, wildcards: Wildcards) -> Needs:
-        return self.compute(wildcards).needs
-
-    def table_needs(self, wildcards: Wildcards) -> Needs:
-        """Size a job that reads one experiment's tables or, with no wildcard, all of them."""
-        names = [wildcards.experiment] if wildcards else self.config.build
-        return resources.table_needs([self.config.experiments[name] for name in names])
-
 
 def count_rows(data: File) -> tuple[int, int]:
     """Count the rows of a training and a test file, which tell whether a draw takes them whole."""
@@ -275,6 +241,15 @@ def count_rows(data: File) -> tuple[int, int]:
 
     train = read_file(data.paths[0], data.target, data.reading)
     return len(train.y), len(read_file(data.paths[1], data.target, data.reading, train).y)
+
+
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    """Start a refusal with the experiment, or the key of one, that led to it."""
+    try:
+        yield
+    except InputError as error:
+        raise ConfigError(f"experiments.{key}", str(error)) from None
 
 
 def _simulates(setup: Setup) -> bool:

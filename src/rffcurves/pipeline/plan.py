@@ -1,4 +1,9 @@
-"""Cutting an experiment into tasks and jobs, and the memory and time that each asks for."""
+"""Cutting an experiment into tasks and jobs, and the memory and time that each asks for.
+
+The plan depends only on the settings and on the size of a row. It never depends on the machine,
+so any number of cores gives the same bytes. By default a task covers the whole grid, because the
+grid's points share matrix factorisations. The work is divided by data draw and by run instead.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,49 +16,18 @@ from rffcurves.datasets.catalogue import DATASETS, PIXELS
 from rffcurves.datasets.sources import File, Images
 from rffcurves.experiments.experiment import Experiment
 from rffcurves.experiments.setups import Curves, Setup, WithData, data_of
+from rffcurves.iterative.cost import PredictionCost
+from rffcurves.pipeline.job import Task
 from rffcurves.simulation.cost import RunCost
 from rffcurves.studies.cost import study_bytes, study_seconds
-from rffcurves.theory.cost import Workload
 
-# A task is the smallest piece of an experiment's work. A job does one, or several short ones.
-
-
-@dataclass(frozen=True)
-class Task:
-    """The predictions or some simulated runs, for one data draw and one block of the grid."""
-
-    member: int
-    """Which of the experiment's setups."""
-    index: int
-    """The data draw. For a study it is the position in `n_train`."""
-    block: tuple[Span, ...] = ()
-    """The start and stop on each axis of the grid."""
-    runs: tuple[int, ...] = ()
-    """The simulated runs. Run r belongs to data draw r mod `data_draws`. A prediction has none."""
-
-    def whole_grid(self, setup: Curves) -> Grid:
-        return setup.simulated_grid if self.runs else setup.predicted_grid
-
-    def grid(self, setup: Curves) -> Grid:
-        return self.whole_grid(setup).block(self.block)
-
-
-@dataclass(frozen=True)
-class Job:
-    rule: str
-    tasks: tuple[Task, ...]
-
-
-def kept_bytes(setup: Setup, task: Task, outputs: int, keeps_outputs: bool) -> float:
-    """What a task's results take until its job has written them."""
-    if not isinstance(setup, Curves):
-        return 0
-    each = 200 + 16 * setup.n_test * outputs * (keeps_outputs and bool(task.runs))
-    return float(each * max(len(task.runs), 1) * task.grid(setup).size)
-
-
-# The threads, memory and time that each job asks for, from its sizes.
-
+CORES = 8
+"""The simulated runs are cut into enough batches to keep about this many cores busy."""
+SHORTEST_SECONDS, LONGEST_SECONDS = 24.0, 600.0
+"""A shorter job would spend its time starting Python. A longer one would lose much in a crash."""
+MOST_TASKS, MOST_JOBS = 100_000, 20_000
+MOST_TASK_DAYS, MOST_DAYS = 14, 365
+DAY = 86_400
 
 INTERPRETER_MB = 400
 """The memory of Python with its libraries, and of the Snakemake process that starts it."""
@@ -62,6 +36,12 @@ SLOWDOWN = 10
 ROWS_PER_THREAD = 1500
 THREADED_SECONDS = 120
 """A shorter job takes one thread, which wastes nothing and gives the same bytes on any --cores."""
+
+
+@dataclass(frozen=True)
+class Job:
+    rule: str
+    tasks: tuple[Task, ...]
 
 
 @dataclass(frozen=True)
@@ -89,108 +69,6 @@ class Needs:
         return ceil(5 + SLOWDOWN * self.seconds / 60) << (attempt - 1)
 
 
-def prediction_cost(setup: Curves, grid: Grid, row_size: RowSize) -> Workload:
-    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
-    return Workload.of(sizes, grid, setup.model, setup.solver)
-
-
-def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
-    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
-    return RunCost(*sizes, task.grid(setup), setup.model)
-
-
-def task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
-    if not isinstance(setup, Curves):
-        return study_seconds(setup, setup.n_train[task.index], row_size.columns)
-    if task.runs:
-        return len(task.runs) * _run_cost(setup, task, row_size).seconds()
-    work = prediction_cost(setup, task.grid(setup), row_size)
-    return work.prediction_seconds(setup.solver.method, setup.predictions)
-
-
-def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
-    """What a task allocates, beyond its pool and the results that it keeps."""
-    if not isinstance(setup, Curves):
-        n = setup.n_train[task.index]
-        return 16.0 * row_size.columns * n + study_bytes(setup, n, row_size.columns)
-    generated = 0 if data_of(setup) else (setup.test_start or setup.n_train) + setup.n_test
-    draw = 16.0 * row_size.columns * (sum(setup.rows_needed) + generated)
-    if task.runs:
-        cost = _run_cost(setup, task, row_size)
-        # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
-        return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
-    work = prediction_cost(setup, task.grid(setup), row_size)
-    # The rows are copied as they are drawn, but the copy is gone before the work starts.
-    return max(draw, draw / 2 + work.ample_bytes(setup.solver.method, setup.predictions))
-
-
-def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) -> Needs:
-    work = [(experiment.setups[task.member], task, row_sizes[task.member]) for task in job.tasks]
-    pools = {data: row_size for setup, _, row_size in work if (data := data_of(setup))}
-    size = max(_task_bytes(*each) for each in work)
-    size += sum(kept_bytes(s, task, w.outputs, experiment.keeps_outputs) for s, task, w in work)
-    size += sum(pool_bytes(data, row_size) for data, row_size in pools.items())
-    seconds = sum(task_seconds(*each) for each in work)
-    setup, task, row_size = work[0]
-    rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
-    side = rows if isinstance(setup, WithData) else row_size.columns
-    threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
-    return Needs(size, seconds, threads)
-
-
-def pool_bytes(data: Images | File, row_size: RowSize) -> float:
-    """Estimate a pool's bytes in memory.
-
-    A file's rows have not been counted, so we assume the worst case of two bytes of text a cell.
-    """
-    if isinstance(data, File):
-        return 40.0 * sum(path.stat().st_size for path in data.paths)
-    images = sum(sum(data.counts(portion)) for portion in data.portions)
-    return (2.0 * PIXELS + 16 * row_size.outputs) * images
-
-
-def fetch_needs(dataset: str, split: str) -> Needs:
-    size = DATASETS[dataset].splits[split].images.size
-    return Needs(5.0 * size, size / 1e6)
-
-
-def prepare_needs(data: Images | File, row_size: RowSize) -> Needs:
-    size = pool_bytes(data, row_size)
-    if not isinstance(data, File):
-        size = 6 * size + sum(fetch_needs(*portion[:2]).size for portion in data.portions)
-    return Needs(size, size / 1e7)
-
-
-def table_needs(experiments: Sequence[Experiment]) -> Needs:
-    """Size a job that gathers, plots or reports these experiments' tables."""
-    size = 2e8  # pandas, matplotlib and a figure.
-    for experiment in experiments:
-        size += 1e7
-        for setup in experiment.setups:
-            if isinstance(setup, Curves):
-                runs = setup.runs * setup.simulated_grid.size * (setup.sources != setup.predictions)
-                size += setup.predicted_grid.size * (1500.0 + 900 * setup.data_draws) + 500 * runs
-                size += 32.0 * runs * setup.n_test * experiment.keeps_outputs
-    return Needs(size, size / 1e7)
-
-
-# Cutting an experiment into jobs.
-#
-# The plan depends only on the settings and on the size of a row. It never depends on the machine,
-# so any number of cores gives the same bytes. By default a task covers the whole grid, because the
-# grid's points share matrix factorisations. The work is divided by data draw and by run instead.
-
-
-CORES = 8
-"""The simulated runs are cut into enough batches to keep about this many cores busy."""
-SHORTEST_SECONDS, LONGEST_SECONDS = 12.0, 600.0
-"""A shorter job would spend its time starting Python. A longer one would lose much in a crash."""
-MOST_TASKS = 100_000
-MOST_JOBS = 20_000
-DAY = 86_400
-MOST_TASK_DAYS, MOST_DAYS = 14, 365
-
-
 def plan(experiment: Experiment, row_sizes: Sequence[RowSize]) -> list[Job]:
     """Return the jobs, or refuse an experiment past the limits. Each setup has a row size."""
     timed: dict[str, list[tuple[Task, float]]] = {"study": [], "theory": [], "simulate": []}
@@ -202,7 +80,7 @@ def plan(experiment: Experiment, row_sizes: Sequence[RowSize]) -> list[Job]:
         else:
             tasks = (Task(member, index) for index in range(len(setup.n_train)))
         for task in tasks:
-            seconds = task_seconds(setup, task, row_size)
+            seconds = _task_seconds(setup, task, row_size)
             count, total = count + 1, total + seconds
             _check_limits(experiment, count, seconds, total)
             rule = "simulate" if task.runs else "theory" if task.block else "study"
@@ -225,7 +103,7 @@ def _tasks(experiment: Experiment, member: int, setup: Curves, row_size: RowSize
     share = CORES / (draws * len(blocks) * len(experiment.members))
     for draw, block in product(range(draws), blocks):
         task = Task(member, draw, block, tuple(range(draw, setup.runs, draws)))
-        seconds = task_seconds(setup, task, row_size)
+        seconds = _task_seconds(setup, task, row_size)
         wanted = min(ceil(share), int(seconds / SHORTEST_SECONDS))
         batches = min(len(task.runs), max(wanted, ceil(seconds / LONGEST_SECONDS), 1))
         yield from (replace(task, runs=task.runs[at::batches]) for at in range(batches))
@@ -278,3 +156,88 @@ def _check_limits(experiment: Experiment, count: int, seconds: float, total: flo
 def _too_many(experiment: Experiment, what: str) -> ConfigError:
     cure = "Raise points_per_job" if experiment.points_per_job else "Use fewer data draws or values"
     return ConfigError(f"experiments.{experiment.name}", f"this would make {what}. {cure}.")
+
+
+def prediction_cost(setup: Curves, grid: Grid, row_size: RowSize) -> PredictionCost:
+    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
+    return PredictionCost.of(sizes, grid, setup.model, setup.solver)
+
+
+def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
+    sizes = setup.n_train, setup.n_test, row_size.columns, row_size.outputs
+    return RunCost(*sizes, task.grid(setup), setup.model)
+
+
+def _task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
+    if not isinstance(setup, Curves):
+        return study_seconds(setup, setup.n_train[task.index], row_size.columns)
+    if task.runs:
+        return len(task.runs) * _run_cost(setup, task, row_size).seconds()
+    work = prediction_cost(setup, task.grid(setup), row_size)
+    return work.prediction_seconds(setup.solver.method, setup.predictions)
+
+
+def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
+    """What a task allocates, beyond its pool and the results that it keeps."""
+    if not isinstance(setup, Curves):
+        n = setup.n_train[task.index]
+        return 16.0 * row_size.columns * n + study_bytes(setup, n, row_size.columns)
+    generated = 0 if data_of(setup) else (setup.test_start or setup.n_train) + setup.n_test
+    draw = 16.0 * row_size.columns * (sum(setup.rows_needed) + generated)
+    if task.runs:
+        cost = _run_cost(setup, task, row_size)
+        # The worst case of an ill-conditioned fit is rare enough to leave to a retry.
+        return draw + cost.bytes() + min(cost.spare_bytes(), 2 * cost.bytes())
+    work = prediction_cost(setup, task.grid(setup), row_size)
+    # The rows are copied as they are drawn, but the copy is gone before the work starts.
+    return max(draw, draw / 2 + work.ample_bytes(setup.solver.method, setup.predictions))
+
+
+def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) -> Needs:
+    work = [(experiment.setups[task.member], task, row_sizes[task.member]) for task in job.tasks]
+    pools = {data: row_size for setup, _, row_size in work if (data := data_of(setup))}
+    size = max(_task_bytes(*each) for each in work)
+    size += sum(task.kept_bytes(s, w.outputs, experiment.keeps_outputs) for s, task, w in work)
+    size += sum(_pool_bytes(data, row_size) for data, row_size in pools.items())
+    seconds = sum(_task_seconds(*each) for each in work)
+    setup, task, row_size = work[0]
+    rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
+    side = rows if isinstance(setup, WithData) else row_size.columns
+    threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
+    return Needs(size, seconds, threads)
+
+
+def _pool_bytes(data: Images | File, row_size: RowSize) -> float:
+    """Estimate a pool's bytes in memory.
+
+    A file's rows have not been counted, so we assume the worst case of two bytes of text a cell.
+    """
+    if isinstance(data, File):
+        return 40.0 * sum(path.stat().st_size for path in data.paths)
+    images = sum(sum(data.counts(portion)) for portion in data.portions)
+    return (2.0 * PIXELS + 16 * row_size.outputs) * images
+
+
+def fetch_needs(dataset: str, split: str) -> Needs:
+    size = DATASETS[dataset].splits[split].images.size
+    return Needs(5.0 * size, size / 1e6)
+
+
+def prepare_needs(data: Images | File, row_size: RowSize) -> Needs:
+    size = _pool_bytes(data, row_size)
+    if not isinstance(data, File):
+        size = 6 * size + sum(fetch_needs(*portion[:2]).size for portion in data.portions)
+    return Needs(size, size / 1e7)
+
+
+def table_needs(experiments: Sequence[Experiment]) -> Needs:
+    """Size a job that gathers, plots or reports these experiments' tables."""
+    size = 2e8  # pandas, matplotlib and a figure.
+    for experiment in experiments:
+        size += 1e7
+        for setup in experiment.setups:
+            if isinstance(setup, Curves):
+                runs = setup.runs * setup.simulated_grid.size * (setup.sources != setup.predictions)
+                size += setup.predicted_grid.size * (1500.0 + 900 * setup.data_draws) + 500 * runs
+                size += 32.0 * runs * setup.n_test * experiment.keeps_outputs
+    return Needs(size, size / 1e7)

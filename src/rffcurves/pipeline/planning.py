@@ -1,16 +1,19 @@
-"""What the rules do before any job starts: their defaults, warnings and refusals."""
+"""What the rules do before any job starts: warn, refuse, and find which receipts are outdated."""
 
 import os
+import shlex
+import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from rffcurves.base.files import WORKFLOW, atomic_write
 from rffcurves.experiments.setups import Curves
-from rffcurves.pipeline.graph import Graph, Order
-from rffcurves.pipeline.plan import Needs, prediction_cost
+from rffcurves.pipeline.graph import Graph
+from rffcurves.pipeline.job import Order
+from rffcurves.pipeline.plan import prediction_cost
 from rffcurves.store.ownership import (
     SUMMARIES,
     adopt,
@@ -22,33 +25,32 @@ from rffcurves.store.ownership import (
 )
 from rffcurves.store.receipts import is_current
 
-# The `conda`, `threads` and `resources` that all rules share.
-#
-# Snakemake has no directive for these defaults, and its `default-resources` cannot see a job's
-# sizes.
+TRIGGER = ".snakemake/rffcurves/this_run"
+"""A file that is written anew for each run, and is an input of every rule with a receipt.
+
+It is newer than the rule's outputs, so the rule runs whatever Snakemake's own records say, unless
+the receipt is current and the rule marks that input as `ancient`. Nothing is deleted beforehand,
+so a dry run loses nothing.
+"""
 
 
-def set_defaults(rule: Any, needs: Callable[[Any], Needs], settings: Any) -> None:
-    """Fill in what neither the rule, a `use rule ... with` nor the command line has set."""
-    if (written := rule.ruleinfo) is None:  # A workflow that imports ours has left this rule out.
-        return
-    rule.conda_env = rule.conda_env or str(WORKFLOW / "envs" / "rffcurves.yaml")
-    if written.threads is None and rule.name not in settings.overwrite_threads:
-        rule.resources["_cores"] = lambda wildcards: needs(wildcards).threads
-
-    def mem_mb(wildcards: Any, attempt: int) -> int:
-        return needs(wildcards).mem_mb(attempt)
-
-    def runtime(wildcards: Any, attempt: int) -> int:
-        return needs(wildcards).runtime(attempt)
-
-    # By `estimated_mb`, a job tells our guess from a limit that the user has set.
-    rule.resources.update({"mem_mb": mem_mb, "estimated_mb": mem_mb, "runtime": runtime})
-    rule.resources.update(written.resources[1] if written.resources else {})
-    rule.resources.update(settings.overwrite_resources.get(rule.name, {}))
+def start_run() -> None:
+    """The content is new each time, since Snakemake skips an input whose checksum it has seen."""
+    with atomic_write(TRIGGER) as file:
+        file.write(str(time.time_ns()).encode())
 
 
-# The warnings that the user should see before a run starts.
+def extend_path() -> None:
+    """Let jobs start from a checkout or an environment in a folder such as `My Projects`.
+
+    Snakemake puts `sys.executable` and a profile's commands into shell lines without quotes, so
+    they are found by name instead.
+    """
+    folders = [*os.get_exec_path(), str(WORKFLOW / "profiles" / "generic" / "bin")]
+    if shlex.quote(sys.executable) != sys.executable:
+        folder, sys.executable = os.path.split(sys.executable)
+        folders.insert(0, folder)
+    os.environ["PATH"] = os.pathsep.join(folders)
 
 
 def notices(
@@ -91,22 +93,6 @@ def _slowness(graph: Graph) -> Iterator[str]:
             ):
                 yield from (f"{name}: {warning}" for warning in said)
                 break
-
-
-# Making Snakemake rebuild a file whose receipt is out of date, whatever its own records say.
-#
-# Every rule with a receipt has one more input: a file that is written anew at the start of each
-# run. It is newer than the rule's outputs, so the rule runs, unless the receipt is current and the
-# rule marks that input as `ancient`. Nothing is deleted beforehand, so a dry run loses nothing.
-
-
-TRIGGER = ".snakemake/rffcurves/this_run"
-
-
-def start_run() -> None:
-    """The content is new each time, since Snakemake skips an input whose checksum it has seen."""
-    with atomic_write(TRIGGER) as file:
-        file.write(str(time.time_ns()).encode())
 
 
 class Guard:

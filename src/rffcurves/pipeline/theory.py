@@ -1,7 +1,6 @@
 """A task of the rule theory: the predictions for one data draw."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from rffcurves.experiments.draws import draw_samples
 from rffcurves.experiments.setups import Curves
 from rffcurves.maps.model import Columns, Samples
 from rffcurves.pipeline.compute import start
-from rffcurves.pipeline.plan import Task
+from rffcurves.pipeline.job import Order, Task
 from rffcurves.prediction import predict
 from rffcurves.theory.check import check_theory, far_off
 
 
-def compute(setup: Curves, task: Task, pool: Pool | None, order: dict[str, Any]) -> Columns:
+def compute(setup: Curves, task: Task, pool: Pool | None, order: Order) -> Columns:
     """The first data draw also gives `theory/gap`: the check's share of every draw's test MSE."""
     samples, budget = start(setup, task, pool, keeps_outputs=False)
     grid, checked = task.grid(setup), {}

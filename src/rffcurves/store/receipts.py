@@ -1,4 +1,10 @@
-"""Files that carry their own proof: receipts, and the arrays that jobs hand to each other."""
+"""Files that carry their own proof: receipts, and the arrays that jobs hand to each other.
+
+A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
+is a JSON file with that recipe and the checksum of each of them. They are up to date if both
+still match. An experiment's provenance.json is the receipt of its tables, which is why every
+receipt lists its files under "tables". Its `seal` is a checksum of the rest, which shows an edit.
+"""
 
 import hashlib
 import json
@@ -15,14 +21,6 @@ from numpy.typing import NDArray
 from rffcurves.base.errors import InputError
 from rffcurves.base.files import atomic_write
 
-# Receipts, which tell whether a file with a fixed name, such as a figure, is up to date.
-#
-# A *recipe* is a hash of the settings, data and code that some files are made from. Their *receipt*
-# is a JSON file with that recipe and the checksum of each of them. They are up to date if both
-# still match. An experiment's provenance.json is the receipt of its tables, which is why every
-# receipt lists its files under "tables". Its `seal` is a checksum of the rest, which shows an edit.
-
-
 FORMAT = 4
 
 
@@ -32,10 +30,6 @@ class NewerFormatError(InputError):
 
 def damaged(path: str | Path) -> InputError:
     return InputError(f"{path} is damaged or was edited. Delete it and run again to rebuild it.")
-
-
-def edited(path: str | Path) -> InputError:
-    return InputError(f"{path} was edited while the workflow was running. Run it again.")
 
 
 def checksum(content: bytes) -> str:
@@ -96,18 +90,13 @@ def is_current(path: Path, recipe: str) -> bool:
         return False
 
 
-# The files that jobs hand to each other: arrays with notes in JSON, as an NPZ archive.
-
-
-Arrays = dict[str, NDArray[Any]]
-
-
 def write_arrays(path: str | Path, arrays: Mapping[str, Any], notes: Mapping[str, Any]) -> None:
+    """Write an NPZ archive, with the notes as JSON."""
     with atomic_write(path) as file:
         np.savez(file, notes=json.dumps(notes), **arrays)
 
 
-def read_arrays(path: str | Path) -> tuple[Arrays, dict[str, Any]]:
+def read_arrays(path: str | Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     try:
         with Path(path).open("rb") as file, np.load(file) as archive:
             # Verify the checksums first. NumPy would parse a damaged header before it sees them.

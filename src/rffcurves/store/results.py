@@ -13,7 +13,6 @@ from rffcurves.experiments.experiment import Member, Published
 from rffcurves.experiments.setups import Setup, members_from
 from rffcurves.migrations import current_provenance
 from rffcurves.store.ownership import TABLES
-from rffcurves.store.ownership import overlay_path as overlay_path
 from rffcurves.store.receipts import checksum, damaged, read_receipt, write_receipt
 
 
