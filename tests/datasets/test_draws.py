@@ -12,6 +12,8 @@ from rffcurves.datasets.pools import ImagePool, draw_rows
 from rffcurves.experiments.draws import noisy_labels
 from runner import SMALL
 
+pytestmark = pytest.mark.usefixtures("unpacked_once")
+
 
 def pool_of(counts):
     labels = np.repeat(range(len(counts)), counts)
@@ -70,7 +72,7 @@ def test_ten_classes_with_the_whole_test_split():
 
 
 def test_it_is_draw_0_of_the_experiment(tmp_path):
-    keys = {"classes": [2, 5, 8], "n_train": 60, "n_test": 40, "label_noise": 0.1}
+    keys = {"classes": [2, 5, 8], "n_train": 60, "n_test": 40, "label_noise": 0.1, "pool_size": 99}
     result = build(define(SMALL | keys | {"sources": ["theory"]}, seed=4), tmp_path)
     expected = result.tables["draws"].query(
         "data_draw == 0 and n_frequencies == 90 and penalty == 1"

@@ -37,7 +37,7 @@ def test_what_the_extract_covers(arguments, covered):
 
 
 @pytest.mark.parametrize("key", EXTRACTS)
-def test_the_extract_holds_what_the_catalogue_says(key):
+def test_the_extract_holds_what_the_catalogue_says(unpacked_once, key):
     images, entry = load(*key), EXTRACTS[key]
     assert tuple(np.unique(images.labels)) == entry.classes
     whole = DATASETS[key[0]].splits[key[1]].class_counts

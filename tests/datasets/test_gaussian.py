@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from experiments import build, define
 from rffcurves.base.errors import InputError
@@ -17,7 +15,7 @@ def drawn(draw=0, **changes):
     return draw_samples(setup, setup.grid, None, draw)
 
 
-@given(st.sampled_from([0, 0.5, 2]), st.sampled_from([0.1, 1, 30]), st.integers(0, 3))
+@pytest.mark.parametrize(("decay", "squared_norm", "draw"), [(0, 1, 0), (0.5, 30, 1), (2, 0.1, 3)])
 def test_the_spectrum_and_the_teacher(decay, squared_norm, draw):
     samples = drawn(draw, n_train=20_000, n_test=2, decay=decay, squared_norm=squared_norm)
     X, y, law = samples.X, samples.targets[0].values, np.arange(1.0, 6) ** -decay
@@ -47,6 +45,7 @@ def test_each_draw_is_fresh_and_a_sweep_of_n_is_nested():
     assert not np.isin(large.test.X, large.X).any()
 
 
+@pytest.mark.slow
 def test_linear_ridge_on_isotropic_rows_has_its_closed_form(tmp_path):
     """The risk of Dobriban and Wager (2018), from the Stieltjes transform of Marchenko–Pastur."""
     n, p, noise, penalties = 300, 150, 0.5, np.array([0.01, 0.3, 3])

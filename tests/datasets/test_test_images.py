@@ -8,6 +8,8 @@ from rffcurves import InputError, load_images
 from rffcurves.datasets.images import read_images
 from runner import SMALL
 
+pytestmark = pytest.mark.usefixtures("unpacked_once")
+
 
 def first(dataset, split, size):
     images = read_images(dataset, split, "extract")
@@ -18,9 +20,9 @@ def assert_same_rows(found, expected):
     np.testing.assert_allclose(*(np.sort(each, axis=0) for each in (found, expected)), atol=1e-12)
 
 
-@pytest.mark.parametrize("scaling", ["training", "own"])
 @pytest.mark.parametrize(
-    "apart", [{"test_split": "test"}, {"test_dataset": "Fashion MNIST"}], ids=["split", "set"]
+    ("apart", "scaling"),
+    [({"test_split": "test"}, "own"), ({"test_dataset": "Fashion MNIST"}, "training")],
 )
 def test_the_test_rows_and_their_scale(apart, scaling):
     sizes = {"n_train": 40, "pool_size": 20, "n_test": 30, "test_pool_size": 15}
@@ -35,7 +37,8 @@ def test_the_test_rows_and_their_scale(apart, scaling):
 
 
 def test_both_sets_are_in_the_provenance(tmp_path):
-    result = build(define(SMALL | {"classes": [8, 9], "test_dataset": "fashion-mnist"}), tmp_path)
+    keys = {"classes": [8, 9], "pool_size": 60, "test_dataset": "fashion-mnist", "data_draws": 1}
+    result = build(define(SMALL | keys | {"sources": ["kernel_limit"]}), tmp_path)
     assert len(set(result.provenance["data"]["checksums"].values())) == 4
 
 

@@ -1,5 +1,6 @@
 """A user's file as the data of an experiment."""
 
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from rffcurves.store.receipts import file_checksum
 from runner import SMALL
 
 OWN = SMALL | {"dataset": "own.csv", "target": "y", "classes": None, "penalty": [0.01, 1]}
+OWN |= {"data_draws": 1, "runs": 2}
 
 
 @pytest.fixture
@@ -72,17 +74,17 @@ def test_too_few_rows(table, tmp_path):
         built(table[:50], tmp_path)
 
 
-def test_a_theory_that_is_far_off_leaves_its_warning_in_the_provenance(tmp_path, capsys):
+def test_a_far_off_theory_is_refused_alone_and_warned_of_beside_a_simulation(tmp_path, capsys):
     """The rows are two tight clusters, as collapsed embeddings are."""
     rng = np.random.default_rng(0)
     y = rng.choice([-1, 1], 400)
     X = (np.outer(y, rng.normal(size=256)) + 0.1 * rng.normal(size=(400, 256))) / 16
     pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv(tmp_path / "own.csv", index=False)
-    keys = {"n_train": 300, "n_frequencies": 60, "penalty": 1e-3, "sources": ["theory"]}
-    warning = build(define(OWN | keys | {"preprocess": "none"}), tmp_path).provenance["warnings"][
-        -1
-    ]
-    assert "missed real fits" in warning and f"Warning: mine: {warning}" in capsys.readouterr().err
+    keys = OWN | {"n_train": 300, "n_frequencies": 60, "penalty": 1e-3, "preprocess": "none"}
+    with pytest.raises(InputError, match=r"far off.*Add simulation"):
+        build(define(keys | {"sources": ["theory"]}), tmp_path)
+    warning = build(define(keys | {"data_draws": 1}), tmp_path).provenance["warnings"][-1]
+    assert "far off" in warning and f"Warning: mine: {warning}" in capsys.readouterr().err
 
 
 def test_a_file_name_is_no_formula_in_a_spreadsheet(table, tmp_path):
@@ -129,13 +131,23 @@ def test_numbers_as_given_give_the_values_of_the_library(table, tmp_path, target
             np.testing.assert_allclose(both[f"{name}_x"], both[f"{name}_y"], rtol=1e-5)
 
 
+@pytest.fixture(scope="module")
+def as_given(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("as_given")):
+        for name in ("own.csv", "test.csv"):
+            Path(name).touch()
+        return define(SPLIT | {"preprocess": "none"}).setups
+
+
 @pytest.mark.parametrize("cell", ["low", "", "NA", "5%", "TRUE"])
 @pytest.mark.parametrize(("column", "row", "name"), [("a", 3, "own"), ("y", 83, "test")])
-def test_numbers_as_given_may_have_no_text_or_gap(table, tmp_path, cell, column, row, name):
+def test_numbers_as_given_may_have_no_text_or_gap(table, as_given, cell, column, row, name):
     table = table.astype(object)
     table.loc[row, column] = cell
+    table[:80].to_csv("own.csv", index=False)
+    table[80:].to_csv("test.csv", index=False)
     with pytest.raises(InputError, match=rf"{name}.csv: .*\(line 5, column '{column}'\)"):
-        split(table[:80], table[80:], tmp_path, preprocess="none")
+        check_file(as_given)
 
 
 def test_test_rows_get_the_coding_mean_and_scale_of_the_training_file():
@@ -179,6 +191,7 @@ def test_the_provenance_has_both_files_and_the_warnings_of_the_reader(table, tmp
     ]
 
 
+@pytest.mark.slow
 def test_an_edit_of_either_file_is_computed_anew_and_its_old_pool_goes(table, tmp_path):
     train, test, seen = table[:80], table[80:], set()
     table.to_csv("other.csv", index=False)

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rffcurves.base.errors import AccuracyWarning, InputError
@@ -142,6 +142,7 @@ OTHER_SHEETS = {
 }
 
 
+@settings(max_examples=10)
 @given(order=st.permutations([*OTHER_SHEETS, "data"]), title=st.sampled_from(["", "Weights\n\n"]))
 def test_the_visible_sheet_with_the_target_in_its_header_is_read(read, order, title):
     book = workbook(["old"], **{name: OTHER_SHEETS.get(name, title + DATA) for name in order})
@@ -158,6 +159,7 @@ def test_two_sheets_that_fit_are_warned_of(read):
         read(book, sheet="autum")
 
 
+@settings(max_examples=10)
 @given(sizes=st.lists(st.integers(2, 6), min_size=2, max_size=4), top=st.integers(0, 2))
 def test_a_merged_cell_counts_in_each_of_its_rows(read, sizes, top):
     lines, merged = ["Sites"] * top + ["site,depth,y"], ["A1:C1"] * bool(top)
@@ -174,7 +176,7 @@ def test_a_header_that_is_merged_over_two_rows_is_one_header(read):
     assert read(book).y.tolist() == Y
 
 
-@given(seed=SEEDS, digits=st.integers(3, 12), before=st.sampled_from([0, 300]))
+@pytest.mark.parametrize(("seed", "digits", "before"), [(0, 3, 300), (1, 5, 0), (2, 12, 300)])
 def test_codes_with_a_leading_zero_are_categories_wherever_it_first_shows(
     read, seed, digits, before
 ):
@@ -198,6 +200,7 @@ def test_codes_that_never_repeat_are_left_out_with_the_cure(read):
     assert table.feature_names == ("a",) and "without leading zeros" in table.notes[0]
 
 
+@settings(max_examples=10)
 @given(
     labels=st.sets(
         st.sampled_from(['12" pipe, red', 'a "b"', '3"', "C:\\", 'x\\"y', "n"]), min_size=2

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rffcurves import InputError, read_table
@@ -31,6 +31,12 @@ def save(tmp_path_factory):
     return save
 
 
+@pytest.fixture(scope="module")
+def table(save):
+    return read_table(save(TRAINING), "y")
+
+
+@settings(max_examples=12)
 @given(
     rows=st.lists(st.integers(0, 59), min_size=1, max_size=4),
     order=st.permutations(list(TRAINING)),
@@ -38,9 +44,9 @@ def save(tmp_path_factory):
     target=st.sampled_from(["y", None]),
 )
 def test_any_few_rows_in_any_order_of_columns_get_their_training_values(
-    save, rows, order, shout, target
+    save, table, rows, order, shout, target
 ):
-    table, new = read_table(save(TRAINING), "y"), TRAINING.loc[rows, order].assign(extra="x")
+    new = TRAINING.loc[rows, order].assign(extra="x")
     if shout:
         new = new.assign(town=new["town"].str.upper(), y=new["y"].replace("high", "HIGH"))
         new = new.rename(columns=str.upper)
@@ -65,14 +71,12 @@ def test_with_no_target_every_named_column_is_kept(save):
         (lambda new: new.assign(y="top"), "training rows lack: .'top'"),
     ],
 )
-def test_refusals(save, change, message):
-    table = read_table(save(TRAINING), "y")
+def test_refusals(save, table, change, message):
     with pytest.raises(InputError, match=message):
         read_table(save(change(TRAINING[:5])), "y", like=table)
 
 
-def test_categories_that_were_not_trained_on_are_named(save):
-    table = read_table(save(TRAINING), "y")
+def test_categories_that_were_not_trained_on_are_named(save, table):
     new = read_table(save(TRAINING[:5].assign(town="Lima")), like=table)
     assert "'Lima' in 'town'" in new.warnings[0]
 

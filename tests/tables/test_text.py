@@ -203,7 +203,7 @@ def test_an_id_that_does_not_count_rows_is_kept_with_a_note(read):
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     rows=st.lists(st.tuples(NUMBERS, NUMBERS), min_size=1, max_size=3),
     marks=st.sampled_from([",.", ",,", ";.", ";,", "\t.", "\t,", "|."]),

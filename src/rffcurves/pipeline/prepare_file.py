@@ -25,7 +25,8 @@ from rffcurves.experiments.setups import Curves, Setup, WithData, assemble
 from rffcurves.library import arguments
 from rffcurves.store.pools import Origin, write_pool
 from rffcurves.store.receipts import file_checksum
-from rffcurves.tables.read import Table, naming, read_file
+from rffcurves.tables.files import naming
+from rffcurves.tables.read import Table, read_file
 
 
 def prepare_file(order: dict[str, Any], to: str) -> None:
@@ -54,11 +55,7 @@ def check_file(setups: Iterable[Setup]) -> None:
     for setup in setups:
         if not isinstance(setup, WithData) or not isinstance(data := setup.data, File):
             continue
-        with naming(data.dataset, []):
-            checksums = [file_checksum(data.path)]
-        with naming(data.paths[-1], []):
-            checksums += map(file_checksum, data.paths[1:])
-        pool = _unit_pool(replace(data, squared_norm=1), *checksums)
+        pool = _unit_pool(replace(data, squared_norm=1), *map(_checksum, data.paths))
         if not isinstance(setup, Curves):
             pool.inputs(*draw_positions(setup, pool, 0))
             continue
@@ -68,6 +65,11 @@ def check_file(setups: Iterable[Setup]) -> None:
                 draw_samples(setup, setup.grid, pool, draw)
             else:
                 draw_positions(setup, pool, draw)
+
+
+def _checksum(path: Path) -> str:
+    with naming(path, []):
+        return file_checksum(path)
 
 
 @cache
@@ -143,20 +145,12 @@ def table_pool(
     A numeric target is centred, since the model has no intercept. With no `squared_norm`, all
     numbers stay as they are.
     """
-    parts = [(frame, targets), test] if test else [(frame, targets)]
+    both = pd.concat([frame, test[0]]) if test else frame
     is_text = ~frame.columns.isin(frame.select_dtypes("number").columns)
-    rows = np.vstack(
-        [
-            np.column_stack(
-                [
-                    _codes(part[name], frame[name]) if text else part[name]
-                    for name, text in zip(frame, is_text, strict=True)
-                ]
-            ).astype(float)
-            for part, _ in parts
-        ]
-    )
-    values = np.vstack([each.values for _, each in parts])
+    rows = np.empty(both.shape)
+    for at, name in enumerate(frame):
+        rows[:, at] = _codes(both[name], frame[name]) if is_text[at] else both[name]
+    values = np.vstack([targets.values, test[1].values]) if test else targets.values
     if squared_norm and not targets.classes:
         values = values - targets.values.mean(axis=0)
     targets, norm = Targets(values, targets.classes), np.asarray(squared_norm or np.nan)
