@@ -11,4 +11,5 @@ def use_small_blocks(monkeypatch):
     monkeypatch.setattr(simulation_costs, "BLOCK_BYTES", 0)
     monkeypatch.setattr(feature_matrix, "CACHE_BYTES", 0)
     monkeypatch.setattr(gram, "BATCH_BYTES", 5000)
+    monkeypatch.setattr(simulation, "SHORTEST_BLOCK", 37)
     monkeypatch.setattr(simulation, "BATCH_BYTES", 5000)

@@ -5,6 +5,7 @@ data. Those of releases 1 to 3 name inner modules, which are gone. `OldModules` 
 and translates each object as it is read, so that no other module knows of an earlier format.
 """
 
+from collections import UserDict
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -13,6 +14,8 @@ from types import ModuleType
 from typing import Any
 
 State = dict[str, Any]
+_MERGED = {"keep_case": False}
+"""What a reader did before it had this option: it merged all spellings of a label."""
 
 
 def current_provenance(stored: State) -> State:
@@ -46,19 +49,10 @@ def _classifier(state: State) -> State:
     return {"cv": None, "class_weight": None} | state
 
 
-def _matcher(state: State) -> State:
-    """Release 3 had no `keep_case`, and merged all spellings."""
-    return {"keep_case": False} | state
-
-
-def _table(state: State) -> State:
-    return {"_reading": {"keep_case": False}} | state
-
-
 def _advice(state: State) -> State:
     """Before release 3 an advice compared no models, so it gets the little that it knew of them."""
     if state.get("_matching"):
-        state["_matching"] = _matcher(state["_matching"])
+        state["_matching"] = _MERGED | state["_matching"]
     known = {"guessing": "baseline", "random_features": "simulated", "nystroem": "nystroem"}
     comparison = {
         model: {"mse": state[f"{name}_mse"], "error_rate": state.get(f"{name}_error_rate")}
@@ -72,26 +66,29 @@ def _advice(state: State) -> State:
 
 _STEPS: dict[str, Callable[[State], State]] = {
     "Advice": _advice,
-    "MatchColumns": _matcher,
+    "MatchColumns": lambda state: _MERGED | state,
     "RFFRidge": _ridge,
     "RFFRidgeCV": lambda state: {"cv": None} | state,
     "RFFRidgeClassifierCV": _classifier,
-    "Table": _table,
+    "Table": lambda state: {"_reading": _MERGED} | state,
 }
 """What turns the state of each public class into today's."""
-_ERRORS = ("AccuracyWarning", "InputError", "TooLargeError", "BadValue", "SingularError")
 _MODULES = """advice.result core.errors core.findings core.schema.reading core.schema.values
     core.values data.matching data.tables.read errors estimator library.ridge library.ridge_cv
     memory numerics.features numerics.kernels numerics.normal_equations numerics.variance""".split()  # noqa: SIM905
 
 
-class _Part:
-    """An inner object of a pickle, which becomes a dict of its attributes."""
+class _Part(UserDict[str, Any]):
+    """An inner object of a pickle, which becomes a mapping of its attributes."""
+
+    def __setstate__(self, state: State) -> None:
+        self.data = state
 
 
-def _plain(value: Any) -> Any:
-    value = vars(value) if isinstance(value, _Part) else value
-    return {key: _plain(each) for key, each in value.items()} if type(value) is dict else value
+def current_state(stored: object, state: State) -> State:
+    """Translate the state of an object of a public class, or of a user's subclass of one."""
+    names = (each.__name__ for each in type(stored).__mro__ if each.__module__ == "rffcurves")
+    return _STEPS[next(names)](state)
 
 
 @cache
@@ -101,16 +98,16 @@ def _old_class(name: str) -> Any:
         return _Part
     if name == "Entries":  # A named tuple, which becomes a plain one.
         return type(name, (tuple,), {"__new__": lambda _, *values: values})
-    if name in _ERRORS:
-        errors = vars(import_module("rffcurves.base.errors"))
-        return errors.get(name, errors["InputError"])
+    if name.endswith(("Error", "Warning", "BadValue")):
+        errors = import_module("rffcurves.base.errors")
+        return getattr(errors, name, errors.InputError)
     if name not in _STEPS:
         raise AttributeError(name)
     today = getattr(import_module("rffcurves"), name)
 
     def become_todays(self: Any, state: State) -> None:
         object.__setattr__(self, "__class__", today)
-        self.__setstate__(_STEPS[name](_plain(state)))
+        self.__setstate__(current_state(self, state))
 
     return type(name, (today,), {"__setstate__": become_todays})
 

@@ -7,11 +7,15 @@ docs/code.md says how to add a release.
 import ast
 import json
 import pickle
+import pickletools
 import shutil
+import subprocess
+import sys
 import warnings
 from math import ceil
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,8 +38,8 @@ OLD_ARGUMENTS = {
     **{name: {"keep_case": False} for name in ("read_table", "MatchColumns")},
 }
 """The upgrade steps of a program: what each call is given, unless it has that argument."""
-RECHOSEN = {"format-1": {"advice", "command"}, "format-2": {"advice", "command"}}
-"""Release 3 changed how `advise` chooses. Its choices must do no worse on fresh rows."""
+RECHOSEN = {"advice", "command", "class_advice", "routes", "pipeline", "class_pipeline"}
+"""`advise` has changed how it chooses on short tables. It must do no worse on fresh rows."""
 
 
 def upgraded_program(release):
@@ -100,29 +104,15 @@ def stored_objects(release):
 
 @pytest.mark.slow
 def test_its_functions_give_the_same_numbers(release, program):
-    assert_kept(program["values"](), frozen(release, "values", but=RECHOSEN.get(release.name, ())))
+    assert_kept(program["values"](), frozen(release, "values", but=RECHOSEN))
 
 
 @pytest.mark.slow
 def test_its_objects_give_the_same_numbers_or_choose_no_worse(release, program):
-    made, stored, rechosen = (
-        program["objects"](),
-        stored_objects(release),
-        RECHOSEN.get(release.name, ()),
-    )
-    assert_kept(program["describe"](made), frozen(release, "objects", but=rechosen))
-    if "advice" in rechosen:
-        gains = scores_on_fresh_flats(made, program) - scores_on_fresh_flats(stored, program)
-        assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
-
-    # The program drew its rows first, and then the weights of its linear target.
-    weights = np.random.default_rng(0).normal(size=(91, 40))[-1]
-    rows = np.random.default_rng(8).normal(size=(2000, 40)) / np.sqrt(40)
-    target = (rows - program["ROWS"].mean(axis=0)) @ weights
-    labels = np.array(["low", "middle", "high"])[np.digitize(target, [-0.4, 0.4])]
-    for name, truth in {"searched": target, "classifier": labels}.items():
-        if name in rechosen:
-            assert made[name].score(rows, truth) >= stored[name].score(rows, truth) - 1e-5
+    made, stored = program["objects"](), stored_objects(release)
+    assert_kept(program["describe"](made), frozen(release, "objects", but=RECHOSEN))
+    gains = scores_on_fresh_flats(made, program) - scores_on_fresh_flats(stored, program)
+    assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
 
 
 def scores_on_fresh_flats(objects, program):
@@ -146,6 +136,40 @@ def test_its_pickles_open_whole_and_can_be_used(release, program):
     assert_kept(program["describe"](pickle.loads(pickle.dumps(stored))), frozen(release, "objects"))
     again = rffcurves.read_table(program["FILE"], "district", like=stored["table"])
     np.testing.assert_array_equal(again.X, stored["table"].X)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("loader", ["pickle", "joblib"])
+def test_its_pickles_open_in_a_process_that_has_imported_nothing(release, loader):
+    code = f"import sys, {loader}; print(*{loader}.load(open(sys.argv[1], 'rb')))"
+    words = [sys.executable, "-c", code, release / "objects.pickle"]
+    assert subprocess.check_output(words, text=True).split() == list(stored_objects(release))
+
+
+def test_its_objects_are_stored_again_under_public_names_alone(release, program):
+    stored = stored_objects(release)
+    # This protocol writes the module and the name of each class as one argument.
+    operations = pickletools.genops(pickle.dumps(stored, protocol=3))
+    named = {tuple(name.split()) for code, name, _ in operations if code.name == "GLOBAL"}
+    ours = {(module, name) for module, name in named if module.startswith("rffcurves")}
+    assert ("rffcurves", "Advice") in ours
+    assert ours <= {("rffcurves", name) for name in rffcurves.__all__}
+    joblib.dump(stored, "again.joblib")
+    assert_kept(program["describe"](joblib.load("again.joblib")), frozen(release, "objects"))
+
+
+def test_its_pickle_of_a_users_subclass_opens(release, program):
+    class Mine(rffcurves.RFFRidge):
+        pass
+
+    class AsMine(pickle.Unpickler):
+        def find_class(self, module, name):
+            return Mine if name == "RFFRidge" else super().find_class(module, name)
+
+    with warnings.catch_warnings(action="ignore"), (release / "objects.pickle").open("rb") as file:
+        stored = AsMine(file).load()
+    assert type(stored["ridge"]) is Mine
+    assert_kept(program["describe"](stored), frozen(release, "objects"))
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """The simulation and the kernel limit against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +16,12 @@ from rffcurves import kernel_curves, simulated_curves
 from rffcurves.base.streams import Stream, generator
 from rffcurves.maps.fourier import KERNELS
 from rffcurves.maps.model import Model
-from rffcurves.simulation.features import draw_frequencies
+from rffcurves.simulation.features import draw_frequencies, split_rows
+from rffcurves.simulation.runs import simulate
+from rffcurves.base.arrays import Targets
+from rffcurves.base.budget import Budget
+from rffcurves.base.grid import Grid
+from rffcurves.maps.model import Samples, TestSets as Sets
 from small_blocks import use_small_blocks
 
 both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])
@@ -109,6 +116,32 @@ def test_a_row_does_not_depend_on_the_rest_of_the_grid(sizes, penalties, seed, f
     table = simulated_curves(*data, n_frequencies=sizes, penalty=penalties, runs=3, **rest)
     alone = simulated_curves(*data, n_frequencies=sizes[-1], penalty=penalties[-1], runs=2, **rest)
     assert_close(table.query("run == 1").iloc[-1], alone.iloc[-1:])
+
+
+@both_maps
+@pytest.mark.parametrize("gamma", [0.5, 30])
+def test_many_scales_of_noise_give_what_each_gives_alone(features, gamma, blocks):
+    X, y, X_test, y_test = images(40, 45)
+    noise, scales = np.random.default_rng(0).normal(size=X_test.shape) / 28, np.geomspace(3, 1e-5, 30)
+    grid, model = Grid(n_frequencies=(0, 10, 60), penalty=(1e-6, 1)), Model(gamma, features=features)
+
+    def outputs(rows, *noisy, **axes):
+        test = Sets(rows, Targets(y_test[:, None]), *noisy)
+        samples = Samples(X, (Targets(y[:, None]),), test)
+        found = simulate(samples, replace(grid, **axes), model, 0, 0, Budget(), keep=True)
+        return found["outputs"][0]
+
+    together = outputs(X_test, noise, tuple(scales), noise_variance=tuple(scales**2))
+    for at in range(0, 30, 3):
+        alone = outputs(X_test + scales[at] * noise)[0]
+        np.testing.assert_allclose(together[at], alone, rtol=0, atol=1e-11)
+
+
+def test_images_are_projected_alike_with_their_rare_columns_apart():
+    X = images(400, 2)[0]
+    split, drawn = split_rows(X, 400), next(draw_frequencies(Model(), 784, [9], 0, 0))
+    assert not isinstance(split, np.ndarray) and split.shape == X.shape
+    np.testing.assert_allclose(drawn.project(split[7:90]), X[7:90] @ drawn.W.T, rtol=0, atol=1e-14)
 
 
 def test_runs_and_seeds_differ():

@@ -10,19 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from rffcurves.base.errors import InputError
 
-# Targets: a matrix with a column for each output, its classes if it has any, and its scoring.
-#
-# Two classes are one column of −1 and +1. More classes are one-hot columns. Files and arrays both
-# come through `Targets.from_labels`, so the same labels always get the same code.
-
-
 Array = NDArray[Any]
 Rows = Any
 """Rows × columns: an array, or a sparse matrix in CSR form."""
+CACHED = 2**15
+"""A block of this many numbers stays in the processor's cache through several steps."""
+PANEL_WIDTH, PANEL_NODES = 2.0, 14
+"""A function that is analytic within π of the real axis is interpolated to about ten digits by
+this many Chebyshev points, on a panel of that width."""
 
 
 @dataclass(frozen=True, eq=False)
 class Targets:
+    """Two classes are one column of −1 and +1, and more are one-hot columns. Files and arrays both
+    come through `from_labels`, so the same labels always get the same code."""
+
     values: Array
     """Rows × outputs."""
     classes: tuple[Any, ...] = ()
@@ -70,21 +72,27 @@ class Targets:
             return (self.values[:, 0] > 0).astype(int)
         return np.asarray(self.values.argmax(axis=1))
 
-    def mse(self, outputs: Array) -> Array:
-        """Score outputs of shape (..., rows, outputs). Errors are summed over the outputs."""
+    def squared(self, outputs: Array) -> Array:
+        """Score each row of outputs of shape (..., rows, outputs), summing over the outputs."""
         residual = outputs - self.values
-        return np.asarray(np.einsum("...ij,...ij->...", residual, residual) / len(self))
+        return np.asarray(np.einsum("...j,...j->...", residual, residual))
 
-    def error_rate(self, outputs: Array) -> Array:
-        """Return the share of rows whose largest output is not that of their class.
+    def wrong(self, outputs: Array) -> Array:
+        """Return 1 for each row whose largest output is not that of its class, and else 0.
 
         If k outputs tie for the largest and one of them is right, the row counts as 1/k right.
         """
         if self.outputs == 1:
-            return np.asarray(np.mean(1 - np.sign(outputs) * self.values, axis=(-2, -1)) / 2)
+            return np.asarray(1 - np.sign(outputs) * self.values)[..., 0] / 2
         largest = outputs == outputs.max(axis=-1, keepdims=True)
-        right = largest[..., np.arange(len(self)), self.class_index] / largest.sum(axis=-1)
-        return np.asarray(1 - right.mean(axis=-1))
+        right = largest[..., np.arange(len(self)), self.class_index]
+        return np.asarray(1 - right / largest.sum(axis=-1))
+
+    def mse(self, outputs: Array) -> Array:
+        return np.asarray(self.squared(outputs).mean(axis=-1))
+
+    def error_rate(self, outputs: Array) -> Array:
+        return np.asarray(self.wrong(outputs).mean(axis=-1))
 
 
 def class_order(labels: Sequence[Any]) -> tuple[Any, ...]:
@@ -98,20 +106,10 @@ def class_order(labels: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(sorted(set(labels), key=rank))
 
 
-# Cutting work into blocks.
-
-
-CACHED = 2**15
-"""A block of this many numbers stays in the processor's cache through several steps."""
-
-
 def chunks(count: int, size: int) -> Iterator[slice]:
     """Yield slices that cover `count` items, `size` at a time."""
     size = max(size, 1)
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
-
-
-# The standard error behind every error bar, in the workflow's tables and in `plot_curves`.
 
 
 def pooled_sem(values: Array, draws: ArrayLike) -> Array:
@@ -130,14 +128,8 @@ def pooled_sem(values: Array, draws: ArrayLike) -> Array:
     return np.asarray(np.sqrt(squares / (runs - len(groups)) / runs))
 
 
-# The variance of all entries of an array or a CSR matrix, without a copy of it.
-
-
-BLOCK_ENTRIES = 2**20
-
-
 class Entries(NamedTuple):
-    """The mean and the variance of all entries of some weighted rows, whose zeros count too."""
+    """The mean and the variance of all entries of weighted rows, found without a copy of them."""
 
     weight: float
     mean: float
@@ -148,7 +140,7 @@ class Entries(NamedTuple):
     def of(cls, X: Any, weights: Array | None = None) -> "Entries":
         n, columns = X.shape
         weights = np.ones(n) if weights is None else weights
-        parts, count = list(chunks(n, BLOCK_ENTRIES * n // max(X.size, 1))), weights.sum() * columns
+        parts, count = list(chunks(n, 2**20 * n // max(X.size, 1))), weights.sum() * columns
         mean = sum(weights[at] @ _row_sums(X[at].astype(float)) for at in parts) / count
         squares = sum(weights[at] @ row_squares(X[at].astype(float), mean) for at in parts)
         return cls(float(weights.sum()), float(mean), float(squares / count), columns)
@@ -177,15 +169,6 @@ def row_squares(X: Any, centre: float = 0) -> Array:
 
 def _row_sums(X: Any) -> Array:
     return np.asarray(X.sum(axis=1)).ravel()
-
-
-# Polynomial interpolation, which lets a costly function be computed at only a few points.
-
-
-PANEL_WIDTH = 2.0
-PANEL_NODES = 14
-"""A function that is analytic within π of the real axis is interpolated to about ten digits by
-this many Chebyshev points, on a panel of that width."""
 
 
 class Interpolation:

@@ -1,4 +1,4 @@
-"""The checks of the estimators' inputs, and the folds that `cv` and `groups` ask for."""
+"""What the estimators share: their base class, the checks of their inputs, and their folds."""
 
 import warnings
 from collections.abc import Iterator
@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import check_cv
-from sklearn.utils.validation import check_random_state, validate_data
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from rffcurves.base.arrays import Array, Rows
 from rffcurves.base.errors import AccuracyWarning, InputError
@@ -20,9 +22,8 @@ from rffcurves.datasets.copies import copy_groups, joined
 from rffcurves.estimators.trials import Examples, Fold, validation_folds
 from rffcurves.library import arguments
 from rffcurves.maps.model import Model, resolved
-
-# The checks of the estimators' inputs.
-
+from rffcurves.migrations import current_state
+from rffcurves.simulation.features import Frequencies
 
 ROW_FORMS = {"dtype": [np.float64, np.float32], "accept_sparse": "csr"}
 """The forms in which rows are used as they are. scikit-learn converts any other to float64."""
@@ -37,31 +38,49 @@ def as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-@contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """Leave the estimator as it was if a fit is refused or interrupted."""
-    before = dict(vars(estimator))
-    try:
-        yield
-    except BaseException:
-        estimator.__dict__ = before
-        raise
+class FeatureEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose fit draws `_frequencies`, and gives their features the weights `coef_`."""
 
+    _frequencies: Frequencies
+    coef_: Array
 
-def training_data(
-    estimator: Any, X: ArrayLike, y: ArrayLike, *, reset: bool = True, **checks: Any
-) -> tuple[Rows, Array]:
-    """Check the rows and targets. Rows in float32, float64 or CSR form are not copied."""
-    with as_input_errors():
-        rows, targets = validate_data(estimator, X, y, reset=reset, **ROW_FORMS, **checks)
-    return _in_range(rows), targets
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles hold plain data and name only public classes, so that inner ones can move."""
+        state = dict(super().__getstate__())
+        if "_frequencies" in state:
+            state["_frequencies"] = vars(self._frequencies)
+        return state
 
-def new_rows(estimator: Any, X: ArrayLike) -> Rows:
-    """Check rows against those that the estimator was fitted on."""
-    with as_input_errors():
-        rows = validate_data(estimator, X, reset=False, **ROW_FORMS)
-    return _in_range(rows)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An old pickle of a user's subclass names that class, and so comes here untranslated.
+        super().__setstate__(current_state(self, state))
+        if "_frequencies" in state:
+            self._frequencies = Frequencies(**state["_frequencies"])
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the estimator as it was if a fit is refused or interrupted."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike, **checks: Any) -> tuple[Rows, Array]:
+        with as_input_errors():
+            rows, targets = validate_data(self, X, y, **ROW_FORMS, **checks)
+        return _in_range(rows), targets
+
+    def _new_rows(self, X: ArrayLike) -> Rows:
+        check_is_fitted(self, "coef_")
+        with as_input_errors():
+            return _in_range(validate_data(self, X, reset=False, **ROW_FORMS))
 
 
 def target_matrix(y: Array) -> Array:
@@ -120,9 +139,6 @@ def _in_range(X: Rows) -> Rows:
     return X
 
 
-# The folds that an estimator's `cv` and `groups` ask for.
-
-
 def folds_of(data: Examples, y: Array, cv: Any, groups: ArrayLike | None, seed: int) -> list[Fold]:
     """Return folds of the rows that have weight. `y` is the target as the user gave it."""
     n = len(data.targets)
@@ -130,7 +146,7 @@ def folds_of(data: Examples, y: Array, cv: Any, groups: ArrayLike | None, seed: 
     X, targets, _ = data if len(counted) == n else data.take(counted)
     together = copies = copy_groups(X, targets)
     if groups is not None:
-        together = joined(group_numbers("groups", groups, n)[counted], copies)
+        together = joined(_group_numbers(groups, n)[counted], copies)
     units = together.max() + 1
     parts = arguments.integer("cv", cv, 2) if isinstance(cv, Integral) else None
     if cv is None or (parts and units < len(counted)):
@@ -160,17 +176,17 @@ def folds_of(data: Examples, y: Array, cv: Any, groups: ArrayLike | None, seed: 
     return folds
 
 
-def group_numbers(name: str, groups: ArrayLike, rows: int) -> Array:
+def _group_numbers(groups: ArrayLike, rows: int) -> Array:
     """Check the label of each row's group, and number the groups from 0."""
     labels = np.asarray(groups, dtype=object)
     if labels.shape not in ((rows,), (rows, 1)):
         raise InputError(
-            f"{name} must have one value for each of the {rows} rows, but its shape is "
+            f"groups must have one value for each of the {rows} rows, but its shape is "
             f"{labels.shape}."
         )
     numbers = pd.factorize(labels.ravel())[0]
     if missing := np.count_nonzero(numbers < 0):
-        raise InputError(f"{name} is missing in {missing:,} row(s). Fill it in, or remove them.")
+        raise InputError(f"groups is missing in {missing:,} row(s). Fill it in, or remove them.")
     return numbers
 
 

@@ -6,23 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from rffcurves.base.arrays import Array, Entries, Rows
 from rffcurves.base.budget import Budget
 from rffcurves.base.errors import AccuracyWarning, InputError
 from rffcurves.base.machine import available_memory
-from rffcurves.estimators.inputs import (
-    all_or_nothing,
-    new_rows,
-    resolved_model,
-    row_weights,
-    seed_of,
-    target_matrix,
-    training_data,
-)
+from rffcurves.estimators import inputs
 from rffcurves.library import arguments
 from rffcurves.maps.model import FeatureMap, Function, Gamma, Model
 from rffcurves.simulation.cost import gram_bytes, qr_bytes
@@ -30,7 +20,6 @@ from rffcurves.simulation.features import (
     FOURIER,
     FeatureMatrix,
     Frequencies,
-    angles_fit_float32,
     draw_frequencies,
     float32_noise,
 )
@@ -61,7 +50,7 @@ class _Seen:
     """The spread of the rows so far, while it still agrees with what gamma="scale" became."""
 
 
-class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class RFFRidge(MultiOutputMixin, RegressorMixin, inputs.FeatureEstimator):  # type: ignore[misc]
     """Ridge regression on random features, in memory that does not grow with the rows.
 
     With Σ the features of the n training rows, the weights are β = (ΣᵀΣ/n + λI)⁻¹ Σᵀy/n. With an
@@ -140,7 +129,7 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         -------
         self
         """
-        with all_or_nothing(self):
+        with self._all_or_nothing():
             self._fit(self._batch(X, y, sample_weight, is_first=True))
         return self
 
@@ -203,20 +192,12 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         -------
         ndarray of shape (rows,) or (rows, outputs)
         """
-        check_is_fitted(self, "coef_")
-        outputs = self._frequencies.outputs(new_rows(self, X), self.coef_)
-        return np.asarray(outputs + self.intercept_)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
+        rows = self._new_rows(X)
+        return np.asarray(self._frequencies.outputs(rows, self.coef_) + self.intercept_)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Store plain data, and the sums only after `partial_fit`: they dwarf the model."""
-        state = dict(super().__getstate__())
-        if "_frequencies" in state:
-            state["_frequencies"] = vars(self._frequencies)
+        """Pickle the sums only after `partial_fit`, since they are far larger than the model."""
+        state = super().__getstate__()
         if (seen := state.pop("_seen", None)) and seen.is_streamed:
             entries = seen.entries and tuple(seen.entries)
             state["_seen"] = vars(seen) | {"summary": vars(seen.summary), "entries": entries}
@@ -224,8 +205,6 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if "_frequencies" in state:
-            self._frequencies = Frequencies(**state["_frequencies"])
         if seen := state.get("_seen"):
             equations = NormalEquations(0, 0)
             vars(equations).update(seen["summary"])
@@ -256,15 +235,15 @@ class RFFRidge(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore
         """Check the rows, targets and weights of one call."""
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}.")
-        rows, targets = training_data(self, X, y, reset=is_first, multi_output=True)
-        targets = target_matrix(targets)
-        return rows, targets, row_weights(sample_weight, len(targets))
+        rows, targets = self._training_data(X, y, reset=is_first, multi_output=True)
+        targets = inputs.target_matrix(targets)
+        return rows, targets, inputs.row_weights(sample_weight, len(targets))
 
     def _feature_map(self, rows: Rows, weights: Array | None) -> tuple[Model, int, int]:
         """Return the model with a number for gamma, the number of features, and their seed."""
-        model = resolved_model(rows, weights, self.gamma, self.kernel, self.features)
+        model = inputs.resolved_model(rows, weights, self.gamma, self.kernel, self.features)
         count = int(arguments.scalar("n_frequencies", self.n_frequencies, whole=True))
-        return model, model.per_frequency * count, seed_of(self.random_state)
+        return model, model.per_frequency * count, inputs.seed_of(self.random_state)
 
     def _watch_scale(self, batch: Batch, *, is_first: bool) -> Entries | None:
         """Add a batch to `_Seen.entries`. Warn, once, if gamma="scale" no longer suits the rows."""
@@ -347,4 +326,4 @@ def _precision(rows: Rows, frequencies: Frequencies, penalty: float) -> DTypeLik
     floor = FLOAT32_MARGIN * float32_noise(frequencies.width)
     is_fourier = frequencies.activation in FOURIER
     suffices = is_fourier and rows.dtype == np.float32 and penalty >= floor
-    return np.float32 if suffices and angles_fit_float32(rows, frequencies) else np.float64
+    return np.float32 if suffices and frequencies.fit_float32(rows) else np.float64

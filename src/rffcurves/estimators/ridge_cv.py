@@ -6,47 +6,29 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
 
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.budget import Budget
 from rffcurves.base.errors import InputError
 from rffcurves.base.machine import available_memory
-from rffcurves.estimators.inputs import (
-    all_or_nothing,
-    as_input_errors,
-    folds_of,
-    new_rows,
-    resolved_model,
-    row_weights,
-    seed_of,
-    target_matrix,
-    training_data,
-)
+from rffcurves.estimators import inputs
 from rffcurves.estimators.search import MAX_COMPONENTS, SEARCH_TOLERANCE, search
 from rffcurves.estimators.trials import Examples, SamplerFit
 from rffcurves.library import arguments
 from rffcurves.maps.model import Gamma
-from rffcurves.simulation.features import Frequencies
 
 
-class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
+class _SearchedRidge(inputs.FeatureEstimator):
     """The search and the prediction, which the regressor and the classifier share."""
 
     # As for scikit-learn's splitters, metadata routing brings `groups` without a request.
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
 
-    n_components_: int
-    gamma_: float
-    alpha_: float
-    coef_: Array
     intercept_: Array
-    _frequencies: Frequencies
 
     def __init__(
         self,
@@ -62,22 +44,6 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.cv = cv
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "_frequencies" in state:
-            state["_frequencies"] = vars(self._frequencies)
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_frequencies" in state:
-            self._frequencies = Frequencies(**state["_frequencies"])
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
     def _search(self, data: Examples, y: Array, groups: ArrayLike | None) -> SamplerFit:
         """Run the search, store what it chose, and return that model fitted on all the rows."""
         largest = arguments.integer("max_components", self.max_components, 1)
@@ -85,12 +51,14 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"tolerance must be a share from 0 to under 1, not {self.tolerance!r}."
             )
-        if (seed := seed_of(self.random_state)) >= 2**32:
+        if (seed := inputs.seed_of(self.random_state)) >= 2**32:
             raise InputError(f"random_state must be under 2**32, as for RBFSampler, not {seed}.")
-        given = None if self.gamma is None else resolved_model(data.X, data.weights, self.gamma)
+        given = (
+            None if self.gamma is None else inputs.resolved_model(data.X, data.weights, self.gamma)
+        )
         found = search(
             data,
-            folds_of(data, y, self.cv, groups, seed),
+            inputs.folds_of(data, y, self.cv, groups, seed),
             max_components=largest,
             gamma=given.bandwidth if given else None,
             tolerance=float(self.tolerance),
@@ -111,9 +79,9 @@ class _SearchedRidge(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, X: ArrayLike) -> Array:
         """Return an array of shape (rows, outputs), or (rows,) for one output."""
-        check_is_fitted(self, "coef_")
+        rows = self._new_rows(X)
         fit = SamplerFit(self._frequencies, np.atleast_2d(self.coef_), self.intercept_)
-        outputs = fit.predict(new_rows(self, X))
+        outputs = fit.predict(rows)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
@@ -188,10 +156,10 @@ class RFFRidgeCV(MultiOutputMixin, RegressorMixin, _SearchedRidge):  # type: ign
         -------
         self
         """
-        with all_or_nothing(self):
-            rows, values = training_data(self, X, y, multi_output=True, ensure_min_samples=2)
-            targets = Targets(target_matrix(values))
-            weights = row_weights(sample_weight, len(targets))
+        with self._all_or_nothing():
+            rows, values = self._training_data(X, y, multi_output=True, ensure_min_samples=2)
+            targets = Targets(inputs.target_matrix(values))
+            weights = inputs.row_weights(sample_weight, len(targets))
             fit = self._search(Examples(rows, targets, weights), values, groups)
         outputs = 0 if len(fit.coef) == 1 else slice(None)
         self.coef_, self.intercept_ = fit.coef[outputs], fit.intercept[outputs]
@@ -280,9 +248,9 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         -------
         self
         """
-        with all_or_nothing(self):
-            rows, labels = training_data(self, X, y, ensure_min_samples=2)
-            with as_input_errors():
+        with self._all_or_nothing():
+            rows, labels = self._training_data(X, y, ensure_min_samples=2)
+            with inputs.as_input_errors():
                 check_classification_targets(labels)
             # scikit-learn's scorers expect the classes in the order of `numpy.unique`.
             classes = np.unique(labels)
@@ -297,12 +265,12 @@ class RFFRidgeClassifierCV(ClassifierMixin, _SearchedRidge):  # type: ignore[mis
         return self
 
     def _weights(self, labels: Array, sample_weight: ArrayLike | None) -> Array | None:
-        weights = row_weights(sample_weight, len(labels))
+        weights = inputs.row_weights(sample_weight, len(labels))
         if self.class_weight is None:
             return weights
-        with as_input_errors():
+        with inputs.as_input_errors():
             factors = compute_sample_weight(self.class_weight, labels)
-        return row_weights(
+        return inputs.row_weights(
             factors * (1 if weights is None else weights), len(labels), "class_weight"
         )
 

@@ -1,4 +1,10 @@
-"""The search for the number of features, the bandwidth and the penalty."""
+"""The search for the number of features, the bandwidth and the penalty.
+
+A fit costs as the square of its features, and the best bandwidth moves slowly, mostly upwards, as
+they grow. So the search tries many bandwidths at a small size, and then doubles the size and tries
+only the neighbours of the best. It stops when a doubling no longer pays. Wherever the best value is
+the last that was tried, it tries the next one too.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,20 +17,13 @@ from scipy import sparse
 from rffcurves.base.arrays import Array, Entries, Rows, Targets, row_squares
 from rffcurves.base.budget import Budget
 from rffcurves.datasets.copies import random_pairs
-from rffcurves.estimators.trials import (
-    Examples,
-    Fold,
-    Losses,
-    SamplerFit,
-    Trial,
-    Validator,
-    alpha_at,
-)
+from rffcurves.estimators.trials import Examples, Fold, Losses, SamplerFit, Trial, Validator
 from rffcurves.simulation.cost import gram_bytes
 
-# Following the best bandwidth as the number of features grows.
-
-
+MAX_COMPONENTS, SEARCH_TOLERANCE = 4096, 0.01
+SMALLEST_SIZE = 128
+FINAL_SHARE = 0.1
+"""About this share of the work goes into the fit on all the rows."""
 CHEAP_SIZE = 512
 """Trials are cheap up to this many features. So the search tries more gammas and alphas there, and
 does not stop when a doubling gains little."""
@@ -33,7 +32,84 @@ FIRST_OCTAVES = (0, -2, -4, -6, 2)
 FARTHEST_OCTAVE = 30
 
 
-def typical_gamma(X: Rows, weights: Array | None = None) -> float:
+@dataclass(frozen=True)
+class Selection:
+    """What the search chose, in the units of `RBFSampler` and `Ridge`."""
+
+    n_components: int
+    gamma: float
+    alpha: float
+    row_losses: Losses
+    """The choice's errors on the validation rows, fold after fold."""
+    path: pd.DataFrame
+    """A row for each (gamma, n_components, alpha) that was tried, with its `validation_mse` and,
+    for classes, `validation_error_rate`."""
+    last_gain: float
+    """The share by which the last doubling of the features lowered the validation MSE."""
+    is_still_falling: bool
+    """Whether the search ended at `max_components` while it gained more than `tolerance`."""
+    model: SamplerFit
+    """The choice, fitted on all the rows."""
+
+
+def search(
+    data: Examples,
+    folds: list[Fold],
+    *,
+    max_components: int = MAX_COMPONENTS,
+    gamma: float | None = None,
+    tolerance: float = SEARCH_TOLERANCE,
+    seed: int,
+    budget: Budget,
+) -> Selection:
+    """Choose the fewest features whose validation MSE is within `tolerance` of the best found.
+
+    `gamma` fixes the bandwidth. `seed` is the `random_state` of `RBFSampler`. `budget.progress`
+    gets shares of the work that add up to 1.
+    """
+    X, targets, weights = data
+    needed = _bytes(X, targets, len(folds), max_components)
+    # The search reports its own progress, so its fits get a budget that reports none.
+    spare = Budget(budget.memory).reserve(needed, "This search", "Lower max_components.")
+    sizes = _sizes(max_components)
+    validator = Validator(data, folds, seed, spare)
+    climb = _Climb(
+        validator, gamma or _typical_gamma(X, weights), tolerance, is_fixed=gamma is not None
+    )
+    work = np.array([size * (size + 4 * X.shape[1] + 500.0) for size in sizes])
+    shares = (1 - FINAL_SHARE) * work / work.sum()
+
+    winners: list[Trial] = []
+    gain = 0.0
+    for size, share in zip(sizes, shares, strict=True):
+        # The number of trials is not known ahead, so each advances the bar by 40% of what is left.
+        for _ in climb.try_size(size, is_last=size == max_components):
+            budget.progress(0.4 * share)
+            share *= 0.6
+        budget.progress(share)
+        winners.append(climb.best)
+        if len(winners) > 1:
+            gain = 1 - winners[-1].loss / winners[-2].loss
+        if winners[-1].is_exact or (size > CHEAP_SIZE and gain <= tolerance):
+            break
+
+    allowed = validator.guessing.allowed(min(trial.loss for trial in winners), tolerance)
+    chosen = next(trial for trial in winners if trial.loss <= allowed)
+    model = validator.final_fit(chosen)
+    budget.progress(FINAL_SHARE + shares[len(winners) :].sum())
+    return Selection(
+        n_components=chosen.n_components,
+        gamma=chosen.gamma,
+        alpha=chosen.alpha,
+        row_losses=chosen.row_losses,
+        path=_path(climb.trials),
+        last_gain=gain,
+        is_still_falling=gain > tolerance and not winners[-1].is_exact,
+        model=model,
+    )
+
+
+def _typical_gamma(X: Rows, weights: Array | None = None) -> float:
     """Return gamma="scale", or what the median distance asks for if that is beyond the first tries.
 
     On standardised rows the two agree. But one wild cell, or a column far from the others, decides
@@ -48,7 +124,7 @@ def typical_gamma(X: Rows, weights: Array | None = None) -> float:
     return scale if abs(octaves) <= max(FIRST_OCTAVES) else float(scale * 2.0**octaves)
 
 
-class Climb:
+class _Climb:
     """Finds the best bandwidth at each size in turn, starting from the best at the size before.
 
     It tries the bandwidths `unit` × 2^octave for whole octaves, or only `unit` if it `is_fixed`.
@@ -121,97 +197,6 @@ class Climb:
         return trial
 
 
-# The search for the number of features, the bandwidth and the penalty.
-#
-# A fit costs as the square of its features, and the best bandwidth moves slowly, mostly upwards, as
-# they grow. So the search tries many bandwidths at a small size, and then doubles the size and
-# tries only the neighbours of the best. It stops when a doubling no longer pays. Wherever the best
-# value is the last that was tried, it tries the next one too.
-
-
-MAX_COMPONENTS, SEARCH_TOLERANCE = 4096, 0.01
-SMALLEST_SIZE = 128
-FINAL_SHARE = 0.1
-"""About this share of the work goes into the fit on all the rows."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What the search chose, in the units of `RBFSampler` and `Ridge`."""
-
-    n_components: int
-    gamma: float
-    alpha: float
-    row_losses: Losses
-    """The choice's errors on the validation rows, fold after fold."""
-    path: pd.DataFrame
-    """A row for each (gamma, n_components, alpha) that was tried, with its `validation_mse` and,
-    for classes, `validation_error_rate`."""
-    last_gain: float
-    """The share by which the last doubling of the features lowered the validation MSE."""
-    is_still_falling: bool
-    """Whether the search ended at `max_components` while it gained more than `tolerance`."""
-    model: SamplerFit
-    """The choice, fitted on all the rows."""
-
-
-def search(
-    data: Examples,
-    folds: list[Fold],
-    *,
-    max_components: int = MAX_COMPONENTS,
-    gamma: float | None = None,
-    tolerance: float = SEARCH_TOLERANCE,
-    seed: int,
-    budget: Budget,
-) -> Selection:
-    """Choose the fewest features whose validation MSE is within `tolerance` of the best found.
-
-    `gamma` fixes the bandwidth. `seed` is the `random_state` of `RBFSampler`. `budget.progress`
-    gets shares of the work that add up to 1.
-    """
-    X, targets, weights = data
-    needed = _bytes(X, targets, len(folds), max_components)
-    # The search reports its own progress, so its fits get a budget that reports none.
-    spare = Budget(budget.memory).reserve(needed, "This search", "Lower max_components.")
-    sizes = _sizes(max_components)
-    validator = Validator(data, folds, seed, spare)
-    climb = Climb(
-        validator, gamma or typical_gamma(X, weights), tolerance, is_fixed=gamma is not None
-    )
-    work = np.array([size * (size + 4 * X.shape[1] + 500.0) for size in sizes])
-    shares = (1 - FINAL_SHARE) * work / work.sum()
-
-    winners: list[Trial] = []
-    gain = 0.0
-    for size, share in zip(sizes, shares, strict=True):
-        # The number of trials is not known ahead, so each advances the bar by 40% of what is left.
-        for _ in climb.try_size(size, is_last=size == max_components):
-            budget.progress(0.4 * share)
-            share *= 0.6
-        budget.progress(share)
-        winners.append(climb.best)
-        if len(winners) > 1:
-            gain = 1 - winners[-1].loss / winners[-2].loss
-        if winners[-1].is_exact or (size > CHEAP_SIZE and gain <= tolerance):
-            break
-
-    allowed = validator.guessing.allowed(min(trial.loss for trial in winners), tolerance)
-    chosen = next(trial for trial in winners if trial.loss <= allowed)
-    model = validator.final_fit(chosen)
-    budget.progress(FINAL_SHARE + shares[len(winners) :].sum())
-    return Selection(
-        n_components=chosen.n_components,
-        gamma=chosen.gamma,
-        alpha=chosen.alpha,
-        row_losses=chosen.row_losses,
-        path=_path(climb.trials),
-        last_gain=gain,
-        is_still_falling=gain > tolerance and not winners[-1].is_exact,
-        model=model,
-    )
-
-
 def _sizes(max_components: int) -> list[int]:
     """Return the rising sizes to try: `max_components`, halved down to about `SMALLEST_SIZE`.
 
@@ -231,11 +216,7 @@ def _bytes(X: Rows, targets: Targets, folds: int, max_components: int) -> float:
 
 
 def _path(trials: list[Trial]) -> pd.DataFrame:
-    rows = [
-        {"gamma": trial.gamma, "n_components": trial.n_components, "alpha": alpha_at(step)} | scores
-        for trial in trials
-        for step, scores in trial.scores.items()
-    ]
+    rows = [row for trial in trials for row in trial.path]
     choices = ["n_components", "gamma", "alpha"]
     path = pd.DataFrame(rows).drop_duplicates(choices, keep="last")
     return path.sort_values(choices, ignore_index=True)

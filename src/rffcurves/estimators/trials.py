@@ -1,4 +1,9 @@
-"""One trial of the search: fits of a size and a bandwidth, and their errors on the folds."""
+"""One trial of the search: fits of a size and a bandwidth, and their errors on the folds.
+
+The fits are those of `RBFSampler` followed by `Ridge`, made by this package's solver. `RBFSampler`
+makes N features √(2/N) cos(wᵀx + b). The solver takes them without the factor, and its penalty λ is
+for one row. So `Ridge(alpha=α)` on n rows is λ = αN/(2n).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,23 +17,32 @@ from sklearn.kernel_approximation import RBFSampler
 from rffcurves.base.arrays import Array, Rows, Targets
 from rffcurves.base.budget import Budget
 from rffcurves.datasets.copies import PARTS
-from rffcurves.simulation.features import (
-    FeatureMatrix,
-    Frequencies,
-    angles_fit_float32,
-    combine,
-    float32_noise,
-)
+from rffcurves.simulation.features import FeatureMatrix, Frequencies, combine, float32_noise
 from rffcurves.simulation.fitting import RidgeProblem
-
-# The rows on which a choice is validated. The search and the theory's advice share these folds.
-
 
 ENOUGH_ROWS = 2000
 """Parts are held out in turn until this many rows have been validated, or all of them."""
 MOST_ROWS = 50_000
 """A long table is cut into more parts, of about this many rows. Validating on more rows would
 hardly make the comparison of two settings more certain."""
+LUCK = 10
+"""A fit must beat guessing the mean by a share LUCK/m, on m validation rows. On pure noise, a fit
+that is lucky by z standard errors gains about z²/m, so this allows for about three of them."""
+FLOAT32_MARGIN = 10
+"""float32 is used for penalties of at least this many times its rounding error. At that margin,
+test errors on real tables were within 0.03% of those from float64."""
+FEW_FEATURES = 2**12
+"""float32 saves no time on a matrix of features with fewer entries than this."""
+TIE = 5e-3
+"""Errors that are closer than this share count as equally good."""
+STEEP = 0.05
+"""The error is still falling if the last step of alpha lowered it by this share."""
+CHEAP_ROWS = 2000
+"""On so few rows float64 costs little, so any gain from the last step counts as falling."""
+PERFECT_FIT = 1e-6
+"""An error under this share of the target's variance is as good as none."""
+ALPHA_RANGE = (1e-12, 1e3)
+"""The least and the largest alpha to try, as multiples of the training rows' total weight."""
 
 
 class Fold(NamedTuple):
@@ -37,18 +51,13 @@ class Fold(NamedTuple):
 
 
 def validation_folds(
-    targets: Targets,
-    seed: int,
-    groups: Array | None = None,
-    *,
-    parts: int | None = None,
-    enough: int | None = None,
+    targets: Targets, seed: int, groups: Array | None = None, *, parts: int | None = None
 ) -> list[Fold]:
     """Deal the rows into parts at random, with each class spread evenly, and hold out some in turn.
 
     `groups` numbers the rows from 0, and the rows of one number stay in one part. They tell little
-    more than one row does, so they count once towards `enough`. If `parts` is given, all of them
-    are held out.
+    more than one row does, so they count once towards `ENOUGH_ROWS`. If `parts` is given, all of
+    them are held out.
     """
     n = len(targets)
     groups = np.arange(n) if groups is None else groups
@@ -60,7 +69,7 @@ def validation_folds(
         part_of = _deal(targets, np.arange(n), count, seed)[first][groups]
     else:
         part_of = _deal(targets, groups, count, seed)[groups]
-    used = parts or min(count, ceil((enough or ENOUGH_ROWS) * count / units))
+    used = parts or min(count, ceil(ENOUGH_ROWS * count / units))
     return [Fold(np.flatnonzero(part_of != k), np.flatnonzero(part_of == k)) for k in range(used)]
 
 
@@ -81,14 +90,6 @@ def latest_rows(times: Array) -> Array:
     values, counts = np.unique(times, return_counts=True)
     earlier = np.cumsum(counts)[:-1] / len(times)
     return np.asarray(times > values[np.abs(earlier - (1 - 1 / PARTS)).argmin()])
-
-
-# The errors of single validation rows, from which come both a mean and its uncertainty.
-
-
-LUCK = 10
-"""A fit must beat guessing the mean by a share LUCK/m, on m validation rows. On pure noise, a fit
-that is lucky by z standard errors gains about z²/m, so this allows for about three of them."""
 
 
 class Guessing(NamedTuple):
@@ -117,20 +118,12 @@ class Losses(NamedTuple):
     squared: Array
     """The squared error, summed over the outputs."""
     wrong: Array | None
-    """1 for a misclassified row, if there are classes. A tie counts as in `Targets.error_rate`."""
+    """`Targets.wrong`, if there are classes."""
 
     @classmethod
     def of(cls, targets: Targets, outputs: Array) -> "Losses":
         """Score outputs of shape (..., rows, outputs)."""
-        residual = outputs - targets.values
-        squared = np.einsum("...j,...j->...", residual, residual)
-        if not targets.classes:
-            return cls(squared, None)
-        if targets.outputs == 1:
-            return cls(squared, (1 - np.sign(outputs) * targets.values)[..., 0] / 2)
-        largest = outputs == outputs.max(axis=-1, keepdims=True)
-        right = largest[..., np.arange(len(targets)), targets.class_index]
-        return cls(squared, 1 - right / largest.sum(axis=-1))
+        return cls(targets.squared(outputs), targets.wrong(outputs) if targets.classes else None)
 
     @classmethod
     def join(cls, parts: Sequence["Losses"]) -> "Losses":
@@ -164,19 +157,6 @@ def standard_error(values: Array, groups: Array) -> float:
     _, index = np.unique(groups, return_inverse=True)
     sums = np.bincount(index, values - values.mean())
     return float(np.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)) / len(values))
-
-
-# Fits of `RBFSampler` followed by `Ridge`, made by this package's solver.
-#
-# `RBFSampler` makes N features √(2/N) cos(wᵀx + b). The solver takes them without the factor, and
-# its penalty λ is for one row. So `Ridge(alpha=α)` on n rows is λ = αN/(2n).
-
-
-FLOAT32_MARGIN = 10
-"""float32 is used for penalties of at least this many times its rounding error.
-
-At that margin, test errors on real tables were within 0.03% of those from float64.
-"""
 
 
 class Examples(NamedTuple):
@@ -271,23 +251,6 @@ class SamplerRidge:
         return SamplerFit(self.frequencies, coef, intercepts[0])
 
 
-# One trial of the search: a size and a bandwidth, validated at penalties around its best.
-
-
-TIE = 5e-3
-"""Errors that are closer than this share count as equally good."""
-STEEP = 0.05
-"""The error is still falling if the last step of alpha lowered it by this share."""
-CHEAP_ROWS = 2000
-"""On so few rows float64 costs little, so any gain from the last step counts as falling."""
-PERFECT_FIT = 1e-6
-"""An error under this share of the target's variance is as good as none."""
-ALPHA_RANGE = (1e-12, 1e3)
-"""The least and the largest alpha to try, as multiples of the training rows' total weight."""
-FEW_FEATURES = 2**12
-"""float32 saves no time on a matrix of features with fewer entries than this."""
-
-
 def alpha_at(step: int) -> float:
     """Return the alpha with this number in the series ..., 0.1, 0.3, 1, 3, 10, ... Step 0 is 1."""
     return float(f"{3 if step % 2 else 1}e{step // 2}")
@@ -303,16 +266,18 @@ def step_above(alpha: float) -> int:
 class Trial:
     n_components: int
     gamma: float
-    scores: dict[int, dict[str, float]]
-    """For each step of alpha that was tried, `validation_mse` and any `validation_error_rate`."""
+    path: list[dict[str, float]]
+    """A row of `Selection.path` for each alpha that was tried."""
     best_step: int
     row_losses: Losses
     """The errors of the validation rows, fold after fold, at the best step."""
     is_held_back: bool
     """Whether the best alpha is the smallest that was allowed, with the error still falling."""
     loss: float
-    """What the search compares: the best validation MSE plus the `NEGLIGIBLE` error. So it is never
-    0, and differences between negligible errors count for little."""
+    """What the search compares: the best validation MSE plus that of a `PERFECT_FIT`. So it is
+    never 0, and differences between negligible errors count for little."""
+    is_exact: bool
+    """Whether the error is under that of a `PERFECT_FIT`."""
     first_fold: SamplerRidge | None
     """The sums of the first fold's training rows. The final fit then only has to add the rows that
     were held out. They are large, so a trial drops them once another beats it."""
@@ -320,11 +285,6 @@ class Trial:
     @property
     def alpha(self) -> float:
         return alpha_at(self.best_step)
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether the error is negligible, so that what was added to it is over half of `loss`."""
-        return self.scores[self.best_step]["validation_mse"] < self.loss / 2
 
 
 class Validator:
@@ -373,24 +333,25 @@ class Validator:
             lowest = step_above(least_float32_alpha(self._rows, n_components))
         start = min(max(start, lowest + 1), highest)
         steps = range(max(start - reach, lowest), min(start + reach, highest) + 1)
-        scores: dict[int, dict[str, float]] = {}
         by_row: dict[int, Losses] = {}
+        losses: dict[int, float] = {}
         while True:
             by_row |= self._row_losses(ridges, steps)
-            scores |= {step: self._scores(by_row[step]) for step in steps}
-            losses = {at: row["validation_mse"] + self._negligible for at, row in scores.items()}
+            losses |= {at: self._mean(by_row[at].squared) + self._negligible for at in steps}
             best = self.safest(losses)
-            if best == max(scores) < highest:
+            if best == max(losses) < highest:
                 steps = range(best + 1, min(best + reach, highest) + 1)
-            elif best == min(scores) > lowest:
+            elif best == min(losses) > lowest:
                 steps = range(max(best - reach, lowest), best)
             else:
                 break
         steep = STEEP if len(self._data.targets) > CHEAP_ROWS else 0
         is_held_back = best == lowest and losses[best] < (1 - steep) * losses[best + 1]
-        first = ridges[0] if self._first_is_whole else None
+        loss, first = losses[best], ridges[0] if self._first_is_whole else None
+        path = [self._path_row(n_components, gamma, *each) for each in by_row.items()]
+        is_exact = loss < 2 * self._negligible
         return Trial(
-            n_components, gamma, scores, best, by_row[best], is_held_back, losses[best], first
+            n_components, gamma, path, best, by_row[best], is_held_back, loss, is_exact, first
         )
 
     def final_fit(self, trial: Trial) -> SamplerFit:
@@ -407,7 +368,7 @@ class Validator:
         X = self._data.X
         frequencies = sampler_frequencies(X.shape[1], gamma, n_components, self._seed)
         pays = X.shape[0] * n_components >= FEW_FEATURES
-        suffices = pays and not tiny_alphas and angles_fit_float32(X, frequencies)
+        suffices = pays and not tiny_alphas and frequencies.fit_float32(X)
         return frequencies, np.float32 if suffices else np.float64
 
     def _row_losses(self, ridges: list[SamplerRidge], steps: range) -> dict[int, Losses]:
@@ -420,10 +381,10 @@ class Validator:
         joined = Losses.join(parts)
         return {step: joined.at(at) for at, step in enumerate(steps)}
 
-    def _scores(self, losses: Losses) -> dict[str, float]:
-        named = {"validation_mse": losses.squared, "validation_error_rate": losses.wrong}
-        return {
-            name: float(np.average(values, weights=self._weights))
-            for name, values in named.items()
-            if values is not None
-        }
+    def _path_row(self, size: int, gamma: float, step: int, losses: Losses) -> dict[str, float]:
+        row = {"gamma": gamma, "n_components": size, "alpha": alpha_at(step)}
+        errors = {"validation_mse": losses.squared, "validation_error_rate": losses.wrong}
+        return row | {name: self._mean(each) for name, each in errors.items() if each is not None}
+
+    def _mean(self, errors: Array) -> float:
+        return float(np.average(errors, weights=self._weights))

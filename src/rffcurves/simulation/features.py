@@ -75,6 +75,12 @@ class Frequencies:
             projections += self.phases.astype(projections.dtype)
         return self.map.activate(projections)
 
+    def fit_float32(self, X: Rows) -> bool:
+        """Whether the angles wᵀx of these rows are small enough for float32."""
+        entry = max(float(X.max()), -float(X.min()))
+        frequency = np.linalg.norm(self.W, axis=1).max(initial=0)
+        return bool(1e-20 < entry < 1e20 and entry * frequency < FLOAT32_ANGLE)
+
 
 def draw_frequencies(
     model: Model, dimension: int, counts: list[int], seed: int, run: int
@@ -122,14 +128,6 @@ class _SplitRows:
         found += self.sparse @ W.T[self.is_rare]
         found += W @ self.usual
         return found
-
-
-def angles_fit_float32(X: Rows, frequencies: Frequencies) -> bool:
-    """Whether the angles wᵀx of these rows and frequencies are small enough for float32."""
-    largest_entry = max(float(X.max()), -float(X.min()))
-    largest_frequency = np.linalg.norm(frequencies.W, axis=1).max(initial=0)
-    in_range = 1e-20 < largest_entry < 1e20
-    return bool(in_range and largest_entry * largest_frequency < FLOAT32_ANGLE)
 
 
 def float32_noise(features: int) -> float:

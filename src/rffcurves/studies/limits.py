@@ -8,23 +8,18 @@ from rffcurves.base.linalg import (
     Tridiagonal,
     add_gram,
     cholesky_inverse,
+    cholesky_so_far,
     lower_inverse,
-    shifted_cholesky,
     spectral_norm,
 )
 from rffcurves.base.streams import Stream, generator
 from rffcurves.maps.model import Columns, Model
-from rffcurves.simulation.features import draw_frequencies
+from rffcurves.studies.spectrum import BLOCK, run_grams
 from rffcurves.theory.problem import kernel_between, singular_error
 from rffcurves.theory.solve import corrected_matrix
 
-# The sample covariance of Gaussian rows: its eigenvalues and its resolvent, with their limits.
 
-
-BLOCK = 1024
-
-
-def sample_covariance(n: int, p: int, seed: int, run: int) -> Array:
+def _sample_covariance(n: int, p: int, seed: int, run: int) -> Array:
     """Return the lower triangle of XᵀX/n, for n × p standard normal X."""
     rng = generator(seed, Stream.GAUSSIAN_DATA, run)
     C = np.zeros((p, p), order="F")
@@ -42,16 +37,16 @@ def marchenko_pastur_density(x: Array, c: float) -> Array:
 
 def covariance_eigenvalues(n: int, p: int, seed: int) -> Array:
     """Return the min(n, p) eigenvalues of a sample covariance that are not 0."""
-    return np.asarray(eigvalsh(sample_covariance(n, p, seed, 0))[max(p - n, 0) :])
+    return np.asarray(eigvalsh(_sample_covariance(n, p, seed, 0))[max(p - n, 0) :])
 
 
 def resolvent_form(n: int, p: int, penalties: Array, seed: int, run: int) -> Array:
     """Return aᵀ(XᵀX/n + λI)⁻¹a for each λ, where X is normal and a has p entries of 1/√p."""
     a = np.full(p, p**-0.5)
-    C = sample_covariance(n, p, seed, run)
-    if shifted_cholesky(C, penalties.min() - 1e-10) is None:
+    C = Tridiagonal(_sample_covariance(n, p, seed, run))
+    if C.smallest_eigenvalue() + penalties.min() <= 1e-10:
         raise singular_error(penalties.min())
-    return np.asarray(Tridiagonal(C).solve(a[:, None], penalties)[:, 0] @ a)
+    return np.asarray(C.solve(a[:, None], penalties)[:, 0] @ a)
 
 
 def resolvent_limit(c: float, penalties: Array) -> Array:
@@ -63,9 +58,6 @@ def resolvent_limit(c: float, penalties: Array) -> Array:
     b = 1 + penalties - c
     total = np.sqrt(b * b + 4 * c * penalties) + np.abs(b)
     return np.asarray(np.where(b >= 0, 2 / total, total / (2 * c * penalties)))
-
-
-# How the features' Gram matrix and its resolvent approach their predictions.
 
 
 def kernel_convergence(
@@ -88,16 +80,15 @@ def kernel_convergence(
         `monte_carlo_floor` is the part of either error that finitely many runs explain, estimated
         from the difference between the means of the even and of the odd runs.
     """
-    n, c = len(X), n_frequencies / len(X)
-    K = kernel_between(Model(gamma).map, X, X)
+    n, c, model = len(X), n_frequencies / len(X), Model(gamma)
+    # Of each symmetric matrix here only the lower triangle is kept, with zeros above it.
+    K = np.asfortranarray(np.tril(kernel_between(model.map, X, X)))
     whitener = lower_inverse(_factor(c * K, penalty)) * np.sqrt(c)
-    # The Gram matrices have zeros above the diagonal, so K gets them too.
-    K = np.asfortranarray(np.tril(K))
     halves = [np.zeros_like(K), np.zeros_like(K)]
     names = ("largest_entry", "spectral_norm", "relative_error", "trace")
     measured = np.empty((len(names), runs))
     for run in range(runs):
-        gram = _gram(X, n_frequencies, gamma, seed, run)
+        [gram] = run_grams(X, model, [n_frequencies], seed, run)
         Q = _resolvent(gram, penalty)
         halves[run % 2] += Q
         gram /= c
@@ -108,7 +99,7 @@ def kernel_convergence(
     even, odd = (runs + 1) // 2, runs // 2
     floor = spectral_norm(halves[0] / even - halves[1] / odd) * np.sqrt(even * odd) / runs
     mean = (halves[0] + halves[1]) / runs
-    theory = _resolvent(corrected_matrix(X, n_frequencies, penalty, Model(gamma)), penalty)
+    theory = _resolvent(np.tril(corrected_matrix(X, n_frequencies, penalty, model)), penalty)
     limit = _resolvent(c * K, penalty)
     return dict(zip(names, measured, strict=True)), {
         "theory_error": spectral_norm(mean - theory),
@@ -124,28 +115,21 @@ def resolvent_traces(
 ) -> tuple[Array, float]:
     """Return only tr Q/n of each run, and Theorem 1's. That takes a fraction of the time."""
 
-    def trace(gram: Array) -> float:
-        return float(np.sum(np.tril(lower_inverse(_factor(gram, penalty))) ** 2) / len(X))
+    def trace(lower: Array) -> float:
+        inverse = lower_inverse(_factor(lower, penalty))
+        return float(np.einsum("ij,ij", inverse, inverse) / len(X))
 
-    each_run = [trace(_gram(X, n_frequencies, gamma, seed, run)) for run in range(runs)]
-    return np.array(each_run), trace(corrected_matrix(X, n_frequencies, penalty, Model(gamma)))
-
-
-def _gram(X: Array, n_frequencies: int, gamma: float, seed: int, run: int) -> Array:
-    """Return the lower triangle of one run's ΣΣᵀ/n."""
-    gram = np.zeros((len(X), len(X)), order="F")
-    counts = [part.stop - part.start for part in chunks(n_frequencies, BLOCK)]
-    for block in draw_frequencies(Model(gamma), X.shape[1], counts, seed, run):
-        gram = add_gram(gram, block.features(X).T)
-    gram /= len(X)
-    return gram
+    grams = (run_grams(X, Model(gamma), [n_frequencies], seed, run) for run in range(runs))
+    predicted = trace(np.tril(corrected_matrix(X, n_frequencies, penalty, Model(gamma))))
+    return np.array([trace(gram) for [gram] in grams]), predicted
 
 
-def _factor(K: Array, penalty: float) -> Array:
-    if (factor := shifted_cholesky(K, penalty)) is None:
+def _factor(lower: Array, penalty: float) -> Array:
+    factor, size = cholesky_so_far(lower, penalty, clean=False)
+    if size < len(lower):
         raise singular_error(penalty)
     return factor
 
 
-def _resolvent(K: Array, penalty: float) -> Array:
-    return cholesky_inverse(_factor(K, penalty))
+def _resolvent(lower: Array, penalty: float) -> Array:
+    return cholesky_inverse(_factor(lower, penalty), whole=False)

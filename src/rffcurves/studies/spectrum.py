@@ -1,6 +1,16 @@
-"""The eigenvalues of ΣΣᵀ/n: their predicted density, and those of real features."""
+"""The eigenvalues of ΣΣᵀ/n: their predicted density, and those of real features.
 
-from collections.abc import Callable, Mapping, Sequence
+The density comes from the eigenvalues e of the features' kernel. With c features for each row,
+Theorem 1 at the penalty λ = −x gives it at x. Write z = −t = u + iv for the theory's t, which is
+then complex. λ is real where v = 0, or else where
+
+    mean of e²/|e − z|² = c
+
+Those u that have such a v > 0 form a few intervals, the *bands*. Along them the eigenvalue is
+x = |z|² · mean of e/|e − z|², which rises with u, and the density there is v/(π|z|²).
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,21 +23,15 @@ from rffcurves.maps.model import Model
 from rffcurves.simulation.features import draw_frequencies
 from rffcurves.theory.problem import kernel_between, require_exact_size, rounding_level
 
-# The density of the eigenvalues of ΣΣᵀ/n, from the eigenvalues e of the features' kernel.
-#
-# With c features for each row, Theorem 1 at the penalty λ = −x gives the density at x. Write z = −t
-# = u + iv for the theory's t, which is then complex. λ is real where v = 0, or else where
-#
-#     mean of e²/|e − z|² = c
-#
-# Those u that have such a v > 0 form a few intervals, the *bands*. Along them the eigenvalue is
-# x = |z|² · mean of e/|e − z|², which rises with u, and the density there is v/(π|z|²).
-
-
 MASS_ERROR = 1e-6
 """A step of the table is halved until the trapezoid rule errs on it by this share of all mass."""
 WIDEST_STEP = 1.05
 """It is also halved until its ends are within this factor, for smooth lines on a log axis."""
+FAR, TOO_FAR = 0.02, 0.1
+"""A density so far from real eigenvalues, by Kolmogorov's distance, gets a warning or a refusal."""
+BY_CHANCE = 10
+"""But one draw may put this many eigenvalues on the wrong side of any point."""
+BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,8 @@ class EigenvalueLaw:
     def _sum(self, u: Array, power: int) -> Array:
         """Return Σ e²/(e − u)^power. At the power 2, that exceeds `features` inside the bands."""
         parts = chunks(len(u), 2**16 // self.rank)
-        sums = (((self.e - u[part, None]) ** -power) @ self.e**2 for part in parts)
+        inverses = (1 / (self.e - u[part, None]) for part in parts)
+        sums = ((each ** (power - 1) * each) @ self.e**2 for each in inverses)  # Cubes are slow.
         return np.concatenate([np.empty(0), *sums])
 
     def _edges(self, outside: Array, inside: Array, features: float) -> Array:
@@ -162,18 +167,6 @@ def _bisect(holds: Callable[[Array], Array], false: Array, true: Array) -> Array
     return np.asarray(middle)
 
 
-# The eigenvalues of ΣΣᵀ/n on given rows: as predicted, and as real features have them.
-
-
-BLOCK = 1024
-FAR = 0.02
-"""A density whose Kolmogorov distance from real eigenvalues is over this gets a warning."""
-TOO_FAR = 0.1
-"""Over this, the library refuses it."""
-BY_CHANCE = 10
-"""But one draw may put this many eigenvalues on the wrong side of any point."""
-
-
 def kernel_spectrum(X: Array, model: Model) -> EigenvalueLaw:
     """Return the spectrum of one feature's kernel.
 
@@ -186,19 +179,21 @@ def kernel_spectrum(X: Array, model: Model) -> EigenvalueLaw:
     return EigenvalueLaw(e / e[-1], e[-1] * model.map.scale / model.per_frequency, len(X))
 
 
+def run_grams(X: Array, model: Model, sizes: Sequence[int], seed: int, run: int) -> Iterator[Array]:
+    """Yield the lower triangle of one run's ΣΣᵀ/n, for each of the rising `sizes` N."""
+    ends = sorted({*sizes, *range(BLOCK, sizes[-1], BLOCK)})
+    blocks = draw_frequencies(model, X.shape[1], np.diff([0, *ends]).tolist(), seed, run)
+    gram = np.zeros((len(X), len(X)), order="F")
+    for end, block in zip(ends, blocks, strict=True):
+        gram = add_gram(gram, block.features(X).T)
+        if end in sizes:
+            yield gram / len(X)
+
+
 def gram_eigenvalues(X: Array, model: Model, sizes: Sequence[int], seed: int, run: int) -> Array:
-    """Return the n rising eigenvalues of one run's ΣΣᵀ/n, for each of the rising `sizes` N."""
-    n, found = len(X), []
-    steps = [
-        [part.stop - part.start for part in chunks(step, BLOCK)] for step in np.diff([0, *sizes])
-    ]
-    blocks = draw_frequencies(model, X.shape[1], [N for step in steps for N in step], seed, run)
-    gram = np.zeros((n, n), order="F")
-    for step in steps:
-        for _ in step:
-            gram = add_gram(gram, next(blocks).features(X).T)
-        found.append(eigvalsh(gram, check_finite=False) / n)
-    return np.array(found)
+    """Return the n rising eigenvalues of each of `run_grams`."""
+    grams = run_grams(X, model, sizes, seed, run)
+    return np.array([eigvalsh(gram, overwrite_a=True, check_finite=False) for gram in grams])
 
 
 def doubts(

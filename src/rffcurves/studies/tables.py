@@ -14,16 +14,9 @@ from rffcurves.base.errors import AccuracyWarning
 from rffcurves.base.machine import require_memory
 from rffcurves.base.streams import Stream, generator
 from rffcurves.datasets.pools import Pool, draw_rows
-from rffcurves.experiments.setups import (
-    GramSpectrum,
-    KernelConvergence,
-    MarchenkoPastur,
-    Resolvent,
-    Study,
-)
+from rffcurves.experiments import setups
 from rffcurves.maps.model import Columns, resolved, scale_gamma
-from rffcurves.studies import limits as convergence
-from rffcurves.studies import limits as covariance
+from rffcurves.studies import limits
 from rffcurves.studies.cost import study_bytes
 from rffcurves.studies.spectrum import EigenvalueLaw, doubts, gram_eigenvalues, kernel_spectrum
 from rffcurves.theory.problem import SingularError
@@ -31,22 +24,22 @@ from rffcurves.theory.problem import SingularError
 DENSITY_POINTS = 201
 
 
-def run_study(setup: Study, n: int, pool: Pool | None) -> Columns:
+def run_study(setup: setups.Study, n: int, pool: Pool | None) -> Columns:
     require_memory(study_bytes(setup, n, pool.rows.shape[1] if pool else 0), "This job")
-    if isinstance(setup, MarchenkoPastur):
-        return marchenko_pastur(setup, n)
-    if isinstance(setup, Resolvent):
-        return resolvent(setup, n)
+    if isinstance(setup, setups.MarchenkoPastur):
+        return _marchenko_pastur(setup, n)
+    if isinstance(setup, setups.Resolvent):
+        return _resolvent(setup, n)
     assert pool is not None
     X = pool.inputs(*draw_rows(pool, n, 0, generator(setup.seed, Stream.DATA_DRAW, 0)))[0]
-    if isinstance(setup, GramSpectrum):
-        return gram_spectrum(setup, X)
-    return kernel_convergence(setup, X)
+    if isinstance(setup, setups.GramSpectrum):
+        return _gram_spectrum(setup, X)
+    return _kernel_convergence(setup, X)
 
 
-def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
+def _marchenko_pastur(setup: setups.MarchenkoPastur, n: int) -> Columns:
     p = setup.dimension
-    eigenvalues = covariance.covariance_eigenvalues(n, p, setup.seed)
+    eigenvalues = limits.covariance_eigenvalues(n, p, setup.seed)
     low, high = (1 - np.sqrt(p / n)) ** 2, (1 + np.sqrt(p / n)) ** 2
     span = min(low, eigenvalues[0]), max(high, eigenvalues[-1])
     counts, edges = np.histogram(eigenvalues, setup.bins, span)
@@ -56,25 +49,23 @@ def marchenko_pastur(setup: MarchenkoPastur, n: int) -> Columns:
         "source": np.repeat(["simulation", "theory"], [len(counts), len(x)]),
         "n_train": n,
         "eigenvalue": np.r_[(edges[:-1] + edges[1:]) / 2, x],
-        "density": np.r_[
-            counts / p / np.diff(edges), covariance.marchenko_pastur_density(x, p / n)
-        ],
+        "density": np.r_[counts / p / np.diff(edges), limits.marchenko_pastur_density(x, p / n)],
     }
     runs = {"n_train": n, "data_draw": 0, "run": 0, "eigenvalue": eigenvalues}
     return _table("curves", curves) | _table("runs", runs)
 
 
-def resolvent(setup: Resolvent, n: int) -> Columns:
+def _resolvent(setup: setups.Resolvent, n: int) -> Columns:
     p, penalties, runs = setup.dimension, np.array(setup.penalty, dtype=float), setup.runs
     forms = np.array(
-        [covariance.resolvent_form(n, p, penalties, setup.seed, run) for run in range(runs)]
+        [limits.resolvent_form(n, p, penalties, setup.seed, run) for run in range(runs)]
     )
-    limits = covariance.resolvent_limit(p / n, penalties), 1 / (1 + penalties)
+    predicted = limits.resolvent_limit(p / n, penalties), 1 / (1 + penalties)
     curves = {
         "source": np.repeat(["simulation", "theory", "classical"], len(penalties)),
         "n_train": n,
         "penalty": np.tile(penalties, 3),
-        "quadratic_form": np.concatenate([forms.mean(axis=0), *limits]),
+        "quadratic_form": np.concatenate([forms.mean(axis=0), *predicted]),
         "quadratic_form_sem": np.r_[_sem(forms), np.full(2 * len(penalties), np.nan)],
     }
     run = np.repeat(np.arange(runs), len(penalties))
@@ -83,7 +74,7 @@ def resolvent(setup: Resolvent, n: int) -> Columns:
     return _table("curves", curves) | _table("runs", numbered | each)
 
 
-def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
+def _kernel_convergence(setup: setups.KernelConvergence, X: Array) -> Columns:
     """Measure the rows `X`, and tr Q/n also on two controls: normal rows of the same spread.
 
     One control keeps the columns that it has at the smallest n. The other has n columns, and so
@@ -92,14 +83,14 @@ def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
     seed, runs, (ratio,), (penalty,) = setup.seed, setup.runs, setup.ratio, setup.penalty
     n = len(X)
     N, gamma = round(ratio * n), scale_gamma(X) if setup.gamma == "scale" else setup.gamma
-    each_run, overall = convergence.kernel_convergence(X, N, penalty, gamma, seed, runs)
+    each_run, overall = limits.kernel_convergence(X, N, penalty, gamma, seed, runs)
     predictions = {source: overall[f"{source}_trace"] for source in ("theory", "kernel_limit")}
     compared = {source: (each_run["trace"], trace) for source, trace in predictions.items()}
     for control, p in (("fixed_columns", min(setup.n_train)), ("growing_columns", n)):
         spread = np.sqrt(X.var(axis=0).sum() / p)
         rows = generator(seed, Stream.GAUSSIAN_DATA, 0).normal(scale=spread, size=(n, p))
         try:
-            compared[control] = convergence.resolvent_traces(rows, N, penalty, gamma, seed, runs)
+            compared[control] = limits.resolvent_traces(rows, N, penalty, gamma, seed, runs)
         except SingularError:  # That is no reason to refuse the user's own rows.
             compared[control] = np.full(runs, np.nan), np.nan
             doubt = f"At n = {n}, the control on {p} columns is left empty. Raise the penalty."
@@ -115,7 +106,7 @@ def kernel_convergence(setup: KernelConvergence, X: Array) -> Columns:
     return _table("curves", curves | means | overall) | _table("runs", numbered | each_run)
 
 
-def gram_spectrum(setup: GramSpectrum, X: Array) -> Columns:
+def _gram_spectrum(setup: setups.GramSpectrum, X: Array) -> Columns:
     n, model = len(X), resolved(setup.model, X)
     spectrum, per_N = kernel_spectrum(X, model), model.per_frequency
     shown = [int(N) for N in setup.n_frequencies]
