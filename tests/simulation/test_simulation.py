@@ -13,15 +13,15 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from examples import assert_close, gaussian, images
 from rffcurves import kernel_curves, simulated_curves
-from rffcurves.base.streams import Stream, generator
-from rffcurves.maps.fourier import KERNELS
-from rffcurves.maps.model import Model
-from rffcurves.simulation.features import draw_frequencies, split_rows
-from rffcurves.simulation.runs import simulate
 from rffcurves.base.arrays import Targets
 from rffcurves.base.budget import Budget
 from rffcurves.base.grid import Grid
-from rffcurves.maps.model import Samples, TestSets as Sets
+from rffcurves.base.streams import Stream, generator
+from rffcurves.maps.fourier import KERNELS
+from rffcurves.maps.model import Model, Samples
+from rffcurves.maps.model import TestSets as Sets
+from rffcurves.simulation.features import draw_frequencies, split_rows
+from rffcurves.simulation.runs import simulate
 from small_blocks import use_small_blocks
 
 both_maps = pytest.mark.parametrize("features", ["cos_sin", "phase"])
@@ -122,8 +122,14 @@ def test_a_row_does_not_depend_on_the_rest_of_the_grid(sizes, penalties, seed, f
 @pytest.mark.parametrize("gamma", [0.5, 30])
 def test_many_scales_of_noise_give_what_each_gives_alone(features, gamma, blocks):
     X, y, X_test, y_test = images(40, 45)
-    noise, scales = np.random.default_rng(0).normal(size=X_test.shape) / 28, np.geomspace(3, 1e-5, 30)
-    grid, model = Grid(n_frequencies=(0, 10, 60), penalty=(1e-6, 1)), Model(gamma, features=features)
+    noise, scales = (
+        np.random.default_rng(0).normal(size=X_test.shape) / 28,
+        np.geomspace(3, 1e-5, 30),
+    )
+    grid, model = (
+        Grid(n_frequencies=(0, 10, 60), penalty=(1e-6, 1)),
+        Model(gamma, features=features),
+    )
 
     def outputs(rows, *noisy, **axes):
         test = Sets(rows, Targets(y_test[:, None]), *noisy)
