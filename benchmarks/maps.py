@@ -18,6 +18,6 @@ def main() -> None:
     eigh, relu, tanh = race(lambda: np.linalg.eigh(K), *planes)
     note(f"one eigh takes {eigh.seconds:.3f} s")
     cost = relu.seconds / eigh.seconds
-    verdict(cost <= 4, f"relu, 100 × 100 grid: {relu.seconds:.2f} s, {cost:.1f} eigh", "4 eigh")
+    verdict(cost <= 3.5, f"relu, 100 × 100 grid: {relu.seconds:.2f} s, {cost:.1f} eigh", "3.5 eigh")
     cost = tanh.seconds / relu.seconds
     verdict(cost <= 2, f"tanh: {tanh.seconds:.2f} s, {cost:.2f} times relu", "2 times")

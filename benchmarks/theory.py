@@ -42,7 +42,7 @@ def _grid(data: Data) -> None:
     gap, each = _largest_gap(sample, newton.result, 1e-6), newton.seconds / len(points)
     note(f"one eigh takes {eigh.seconds:.3f} s")
     cost = ours.seconds / eigh.seconds
-    verdict(cost <= 20, f"100 × 100 grid: {ours.seconds:.2f} s, {cost:.1f} eigh", "20 eigh")
+    verdict(cost <= 12, f"100 × 100 grid: {ours.seconds:.2f} s, {cost:.1f} eigh", "12 eigh")
     note(
         f"Newton, on {len(points)} of its points: {each / eigh.seconds:.1f} eigh a point, so "
         f"{each * len(ours.result) / ours.seconds:,.0f} times slower; largest gap {gap:.0e}"

@@ -3,6 +3,8 @@
 It knows no special case: it needs N > 0 and λ > 0, and takes repeated rows as they come.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
@@ -10,6 +12,13 @@ from scipy.stats import norm
 
 
 def split_kernels(A, B, gamma):
+    A, B = np.asarray(A, float), np.asarray(B, float)
+    return _split_once(A.tobytes(), B.tobytes(), A.shape[1], gamma).copy()
+
+
+@lru_cache(3)
+def _split_once(first, second, columns, gamma):
+    A, B = (np.frombuffer(rows).reshape(-1, columns) for rows in (first, second))
     minus, plus = (np.exp(-gamma * cdist(A, C, "sqeuclidean")) for C in (B, -B))
     return np.array([minus + plus, minus - plus]) / 2
 
@@ -80,8 +89,10 @@ def point(X, y, X_test, y_test, n_frequencies, penalty, gamma, features, split=s
 def wrong_largest(means, covariances, one_hot):
     """The error rate of normal outputs, by many draws from each row's own covariance."""
     rng, wrong = np.random.default_rng(0), []
+    normal = rng.normal(size=(4000 + 100 * len(means), means.shape[1]))
     for mean, covariance, truth in zip(means, covariances, one_hot.argmax(axis=1), strict=True):
-        draws = rng.multivariate_normal(mean, covariance, 4000, check_valid="ignore")
+        values, vectors = np.linalg.eigh(covariance)
+        draws = mean + normal[100 * len(wrong) :][:4000] @ (vectors * np.sqrt(values.clip(0))).T
         wrong.append(np.mean(draws.argmax(axis=1) != truth))
     return np.mean(wrong)
 
@@ -96,8 +107,12 @@ def curves(X, y, X_test, y_test, *, n_frequencies, penalty, gamma=0.5, features=
 def one_kernel_curves(kernel, *data, n_frequencies, penalty):
     """One kernel K obeys the equations of `phase` with K_cos = K_sin = K."""
 
+    X, X_test = data[::2]
+    pairs = (X, X), (X_test, X), (X_test, X_test)
+    known = {(id(A), id(B)): np.array([kernel(A, B)] * 2) for A, B in pairs}
+
     def twice(A, B, _):
-        return np.array([kernel(A, B)] * 2)
+        return known[id(A), id(B)]
 
     rows = [point(*data, N, lam, 0, "phase", twice) for N in n_frequencies for lam in penalty]
     table = pd.DataFrame(rows).rename(columns={"delta_cos": "delta"}).drop(columns="delta_sin")

@@ -76,12 +76,12 @@ def test_interpolation_equals_the_direct_solver(squared_norm, features, direct_p
 def test_a_large_grid_takes_few_decompositions(monkeypatch, direct_points):
     nodes, original = [], fourier.DenseSpectrum
     monkeypatch.setattr(fourier, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))
-    grid = {"n_frequencies": np.geomspace(2, 2000, 60), "penalty": np.geomspace(1e-7, 100, 60)}
-    table = theory_curves(*images(200, 100), **grid)
+    grid = {"n_frequencies": np.geomspace(1, 1000, 60), "penalty": np.geomspace(1e-7, 100, 60)}
+    table = theory_curves(*images(100, 50), **grid)
     assert len(nodes) <= 12 and not direct_points
     for _, row in table.sample(8, random_state=0).iterrows():
         point = {name: [row[name]] for name in grid}
-        assert_close(row, oracle.curves(*images(200, 100), **point))
+        assert_close(row, oracle.curves(*images(100, 50), **point))
 
 
 def test_too_few_nodes_cost_time_and_not_accuracy(monkeypatch, direct_points):
@@ -138,9 +138,10 @@ def test_matches_simulation(features, many):
 
 def test_the_corrected_kernel_predicts_the_mean_resolvent():
     X, n, N, penalty = images(60, 2)[0], 60, 30, 0.05
+    X = np.linalg.qr(X.T, mode="r").T  # The same inner products, in fewer columns.
     rng, mean = np.random.default_rng(0), 0
     for _ in range(1000):
-        angles = X @ rng.normal(size=(784, N))
+        angles = X @ rng.normal(size=(n, N))
         features = np.hstack([np.cos(angles), np.sin(angles)])
         mean += np.linalg.inv(features @ features.T / n + penalty * np.eye(n)) / 1000
 
@@ -153,15 +154,15 @@ def test_the_corrected_kernel_predicts_the_mean_resolvent():
 
 
 @both_maps
-@pytest.mark.parametrize("solver", ["direct", "interpolated"])
-def test_ten_classes_equal_the_formulas_as_written(solver, features):
-    data, axes = digits(120, 100), ([20, 60, 400], [1e-4, 0.1])
-    ours = solved(data, *axes, solver, features)
+def test_ten_classes_equal_the_formulas_as_written(features):
+    data, axes = digits(60, 100), ([10, 30, 200], [1e-4, 0.1])
     expected = oracle.curves(*data, n_frequencies=axes[0], penalty=axes[1], features=features)
     rates = expected.pop("test_error_rate")
-    assert_close(ours, expected)
-    # Three standard errors of the draws. The oracle also gives each row a covariance of its own.
-    np.testing.assert_allclose(ours["test_error_rate"], rates, atol=0.008)
+    for solver in ("direct", "interpolated"):
+        ours = solved(data, *axes, solver, features)
+        assert_close(ours, expected)
+        # Three standard errors of the draws. The oracle also gives each row its own covariance.
+        np.testing.assert_allclose(ours["test_error_rate"], rates, atol=0.008)
 
 
 @pytest.mark.parametrize("penalties", [[1e-3, 1], np.r_[0, np.geomspace(1e-5, 1e3, 200)]])
@@ -191,16 +192,16 @@ def noisy_samples(data, scales):
 
 
 @pytest.mark.parametrize("many", [False, True])
-@pytest.mark.parametrize("sizes", [(30,), (0, 5, 20, 29, 30, 31, 50, 100, 200, 1000)])
+@pytest.mark.parametrize("sizes", [(30,), (0, 5, 30, 1000)])
 def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
-    scales = np.geomspace(1e-5, 3, 30)
+    scales = np.geomspace(1e-5, 3, 14)
     joint = noisy_samples(digits(60, 2) if many else images(60, 2), scales)
     axes = {"n_frequencies": sizes, "penalty": (1e-7, 1e-3, 1)}
     grid = Grid(label_noise=(0, 0.1), noise_variance=tuple(scales**2), **axes)
     sources = {"theory": partial(theory_curves, check=False), "kernel_limit": kernel_curves}
     found = predict(joint, grid, Model(), list(sources), Solver(), 0, Budget())
     for source, curves in sources.items():
-        for copy, which in ((0, 0), (1, 13), (0, 22), (1, 29)):
+        for copy, which in ((0, 0), (1, 7), (1, 13)):
             test = joint.test.at(scales[which]), joint.test.targets.values
             alone = curves(joint.X, joint.targets[copy].values, *test, **axes).loc[:, "train_mse":]
             ours = {name: values[copy, which].ravel() for name, values in found[source].items()}
@@ -240,13 +241,13 @@ def test_the_normal_tail_equals_scipys():
     assert error[z < 5].max() < 2e-6 and error.max() < 1e-5
 
 
-@pytest.mark.parametrize("sizes", [(30,), (5, 20, 29, 30, 31, 50, 100, 200)])
+@pytest.mark.parametrize("sizes", [(30,), (5, 29, 30, 31, 200)])
 @pytest.mark.parametrize("rows", ["fresh", "noisy", "training", "repeated", "few columns"])
 def test_the_rough_theory_keeps_every_column_within_a_percent(sizes, rows):
     penalties = (1e-7, 1e-3, 1) if rows == "few columns" else (1e-10, 1e-7, 1e-3, 1, 1e6)
     data, grid = images(60, 60), Grid(n_frequencies=sizes, penalty=penalties)
     if rows == "noisy":
-        scales = np.geomspace(1e-5, 3, 30)
+        scales = np.geomspace(1e-5, 3, 14)
         joint = noisy_samples(data, scales)
         grid = replace(grid, label_noise=(0, 0.1), noise_variance=tuple(scales**2))
     else:

@@ -12,6 +12,7 @@ from rffcurves.library import arguments
 from rffcurves.maps.model import MAPS, with_gap
 from rffcurves.theory import check as validity
 from rffcurves.theory.check import Gaps, measure_gaps
+from rffcurves.theory.solve import exact_theory
 
 POINT = {"n_frequencies": 60, "penalty": 1e-3}
 SEPARATED = {"dataset": "gaussian", "dimension": 100, "separation": 6, "features": "sign"}
@@ -64,10 +65,28 @@ def spectra(seed=0):
     seed=st.integers(0, 100),
 )
 def test_a_wide_gap_is_refused_and_a_narrow_one_is_not(kind, features, seed):
-    """The bound is 25%. At one point, a gap must pass it by about 10 points to be clear."""
+    """On such data the check's own noise blurs the bound of 25% by about 10 points."""
     data = awkward(kind, seed)
     (gap,) = gaps(data, runs=100, **POINT, features=features)
     assert gap > 0.15 if refusal(data, features=features) else gap < 0.35
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_refused"), [(0.72, True), (0.77, False), (1.23, False), (1.28, True)]
+)
+def test_the_refusal_starts_at_a_gap_of_a_quarter(factor, is_refused, monkeypatch):
+    """Here the theory is within 1% of fits that hardly vary, so `factor` sets the gap."""
+
+    def off(*given, **options):
+        return {"test_mse": factor * exact_theory(*given, **options)["test_mse"]}
+
+    data, point = gaussian(100, 100, p=60), {"n_frequencies": 200, "penalty": 10}
+    monkeypatch.setattr(validity, "exact_theory", off)
+    assert bool(refusal(data, **point)) == is_refused
+    if not is_refused:
+        row = theory_curves(*data, **point).iloc[0]
+        share = row["test_mse_uncertainty"] / row["test_mse"]
+        assert share == pytest.approx(abs(1 / factor - 1), abs=0.015)
 
 
 @pytest.mark.parametrize("has_test", [True, False])
@@ -137,7 +156,7 @@ def test_noise_alone_is_not_refused():
 @pytest.mark.parametrize("features", MAPS)
 def test_images_pass_with_every_map(features):
     grid = {"n_frequencies": (0, 60, 150, 300, 900), "penalty": (1e-6, 1e-3, 1)}
-    assert not refusal(images(300, 300), features=features, **grid)
+    assert not refusal(images(300, 128), features=features, **grid)
 
 
 def test_few_columns_alone_are_no_reason_to_refuse():

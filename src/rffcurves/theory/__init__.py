@@ -1,6 +1,6 @@
 """The errors of ridge regression on random features, predicted without drawing any.
 
-These are the paper's Theorems 1 to 3, and docs/theory.md derives every formula used here. In short,
+These are the paper's Theorems 1 to 3, which docs/theory.md states in the paper's symbols. In short,
 the features act like the kernel a_cos K_cos + a_sin K_sin, whose two weights solve a pair of
 equations that depend on N and λ. Once they are solved, the errors follow in closed form.
 

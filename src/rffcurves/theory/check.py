@@ -132,6 +132,7 @@ class Check(NamedTuple):
 def check_theory(samples: Samples, model: Model, grid: Grid) -> Check | None:
     """Return the gaps on a small copy of the problem, or None if there is nothing to measure.
 
+    Each point keeps its λ/N and its side of the transition. The draws have a seed of their own.
     Most data pass at once. The others are judged on a second copy, with more rows and more draws.
     """
     if not max(grid.n_frequencies):

@@ -5,11 +5,16 @@ number of features that a frequency gives, and k = 2/f. With a = λ/t, a point s
 
     a(1 + r) − t·m = f·c − 1          a + g_cos = rᵏ (a + g_sin)
 
-The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n. E is the
-symmetric 2 × 2 matrix D̃⁻¹ − S of docs/theory.md, and the paper's Ω⁻¹ is E D̃. The determinant of
-E vanishes at the phase transition, so computing it from the entries would subtract nearly equal
-numbers. Instead we use that E·(1, r) = p, with p_σ = a + t·m_σ. That gives E and its determinant
-as sums of positive terms.
+These are the sum and the ratio of a_σ(1 + δ_σ) = c, or of its form for phase features, given that
+δ_σ = g_σ/a and g_cos + r·g_sin + t·m = 1.
+
+The errors then need the weights w = E⁻¹u, where u holds the two forms qᵀK_σq/n, and E = D̃⁻¹ − S.
+Here S_στ = tr(K_σM⁻¹K_τM⁻¹)/n, and D̃ is the paper's D/a², so that its Ω⁻¹ is E D̃. c·D̃ is
+diag(1, r²), or [[1 + 1/(2r), r/2], [r/2, r²(1 + r/2)]] for phase features.
+
+det E vanishes at the phase transition, so computing it from the entries would lose digits. But D̃⁻¹
+maps (1, r) to a + g_σ, and S maps it to g_σ − t·m_σ. So E·(1, r) = p, with p_σ = a + t·m_σ, which
+gives E and its determinant as sums of positive terms. It also gives ‖β‖² = w_cos + w_sin.
 
 One kernel is the case r = 0 and K_sin = 0. It has only the first equation, and E is p_cos.
 """

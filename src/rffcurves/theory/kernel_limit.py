@@ -11,7 +11,6 @@ import numpy as np
 
 from rffcurves.base.arrays import PANEL_NODES, PANEL_WIDTH, Array, Interpolation, Targets, chunks
 from rffcurves.base.budget import Progress, silent
-from rffcurves.base.linalg import eigendecompose
 from rffcurves.maps.model import Columns, Model, join, take
 from rffcurves.theory.problem import Distinct, Problem
 
@@ -28,13 +27,6 @@ class KernelRidge:
     """The rising eigenvalues of K, and its eigenvectors."""
     targets: Array
     """Y in the basis of the eigenvectors, which run along its last axis."""
-
-    @classmethod
-    def fit(cls, K: Array, Y: Array) -> "KernelRidge":
-        """Decompose `K`, which is overwritten. `Y` has any shape, with the rows first."""
-        K[np.abs(K) < 1e-100] = 0  # Subnormal numbers would slow the decomposition many times over.
-        values, vectors = eigendecompose(K)
-        return cls(values, vectors, np.tensordot(Y, vectors, axes=(0, 0)))
 
     def duals(self, shifts: Array) -> Array:
         """Return α in the basis of the eigenvectors, with a first axis for the shifts."""

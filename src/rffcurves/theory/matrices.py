@@ -157,29 +157,28 @@ class CrossKernels:
 
     def moments(self, function: Callable[[float], Moments]) -> Iterator[Moments]:
         """Yield `function(scale)`, which is made of the `kernels`, for each test set."""
-        if len(self.nodes):
-            linear, quadratic = self._at_nodes(function)
-            middle, half = self.nodes.mean(), np.ptp(self.nodes) / 2
-            between = Interpolation((self.nodes - middle) / half)
+        between = self._between(function)
         for scale, interpolated in zip(self._test.scales, self._interpolated, strict=True):
-            if interpolated:
-                weights = between.weights((scale - middle) / half)[0]
-                decay = np.exp(-self._exponents(scale))
-                yield (
-                    np.tensordot(weights, linear, 1) * decay,
-                    np.tensordot(weights, quadratic, 1) * decay**2,
-                )
-            else:
-                yield function(scale)
+            yield next(between) if interpolated else function(scale)
 
-    def _at_nodes(self, function: Callable[[float], Moments]) -> Moments:
-        """Return the moments at each node, with the factor exp(−γ‖x̂‖²) of the kernels taken out."""
-        linear, quadratic = zip(*map(function, self.nodes), strict=True)
+    def _between(self, function: Callable[[float], Moments]) -> Iterator[Moments]:
+        """Yield the moments of the interpolated test sets, from those at the nodes."""
+        linear, quadratic = map(np.array, zip(*map(function, self.nodes), strict=True))
+        # The factor exp(−γ‖x̂‖²) of the kernels is no polynomial, so it is taken out meanwhile.
         for scale, first, second in zip(self.nodes, linear, quadratic, strict=True):
             growth = np.exp(self._exponents(scale))
             first *= growth
             second *= growth**2
-        return np.array(linear), np.array(quadratic)
+        scales = np.array(self._test.scales)[self._interpolated]
+        middle, half = self.nodes.mean(), np.ptp(self.nodes) / 2
+        weights = Interpolation((self.nodes - middle) / half).weights((scales - middle) / half)
+        for part in chunks(len(scales), 8):
+            found = (np.tensordot(weights[part], each, 1) for each in (linear, quadratic))
+            for scale, first, second in zip(scales[part], *found, strict=True):
+                decay = np.exp(-self._exponents(scale))
+                first *= decay
+                second *= decay**2
+                yield first, second
 
     def _exponents(self, scale: float) -> Array:
         """Return γ‖x̂‖² for each test row."""
@@ -252,8 +251,8 @@ class DenseSpectrum:
             test.moments(moments(test, t, duals.reshape(-1, len(U)))), test.own, strict=True
         )
         sets = (
-            (mean.reshape(*duals.shape[:3], -1), *(own[0] + r * own[1] - explained))
-            for (mean, explained), own in pairs
+            (mean.reshape(*duals.shape[:3], -1), *np.subtract(cos + r * sin, taken, out=taken))
+            for (mean, taken), (cos, sin) in pairs
         )
         return with_test_rows(node, sets, test.targets)
 
@@ -268,8 +267,9 @@ class DenseSpectrum:
             for part in chunks(len(B), CACHED // len(self._U)):
                 np.add(self._r * sin[part], cos[part], out=B[part])
             B = B @ self._U
-            mean = (duals.astype(B.dtype, copy=False) @ B.T).astype(float, copy=False)
-            return mean, self.modes.explained(t, np.square(B, out=B).T)
+            mean = duals.astype(B.dtype, copy=False) @ B.T
+            taken = self.modes.explained(t, np.square(B, out=B).T)
+            return mean.astype(float, copy=False), taken.astype(float, copy=False)
 
         return moments
 

@@ -8,6 +8,9 @@ The variance of the output on a test row x̂ comes from two of them:
 
     V = k_cos(x̂, x̂) + r k_sin(x̂, x̂) − bᵀM⁻¹b          Z = V − t ∂V/∂t
     variance = w_cos Z + (w_sin − r w_cos) ∂V/∂r
+
+That is because V is the least value of the paper's v_cos + r·v_sin + t·hᵀh over all vectors h. At a
+minimum the change of h does not enter a derivative, so ∂V/∂r = v_sin and ∂V/∂t = hᵀh.
 """
 
 from collections.abc import Callable, Iterable

@@ -1,7 +1,8 @@
 """Interpolating what a few eigendecompositions give, to any r and t.
 
-Let s = log(t + t₀), for a t₀ under the smallest eigenvalue. Every tabulated function is analytic
-within π of the real axis, both in log r and in s, so polynomials approximate it quickly.
+Let s = log(t + t₀), for a t₀ under the smallest eigenvalue. M is invertible for any complex r or t
+off the negative real axis. So every tabulated function is analytic within π of the real axis, both
+in log r and in s, and polynomials approximate it quickly.
 
 Values of t are cheap. So the range of s is cut into panels of fixed width, each with enough
 Chebyshev points to give eight digits or more. Each value of r, called a node, costs an
