@@ -1,5 +1,7 @@
 """The theory's map of a short table, held against real fits."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
@@ -20,6 +22,7 @@ def short_tables(less_work):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(advisor, "SHORT", 2000)
         patch.setattr(theory_map, "ALPHAS", theory_map.ALPHAS[::10])
+        patch.setattr(advisor, "FITS", 5)
         yield
 
 
@@ -28,16 +31,20 @@ def advice(short_tables):
     return advise(X, y, gamma=0.02)
 
 
-def fresh_fits(advice, X, y, draws=2, **changes):
-    seeds = [{"rbfsampler__random_state": seed} for seed in range(1, draws + 1)]
-    return np.mean([row_errors(advice, X, y, **changes, **seed) for seed in seeds])
+def fresh_fits(advice, X, y, seeds):
+    """Return the mean error of scikit-learn's fits on the folds in turn, one for each seed."""
+    (rows, folds), errors = prepared(advice, X, y), []
+    for seed, (train, held) in zip(seeds, cycle(folds)):
+        model = advice.pipeline()[1:].set_params(rbfsampler__random_state=seed)
+        errors += [*(model.fit(rows[train], y[train]).predict(rows[held]) - y[held]) ** 2]
+    return np.mean(errors)
 
 
-def test_the_prediction_is_the_maps_and_the_real_error_the_searchs(advice):
+def test_the_prediction_is_the_maps_and_the_real_error_that_of_fresh_features(advice):
     errors = advice.plane.set_index(["n_components", "alpha"])["predicted_mse"]
     assert advice.predicted_mse == errors[advice.n_components, advice.alpha] != advice.simulated_mse
-    assert advice.predicted_mse == pytest.approx(fresh_fits(advice, X, y), rel=0.1)
-    assert advice.simulated_mse == pytest.approx(row_errors(advice, X, y).mean(), rel=1e-3)
+    assert advice.predicted_mse == pytest.approx(advice.simulated_mse, rel=0.1)
+    assert advice.simulated_mse == pytest.approx(fresh_fits(advice, X, y, range(1, 6)), rel=1e-8)
     assert advice.method == "search" and not advice.notes
 
 
@@ -47,7 +54,16 @@ def test_real_fits_get_the_predicted_error(load):
     data = [part[:300] for part in load(return_X_y=True)]
     advice = advise(*data)
     assert advice.predicted_mse != advice.simulated_mse
-    assert fresh_fits(advice, *data, draws=10) == pytest.approx(advice.predicted_mse, rel=0.1)
+    assert fresh_fits(advice, *data, range(20, 30)) == pytest.approx(advice.predicted_mse, rel=0.1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 6])
+def test_a_lucky_draw_of_features_does_not_beat_the_mean_of_pure_noise(seed, monkeypatch):
+    """By the search's own trials, it would at these seeds."""
+    monkeypatch.setattr(advisor, "MAX_COMPONENTS", 4096)
+    rng = np.random.default_rng(seed)
+    assert advise(rng.normal(size=(100, 6)), rng.normal(size=100)).recommended == "guessing"
 
 
 @pytest.mark.slow

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
+from math import ceil
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -33,6 +35,8 @@ LONG = 20_000
 """A fold that trains on more rows than this gets fewer features, to keep the wait short."""
 FIT_VALUES = 2**26
 """On a short table, the features and frequencies of a fit may hold this many numbers, or 0.5 GB."""
+FITS = 10
+"""At least this many real fits, spread over the folds, score the choice on a short table."""
 MUCH_MEMORY = 4e9
 """Lines to paste that would need more bytes than this get a warning."""
 LEAST_TOLERANCE = 1e-3
@@ -194,6 +198,19 @@ def _largest_size(validation: Validation) -> int:
     return largest
 
 
+def _fresh_fits(validation: Validation, chosen: Selection) -> Losses:
+    """Return each row's mean errors with `random_state` 1, 2, 3, ... in turn.
+
+    On few rows, the best of the search's many trials owes much to a lucky draw of features.
+    """
+    holdouts, seeds = validation.holdouts, count(1)
+    settings = chosen.n_components, chosen.alpha, chosen.gamma
+    # Very many features are slow to fit and vary little.
+    rounds = 1 if chosen.n_components > MAX_COMPONENTS else ceil(FITS / len(holdouts))
+    fits = [[each.real_fit(*settings, next(seeds)) for each in holdouts] for _ in range(rounds)]
+    return Losses.mean([Losses.join(folds) for folds in fits])
+
+
 def _advice(
     data: UserData,
     validation: Validation,
@@ -206,14 +223,16 @@ def _advice(
     square, first, size = data.unit**2, validation.holdouts[0], chosen.n_components
     task = "classification" if data.classes else "regression"
     notes, warnings = list(data.notes), list(about_data(data, validation))
-    is_useful = validation.guessing.is_beaten_by(chosen.row_losses.mse)
-    real = chosen.row_losses if is_useful else validation.baseline
+    is_short = len(data.y) <= SHORT
+    measured = _fresh_fits(validation, chosen) if is_short else chosen.row_losses
+    is_useful = validation.guessing.is_beaten_by(measured.mse)
+    real = measured if is_useful else validation.baseline
 
     # Without the theory's map, what the search has measured stands in for it.
     mapped = TheoryMap(chosen.path.rename(columns={"validation_mse": "predicted_mse"}), real.mse)
-    if is_useful and len(data.y) <= SHORT:
+    if is_useful and is_short:
         try:
-            mapped = theory_map(validation, chosen)
+            mapped = theory_map(validation, chosen, real.mse)
         except NoMapError as why:
             notes.append(f"The diagram shows real fits in place of the theory's map: {why}.")
 
@@ -227,7 +246,7 @@ def _advice(
     losses: dict[ModelName, Losses] = {
         "guessing": validation.baseline,
         "linear": linear.losses,
-        "random_features": chosen.row_losses,
+        "random_features": measured,
         "nystroem": nystroem.losses,
     }
     if boosting:

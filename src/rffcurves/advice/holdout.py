@@ -12,9 +12,11 @@ from scipy.special import fdtri
 from rffcurves.advice.pipelines import preparation
 from rffcurves.advice.user_data import UserData
 from rffcurves.base.arrays import Array, Targets
+from rffcurves.base.budget import Budget
 from rffcurves.base.errors import InputError
-from rffcurves.base.machine import require_memory
+from rffcurves.base.machine import available_memory, require_memory
 from rffcurves.datasets.copies import copy_groups, joined
+from rffcurves.estimators import trials
 from rffcurves.estimators.trials import Fold, Guessing, Losses, latest_rows, validation_folds
 from rffcurves.tables.options import flag
 
@@ -51,6 +53,13 @@ class Holdout:
     def losses(self, outputs: Array) -> Losses:
         """Score the outputs, of shape (..., rows, outputs), of a model that was fitted to `Y`."""
         return Losses.of(self.held, outputs + self.offset)
+
+    def real_fit(self, size: int, alpha: float, gamma: float, seed: int) -> Losses:
+        """Score `RBFSampler` + `Ridge`. Our own solver stays accurate at a tiny alpha."""
+        frequencies = trials.sampler_frequencies(self.X.shape[1], gamma, size, seed)
+        rows = trials.Examples(self.X, self.train)
+        ridge = trials.SamplerRidge(rows, frequencies, np.float64, Budget(available_memory()))
+        return Losses.of(self.held, ridge.fit(alpha).predict(self.X_held))
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ moved the error by about 1% where we measured it, and take fifteen eigendecompos
 one. Real fits of the whole model check the map before anyone sees it.
 """
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.kernel_approximation import RBFSampler
-from sklearn.linear_model import Ridge
 
 from rffcurves.advice.holdout import Holdout, Validation
 from rffcurves.base.arrays import Array, Targets
@@ -45,8 +44,11 @@ class NoMapError(Exception):
     """Says why the theory cannot be trusted with these data."""
 
 
-def theory_map(validation: Validation, chosen: Selection) -> TheoryMap:
-    """Predict the error over all the folds at the chosen gamma, or raise `NoMapError`."""
+def theory_map(validation: Validation, chosen: Selection, real_mse: float) -> TheoryMap:
+    """Predict the error over all the folds at the chosen gamma, or raise `NoMapError`.
+
+    `real_mse` is that of real fits at the chosen settings.
+    """
     if chosen.alpha < ALPHAS[0]:
         raise NoMapError(f"the best alpha is under {ALPHAS[0]:g}, where the map ends")
     holdouts, peak = validation.holdouts, validation.holdouts[0].distinct_rows
@@ -55,27 +57,14 @@ def theory_map(validation: Validation, chosen: Selection) -> TheoryMap:
     by_fold = [_predict(holdout, chosen.gamma, sizes, alphas) for holdout in holdouts]
     mse = np.average(by_fold, axis=0, weights=[len(holdout.held) for holdout in holdouts])
 
-    # The check is at the advice, and at the smallest α on both sides of the peak.
-    rows = np.searchsorted(sizes, [chosen.n_components, peak / 2, 2 * peak])
-    columns = np.searchsorted(alphas, [chosen.alpha, 0, 0])
-    floor = PERFECT_FIT * validation.guessing.error  # Errors that are as good as none have no gap.
-    rng = np.random.RandomState(0)
-
-    def real_fits() -> Array:
-        points = zip(sizes[rows], alphas[columns], strict=True)
-        return floor + np.array([_fit(holdouts[0], chosen.gamma, *each, rng) for each in points])
-
-    gaps = measure_gaps(floor + by_fold[0][rows, columns], real_fits, BEFORE_REFUSING)
-    if gaps.is_far_off:
-        at = gaps.worst
-        raise NoMapError(
-            f"at n_components={sizes[rows[at]]} and alpha={alphas[columns[at]]:g} it predicts "
-            f"{gaps.predicted[at] / gaps.real[at]:.2g} times the MSE of real fits"
-        )
-    # A few fits with heavy tails can leave a wide gap unclear, so the search's fits count too.
-    predicted, measured = float(mse[rows[0], columns[0]]), chosen.row_losses.mse
-    if abs(predicted - measured) > FAR * measured + floor:
-        raise NoMapError(f"it predicts {predicted / measured:.2g} times the MSE of the advice")
+    # Errors that are as good as none have no gap.
+    floor = PERFECT_FIT * validation.guessing.error
+    predicted = mse[sizes == chosen.n_components, alphas == chosen.alpha].item()
+    if abs(predicted - real_mse) > FAR * real_mse + floor:
+        raise NoMapError(f"at the advice it predicts {predicted / real_mse:.2g} times their MSE")
+    # The theory is at its worst at the smallest α. At the peak itself, single fits vary too much.
+    beside = np.searchsorted(sizes, [peak / 2, 2 * peak])
+    _check_smallest_alpha(holdouts[0], chosen.gamma, sizes[beside], by_fold[0][beside, 0], floor)
 
     avoid = _range_to_avoid(sizes, mse)
     largest = 5 * max(peak, chosen.n_components, *filter(None, avoid or ()))
@@ -104,14 +93,19 @@ def _predict(holdout: Holdout, gamma: float, sizes: Array, alphas: Array) -> Arr
     return predicted["test_mse"].reshape(len(sizes), len(alphas))
 
 
-def _fit(
-    holdout: Holdout, gamma: float, size: int, alpha: float, rng: np.random.RandomState
-) -> float:
-    """Return the validation MSE of a real fit, on fresh features."""
-    sampler = RBFSampler(gamma=gamma, n_components=size, random_state=rng)
-    ridge = Ridge(alpha).fit(sampler.fit_transform(holdout.X), holdout.Y)
-    outputs = ridge.predict(sampler.transform(holdout.X_held))
-    return holdout.losses(outputs.reshape(holdout.held.values.shape)).mse
+def _check_smallest_alpha(
+    holdout: Holdout, gamma: float, sizes: Array, predicted: Array, floor: float
+) -> None:
+    seeds = count()
+
+    def real_fits() -> Array:
+        fits = [holdout.real_fit(size, ALPHAS[0], gamma, next(seeds)) for size in sizes]
+        return floor + np.array([fit.mse for fit in fits])
+
+    gaps = measure_gaps(floor + predicted, real_fits, BEFORE_REFUSING)
+    if gaps.is_far_off:
+        ratio = (gaps.predicted / gaps.real)[gaps.worst]
+        raise NoMapError(f"at alpha={ALPHAS[0]:g} it predicts {ratio:.2g} times their MSE")
 
 
 def _range_to_avoid(sizes: Array, mse: Array) -> tuple[int, int | None] | None:
