@@ -150,7 +150,7 @@ def test_a_users_points_follow_the_same_rules():
     [
         ({"published": "absent.csv"}, "published: there is no file"),
         ({"published": {"where": {"figure": 1}}}, "published.points: is missing"),
-        ({"published": {"points": "liao", "protocol": {"runs": 9}}}, "protocol: .* Move its keys"),
+        ({"published": {"points": "liao", "protocol": {"runs": 9}}}, "protocol: unknown key"),
         ({"published": "liao", "sweep": {"gamma": [1, 2]}}, "needs one figure"),
         ({"published": {"points": "liao", "ranks": "gamma"}}, "'gamma' is not swept"),
         ({"sweep": {"published": ["a.csv"]}}, "sweep.published: unknown key"),

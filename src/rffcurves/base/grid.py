@@ -1,4 +1,14 @@
-"""The shape of a table of results: the axes of its grid, its sources and its columns."""
+"""The shape of a table of results: the axes of its grid, its sources and its columns.
+
+n is the number of training rows, N the number of random frequencies, and λ the ridge penalty. Each
+row of results comes from one of three *sources*:
+
+- The theory predicts the errors of ridge regression on random features, without fitting it.
+- The simulation draws the features and fits it.
+- The kernel limit is kernel ridge regression, which the fit approaches as N grows.
+
+The theory and the kernel limit are together called the *predictions*.
+"""
 
 from collections.abc import Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass, fields, replace
@@ -6,11 +16,6 @@ from math import prod
 from typing import Annotated
 
 from rffcurves.base.keys import Key, axis, tidy
-
-# The grid: the settings at which errors are computed, as every combination of four axes.
-#
-# n is the number of training rows, N the number of random frequencies, and λ the ridge penalty.
-
 
 Axis = tuple[float, ...]
 Span = tuple[int, int]
@@ -117,11 +122,8 @@ GRID_COLUMNS = ("n_frequencies", "ratio", "penalty", "noise_variance", "label_no
 """The order in which tables and plots take the axes."""
 
 
-# The default x axis of a figure and its scale, in a config and in `plot_curves` alike.
-
-
 def longest_axis(values: Mapping[str, Sized], last: Collection[str] = ()) -> str:
-    """Return the first setting with the most values. Those in `last` are taken only if all are."""
+    """Choose a figure's x axis: the first with the most values, and not in `last` if possible."""
     return max(values, key=lambda name: (name not in last, len(values[name])))
 
 
@@ -133,24 +135,14 @@ def suitable_scale(values: Sequence[float]) -> str:
     return "log" if wide and not even else "linear"
 
 
-# The columns of results, in their order: each declared once, for the tables, plots and docs.
-#
-# Each row of results comes from one of three *sources*:
-#
-# - The theory predicts the errors of ridge regression on random features, without fitting it.
-# - The simulation draws the features and fits it.
-# - The kernel limit is kernel ridge regression, which the fit approaches as N grows.
-#
-# The theory and the kernel limit are together called the *predictions*. docs/theory.md defines the
-# theory's δ and Ω.
-
-
 THEORY, SIMULATION, KERNEL_LIMIT = SOURCES = ("theory", "simulation", "kernel_limit")
 MSE = "mean squared error"
 
 
 @dataclass(frozen=True)
 class Quantity:
+    """A column of results, declared once for the tables, the plots and the docs."""
+
     label: str
     meaning: str
     sources: tuple[str, ...] = (THEORY,)
@@ -207,10 +199,7 @@ QUANTITIES = {
         r"$\lambda\delta$", "λδ, which stays finite at λ = 0.", unit="λδ", in_library=False
     ),
     "penalty_delta_cos": Quantity(
-        r"$\lambda\delta_\mathrm{cos}$",
-        "λδ of the cosine part.",
-        unit="λδ",
-        in_library=False,
+        r"$\lambda\delta_\mathrm{cos}$", "λδ of the cosine part.", unit="λδ", in_library=False
     ),
     "penalty_delta_sin": Quantity(
         r"$\lambda\delta_\mathrm{sin}$", "λδ of the sine part.", unit="λδ", in_library=False

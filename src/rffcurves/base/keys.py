@@ -1,22 +1,27 @@
-"""Settings: how a key is declared once, and how its value is read and checked."""
+"""Settings: how a key is declared once, and how its value is read and checked.
+
+A key is an annotated field of a frozen dataclass:
+
+    runs: Annotated[int, Key(Whole(), "Simulated runs in all.")] = 30
+
+That line gives its check in a config, in the library and in the estimators, its row in
+docs/config.md, its column in a swept table and its place in a provenance file.
+
+A *reader* such as `Whole()` takes text as readily as numbers, since a config's values arrive as
+text. It returns one form for each value, so that 1 and 1.0 are the same setting.
+"""
 
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
-from numbers import Real
+from numbers import Integral, Real
 from typing import Annotated, Any, get_args, get_origin
 
-from rffcurves.base.errors import InputError, suggest
-
-# The kinds of value that a config key takes, and how each is read from what people write.
-#
-# A reader takes text as readily as numbers, since YAML reads 1e-7 as text and `--config` reads
-# everything so. It returns one form for each value, so that 1 and 1.0 are the same setting.
-
+from rffcurves.base.errors import ConfigError, InputError, suggest
 
 # Squares and products of numbers in this range stay within float64.
 SMALLEST, LARGEST = 1e-60, 1e60
@@ -25,12 +30,59 @@ NUMERAL = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
 Reader = Callable[[object], Any]
 
 
-class BadValue(InputError):
-    """Why a value is refused. The caller adds its key, and `part` if the fault lies inside it."""
+@dataclass(frozen=True)
+class Key:
+    read: Reader
+    meaning: str
+    """Its line in the docs."""
+    label: str = ""
+    """What a plot's axis calls it, if not by its name."""
+    symbol: str = ""
+    """What a title or a legend calls it, as in "λ = 0.1"."""
+    default: Any = MISSING
+    """`own_keys` fills this in from the field."""
 
-    def __init__(self, problem: str, part: str = ""):
-        super().__init__(problem)
-        self.part = part
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+    @property
+    def key(self) -> "Key":
+        return self
+
+
+Declared = Key
+
+
+@cache
+def own_keys(holder: type) -> Mapping[str, Key]:
+    """Return the keys that a dataclass declares itself, without those of dataclasses inside it."""
+    return {
+        field.name: replace(
+            get_args(field.type)[1],
+            default=field.default if field.default_factory is MISSING else None,
+        )
+        for field in fields(holder)
+        if get_origin(field.type) is Annotated
+    }
+
+
+def checked(name: str, value: object, read: Reader) -> Any:
+    """Read a function's argument as a config's value is read, and name it in a refusal."""
+    try:
+        return read(value)
+    except BadValue as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def checked_keys(holder: type, given: Mapping[str, object]) -> dict[str, Any]:
+    """Read those of a function's arguments that are keys of `holder`."""
+    keys = own_keys(holder)
+    return {name: checked(name, given[name], keys[name].read) for name in keys if name in given}
+
+
+class BadValue(InputError):
+    """Why a value is refused. The caller adds the name of its key."""
 
 
 def invalid(value: object, advice: str) -> BadValue:
@@ -48,7 +100,8 @@ def number(value: object, expected: str = "a number") -> float:
     is_number = isinstance(found, (float, int, Real)) and not isinstance(found, bool)
     if not is_number or not abs(found) < 1e300:
         raise BadValue(f"{reprlib.repr(value)} is not valid. Expected {expected}.")
-    return int(found) if found == int(found) and abs(found) < 2**53 else float(found)
+    is_whole = isinstance(found, (int, Integral)) or (found == int(found) and abs(found) < 2**53)
+    return int(found) if is_whole else float(found)
 
 
 def tidy(value: float) -> float:
@@ -76,6 +129,13 @@ def positive(value: object) -> float:
     return found
 
 
+def amount(value: object) -> float:
+    """Read one value of an axis, such as a penalty."""
+    if (found := number(value)) and not SMALLEST <= found <= LARGEST:
+        raise invalid(value, f"Use 0, or a positive number from {SMALLEST:g} to {LARGEST:g}.")
+    return found
+
+
 @dataclass(frozen=True)
 class Whole:
     """A whole number from `low` to `high`."""
@@ -91,6 +151,9 @@ class Whole:
         if not isinstance(found, int) or not self.low <= found <= self.high:
             raise invalid(value, f"Expected a whole number, {span}.")
         return found
+
+
+SEED = Whole(0, math.inf)
 
 
 @dataclass(frozen=True)
@@ -127,7 +190,7 @@ class WordOr:
 
     def __call__(self, value: object) -> Any:
         try:
-            return value if value == self.word else self.other(value)
+            return value if isinstance(value, str) and value == self.word else self.other(value)
         except BadValue as error:
             raise BadValue(f"{error} It may also be {self.word}.") from None
 
@@ -161,10 +224,7 @@ def axis(value: object) -> tuple[float, ...]:
             raise BadValue(f"has over {10 * MOST_POINTS:,} values, which is the limit. Use fewer.")
     if not values:
         raise invalid(value, f"Expected {expected}.")
-    for found in values:
-        if found and not SMALLEST <= found <= LARGEST:
-            raise invalid(found, f"Use 0, or from {SMALLEST:g} to {LARGEST:g}.")
-    return tuple(sorted(set(map(tidy, values))))
+    return tuple(sorted({tidy(amount(each)) for each in values}))
 
 
 def spread(piece: Mapping[Any, object]) -> list[float]:
@@ -174,11 +234,11 @@ def spread(piece: Mapping[Any, object]) -> list[float]:
     found = {}
     for name, value in piece.items():
         if name not in readers:
-            raise BadValue(f"unknown key. {suggest(name, readers)}", str(name))
+            raise ConfigError(str(name), f"unknown key. {suggest(name, readers)}")
         try:
             found[name] = readers[name](value)
         except BadValue as error:
-            raise BadValue(str(error), name) from None
+            raise ConfigError(name, str(error)) from None
     if len(found) != 2 or "points" not in found:
         raise BadValue("a range takes either log10 or linear, and points.")
     (first, last), steps = found.get("log10") or found["linear"], found["points"] - 1
@@ -188,61 +248,3 @@ def spread(piece: Mapping[Any, object]) -> list[float]:
     if max(abs(first), abs(last)) > 60:
         raise BadValue("log10 takes exponents: [-4, 2] runs from 0.0001 to 100.")
     return [10.0**value for value in values]
-
-
-# How a config key is declared: once, as an annotated field of a frozen dataclass.
-#
-#     runs: Annotated[int, Key(Whole(), "Simulated runs in all.")] = 30
-#
-# The field gives the key's name, type and default. Its checks, its row in docs/config.md, its
-# column in a swept table and its place in a provenance file are all derived from that line.
-
-
-@dataclass(frozen=True)
-class Key:
-    """What is declared about a config key, beside its name, type and default."""
-
-    read: Reader
-    """Checks a value as the user wrote it, and returns it in its standard form."""
-    meaning: str
-    """Its line in the docs."""
-    label: str = ""
-    """What a plot's axis calls it, if not by its name."""
-    symbol: str = ""
-    """What a title or a legend calls it, as in "λ = 0.1"."""
-
-
-@dataclass(frozen=True)
-class Declared:
-    """A key together with the default of its field."""
-
-    key: Key
-    default: Any
-
-    @property
-    def required(self) -> bool:
-        return self.default is MISSING
-
-
-@cache
-def own_keys(holder: type) -> Mapping[str, Declared]:
-    """Return the keys that a dataclass declares itself, without those of dataclasses inside it."""
-    return {
-        field.name: Declared(
-            get_args(field.type)[1], field.default if field.default_factory is MISSING else None
-        )
-        for field in fields(holder)
-        if get_origin(field.type) is Annotated
-    }
-
-
-def walk(holder: Any) -> Iterator[tuple[str, Any, Declared]]:
-    """Yield the name, value and declaration of each key, also from the dataclasses inside."""
-    kind: type = type(holder)
-    declared = own_keys(kind)
-    for field in fields(holder):
-        value = getattr(holder, field.name)
-        if field.name in declared:
-            yield field.name, value, declared[field.name]
-        elif is_dataclass(value):
-            yield from walk(value)

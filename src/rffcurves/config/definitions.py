@@ -66,7 +66,7 @@ class Mistakes:
         try:
             yield
         except BadValue as error:
-            self.add(".".join(filter(None, (where, error.part))) + f": {error}")
+            self.add(f"{where}: {error}")
         except ConfigError as error:
             self.add(f"{where}.{error}")
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from math import inf
 from pathlib import Path
 from typing import Annotated, Any
 
 from rffcurves.base.errors import ConfigError, InputError, suggest
 from rffcurves.base.files import WORKFLOW
 from rffcurves.base.grid import GRID_COLUMNS, QUANTITIES
-from rffcurves.base.keys import BadValue, Choice, Key, ListOf, Whole, invalid, own_keys, text
+from rffcurves.base.keys import SEED, BadValue, Choice, Key, ListOf, invalid, own_keys, text
 from rffcurves.config import definitions as sweeps
 from rffcurves.config.checks import complete_setup, dataset_name
 from rffcurves.config.definitions import (
@@ -93,16 +92,10 @@ def read_published(written: object, where: str, mistakes: Mistakes) -> Published
     """Read the short form, which is a path, or the long one."""
     if not isinstance(written, Mapping):
         return Published(points=text(written))
-    if "protocol" in written:
-        raise BadValue(
-            "is no longer a key. Move its keys up into the experiment, beside n_train, and delete "
-            "it. CHANGELOG.md has an example.",
-            "protocol",
-        )
     readers = {name: each.key.read for name, each in own_keys(Published).items()}
     keys = without_nulls(read_keys(written, readers, where, mistakes))
     if "points" not in keys:
-        raise BadValue("is missing. Give the path of a CSV file.", "points")
+        raise ConfigError("points", "is missing. Give the path of a CSV file.")
     return Published(**keys)
 
 
@@ -212,17 +205,17 @@ def _mirrors(value: object) -> dict[str, tuple[str, ...]]:
     mirrors = {}
     for key, urls in mapping(value, "{mnist: [URL, URL]}").items():
         if (name := dataset_name(key)) is None:
-            raise BadValue(f"unknown dataset. {suggest(key, DATASETS)}", key)
+            raise ConfigError(key, f"unknown dataset. {suggest(key, DATASETS)}")
         mirrors[name] = ListOf(text)(urls)
         if not all(re.match("https?://", url) for url in mirrors[name]):
-            raise BadValue(str(invalid(urls, "Expected http or https URLs.")), key)
+            raise ConfigError(key, str(invalid(urls, "Expected http or https URLs.")))
     return mirrors
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
     title: Annotated[str | None, Key(text, "The report's title.")] = None
-    seed: Annotated[int, Key(Whole(0, inf), "Fixes every random draw.")] = 0
+    seed: Annotated[int, Key(SEED, "Fixes every random draw.")] = 0
     build: Annotated[
         tuple[str, ...],
         Key(_names, "The experiments to build. One of your own that is left out gets a warning."),

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rffcurves.base.grid import GRID_COLUMNS, QUANTITIES, RATIO, SIMULATION
-from rffcurves.base.keys import own_keys, walk
+from rffcurves.base.keys import own_keys
 from rffcurves.datasets.catalogue import DATASETS
 from rffcurves.datasets.sources import File, Gaussian, Images
 from rffcurves.experiments.setups import (
@@ -20,6 +20,7 @@ from rffcurves.experiments.setups import (
     Resolvent,
     Setup,
     settings_of,
+    walk,
 )
 from rffcurves.maps.model import Model
 

@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from math import inf
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from rffcurves.base.grid import RATIO, SIMULATION, SOURCES, Axis, Grid
-from rffcurves.base.keys import Choice, Key, ListOf, Whole, axis, own_keys, walk
+from rffcurves.base.keys import Choice, Key, ListOf, Whole, axis, own_keys
 from rffcurves.datasets.sources import Data, Dimension, File, Gaussian, Images, data_type
 from rffcurves.maps.model import Gamma, Model, Solver
 from rffcurves.tables.options import Reading
@@ -210,6 +210,16 @@ def data_of(setup: Setup) -> Images | File | None:
 
 
 Holder = TypeVar("Holder")
+
+
+def walk(holder: Any) -> Iterator[tuple[str, Any, Key]]:
+    """Yield the name, value and declaration of each key, also from the data and the parts."""
+    keys = own_keys(type(holder))
+    for name in holder.__dataclass_fields__:
+        if name in keys:
+            yield name, getattr(holder, name), keys[name]
+        elif name == "data" or name in PARTS:
+            yield from walk(getattr(holder, name))
 
 
 def settings_of(setup: Setup | Data) -> dict[str, Any]:

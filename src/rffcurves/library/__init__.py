@@ -1,1 +1,1 @@
-"""The library's front: the public functions and estimators, and their checks of arguments."""
+"""The public functions, and the checks of their arguments, which the estimators share."""

@@ -1,9 +1,14 @@
-"""What the public functions share: the checks of their arguments, and a progress bar."""
+"""What the public functions and the estimators share: checks of arguments, and a progress bar.
+
+A setting is checked by the reader that its config key declares (see base/keys.py). Only what a
+config cannot hold is checked here: arrays and functions. Every message names its argument.
+"""
 
 import reprlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Integral, Real
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,16 +17,12 @@ from tqdm.auto import tqdm
 
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.budget import Progress
-from rffcurves.base.errors import InputError, suggest
-from rffcurves.base.grid import Grid
-from rffcurves.base.keys import LARGEST, SMALLEST, BadValue, own_keys, tidy
-from rffcurves.maps.fourier import KERNELS
-from rffcurves.maps.model import MAPS, METHODS, Model, Samples, Solver, TestSets
+from rffcurves.base.errors import InputError
+from rffcurves.base.grid import SIMULATION, THEORY, Grid
+from rffcurves.base.keys import LARGEST, Whole, amount, checked, checked_keys, tidy
+from rffcurves.maps.model import Model, Samples, TestSets
 from rffcurves.maps.own import OwnFunction
 from rffcurves.tables.labels import are_labels, code_labels
-
-# Checks of the library's arguments. Every message names the argument at fault.
-
 
 MANY_CLASSES = 100
 """A target with more labels than this, and under two rows to each, is refused as a mistake."""
@@ -130,6 +131,18 @@ def _require_same_columns(name: str, train: Any, test: Any) -> None:
         )
 
 
+def settings(source: str, given: Mapping[str, Any], n_train: int) -> tuple[Grid, Model]:
+    """Check the grid and the model among `given`, which are a public function's `locals()`."""
+    found = model(given["gamma"], given["kernel"], given["features"])
+    if source == THEORY and isinstance(found.kernel, str) and found.kernel != Model.kernel:
+        raise InputError(
+            f"kernel={found.kernel!r} has no theory: of Fourier features, it covers only those of "
+            "the Gaussian kernel. Use simulated_curves or kernel_curves."
+        )
+    axes = given["n_frequencies"], given["ratio"], given["penalty"]
+    return grid(*axes, n_train, whole=source == SIMULATION), found
+
+
 def grid(
     n_frequencies: ArrayLike | None,
     ratio: ArrayLike | None,
@@ -155,24 +168,13 @@ def grid(
     )
 
 
-def point(
-    n_frequencies: ArrayLike | None, ratio: ArrayLike | None, penalty: ArrayLike, n_train: int
-) -> tuple[float, float]:
-    """Return N and λ, where each must be one number."""
-    found = grid(n_frequencies, ratio, penalty, n_train)
-    size = scalar("n_frequencies" if ratio is None else "ratio", found.n_frequencies)
-    return size, scalar("penalty", found.penalty)
-
-
 def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
     """Return a number or a sequence as a vector with no negative value, of integers if `whole`."""
     values = np.atleast_1d(numbers(name, value))
     if values.ndim != 1 or not values.size:
         raise InputError(f"{name} must be a number or a flat sequence of at least one number.")
-    if values.min() < 0:
-        raise InputError(f"{name} must not be negative, but holds {values.min():g}.")
-    if ((values > 0) & (values < SMALLEST)).any():
-        raise InputError(f"{name} holds a value under {SMALLEST:g}. Use 0 instead.")
+    for each in np.unique(values).tolist():
+        checked(name, each, amount)
     if whole:
         rounded = np.round(values)
         if (apart := np.abs(values - rounded) > 1e-9 * rounded).any() or rounded.max() > 2**53:
@@ -193,9 +195,7 @@ def scalar(name: str, value: ArrayLike, *, whole: bool = False) -> float:
 
 
 def integer(name: str, value: object, minimum: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise InputError(f"{name} must be an integer of at least {minimum}, not {value!r}.")
-    return int(value)
+    return int(checked(name, value, Whole(minimum, inf)))
 
 
 def model(gamma: Any, kernel: Any, features: Any) -> Model:
@@ -205,15 +205,12 @@ def model(gamma: Any, kernel: Any, features: Any) -> Model:
             "kernel must be a name or a function, not a matrix. To use a stored matrix, pass row "
             "numbers as X, and a function that looks them up: see docs/library.md."
         )
-    for name, value, choices in (("kernel", kernel, KERNELS), ("features", features, MAPS)):
-        if not callable(value):
-            _require_choice(name, value, choices)
-    if not (isinstance(gamma, str) and gamma == "scale"):
-        if not isinstance(gamma, Real) or not SMALLEST <= float(gamma) <= LARGEST:
-            raise InputError(f'gamma must be a positive number or "scale", not {gamma!r}.')
-        gamma = float(gamma)
-    found = Model(gamma, kernel, features)
-    if callable(kernel) and (gamma, features) != (Model.gamma, Model.features):
+    given = {"gamma": gamma, "kernel": kernel, "features": features}
+    functions = {name: given.pop(name) for name in ("kernel", "features") if callable(given[name])}
+    found = Model(**checked_keys(Model, given), **functions)
+    if found.gamma != "scale":
+        found = replace(found, gamma=float(found.gamma))
+    if callable(kernel) and (found.gamma, features) != (Model.gamma, Model.features):
         raise InputError(
             "kernel is a function, so gamma and features do not apply. Leave them out, and give "
             "the function its own settings, as in functools.partial(rbf_kernel, gamma=0.1)."
@@ -226,23 +223,6 @@ def model(gamma: Any, kernel: Any, features: Any) -> Model:
     if callable(features):
         OwnFunction(features).require_entrywise()
     return found
-
-
-def solver(method: object, tolerance: object) -> Solver:
-    _require_choice("method", method, METHODS)
-    try:
-        share = float(tolerance) if isinstance(tolerance, Real) else tolerance
-        return Solver(str(method), own_keys(Solver)["tolerance"].key.read(share))
-    except BadValue as error:
-        raise InputError(f"tolerance: {error}") from None
-
-
-def _require_choice(name: str, value: object, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name}={value!r} is unknown. {suggest(value, choices)}")
-
-
-# The progress bar of the library's functions.
 
 
 @contextmanager

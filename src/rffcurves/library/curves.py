@@ -1,8 +1,8 @@
 """The public functions that return error curves, `theory_outputs` and `corrected_kernel`.
 
 Each one checks its arguments, refuses work that does not fit in memory, warns of doubtful data, and
-then calls `numerics`. Throughout, n is the number of training rows, N the number of random
-frequencies, and λ the ridge penalty.
+then computes. They hand on their arguments as `locals()`, so that each is read in one place.
+Throughout, n is the number of training rows, N that of random frequencies, and λ the ridge penalty.
 """
 
 # Annotations stay text, so that help() shows "ArrayLike", and not its long expansion.
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from numpy.typing import ArrayLike
 from rffcurves.base.arrays import Array
 from rffcurves.base.errors import AccuracyWarning, InputError
 from rffcurves.base.grid import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY, Grid
+from rffcurves.base.keys import SEED, checked, checked_keys
 from rffcurves.base.machine import budget_at_hand, require_memory
 from rffcurves.experiments.setups import Curves
 from rffcurves.library import arguments
@@ -150,11 +152,7 @@ def theory_curves(
     >>> int(curves["n_frequencies"][curves["test_mse"].idxmax()])
     50
     """
-    samples = arguments.samples(X, y, X_test, y_test)
-    model = _theory_model(gamma, kernel, features)
-    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
-    solver = arguments.solver(method, tolerance)
-    return _predicted(THEORY, samples, grid, model, solver, seed, progress, check)
+    return _curves(THEORY, locals())
 
 
 def kernel_curves(
@@ -200,11 +198,7 @@ def kernel_curves(
     >>> kernel_curves(X, y, ratio=10, penalty=0)["train_error_rate"].tolist()
     [0.0]
     """
-    samples = arguments.samples(X, y, X_test, y_test)
-    model = arguments.model(gamma, kernel, features)
-    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X))
-    solver = arguments.solver(method, tolerance)
-    return _predicted(KERNEL_LIMIT, samples, grid, model, solver, seed, progress)
+    return _curves(KERNEL_LIMIT, locals())
 
 
 def simulated_curves(
@@ -252,25 +246,7 @@ def simulated_curves(
     >>> simulated_curves(X, y, n_frequencies=[1, 4], penalty=0.1, runs=2)["run"].tolist()
     [0, 0, 1, 1]
     """
-    samples = arguments.samples(X, y, X_test, y_test)
-    model = arguments.model(gamma, kernel, features)
-    grid = arguments.grid(n_frequencies, ratio, penalty, len(samples.X), whole=True)
-    runs, seed = arguments.integer("runs", runs, 1), arguments.integer("seed", seed, 0)
-    cost = RunCost(*samples.sizes, grid, model)
-    if callable(model.kernel):
-        cost = replace(cost, columns=cost.n_train + cost.n_test)
-        require_memory(joint_kernel_bytes(cost.columns), "The kernel of all the rows")
-    budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
-    budget.require(cost.bytes() + table, "This simulation")
-    model = samples.resolve(model)
-    _warn(cautions(samples, model))
-    with progress_bar(SIMULATION, shown=progress, total=runs) as advance:
-        budget = replace(budget, memory=budget.memory - table, progress=advance)
-        rows, drawn = as_linear(samples, model, grid)
-        parts = [simulate(rows, grid, drawn, seed, run, budget, keep=False) for run in range(runs)]
-    frame = _frame(SIMULATION, samples, grid, model, stack(parts))
-    frame.insert(3, "run", np.repeat(np.arange(runs), grid.size))
-    return frame
+    return _curves(SIMULATION, locals())
 
 
 def theory_outputs(
@@ -308,12 +284,11 @@ def theory_outputs(
     """
     samples = arguments.samples(X, y, None, None)
     test, Y = arguments.test_rows(X, X_test, samples.X.shape[1]), samples.targets[0].values
-    point = arguments.point(n_frequencies, ratio, penalty, len(Y))
-    model = samples.resolve(_theory_model(gamma, kernel, features))
+    point, model = _at_one_point(locals(), samples.X)
     work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
     require_memory(work.theory_bytes(), "This prediction")
     if check:
-        _checked(samples, model, Grid(n_frequencies=point[:1], penalty=point[1:]))
+        _gaps(samples, model, Grid(n_frequencies=point[:1], penalty=point[1:]))
     _warn(cautions(samples, model))
     mean, variance = output_moments(samples.X, Y, test, *point, model)
     return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
@@ -354,47 +329,62 @@ def corrected_kernel(
     (3, 3)
     """
     X = arguments.rows("X", X)
-    point = arguments.point(n_frequencies, ratio, penalty, len(X))
-    model = resolved(_theory_model(gamma, kernel, features), X)
+    point, model = _at_one_point(locals(), X)
     require_memory(Workload(len(X), 0, X.shape[1], 1).theory_bytes(), "This corrected kernel")
     return corrected_matrix(X, *point, model)
 
 
-def _theory_model(gamma: object, kernel: object, features: object) -> Model:
-    model = arguments.model(gamma, kernel, features)
-    if isinstance(kernel, str) and kernel != Model.kernel:
-        raise InputError(
-            f"kernel={kernel!r} has no theory: of Fourier features, it covers only those of the "
-            "Gaussian kernel. Use simulated_curves or kernel_curves."
-        )
-    return model
+def _curves(source: str, given: dict[str, Any]) -> pd.DataFrame:
+    """Return the table of one source, for the arguments of its public function."""
+    samples = arguments.samples(given["X"], given["y"], given["X_test"], given["y_test"])
+    grid, model = arguments.settings(source, given, len(samples.X))
+    seed = checked("seed", given["seed"], SEED)
+    compute = _simulated if source == SIMULATION else _predicted
+    return _frame(source, samples, grid, *compute(source, samples, grid, model, seed, given))
 
 
 def _predicted(
-    source: str,
-    samples: Samples,
-    grid: Grid,
-    model: Model,
-    solver: Solver,
-    seed: int,
-    shown: bool,
-    check: bool = False,
-) -> pd.DataFrame:
-    """Return the table of the theory or of the kernel limit, whichever `source` names."""
-    seed = arguments.integer("seed", seed, 0)
+    source: str, samples: Samples, grid: Grid, model: Model, seed: int, given: dict[str, Any]
+) -> tuple[Model, Columns]:
+    solver = Solver(**checked_keys(Solver, given))
     work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
     require_prediction_fits(work, solver.method, [source], budget)
     model = samples.resolve(model)
-    shares = _checked(samples, model, grid) if check else None
-    _warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=2)
-    with progress_bar(source.replace("_", " "), shown=shown) as advance:
+    shares = _gaps(samples, model, grid) if source == THEORY and solver.check else None
+    _warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=3)
+    with progress_bar(source.replace("_", " "), shown=given["progress"]) as advance:
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
-    columns = columns if shares is None else with_gap(columns, shares)
-    return _frame(source, samples, grid, model, columns)
+    return model, columns if shares is None else with_gap(columns, shares)
 
 
-def _checked(samples: Samples, model: Model, grid: Grid) -> Array:
+def _simulated(
+    source: str, samples: Samples, grid: Grid, model: Model, seed: int, given: dict[str, Any]
+) -> tuple[Model, Columns]:
+    runs = checked_keys(Curves, given)["runs"]
+    cost = RunCost(*samples.sizes, grid, model)
+    if callable(model.kernel):
+        cost = replace(cost, columns=cost.n_train + cost.n_test)
+        require_memory(joint_kernel_bytes(cost.columns), "The kernel of all the rows")
+    budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
+    budget.require(cost.bytes() + table, "This simulation")
+    model = samples.resolve(model)
+    _warn(cautions(samples, model), depth=3)
+    with progress_bar(source, shown=given["progress"], total=runs) as advance:
+        budget = replace(budget, memory=budget.memory - table, progress=advance)
+        rows, drawn = as_linear(samples, model, grid)
+        parts = [simulate(rows, grid, drawn, seed, run, budget, keep=False) for run in range(runs)]
+    return model, stack(parts)
+
+
+def _at_one_point(given: dict[str, Any], X: Array) -> tuple[tuple[float, float], Model]:
+    """Return N and λ, of which each must be one number, and the theory's model for the rows X."""
+    grid, model = arguments.settings(THEORY, given, len(X))
+    N = arguments.scalar("n_frequencies" if given["ratio"] is None else "ratio", grid.n_frequencies)
+    return (N, arguments.scalar("penalty", grid.penalty)), resolved(model, X)
+
+
+def _gaps(samples: Samples, model: Model, grid: Grid) -> Array:
     """Refuse a theory that is far off, or return its clear gaps as shares of the test MSE."""
     found = check_theory(samples, model, grid)
     if found and found.gaps.is_far_off:
@@ -421,6 +411,8 @@ def _frame(
         sizes = sizes.astype(np.int64)
     axes = {"n_frequencies": sizes, "ratio": sizes / len(samples.X)}
     axes["penalty"] = np.resize(grid.penalty, count)
+    if source == SIMULATION:
+        axes["run"] = np.arange(count) // grid.size
     shown = [name for name in QUANTITIES if name in columns and QUANTITIES[name].in_library]
     frame = pd.DataFrame(axes | {name: columns[name].ravel() for name in shown})
     frame.attrs = {"n_train": len(samples.X), "features": model.map.name, "source": source}

@@ -8,6 +8,7 @@ import numpy as np
 
 from rffcurves.base.arrays import Array
 from rffcurves.base.errors import InputError, suggest
+from rffcurves.base.keys import SEED, checked
 from rffcurves.config.checks import complete_setup, dataset_name
 from rffcurves.config.definitions import READERS, Mistakes, read_keys, without_nulls
 from rffcurves.datasets.catalogue import DATASETS
@@ -88,23 +89,18 @@ def load_images(
     >>> X.shape, y_test.shape, sorted(set(y.tolist()))
     ((100, 784), (40,), [-1.0, 1.0])
     """
+    given = {name: value for name, value in locals().items() if name in READERS}
     if dataset_name(str(dataset)) is None:
         raise InputError(f"dataset: {dataset!r} is unknown. {suggest(dataset, DATASETS)}")
-    share = None if label_noise is None else arguments.scalar("label_noise", label_noise)
-    given = {
-        **{"dataset": dataset, "classes": classes, "n_train": n_train, "n_test": n_test},
-        **{"pool_size": pool_size, "split": split, "test_split": test_split},
-        **{"squared_norm": squared_norm, "divide_by": divide_by},
-        **{"test_dataset": test_dataset, "test_pool_size": test_pool_size},
-        **{"test_scaling": test_scaling, "label_noise": share},
-    }
+    if label_noise is not None:
+        given["label_noise"] = arguments.scalar("label_noise", label_noise)
     written = {name: np.asarray(value, dtype=object).tolist() for name, value in given.items()}
     mistakes = Mistakes()
     keys = without_nulls(read_keys(written, READERS, "", mistakes))
     mistakes.raise_any()
     # An experiment must have a grid, though its rows do not depend on it.
     any_grid = {"n_frequencies": (1,), "penalty": (1,)}
-    setup = complete_setup(keys | any_grid, arguments.integer("seed", seed, 0))
+    setup = complete_setup(keys | any_grid, checked("seed", seed, SEED))
     assert isinstance(setup, Curves) and isinstance(setup.data, Images)
 
     data, folder = setup.data, None if data_dir is None else Path(data_dir)

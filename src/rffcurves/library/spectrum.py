@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from rffcurves.base.arrays import Array
 from rffcurves.base.errors import AccuracyWarning, InputError
+from rffcurves.base.grid import KERNEL_LIMIT
 from rffcurves.base.machine import require_memory
 from rffcurves.library import arguments
 from rffcurves.maps.model import Function, Gamma, KernelFunction, Model, Samples, resolved
@@ -73,7 +74,8 @@ def gram_spectrum(
     [0.02, 0.0, 0.03]
     """
     X = arguments.rows("X", X)
-    sizes = np.array(arguments.grid(n_frequencies, ratio, 0, len(X)).n_frequencies)
+    grid, model = arguments.settings(KERNEL_LIMIT, locals() | {"penalty": 0}, len(X))
+    sizes = np.array(grid.n_frequencies)
     if (outside := (sizes < 1) | (sizes > MOST_FREQUENCIES)).any():
         raise InputError(
             f"{'n_frequencies' if ratio is None else 'ratio'} must give an N from 1 to "
@@ -81,7 +83,7 @@ def gram_spectrum(
         )
     if (sizes == sizes.round()).all():
         sizes = sizes.astype(np.int64)
-    model = resolved(arguments.model(gamma, kernel, features), X)
+    model = resolved(model, X)
     require_memory(spectrum_bytes(*X.shape), "This spectrum")
     samples, model = as_linear(Samples(X, ()), model)
     X = samples.X
