@@ -203,7 +203,9 @@ def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
 def test_little_memory_gives_a_smaller_basis_and_less_is_refused():
     joint, solver = arguments.samples(*images(600, 100, 0.1)), Solver("iterative", 0.05)
     grid = Grid(n_frequencies=(270,), penalty=(0.0,))
-    least = costs.PredictionCost.of(joint.sizes, grid, Model(), solver).prediction_bytes("iterative")
+    least = costs.PredictionCost.of(joint.sizes, grid, Model(), solver).prediction_bytes(
+        "iterative"
+    )
     with pytest.warns(AccuracyWarning, match="missed tolerance.*filled the memory"):
         predict(joint, grid, Model(), ["theory"], solver, 0, Budget(least))
     with pytest.raises(MemoryError, match="needs about"):
@@ -213,7 +215,10 @@ def test_little_memory_gives_a_smaller_basis_and_less_is_refused():
 def test_each_worker_has_one_thread_of_the_blas(monkeypatch):
     """With MKL or an OpenMP build, a limit that the caller sets does not reach the workers."""
     monkeypatch.setattr(panels, "TILE", 16)
-    made, limited = tiles.Tiles(merge_repeats(*gaussian(64, 1)[:2]), Model().map, 2), set()
+    made, limited = (
+        tiles.Tiles(merge_repeats(*gaussian(64, 1)[:2]), Model().map, 2, compact=False),
+        set(),
+    )
     limit = made._blas.limit
     made._blas.limit = lambda limits: limited.add(get_ident()) or limit(limits=limits)
     workers = set(made._map(lambda _: get_ident(), range(8)))
@@ -239,7 +244,7 @@ def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
     monkeypatch.setattr(tiles, "STRIP", 4)
     X, y, X_test, _ = gaussian(50, 37, p=4)
     train = merge_repeats(np.vstack([X, X[:5]]), np.r_[y, y[:5]])
-    made = tiles.Tiles(train, Model(gamma).map, threads=2)
+    made = tiles.Tiles(train, Model(gamma).map, threads=2, compact=False)
     made.keep_within(4 * 4 * 16**2)
     made.move_to(r)
     made.use_test_rows(X_test)
@@ -260,7 +265,7 @@ def test_products_by_tiles_equal_dense_ones(gamma, r, monkeypatch):
 def test_products_on_rows_of_small_norm_keep_their_digits():
     """The kernel is then nearly a constant, which vectors that sum to zero do not see."""
     X, y, X_test, _ = gaussian(300, 20)
-    made = tiles.Tiles(merge_repeats(X, y), Model(1e-4).map, threads=1)
+    made = tiles.Tiles(merge_repeats(X, y), Model(1e-4).map, threads=1, compact=False)
     made.use_test_rows(X_test)
     V = np.tile([[1], [-1]], (150, 1)).astype(np.float32)
     for ours, rows in ((made.times(V), X), (made.to_test(V.T, sine=False)[0], X_test)):

@@ -1,4 +1,8 @@
-"""The Krylov basis, and the theory's problem in its coordinates."""
+"""The Krylov basis at one r₀, and how far it is from convergence.
+
+The block Lanczos method on K₀, started from S = [Y, Z, K_sin Z, K̂₀ᵀG], gives Φ, and Φ(ΦᵀMΦ)⁻¹Φᵀ
+replaces M⁻¹. On S, that is the conjugate gradient solution for every t at once.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,29 +10,35 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import qr
 
-from rffcurves.base.arrays import Array, Targets
+from rffcurves.base.arrays import Array, chunks
 from rffcurves.base.linalg import eigendecompose
 from rffcurves.base.streams import Stream, generator
 from rffcurves.iterative.cost import PredictionCost
-from rffcurves.iterative.tiles import CloseRows, Tiles
+from rffcurves.iterative.tiles import Tiles
 from rffcurves.maps.own import not_semidefinite
+from rffcurves.theory.equations import Points
 from rffcurves.theory.problem import INDEFINITE
-from rffcurves.theory.spectrum import (
-    Averages,
-    Modes,
-    Node,
-    RowValues,
-    bias_squared,
-    one_kernel_forms,
-    target_forms,
-)
-
-# Block Lanczos: an orthonormal basis that grows by products with a symmetric matrix.
-
+from rffcurves.theory.spectrum import Modes
 
 MOST_PASSES = 5
 LARGE_STEPS = 5
 """The first steps meet the largest eigenvalues. In float32, their rounding swamps the least."""
+SPACING = 1.15
+"""Each stage of the basis has about this many times the steps of the one before."""
+LEAST_ERROR = 2e-5
+"""What float32 and the tables cost even on a well-conditioned kernel."""
+IN_MSE = 0.5
+"""An MSE is off by about this times the share of the forms that is missing."""
+SLOWEST = 0.95
+"""The ratio of the geometric series is capped at this, so that its sum stays finite."""
+HIDDEN = 2
+"""The kernel among a few rows overstates an eigenvalue, so what it shows counts so many times."""
+CLOSE = 0.1
+"""A pair of rows is close if its eigenvalue is under this share of that of a usual pair."""
+USUAL = 0.9
+"""The quantile of the rows that counts as usual. It is high, since most rows may be copies."""
+GROUP = 64
+"""Close pairs are decomposed this many at a time."""
 
 
 class Lanczos:
@@ -59,9 +69,8 @@ class Lanczos:
         return self._basis[: self.size]
 
     def matrix(self, size: int) -> Array:
-        """Return a new ΦᵀKΦ."""
-        upper = np.triu(self._matrix[:size, :size])
-        return np.asarray(upper + np.triu(upper, 1).T)
+        """Return a new ΦᵀKΦ, of which only the lower triangle counts."""
+        return self._matrix[:size, :size].copy().T
 
     def start(self, size: int) -> Array:
         """Return ΦᵀS. Only the first block is not zero."""
@@ -79,7 +88,8 @@ class Lanczos:
     def grow(self, steps: int) -> None:
         """Take more steps. Room is made only for those, since kept tiles can use the rest."""
         added = self.size_after(steps) - self.size
-        self._basis = np.pad(self._basis, ((0, added), (0, 0)))
+        # In place, since a copy would double the largest array. No view of it outlives a stage.
+        self._basis.resize((self.size + added, self.n), refcheck=False)
         self._matrix = np.pad(self._matrix, (0, added))
         while self.size < len(self._basis):
             self._step()
@@ -112,13 +122,6 @@ class Lanczos:
                 )
                 block[:, lost] = fresh / np.sqrt(self.n)
         return np.asarray(block)
-
-
-# The Krylov basis at one r₀, with the start block that the theory needs.
-
-
-SPACING = 1.15
-"""Each stage of the basis has about this many times the steps of the one before."""
 
 
 class Stage(NamedTuple):
@@ -155,7 +158,7 @@ class Basis:
         Z, self.G = (rng.choice(signs, (rows, work.probes)) for rows in (tiles.n, work.n_test))
         self.has_sine = for_theory and work.parts == 2
         self.tiles, self._work, self._memory, self._shape = tiles, work, memory, Y.shape[1:]
-        tiles.keep_within(memory - work.basis_bytes(min(work.block_columns, tiles.n)))
+        tiles.keep_within(memory - work.growing_bytes(min(work.block_columns, tiles.n)))
         blocks = [Y.reshape(tiles.n, -1), Z]
         blocks += [tiles.times(Z, sine=True)] if self.has_sine else []
         blocks += [tiles.from_test(self.G)] if for_theory and work.n_test else []
@@ -164,7 +167,6 @@ class Basis:
         """Whether more memory would let it grow further."""
         most = tiles.n if tiles.n <= most else most - most % start.shape[1]
         self.lanczos, self._steps = Lanczos(tiles.times, start, most), 1
-        self.close_rows = CloseRows(tiles.neighbours, tiles.among)
 
     @property
     def is_complete(self) -> bool:
@@ -175,10 +177,14 @@ class Basis:
         """Go on to the next stage, and return how many steps that took."""
         steps = max(1, round(self._steps * SPACING) - self._steps)
         self._steps += steps
-        needed = self._work.basis_bytes(self.lanczos.size_after(steps))
+        needed = self._work.growing_bytes(self.lanczos.size_after(steps))
         self.tiles.keep_within(self._memory - needed)
         self.lanczos.grow(steps)
         return steps
+
+    def make_room(self) -> None:
+        """Give up the tiles whose memory is needed to solve in the basis."""
+        self.tiles.keep_within(self._memory - self._work.basis_bytes(self.lanczos.size))
 
     def stage(self, size: int) -> Stage:
         values, vectors = eigendecompose(self.lanczos.matrix(size))
@@ -202,140 +208,202 @@ class Basis:
         return 2 * self.tiles.rounding * float(np.sqrt(np.sum(values**2) / self.tiles.n))
 
 
-# The theory's problem in the coordinates of a basis, and its spectra at r near r₀.
-#
-# A trace over all n directions is split in two. The leading eigenvectors P of K₀ that the basis has
-# found are counted exactly, and the probes, with P taken out, estimate the rest.
+class _CloseRows:
+    """The tiny eigenvalues that nearly repeated rows give K₀, and that a basis finds last.
+
+    Two rows at a distance d give an eigenvalue of about d². If their targets differ, it can rule
+    the fit at a small penalty, while the basis seems to have converged without it. Its eigenvector
+    lies almost wholly on those rows, so it shows in the kernel among them, in float64.
+
+    Closeness is the kernel's: for `relu`, rows on one ray are close, and for `tanh`, x and −x are.
+    A row whose features are all nearly constant does the same harm alone.
+    """
+
+    def __init__(self, tiles: Tiles):
+        gaps, variance = 1 - tiles.correlation, tiles.variance
+        close = CLOSE * max(float(np.quantile(gaps, USUAL)), 1e-5)
+        small = close * float(np.quantile(variance, USUAL))
+        is_close, is_faint = gaps < close, variance < small
+        nearest = np.where(is_faint & ~is_close, is_faint.argmax(), tiles.nearest)
+        self._groups, found = [], [np.empty(0)]
+        for rows in _groups(nearest, is_close | is_faint):
+            values, vectors = eigendecompose(tiles.among(rows))
+            rounding = np.finfo(float).eps * values[-1] + 1e-100
+            found.append(np.maximum(values[values < small], rounding))
+            self._groups.append((rows, vectors[:, values < small].astype(np.float32)))
+        self.values = np.hstack(found)
+
+    def along(self, block: Array) -> Array:
+        """Return the coordinates of a block's columns along the eigenvectors."""
+        parts = [vectors.T @ block[rows] for rows, vectors in self._groups]
+        return np.vstack([np.empty((0, block.shape[1])), *parts])
 
 
-FOUND = 0.01
-"""An eigenvector counts as found once its residual is under this share of its eigenvalue."""
+def _groups(nearest: Array, is_close: Array) -> list[Array]:
+    """Return the rows of the close pairs, in groups that keep a cluster of rows together.
+
+    Each row's `nearest` is no later row, so following them leads to the first row of a cluster.
+    """
+    first = np.where(is_close, nearest, np.arange(len(nearest)))
+    while (first != first[first]).any():
+        first = first[first]
+    rows = np.flatnonzero(is_close)
+    rows = rows[np.argsort(first[rows], kind="stable")]
+    return [np.union1d(rows[at], nearest[rows[at]]) for at in chunks(len(rows), GROUP)]
 
 
-class ProjectedTest(NamedTuple):
-    targets: Targets
-    own: tuple[Array, Array]
-    """k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
-    kernels: Array
-    """K̂₀Φ, and K̂_sinΦ if there is a K_sin."""
+class _Record(NamedTuple):
+    size: int
+    values: Array
+    squares: Array
+    """The squared coordinates along each eigenvector: a row for each copy of Y, for Z and for the
+    test rows. The last two are means over the probes, and over their rows."""
+
+    def forms(self, t: Array, power: int = 1) -> Array:
+        parts = chunks(len(t), 512)
+        forms = [self.squares @ (1 / (self.values[:, None] + t[at])) ** power for at in parts]
+        return np.hstack([np.empty((len(self.squares), 0)), *forms])
 
 
-class Projection:
-    """What the spectra at all r share: K_sin, P, the probes and the test rows, in the basis."""
+class Missing(NamedTuple):
+    """What more steps would still change, at each point."""
 
-    def __init__(self, basis: Basis, stage: Stage, sine: Array | None, test: ProjectedTest | None):
-        """`sine` is ΦᵀK_sinΦ, or None for one kernel. It and `test` may come from a later stage."""
-        k = len(stage.values)
-        self.basis, self.stage, self.n, self.r = basis, stage, basis.tiles.n, basis.tiles.r
-        self.noise = basis.noise(stage.values)
-        self.sine = None if sine is None else np.asfortranarray(sine[:k, :k])
-        self.P = stage.vectors[:, k - self._count_found() :]
-        rest = stage.Z - self.P @ (self.P.T @ stage.Z)
-        lengths = np.linalg.norm(rest, axis=0) + np.finfo(float).tiny
-        self.probes = rest / lengths * np.sqrt(self.n - self.P.shape[1])
-        if self.sine is not None:
-            self.sine_P, self.sine_probes = self.sine @ self.P, self.sine @ self.probes
-        self.test = test._replace(kernels=test.kernels[..., :k]) if test else None
-
-    def _count_found(self) -> int:
-        """Return how many of the leading eigenvectors go into P."""
-        values, vectors, Z = self.stage.values, self.stage.vectors, self.stage.Z
-        if self.basis.is_complete and len(values) == self.n:
-            return self.n
-        found = (self.basis.lanczos.residuals(vectors) < FOUND * values)[::-1]
-        # In a tight cluster, one vector of the basis can stand for many eigenvectors. The probes
-        # show that, by having more than their expected weight of 1 along it.
-        counts = np.arange(1, np.append(found, False).argmin() + 1)
-        weights = np.cumsum(np.mean((Z.T @ vectors) ** 2, axis=0)[::-1])[: len(counts)]
-        allowed = np.minimum(3 * np.sqrt(2 * counts / Z.shape[1]), (self.n - counts) / 2)
-        return int(counts[weights - counts <= allowed].max(initial=0))
+    share: Array
+    """As a share of the MSE."""
+    multiple: Array
+    """As a multiple of the change since the basis had its `earlier_size`."""
+    slowest: Array
+    """The same multiple for the slowest form, whatever its weight in the MSE."""
 
 
-class ProjectedSpectrum:
-    """The iterative method's `Spectrum` at one r, from a k × k eigendecomposition."""
+class Convergence:
+    """Judges a basis by its last three stages, from K₀ alone and so with no further product.
 
-    def __init__(self, projection: Projection, log_r: float, *, lowered: bool = False):
-        """Eigenvalues under the rounding errors are raised to them, or else `lowered` to near 0."""
-        self._projection, self._log_r, self._r = projection, log_r, float(np.exp(log_r))
-        self._step = self._r - projection.r
-        values, U = projection.stage[:2]
-        if projection.sine is not None and abs(self._step) > 1e-12 * self._r:
-            matrix = projection.basis.lanczos.matrix(len(U))
-            matrix += self._step * projection.sine
-            values, U = eigendecompose(matrix)
-        self._U, self._along_P = U, projection.P.T @ U
-        along = projection.probes.T @ U
-        # These have a row for each probe.
-        self._share = (np.sum(self._along_P**2, axis=0) + along**2) / projection.n
-        self._sin = np.zeros(along.shape)
-        if projection.sine is not None:
-            exact = np.einsum("ij,ij->j", projection.sine_P.T @ U, self._along_P)
-            self._sin = (exact + along * (projection.sine_probes.T @ U)) / projection.n
-        self._values = positive(values, projection.noise, lowered=lowered)
-        self.modes = self._modes(self._share.mean(axis=0), self._sin.mean(axis=0))
-        self.variants: list[Node] = []
-        """After `tabulate`: its node without each probe in turn, and with no error rate."""
+    For a part S of the start block, the form tr SᵀM⁻¹S only rises as the basis grows. Its last
+    rises, continued as a geometric series, estimate what is still missing. The form of Y bears on
+    the outputs, that of Z on the fixed point, and that of K̂₀ᵀG on the variance.
 
-    def _modes(self, share: Array, sin: Array) -> Modes:
-        return Modes(self._values, share, share * self._values - self._r * sin, sin)
+    The rises say nothing of an eigenvalue that the basis has not met. So the residuals of Y and Z
+    are also measured along the eigenvectors of `_CloseRows`, which tells what those would add.
+    """
 
-    def tabulate(self, t: Array) -> Node:
-        projection, test, modes, U = self._projection, self._projection.test, self.modes, self._U
-        duals = modes.inverse(t)[:, None, None] * np.tensordot(projection.stage.Y, U, axes=(0, 0))
-        has_classes = bool(test and test.targets.classes)
-        if (sine := projection.sine) is None:
-            both = one_kernel_forms(duals, modes.values, projection.n, between=has_classes)
-        else:
-            both = target_forms(
-                duals, modes.values, U, sine, self._r, projection.n, between=has_classes
-            )
-        forms, covariances = both
-        pairs = zip(_without_each(self._share), _without_each(self._sin), strict=True)
-        self.variants = [Node(self._log_r, self._modes(*pair).sums(t), forms) for pair in pairs]
-        if test is None:
-            return Node(self._log_r, modes.sums(t), forms)
+    def __init__(self, basis: Basis):
+        self.basis, self._close_rows = basis, _CloseRows(basis.tiles)
+        self._records: list[_Record] = []
 
-        B = test.kernels[0] + self._step * test.kernels[1] if self._step else test.kernels[0]
-        squares = self._mean_squares(B)
-        B = B @ U.astype(np.float32)
-        size = np.abs(duals).max() + np.finfo(float).tiny  # Brings them into float32's range.
-        mean = np.tensordot((duals / size).astype(np.float32), B, axes=(3, 1))
-        mean = mean * size
-        bias = bias_squared(mean, test.targets)[:, None]
+    def record(self, stage: Stage) -> None:
+        self.noise = self.basis.noise(stage.values)
+        self.is_unresolved = bool(stage.values[0] < 2 * self.noise)
+        """Whether some eigenvalues cannot be told from 0."""
+        values = np.maximum(stage.values, self.noise)
+        Y, Z, sine_Z, tests = (np.tensordot(stage.vectors, part, (0, 0)) for part in stage[2:])
+        total = np.sum(Z**2)
+        share = np.sum(Z**2, axis=1) / total
+        of_tests = np.sum(tests**2, axis=1) / max(self.basis.G.size, 1)
+        squares = np.vstack([np.sum(Y**2, axis=2).T, share, of_tests])
+        self._records = [*self._records[-2:], _Record(len(values), values, squares)]
+        rest = self.basis.lanczos.rest
+        self._leaks = self._close_rows.along(rest), stage.vectors[-rest.shape[1] :].copy()
+        self._start = Y, Z[:, :8] / np.linalg.norm(Z[:, :8])
+        sin = np.sum(Z * sine_Z, axis=1) / total if sine_Z.size else np.zeros(len(values))
+        self.modes = Modes(values, share, share * values - self.basis.tiles.r * sin, sin)
+        """A spectrum from the probes alone, which is only good for a first guess of r and t."""
 
-        own = test.own[0] + self._r * test.own[1]
-        by_probe = np.moveaxis(own.mean() - modes.explained(t, squares.T), -1, 0)
-        self.variants = [
-            node._replace(averages=Averages(bias, *averages[:, None]))
-            for node, averages in zip(self.variants, _without_each(by_probe), strict=True)
-        ]
-        averages, rows = by_probe.mean(axis=0), []
-        if has_classes:
-            each = np.maximum(own - modes.explained(t, np.square(B, out=B).T), np.finfo(float).tiny)
-            each *= (averages / each.mean(axis=2))[..., None]
-            rows.append(RowValues(mean.astype(np.float32), *each))
-        by_set = Averages(bias, *averages[:, None])
-        return Node(self._log_r, modes.sums(t), forms, by_set, tuple(rows), covariances)
+    @property
+    def is_ready(self) -> bool:
+        return len(self._records) == 3 or self.basis.lanczos.is_full
 
-    def _mean_squares(self, B: Array) -> Array:
-        """Estimate the mean over test rows of (bᵀu)² for each eigenvector u, once for each probe.
+    @property
+    def earlier_size(self) -> int:
+        """The size of the basis two stages ago."""
+        return self._records[0].size
 
-        The part of b in P is known for every row. The basis misses most of the rest, but it holds
-        the sums of the rows over G, so all terms that involve the rest come from those sums.
+    def in_theory(self, points: Points) -> Missing:
+        """Weigh each form by its part in the theory's MSE."""
+        last = self._records[-1].forms(points.t)
+        m, tiny = last[-2], np.finfo(float).tiny
+        # The fixed point sees m only as t·m, beside a(1 + r). So well past the transition the MSE
+        # hardly depends on m, which is the slowest of the forms to converge.
+        of_m = points.t * m / (points.t * m + points.a * (1 + points.r) + tiny)
+        # The variance's share of the MSE is at most about the degrees of freedom per feature.
+        freedom = np.maximum(1 - points.t * m, 1e-12)
+        of_variance = np.minimum(freedom / (points.per_frequency * points.c), 1)
+        # The test rows' form enters V, so its rises count against V, which is about 1/m − t.
+        sizes = np.vstack([last[:-1], freedom / m])
+        return self._missing(points.t, last, sizes, of_m, of_variance)
+
+    def in_limit(self, shifts: Array) -> Missing:
+        """The kernel limit has no fixed point and no variance, so only the targets count."""
+        last = self._records[-1].forms(shifts)
+        return self._missing(shifts, last, last, 0, 0)
+
+    def _missing(
+        self, t: Array, last: Array, sizes: Array, of_m: Array | float, of_variance: Array | float
+    ) -> Missing:
+        """Measure the forms' rises up to their `last` values against `sizes`. The worst counts."""
+        if self.basis.is_complete:
+            return Missing(*np.zeros((3, len(t))))
+        n_test, weights = len(self.basis.G), np.ones(sizes.shape)
+        if n_test:  # Otherwise the tolerance is on the train MSE, which converges as slowly as m.
+            weights[-2], weights[-1] = of_m, of_variance
+        first, second = (each.forms(t) for each in self._records[:-1])
+        # Rises near the rounding of the products say nothing about the rate.
+        floor = 1e-5 * sizes + np.finfo(float).tiny
+        before, now = np.abs(second - first) + floor, np.abs(last - second)
+        # The two rises span different numbers of vectors, so compare them for each vector.
+        a, b = np.diff([each.size for each in self._records])
+        ratio = np.minimum((now * a / (before * b)) ** (2 * b / (a + b)), SLOWEST)
+        rises = now * ratio / (1 - ratio)
+        tail = weights * rises
+        tail[:-1] = np.maximum(tail[:-1], weights[:-1] * HIDDEN * self._hidden(t)[0])
+        share = IN_MSE * np.max(tail / (sizes + floor), axis=0)
+        if n_test:
+            # The outputs are off by the root of that share, with signs that cancel over the rows.
+            share = np.hypot(share, 2 * np.sqrt(share / n_test))
+        multiples = (np.max(each / (before + now), axis=0) for each in (weights * rises, rises))
+        return Missing(share, *multiples)
+
+    def hidden_train_mse(self, t: Array) -> Array:
+        """Return what the close rows may still add to the train MSE, as copies × 1 × t."""
+        return np.asarray(self._hidden(t)[1, :-1, None] / self.basis.tiles.n)
+
+    def _hidden(self, t: Array) -> Array:
+        """Return what the close rows would add to each SᵀM⁻¹S, and to each t²SᵀM⁻²S.
+
+        Along an eigenvector, the solution lacks its residual divided by the eigenvalue of M. The
+        result has a row for each copy of Y and one for Z. t is rounded down, to few values.
         """
-        P, G = self._projection.P, self._projection.basis.G
-        in_P = (B @ P.astype(np.float32)).astype(float)
-        exact = np.einsum("ij,ij->j", in_P.T @ in_P @ self._along_P, self._along_P)
-        summed = (G.T @ B).astype(float)
-        whole, head = summed @ self._U, summed @ P @ self._along_P
-        return np.asarray((exact + (whole - head) * (whole + head)) / len(B))
+        (Y, Z), (leaks, last_rows), small = self._start, self._leaks, self._close_rows.values
+        with np.errstate(divide="ignore"):
+            levels, level_of = np.unique(np.exp(np.floor(2 * np.log(t)) / 2), return_inverse=True)
+        found = np.zeros((2, Y.shape[1] + 1, len(levels)))
+        if len(small) and not self.basis.is_complete:
+            for at in np.flatnonzero(np.isfinite(levels)):
+                solving = last_rows / (self._records[-1].values + levels[at])
+                of_Y, of_Z = (np.tensordot(leaks, np.tensordot(solving, S, 1), 1) for S in (Y, Z))
+                squares = np.c_[np.sum(of_Y**2, axis=2), np.sum(of_Z**2, axis=1)]
+                inverse = 1 / (small + levels[at])
+                found[..., at] = np.array([inverse, (levels[at] * inverse) ** 2]) @ squares
+        return found[..., level_of]
 
+    def rounding(self, t: Array) -> Array:
+        """Return the relative error that float32, and any 16 bits, may cause at each t.
 
-def positive(values: Array, noise: float, *, lowered: bool) -> Array:
-    """Return one of two guesses at the eigenvalues that cannot be told from 0."""
-    return np.where(values < 2 * noise, noise / 100, values) if lowered else values.clip(min=noise)
+        Errors of the entries have random signs, so their first-order effect mostly cancels. The
+        part that is left was measured on ill-conditioned kernels.
+        """
+        size = self.noise / (self._records[-1].values[0] + t)
+        return np.asarray(size**2 + size / 8 + LEAST_ERROR + self._of_16_bits(t))
 
+    def _of_16_bits(self, t: Array) -> Array | float:
+        """These errors are independent, with a known deviation σ, so their effect is known better.
 
-def _without_each(by_probe: Array) -> Array:
-    """Return the mean over the first axis, with each of its entries left out in turn."""
-    return np.asarray((by_probe.sum(axis=0) - by_probe) / (len(by_probe) - 1))
+        They add a share σ² tr M⁻² to the variance of a fit. They also move the small eigenvalues,
+        by σ² tr M⁻¹ together and by about 2σ each, which counts where the dual solution lies.
+        """
+        if not (error := self.basis.tiles.compact_error):
+            return 0
+        first, second, third = (self._records[-1].forms(t, power) for power in (1, 2, 3))
+        spread = error**2 * self.basis.tiles.n
+        sensitivity = np.max(third[:-2] / (second[:-2] + np.finfo(float).tiny), axis=0)
+        return np.maximum(spread * second[-2], (spread * first[-2] + 2 * error) * sensitivity)

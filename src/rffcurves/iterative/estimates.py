@@ -1,4 +1,9 @@
-"""The columns that a basis gives, and how far they are from converged."""
+"""The columns that a basis gives, with an estimate of their errors.
+
+The problem is restated in the basis, and the exact method's equations are solved there. The
+tolerance binds the test MSE, or the train MSE if there is no test set. The other columns get a
+rougher estimate, from the same changes of the problem.
+"""
 
 from typing import NamedTuple
 
@@ -6,191 +11,34 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rffcurves.base.arrays import Array, Targets, chunks
-from rffcurves.iterative.basis import (
-    Basis,
-    ProjectedSpectrum,
-    ProjectedTest,
-    Projection,
-    Stage,
-    positive,
-)
+from rffcurves.base.linalg import eigendecompose
+from rffcurves.iterative.basis import Basis, Convergence, Missing, Stage
 from rffcurves.maps.model import Columns, join, stack, take
 from rffcurves.theory.equations import Points, newton
 from rffcurves.theory.kernel_limit import KernelRidge, scores, train_columns
-from rffcurves.theory.problem import Distinct
-from rffcurves.theory.spectrum import Modes, Node, error_rate_for
+from rffcurves.theory.problem import Problem
+from rffcurves.theory.spectrum import (
+    Averages,
+    Modes,
+    Node,
+    RowValues,
+    bias_squared,
+    error_rate_for,
+    one_kernel_forms,
+    target_forms,
+)
 from rffcurves.theory.table import CHUNK, Fields, NodeTable
 
-# How far the basis is from convergence, judged from K₀ alone and so with no further product.
-#
-# For a part S of the start block, the form tr SᵀM⁻¹S only rises as the basis grows. Its last rises,
-# continued as a geometric series, estimate what is still missing. Three forms bear on the MSE: that
-# of the targets Y on the outputs, that of the probes Z on the fixed point, and that of the summed
-# test rows K̂₀ᵀG on the variance.
-#
-# The rises say nothing of an eigenvalue that the basis has not met. So the residuals of Y and Z are
-# also measured along the eigenvectors of `close_rows`, which tells directly what those would add.
-
-
-LEAST_ERROR = 2e-5
-"""What float32 and the tables cost even on a well-conditioned kernel."""
-IN_MSE = 0.5
-"""An MSE is off by about this times the share of the forms that is missing."""
-SLOWEST = 0.95
-"""The ratio of the geometric series is capped at this, so that its sum stays finite."""
-HIDDEN = 2
-"""The kernel among a few rows overstates an eigenvalue, so what it shows counts so many times."""
-
-
-class _Record(NamedTuple):
-    size: int
-    values: Array
-    squares: Array
-    """The squared coordinates along each eigenvector: a row for each copy of Y, for Z and for the
-    test rows. The last two are means over the probes, and over their rows."""
-
-    def forms(self, t: Array) -> Array:
-        parts = chunks(len(t), 512)
-        forms = [self.squares @ (1 / (self.values[:, None] + t[part])) for part in parts]
-        return np.hstack([np.empty((len(self.squares), 0)), *forms])
-
-
-class Missing(NamedTuple):
-    """What more steps would still change, at each point."""
-
-    share: Array
-    """As a share of the MSE."""
-    multiple: Array
-    """As a multiple of the change since the basis had its `earlier_size`."""
-    slowest: Array
-    """The same multiple for the slowest form, whatever its weight in the MSE."""
-
-
-class Forecast:
-    """Keeps the last three stages of a basis, and extrapolates from them."""
-
-    def __init__(self, basis: Basis):
-        self._basis = basis
-        self._records: list[_Record] = []
-
-    def record(self, stage: Stage) -> None:
-        self.noise = self._basis.noise(stage.values)
-        self.is_unresolved = bool(stage.values[0] < 2 * self.noise)
-        """Whether some eigenvalues cannot be told from 0."""
-        values = np.maximum(stage.values, self.noise)
-        Y, Z, sine_Z, tests = (np.tensordot(stage.vectors, part, (0, 0)) for part in stage[2:])
-        total = np.sum(Z**2)
-        share = np.sum(Z**2, axis=1) / total
-        of_tests = np.sum(tests**2, axis=1) / max(self._basis.G.size, 1)
-        squares = np.vstack([np.sum(Y**2, axis=2).T, share, of_tests])
-        self._records = [*self._records[-2:], _Record(len(values), values, squares)]
-        rest = self._basis.lanczos.rest
-        self._leaks = self._basis.close_rows.along(rest), stage.vectors[-rest.shape[1] :]
-        self._start = Y, Z[:, :8] / np.linalg.norm(Z[:, :8])
-        sin = np.sum(Z * sine_Z, axis=1) / total if sine_Z.size else np.zeros(len(values))
-        self.modes = Modes(values, share, share * values - self._basis.tiles.r * sin, sin)
-        """A spectrum from the probes alone, which is only good for a first guess of r and t."""
-
-    @property
-    def is_ready(self) -> bool:
-        return len(self._records) == 3 or self._basis.lanczos.is_full
-
-    @property
-    def earlier_size(self) -> int:
-        """The size of the basis two stages ago."""
-        return self._records[0].size
-
-    def in_theory(self, points: Points) -> Missing:
-        """Weigh each form by its part in the theory's MSE."""
-        last = self._records[-1].forms(points.t)
-        m, tiny = last[-2], np.finfo(float).tiny
-        # The fixed point sees m only as t·m, beside a(1 + r). So well past the transition the MSE
-        # hardly depends on m, which is the slowest of the forms to converge.
-        of_m = points.t * m / (points.t * m + points.a * (1 + points.r) + tiny)
-        # The variance's share of the MSE is at most about the degrees of freedom per feature.
-        freedom = np.maximum(1 - points.t * m, 1e-12)
-        of_variance = np.minimum(freedom / (points.per_frequency * points.c), 1)
-        # The test rows' form enters V, so its rises count against V, which is about 1/m − t.
-        sizes = np.vstack([last[:-1], freedom / m])
-        return self._missing(points.t, last, sizes, of_m, of_variance)
-
-    def in_limit(self, shifts: Array) -> Missing:
-        """The kernel limit has no fixed point and no variance, so only the targets count."""
-        last = self._records[-1].forms(shifts)
-        return self._missing(shifts, last, last, 0, 0)
-
-    def _missing(
-        self, t: Array, last: Array, sizes: Array, of_m: Array | float, of_variance: Array | float
-    ) -> Missing:
-        """Measure the forms' rises up to their `last` values against `sizes`. The worst counts."""
-        if self._basis.is_complete:
-            return Missing(*np.zeros((3, len(t))))
-        n_test, weights = len(self._basis.G), np.ones(sizes.shape)
-        if n_test:  # Otherwise the tolerance is on the train MSE, which converges as slowly as m.
-            weights[-2], weights[-1] = of_m, of_variance
-        first, second = (each.forms(t) for each in self._records[:-1])
-        # Rises near the rounding of the products say nothing about the rate.
-        floor = 1e-5 * sizes + np.finfo(float).tiny
-        before, now = np.abs(second - first) + floor, np.abs(last - second)
-        # The two rises span different numbers of vectors, so compare them for each vector.
-        a, b = np.diff([each.size for each in self._records])
-        ratio = np.minimum((now * a / (before * b)) ** (2 * b / (a + b)), SLOWEST)
-        rises = now * ratio / (1 - ratio)
-        tail = weights * rises
-        tail[:-1] = np.maximum(tail[:-1], weights[:-1] * HIDDEN * self._hidden(t)[0])
-        share = IN_MSE * np.max(tail / (sizes + floor), axis=0)
-        if n_test:
-            # The outputs are off by the root of that share, with signs that cancel over the rows.
-            share = np.hypot(share, 2 * np.sqrt(share / n_test))
-        multiples = (np.max(each / (before + now), axis=0) for each in (weights * rises, rises))
-        return Missing(share, *multiples)
-
-    def hidden_train_mse(self, t: Array) -> Array:
-        """Return what the close rows may still add to the train MSE, as copies × 1 × t."""
-        return np.asarray(self._hidden(t)[1, :-1, None] / self._basis.tiles.n)
-
-    def _hidden(self, t: Array) -> Array:
-        """Return what the close rows would add to each SᵀM⁻¹S, and to each t²SᵀM⁻²S.
-
-        Along an eigenvector, the solution lacks its residual divided by the eigenvalue of M. The
-        result has a row for each copy of Y and one for Z. t is rounded down, to few values.
-        """
-        (Y, Z), (leaks, last_rows), small = self._start, self._leaks, self._basis.close_rows.values
-        with np.errstate(divide="ignore"):
-            levels, level_of = np.unique(np.exp(np.floor(2 * np.log(t)) / 2), return_inverse=True)
-        found = np.zeros((2, Y.shape[1] + 1, len(levels)))
-        if len(small) and not self._basis.is_complete:
-            for at in np.flatnonzero(np.isfinite(levels)):
-                solving = last_rows / (self._records[-1].values + levels[at])
-                of_Y, of_Z = (np.tensordot(leaks, np.tensordot(solving, S, 1), 1) for S in (Y, Z))
-                squares = np.c_[np.sum(of_Y**2, axis=2), np.sum(of_Z**2, axis=1)]
-                inverse = 1 / (small + levels[at])
-                found[..., at] = np.array([inverse, (levels[at] * inverse) ** 2]) @ squares
-        return found[..., level_of]
-
-    def rounding(self, t: Array) -> Array:
-        """Return the relative error that float32 may cause at each t.
-
-        Errors of the entries have random signs, so their first-order effect mostly cancels. The
-        part that is left was measured on ill-conditioned kernels.
-        """
-        size = self.noise / (self._records[-1].values[0] + t)
-        return np.asarray(size**2 + size / 8 + LEAST_ERROR)
-
-
-# The columns that a basis gives, with an estimate of their errors.
-#
-# The tolerance binds the test MSE, or the train MSE if there is no test set. The other columns get
-# a rougher estimate, from the same changes of the problem.
-
-
+FOUND = 0.01
+"""An eigenvector counts as found once its residual is under this share of its eigenvalue."""
 PANEL_NODES = 7
 """This many values of t in each panel of a table interpolate to five digits."""
 NEWTON_TOLERANCE = 1e-3
 LEAST_MULTIPLE = 0.5
 """At least this share of the change since the earlier basis is taken to be still missing."""
 OFF_CENTRE = 0.25
-"""The relative error of using a basis at r ≠ r₀ is about this times log²(r/r₀)."""
+"""The relative error of using a basis at r ≠ r₀ is about this times log²(r/r₀). It is of second
+order since xᵀM⁻¹x is the largest value of 2xᵀv − vᵀMv, and the basis holds the best v at r₀."""
 UNKNOWN = 0.5
 """The estimates are of first order. From this relative error on, they bound nothing."""
 WORST = 1e3
@@ -199,6 +47,140 @@ MSE_FLOOR = 1e-6
 """An MSE is measured against at least this share of the mean squared target."""
 ROUNDING = 1e-5
 """A variance may fall under 0 by this share of w·k(x, x), through float32."""
+
+
+class ProjectedTest(NamedTuple):
+    targets: Targets
+    own: tuple[Array, Array]
+    """k_cos(x̂, x̂) and k_sin(x̂, x̂)."""
+    kernels: Array
+    """K̂₀Φ, and K̂_sinΦ if there is a K_sin."""
+
+
+class Projection:
+    """What the spectra at all r share: K_sin, P, the probes and the test rows, in the basis.
+
+    A trace over all n directions is split in two. The leading eigenvectors P of K₀ that the basis
+    has found are counted exactly, and the probes, with P taken out, estimate the rest. P is the
+    same at every r, so traces can be differentiated in r.
+    """
+
+    def __init__(self, basis: Basis, stage: Stage, sine: Array | None, test: ProjectedTest | None):
+        """`sine` is ΦᵀK_sinΦ, or None for one kernel. It and `test` may come from a later stage."""
+        k = len(stage.values)
+        self.basis, self.stage, self.n, self.r = basis, stage, basis.tiles.n, basis.tiles.r
+        self.noise = basis.noise(stage.values)
+        self.sine = None if sine is None else np.asfortranarray(sine[:k, :k])
+        self.P = stage.vectors[:, k - self._count_found() :]
+        rest = stage.Z - self.P @ (self.P.T @ stage.Z)
+        lengths = np.linalg.norm(rest, axis=0) + np.finfo(float).tiny
+        self.probes = rest / lengths * np.sqrt(self.n - self.P.shape[1])
+        if self.sine is not None:
+            self.sine_P, self.sine_probes = self.sine @ self.P, self.sine @ self.probes
+        self.test = test._replace(kernels=test.kernels[..., :k]) if test else None
+
+    def _count_found(self) -> int:
+        """Return how many of the leading eigenvectors go into P."""
+        values, vectors, Z = self.stage.values, self.stage.vectors, self.stage.Z
+        if self.basis.is_complete and len(values) == self.n:
+            return self.n
+        found = (self.basis.lanczos.residuals(vectors) < FOUND * values)[::-1]
+        # In a tight cluster, one vector of the basis can stand for many eigenvectors. The probes
+        # show that, by having more than their expected weight of 1 along it.
+        counts = np.arange(1, np.append(found, False).argmin() + 1)
+        weights = np.cumsum(np.mean((Z.T @ vectors) ** 2, axis=0)[::-1])[: len(counts)]
+        allowed = np.minimum(3 * np.sqrt(2 * counts / Z.shape[1]), (self.n - counts) / 2)
+        return int(counts[weights - counts <= allowed].max(initial=0))
+
+
+class ProjectedSpectrum:
+    """The iterative method's `Spectrum` at one r, from a k × k eigendecomposition."""
+
+    def __init__(self, projection: Projection, log_r: float, *, lowered: bool = False):
+        """Eigenvalues under the rounding errors are raised to them, or else `lowered` to near 0."""
+        self._projection, self._log_r, self._r = projection, log_r, float(np.exp(log_r))
+        self._step = self._r - projection.r
+        values, U = projection.stage[:2]
+        if projection.sine is not None and abs(self._step) > 1e-12 * self._r:
+            matrix = projection.basis.lanczos.matrix(len(U))
+            matrix += self._step * projection.sine
+            values, U = eigendecompose(matrix)
+        self._U, self._along_P = U, projection.P.T @ U
+        along = projection.probes.T @ U
+        # These have a row for each probe.
+        self._share = (np.sum(self._along_P**2, axis=0) + along**2) / projection.n
+        self._sin = np.zeros(along.shape)
+        if projection.sine is not None:
+            exact = np.einsum("ij,ij->j", projection.sine_P.T @ U, self._along_P)
+            self._sin = (exact + along * (projection.sine_probes.T @ U)) / projection.n
+        self._values = _positive(values, projection.noise, lowered=lowered)
+        self.modes = self._modes(self._share.mean(axis=0), self._sin.mean(axis=0))
+        self.variants: list[Node] = []
+        """After `tabulate`: its node without each probe in turn, and with no error rate."""
+
+    def _modes(self, share: Array, sin: Array) -> Modes:
+        return Modes(self._values, share, share * self._values - self._r * sin, sin)
+
+    def tabulate(self, t: Array) -> Node:
+        projection, test, modes, U = self._projection, self._projection.test, self.modes, self._U
+        duals = modes.inverse(t)[:, None, None] * np.tensordot(projection.stage.Y, U, axes=(0, 0))
+        has_classes = bool(test and test.targets.classes)
+        if (sine := projection.sine) is None:
+            both = one_kernel_forms(duals, modes.values, projection.n, between=has_classes)
+        else:
+            both = target_forms(
+                duals, modes.values, U, sine, self._r, projection.n, between=has_classes
+            )
+        forms, covariances = both
+        pairs = zip(_without_each(self._share), _without_each(self._sin), strict=True)
+        self.variants = [Node(self._log_r, self._modes(*pair).sums(t), forms) for pair in pairs]
+        if test is None:
+            return Node(self._log_r, modes.sums(t), forms)
+
+        B = test.kernels[0] + self._step * test.kernels[1] if self._step else test.kernels[0]
+        squares = self._mean_squares(B)
+        B = B @ U.astype(np.float32)
+        size = np.abs(duals).max() + np.finfo(float).tiny  # Brings them into float32's range.
+        mean = np.tensordot((duals / size).astype(np.float32), B, axes=(3, 1))
+        mean = mean * size
+        bias = bias_squared(mean, test.targets)[:, None]
+
+        own = test.own[0] + self._r * test.own[1]
+        by_probe = np.moveaxis(own.mean() - modes.explained(t, squares.T), -1, 0)
+        self.variants = [
+            node._replace(averages=Averages(bias, *averages[:, None]))
+            for node, averages in zip(self.variants, _without_each(by_probe), strict=True)
+        ]
+        averages, rows = by_probe.mean(axis=0), []
+        if has_classes:
+            each = np.maximum(own - modes.explained(t, np.square(B, out=B).T), np.finfo(float).tiny)
+            each *= (averages / each.mean(axis=2))[..., None]
+            rows.append(RowValues(mean.astype(np.float32), *each))
+        by_set = Averages(bias, *averages[:, None])
+        return Node(self._log_r, modes.sums(t), forms, by_set, tuple(rows), covariances)
+
+    def _mean_squares(self, B: Array) -> Array:
+        """Estimate the mean over test rows of (bᵀu)² for each eigenvector u, once for each probe.
+
+        The part of b in P is known for every row. The basis misses most of the rest, but it holds
+        the sums of the rows over G, so all terms that involve the rest come from those sums.
+        """
+        P, G = self._projection.P, self._projection.basis.G
+        in_P = (B @ P.astype(np.float32)).astype(float)
+        exact = np.einsum("ij,ij->j", in_P.T @ in_P @ self._along_P, self._along_P)
+        summed = (G.T @ B).astype(float)
+        whole, head = summed @ self._U, summed @ P @ self._along_P
+        return np.asarray((exact + (whole - head) * (whole + head)) / len(B))
+
+
+def _positive(values: Array, noise: float, *, lowered: bool) -> Array:
+    """Return one of two guesses at the eigenvalues that cannot be told from 0."""
+    return np.where(values < 2 * noise, noise / 100, values) if lowered else values.clip(min=noise)
+
+
+def _without_each(by_probe: Array) -> Array:
+    """Return the mean over the first axis, with each of its entries left out in turn."""
+    return np.asarray((by_probe.sum(axis=0) - by_probe) / (len(by_probe) - 1))
 
 
 class Approximation(NamedTuple):
@@ -266,7 +248,7 @@ def estimate_theory(
     now: Projection,
     earlier: Projection,
     points: Points,
-    forecast: Forecast,
+    convergence: Convergence,
 ) -> tuple[Points, Approximation]:
     """Solve `points`, which hold a guess, and estimate their errors.
 
@@ -293,19 +275,19 @@ def estimate_theory(
     moved = lowered = dict.fromkeys(probing, np.zeros(columns[bound].shape))
     if earlier is not now:
         moved = change(_scaled_table(table, ProjectedSpectrum(earlier, centre)))
-    if forecast.is_unresolved:
+    if convergence.is_unresolved:
         lowered = change(_scaled_table(table, ProjectedSpectrum(now, centre, lowered=True)))
 
-    missing, scale = forecast.in_theory(solved), changes.sizes[bound]
+    missing, scale = convergence.in_theory(solved), changes.sizes[bound]
     parts = ("test_bias_squared", "test_variance") if now.test else (bound,)
     in_mse = sum(np.abs(moved[name]) * changes.sizes[name] for name in parts) / scale
     shrinking = np.maximum(missing.share, in_mse * np.maximum(missing.multiple, LEAST_MULTIPLE))
     slow = np.hypot(probing[bound], OFF_CENTRE * (solved.log_r - centre) ** 2)
-    rounding = np.maximum(forecast.rounding(solved.t), np.abs(lowered[bound]))
+    rounding = np.maximum(convergence.rounding(solved.t), np.abs(lowered[bound]))
 
     failed, finite = ~usable | np.isnan(columns[bound]), ~np.isinf(columns[bound])
     shrinking, slow = (np.where(failed, WORST, part * finite) for part in (shrinking, slow))
-    others = _other_errors(moved, lowered, missing, forecast, solved.t, changes)
+    others = _other_errors(moved, lowered, missing, convergence, solved.t, changes)
     others = {name: np.hypot(error, probing[name]) for name, error in others.items()}
     errors = shrinking, slow, np.where(failed | finite, rounding, 0)
     return solved, Approximation(_without_nan(columns), others, scale * finite, *errors)
@@ -315,19 +297,19 @@ def _other_errors(
     moved: Columns,
     lowered: Columns,
     missing: Missing,
-    forecast: Forecast,
+    convergence: Convergence,
     t: Array,
     changes: _Changes,
 ) -> Columns:
     """Return each column's error, from how it `moved` as the basis grew, and when `lowered`."""
-    found, rounding = {}, forecast.rounding(t)
+    found, rounding = {}, convergence.rounding(t)
     for name in moved:
         follows_mse = name.startswith(("test", "coef"))
         multiple = missing.multiple if follows_mse else missing.slowest
         # A form's error is the square of the solution's, so other columns may fall like its root.
         multiple = np.maximum(multiple, np.clip(2 * np.sqrt(multiple), 0.1, 1))
         found[name] = np.hypot(moved[name] * multiple, np.abs(lowered[name]) + rounding)
-    hidden = np.minimum(forecast.hidden_train_mse(t), WORST * changes.sizes["train_mse"])
+    hidden = np.minimum(convergence.hidden_train_mse(t), WORST * changes.sizes["train_mse"])
     found["train_mse"] = np.maximum(found["train_mse"], hidden / changes.sizes["train_mse"])
     return found
 
@@ -362,10 +344,8 @@ def _scaled_table(table: NodeTable, other: ProjectedSpectrum) -> NodeTable:
 
     nodes = []
     for node in table.nodes:
-        sums, forms = (
-            scaled(node.sums, centre.sums, then.sums),
-            scaled(node.forms, centre.forms, then.forms),
-        )
+        sums = scaled(node.sums, centre.sums, then.sums)
+        forms = scaled(node.forms, centre.forms, then.forms)
         averages = None
         if node.averages and centre.averages and then.averages:
             averages = scaled(node.averages, centre.averages, then.averages)
@@ -387,18 +367,17 @@ def _without_nan(columns: Columns) -> Columns:
 
 
 def estimate_limit(
-    basis: Basis,
+    problem: Problem,
+    convergence: Convergence,
     stages: tuple[Stage, Stage],
     shifts: Array,
-    train: Distinct,
-    targets: tuple[Targets, ...],
     test: ProjectedTest | None,
-    forecast: Forecast,
 ) -> Approximation:
     """Return the kernel limit at `shifts`, from the earlier and the present stage at r₀ = 1."""
+    basis, train, targets = convergence.basis, problem.train, problem.samples.targets
 
     def solve(stage: Stage, targets: tuple[Targets, ...], *, lowered: bool = False) -> Columns:
-        k, values = len(stage.values), positive(stage.values, forecast.noise, lowered=lowered)
+        k, values = len(stage.values), _positive(stage.values, convergence.noise, lowered=lowered)
         ridge = KernelRidge(values, stage.vectors, np.tensordot(stage.Y, stage.vectors, (0, 0)))
         vectors = basis.lanczos.basis()[:k].T
         found = train_columns(
@@ -414,12 +393,12 @@ def estimate_limit(
     plain = tuple(Targets(copy.values) for copy in targets)
     moved = changes(solve(stages[0], plain))
     lowered = dict.fromkeys(moved, np.zeros(columns[bound].shape))
-    if forecast.is_unresolved:
+    if convergence.is_unresolved:
         lowered = changes(solve(stages[1], plain, lowered=True))
-    missing = forecast.in_limit(shifts)
+    missing = convergence.in_limit(shifts)
     in_mse = np.abs(moved[bound]) * np.maximum(missing.multiple, LEAST_MULTIPLE)
-    rounding = np.maximum(forecast.rounding(shifts), np.abs(lowered[bound]))
-    others = _other_errors(moved, lowered, missing, forecast, shifts, changes)
+    rounding = np.maximum(convergence.rounding(shifts), np.abs(lowered[bound]))
+    others = _other_errors(moved, lowered, missing, convergence, shifts, changes)
     others.pop("test_error_rate", None)  # A count over the rows moves in jumps.
     errors = np.maximum(missing.share, in_mse), np.zeros(rounding.shape), rounding
     return Approximation(columns, others, changes.sizes[bound], *errors)

@@ -86,6 +86,10 @@ class FeatureMap(ABC):
                 K[part] += a.mean[part, None] * b.mean
         return K
 
+    def own_parts(self, X: Array) -> tuple[Array, Array]:
+        """Return k(x, x) for each row, as the theory's two `parts`. With one, the second is 0."""
+        return self.prepare(X).diagonal, np.zeros(len(X))
+
     def between(self, A: Array, B: Array) -> Array:
         """Return the kernel between the rows of `A` and those of `B`, in float64."""
         a = self.prepare(A)

@@ -78,6 +78,9 @@ class Fourier(FeatureMap):
     def covariance(self, a: KernelRows, b: KernelRows) -> Array:
         return KERNELS[self.kernel_name](a.X, b.X, self.gamma)
 
+    def own_parts(self, X: Array) -> tuple[Array, Array]:
+        return split_diagonal(X, self.gamma)
+
 
 class CosSin(Fourier):
     """Cosines and sines alternate, so that the features at N are the first of those at more."""
