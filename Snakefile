@@ -1,4 +1,4 @@
-# fetch → prepare → (theory | simulate | study) → aggregate → plot → audit → report
+# fetch → prepare → (theory | simulate | forecast | study) → aggregate → plot → audit → report
 
 
 include: "workflow/rules/setup.smk"

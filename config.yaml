@@ -23,6 +23,8 @@ build:
   - louart_fig02
   - louart_fig04
   - triple_descent
+  - scaling_laws
+  - rows_and_features
   - more_data_can_hurt
   - phase_diagram
   - phase_transition
@@ -228,12 +230,46 @@ experiments:
     n_test: 500
     n_frequencies: 500
     penalty: 1e-4
-    sources: [theory, simulation]
+    sources: [forecast, simulation]
+    pilot_rows: 1000
     runs: 6
+    dense: n_train
     sweep:
       features: [linear, tanh, abs]
       n_train: {log10: [1, 3], points: 21}
     plot: {x: n_train, lines: features, y: test_mse, y_limits: [0.1, 300]}
+
+  scaling_laws: # The spectrum is known, so the forecast needs no pilot.
+    dataset: gaussian
+    dimension: 2000
+    decay: 1.5
+    teacher_decay: 2
+    features: linear
+    n_test: 500
+    n_frequencies: [10, 50, 250, inf]
+    alpha: 1e-3
+    sources: [forecast, simulation]
+    runs: 12
+    data_draws: 12
+    dense: n_train
+    sweep: {n_train: [10, 30, 100, 300, 1000]}
+    plot: {style: both_ways, x: n_train, lines: n_frequencies, y: test_mse}
+
+  rows_and_features:
+    dataset: mnist
+    classes: all
+    features: relu
+    test_split: test
+    n_test: 10000
+    n_frequencies: [30, 300, 2400]
+    alpha: 0.1
+    sources: [forecast, simulation]
+    pilot_rows: 4000
+    data_draws: 1
+    runs: 1
+    dense: n_train
+    sweep: {n_train: [100, 6000, 60000]}
+    plot: {style: map, x: n_train, y: test_mse}
 
   more_data_can_hurt:
     dataset: mnist

@@ -22,6 +22,7 @@ ON_REQUEST = (
     "uncertainty",
     "validity",
     "spectrum",
+    "forecast",
     "judge",
 )
 

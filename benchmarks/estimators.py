@@ -60,7 +60,7 @@ def grid_search(data: Data) -> Tuned:
 def our_search(data: Data, seed: int, max_components: int = COMPONENTS) -> Tuned:
     targets = Targets.from_numbers(data.y)
     kind = RFFRidgeClassifierCV if targets.classes else RFFRidgeCV
-    model = kind(max_components, random_state=seed)
+    model: Any = kind(max_components, random_state=seed)
     seconds = _timed_fit(model, data.X, targets.class_index if targets.classes else data.y)
     outputs = (
         model.decision_function(data.X_test) if targets.classes else model.predict(data.X_test)

@@ -49,7 +49,7 @@ def kernel_limit_footprint(data: Data, grid: Grid) -> Footprint:
 
 
 def simulation_footprint(data: Data, grid: Grid) -> Footprint:
-    axes = arguments.grid(grid["n_frequencies"], None, grid["penalty"], len(data.X))
+    axes = arguments.grid("theory", {"ratio": None, **grid}, len(data.X))
     estimate = RunCost(len(data.X), len(data.X_test), data.X.shape[1], 1, axes, Model()).bytes()
     return _isolated(partial(simulated_curves, *data, **grid, runs=1), estimate)
 

@@ -20,7 +20,7 @@ def main() -> None:
         _report_jobs(two)
         if rival := os.environ.get("RFFCURVES_RIVAL"):
             ratio = cpu_two / _run(Path(scratch, "rival"), cores=2, checkout=Path(rival))[1]
-            verdict(ratio <= 1.5, f"{ratio:.2f} times the CPU time of the other checkout", "1.5")
+            verdict(ratio <= 0.7, f"{ratio:.2f} times the CPU time of the other checkout", "0.7")
         wall_one, _ = _run(one, cores=1)
         outputs = [
             *one.glob("figures/**/*.*"),

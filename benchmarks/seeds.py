@@ -110,7 +110,7 @@ def results_of(config: dict[str, Any], folder: Path) -> list[Result]:
                 for pool in (path for path in step.inputs if not Path(path).exists()):
                     _make_pool(graph, pool)
                 rule = Path(step.path).name.split(".")[0]
-                compute = import_module(f"rffcurves.pipeline.compute.{rule}").compute
+                compute = import_module(f"rffcurves.pipeline.{rule}").compute
                 run_job(compute, step.order, step.inputs, step.path)
             curves = f"seed-{config['seed']}/{name}/curves.csv"
             aggregate(graph.table_order(name), [step.path for step in steps], curves)
@@ -119,7 +119,7 @@ def results_of(config: dict[str, Any], folder: Path) -> list[Result]:
 
 
 def _make_pool(graph: Graph, path: str) -> None:
-    step = graph.prepare(SimpleNamespace(pool=Path(path).stem))
+    step = graph.pool(Path(path).stem)
     for images in (each for each in step.inputs if not Path(each).exists()):
         dataset, split, source = Path(images).name.split(".")[:3]
         fetch(dataset, split, source, None, None, images)

@@ -5,7 +5,7 @@ The tables join the other data if RFFCURVES_TABLES_DIR is set.
 
 import os
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -57,7 +57,7 @@ def main() -> None:
 
 
 def _case(data: Data, features: str) -> Case:
-    options = GRID | {"features": features}
+    options: dict[str, Any] = GRID | {"features": features}
     theory = theory_curves(*data, **options, check=False)["test_mse"].to_numpy()
     runs = simulated_curves(*data, **options, runs=RUNS)["test_mse"].to_numpy()
     fits = runs.reshape(RUNS, -1).mean(axis=0)
@@ -73,7 +73,7 @@ def _case(data: Data, features: str) -> Case:
 def _cost() -> None:
     data, grid = mnist(1024, 1024), figure_1(1024)
     samples = arguments.samples(*data)
-    axes = arguments.grid(grid["n_frequencies"], None, grid["penalty"], len(data.X))
+    axes = arguments.grid("theory", {"ratio": None, **grid}, len(data.X))
     check, call = race(
         lambda: check_theory(samples, Model(), axes), lambda: theory_curves(*data, **grid), rounds=2
     )

@@ -11,6 +11,8 @@ from .library.curves import kernel_curves as kernel_curves
 from .library.curves import simulated_curves as simulated_curves
 from .library.curves import theory_curves as theory_curves
 from .library.curves import theory_outputs as theory_outputs
+from .library.forecast import forecast_curves as forecast_curves
+from .library.forecast import forecast_from_spectrum as forecast_from_spectrum
 from .library.images import load_images as load_images
 from .library.plotting import plot_curves as plot_curves
 from .library.spectrum import gram_spectrum as gram_spectrum

@@ -16,6 +16,12 @@ from rffcurves.theory.matrices import FULL, ROUGH
 from rffcurves.theory.problem import Problem
 from rffcurves.theory.solve import exact_theory
 
+ENDLESS = 1e16
+"""At this N/n, the theory equals its limit to rounding."""
+LIMITS = dict.fromkeys(("delta", "delta_cos", "delta_sin", "test_variance"), 0.0)
+LIMITS["effective_penalty"] = np.inf
+"""The columns that vanish or grow with N, and so have no digits in common with their limits."""
+
 
 def predict(
     samples: Samples,
@@ -30,16 +36,22 @@ def predict(
     work = PredictionCost.of(samples.sizes, grid, model, solver)
     require_prediction_fits(work, solver.method, sources, budget)
     problem = Problem(samples, samples.resolve(model))
-    sizes, penalties = (np.array(axis, dtype=float) for axis in (grid.n_frequencies, grid.penalty))
-    points = np.repeat(sizes, len(penalties)), np.tile(penalties, len(sizes))
+    points = finite_points(grid, len(samples.X), model)
     if solver.method == "iterative":
         found = iterative_prediction(problem, points, sources, work, seed, budget)
     else:
         found = _exact(problem, points, sources, work, budget)
     return {
-        source: {name: _on_grid(values, grid) for name, values in found[source].items()}
+        source: {name: _on_grid(name, values, grid) for name, values in found[source].items()}
         for source in sources
     }
+
+
+def finite_points(grid: Grid, n: int, model: Model) -> tuple[Array, Array]:
+    """Return N and λ at each point of the grid, with a finite stand-in for N = ∞."""
+    sizes = np.nan_to_num(grid.n_frequencies, posinf=ENDLESS * n)
+    points = grid.points(n, sizes, model.map_class.scale)
+    return points["n_frequencies"], points["penalty"]
 
 
 def require_prediction_fits(
@@ -71,7 +83,11 @@ def _exact(
     return found
 
 
-def _on_grid(values: Array, grid: Grid) -> Array:
+def _on_grid(name: str, values: Array, grid: Grid) -> Array:
     """Give a column over copies × test sets × points the full shape of the grid."""
-    full = np.broadcast_to(values, (*grid.shape[:2], values.shape[-1]))
-    return np.array(full).reshape(grid.shape)
+    full = np.array(np.broadcast_to(values, (*grid.shape[:2], values.shape[-1]))).reshape(
+        grid.shape
+    )
+    if name in LIMITS:
+        full[:, :, np.isinf(grid.n_frequencies)] = LIMITS[name]
+    return full

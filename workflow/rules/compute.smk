@@ -47,6 +47,27 @@ rule simulate:
         "../scripts/simulate.py"
 
 
+rule forecast:
+    """The pilot of a forecast."""
+    input:
+        lambda wildcards: step(wildcards).inputs,
+    output:
+        "results/_work/{experiment}/forecast.{part}.npz",
+    log:
+        "results/_logs/{experiment}/forecast.{part}.log",
+    priority: 1
+    conda:
+        CONDA
+    threads: lambda wildcards: step_needs(wildcards).threads
+    resources:
+        **resources_from(step_needs),
+    params:
+        order=lambda wildcards: step(wildcards).order,
+        code=code("forecast", "prepare_file"),
+    script:
+        "../scripts/forecast.py"
+
+
 rule study:
     """An experiment of another kind than curves."""
     input:

@@ -2,7 +2,7 @@ def pool_needs(wildcards):
     return graph.pool(wildcards.pool).needs
 
 
-# These rules are local. Only theory, simulate and study go to a cluster, whose nodes often have no
+# These rules are local. Only those of compute.smk go to a cluster, whose nodes often have no
 # network to fetch from.
 rule fetch:
     """Read the training or the test files of an image set, and verify their checksums."""

@@ -100,7 +100,7 @@ def _check_smallest_alpha(
 
     def real_fits() -> Array:
         fits = [holdout.real_fit(size, ALPHAS[0], gamma, next(seeds)) for size in sizes]
-        return floor + np.array([fit.mse for fit in fits])
+        return np.array([floor + fit.mse for fit in fits])
 
     gaps = measure_gaps(floor + predicted, real_fits, BEFORE_REFUSING)
     if gaps.is_far_off:

@@ -83,7 +83,7 @@ class Targets:
         If k outputs tie for the largest and one of them is right, the row counts as 1/k right.
         """
         if self.outputs == 1:
-            return np.asarray(1 - np.sign(outputs) * self.values)[..., 0] / 2
+            return np.asarray((1 - np.sign(outputs) * self.values)[..., 0] / 2)
         largest = outputs == outputs.max(axis=-1, keepdims=True)
         right = largest[..., np.arange(len(self)), self.class_index]
         return np.asarray(1 - right / largest.sum(axis=-1))

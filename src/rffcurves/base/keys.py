@@ -27,6 +27,7 @@ from rffcurves.base.errors import ConfigError, InputError, suggest
 SMALLEST, LARGEST = 1e-60, 1e60
 MOST_POINTS = 100_000
 NUMERAL = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)([eE][+-]?\d+)?")
+INFINITY = ("inf", ".inf", "infinity", "∞")
 Reader = Callable[[object], Any]
 
 
@@ -39,19 +40,12 @@ class Key:
     """What a plot's axis calls it, if not by its name."""
     symbol: str = ""
     """What a title or a legend calls it, as in "λ = 0.1"."""
-    default: Any = MISSING
+    default: Any = None
     """`own_keys` fills this in from the field."""
 
     @property
     def required(self) -> bool:
         return self.default is MISSING
-
-    @property
-    def key(self) -> "Key":
-        return self
-
-
-Declared = Key
 
 
 @cache
@@ -106,7 +100,7 @@ def number(value: object, expected: str = "a number") -> float:
 
 def tidy(value: float) -> float:
     """Round to the digits that tables keep, so that 0.15 is 0.15 on every machine."""
-    return number(float(f"{value:.12g}"))
+    return value if value == math.inf else number(float(f"{value:.12g}"))
 
 
 def text(value: object) -> str:
@@ -154,6 +148,8 @@ class Whole:
 
 
 SEED = Whole(0, math.inf)
+PILOT_ROWS = Whole(50, 32_766)
+"""Fewer rows tell nothing, and LAPACK cannot decompose the kernel matrix of more."""
 
 
 @dataclass(frozen=True)
@@ -212,6 +208,15 @@ class ListOf:
             kind = "different values" if self.distinct else "values"
             raise invalid(list(items), f"Expected a list of {count} {kind}.")
         return items
+
+
+def sizes(value: object) -> tuple[float, ...]:
+    """Read an `axis` that may also hold infinity."""
+    pieces = value if isinstance(value, list | tuple) else [value]
+    finite = [each for each in pieces if str(each).lower() not in INFINITY]
+    if len(finite) == len(pieces):
+        return axis(value)
+    return (*(axis(finite) if finite else ()), math.inf)
 
 
 def axis(value: object) -> tuple[float, ...]:

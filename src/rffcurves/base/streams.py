@@ -18,6 +18,8 @@ class Stream(IntEnum):
     TEACHER = 21
     TRAINING_ROWS = 22
     TEST_ROWS = 23
+    PILOT_ROWS = 40
+    PILOT_CHECK = 41
 
 
 def generator(seed: int, stream: Stream, index: int) -> np.random.Generator:

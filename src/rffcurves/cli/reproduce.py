@@ -12,7 +12,7 @@ from logging import ERROR, LogRecord
 from pathlib import Path
 from tempfile import TemporaryFile
 from textwrap import fill, indent
-from typing import ClassVar
+from typing import ClassVar, Never
 
 from snakemake import common
 from snakemake.cli import args_to_api, get_profile_dir, parse_args
@@ -117,7 +117,7 @@ class LogHandler(LogHandlerBase):
 
     def __post_init__(self) -> None:
         LogHandler.latest = self
-        self.bar: tqdm[None] | None = None
+        self.bar: tqdm[Never] | None = None
         self.failure = ""
         self.remarks: list[str] = []
         self._logs: dict[int, list[Path]] = {}

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import fields, replace
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 
-from rffcurves.base.errors import ConfigError, suggest
-from rffcurves.base.grid import SIMULATION, SOURCES, THEORY
-from rffcurves.base.keys import Declared, own_keys, tidy
+from rffcurves.base.errors import ConfigError, InputError, suggest
+from rffcurves.base.grid import FORECAST, ON_GIVEN_ROWS, SIMULATION, SOURCES, THEORY
+from rffcurves.base.keys import Key, own_keys, tidy
 from rffcurves.config.definitions import DATA_KEYS, Definition, Tentative
 from rffcurves.datasets.catalogue import DATASETS
 from rffcurves.datasets.sources import File, Gaussian, Images, Portion
@@ -24,8 +24,16 @@ from rffcurves.experiments.setups import (
     WithData,
     assemble,
 )
+from rffcurves.forecast.cost import require_rows
 
-# Checking an experiment's images against the catalogue, before any of them are read.
+MOST_GRID_POINTS = 10_000_000
+MOST_SIMULATED_POINTS = 100_000_000
+EITHER = (
+    ("alpha", "penalty"),
+    ("divide_by", "squared_norm"),
+    ("separation", "teacher"),
+    ("separation", "teacher_decay"),
+)
 
 
 def dataset_name(text: str) -> str | None:
@@ -86,13 +94,6 @@ def _title(portion: Portion) -> str:
     return f"the {portion.split} split of {DATASETS[portion.dataset].title}"
 
 
-# From a definition to a setup: the defaults and the checks that involve several keys.
-
-
-MOST_GRID_POINTS = 10_000_000
-MOST_SIMULATED_POINTS = 100_000_000
-
-
 def complete_setup(definition: Definition, seed: int, largest_n: int | None = None) -> Setup:
     """Check a definition that has no nulls, and fill in its defaults.
 
@@ -122,13 +123,20 @@ def complete_setup(definition: Definition, seed: int, largest_n: int | None = No
         setup = _complete_study(setup)
     if definition.get("preprocess") == "none" and "squared_norm" in definition:
         raise ConfigError("squared_norm", "preprocess: none scales nothing. Remove one of them.")
-    if {"teacher", "separation"} <= definition.keys():
-        raise ConfigError("separation", "give either separation or teacher, and not both.")
+    for pair in EITHER:
+        if set(pair) <= definition.keys():
+            raise ConfigError(pair[0], f"give either {' or '.join(pair)}, and not both.")
     if isinstance(setup, WithData) and isinstance(setup.data, Images):
-        if {"squared_norm", "divide_by"} <= definition.keys():
-            raise ConfigError("divide_by", "give either divide_by or squared_norm, and not both.")
         n_train, n_test = setup.rows_needed
-        setup = replace(setup, data=complete_pool(setup.data, largest_n or n_train, n_test))
+        is_drawn = not isinstance(setup, Curves) or setup.draws_rows
+        needed = (largest_n or n_train, n_test) if is_drawn else (0, 0)
+        data = complete_pool(setup.data, *needed)
+        if isinstance(setup, Curves) and FORECAST in setup.sources:
+            try:
+                require_rows(sum(data.counts(data.portions[0])), setup.pilot_rows)
+            except InputError as error:
+                raise ConfigError("pilot_rows", str(error)) from None
+        setup = replace(setup, data=data)
     return setup
 
 
@@ -151,7 +159,7 @@ def _data_type(settings: Definition) -> type:
     raise ConfigError("dataset", f"{dataset!r} is unknown. {advice}")
 
 
-def keys_of(holder: type) -> dict[str, Declared]:
+def keys_of(holder: type) -> dict[str, Key]:
     """Return the keys of a dataclass and of its parts, except those of its `data`."""
     parts = [keys_of(PARTS[each.name]) for each in fields(holder) if each.name in PARTS]
     return {name: each for keys in (own_keys(holder), *parts) for name, each in keys.items()}
@@ -190,8 +198,15 @@ def _complete_sizes(settings: Definition) -> None:
 
 def _complete_curves(setup: Curves, definition: Definition) -> Curves:
     grid, gaussian = setup.grid, setup.model.kernel == "gaussian"
-    wanted = setup.sources if "sources" in definition or gaussian else set(SOURCES) - {THEORY}
+    wanted = setup.sources if "sources" in definition or gaussian else {*ON_GIVEN_ROWS} - {THEORY}
     sources = tuple(source for source in SOURCES if source in wanted)
+    if not grid.penalty and not grid.alpha:
+        raise ConfigError("penalty", "is missing. Add it or alpha, or use extends.")
+    if inf in grid.n_frequencies and not grid.alpha:
+        raise ConfigError(
+            "n_frequencies", "can be inf only with alpha. Give it in place of penalty."
+        )
+    _check_forecast(setup)
     if THEORY in sources and not gaussian:
         raise ConfigError(
             "sources",
@@ -214,7 +229,7 @@ def _complete_curves(setup: Curves, definition: Definition) -> Curves:
             "penalty",
             f"the grid has {grid.size:,} points, and the limit is {MOST_GRID_POINTS:,}. Use fewer.",
         )
-    sizes = {round(N) if SIMULATION in sources else N for N in grid.n_frequencies}
+    sizes = {round(N) if SIMULATION in sources and inf > N else N for N in grid.n_frequencies}
     # In a sweep of n_train, every size has the same test rows, by default as many as the largest.
     usual_n_test = setup.n_train if grid.noise_variance else setup.test_start or setup.n_train
     setup = replace(
@@ -228,6 +243,26 @@ def _complete_curves(setup: Curves, definition: Definition) -> Curves:
     setup = _with_equal_runs_per_draw(setup, definition)
     _check_simulation(setup)
     return setup
+
+
+def _check_forecast(setup: Curves) -> None:
+    if FORECAST not in setup.sources:
+        if setup.dense == "n_train":
+            raise ConfigError("dense", "only a forecast is dense in n_train. Add it to sources.")
+        return
+    if setup.dense == "n_train" and not setup.test_start:
+        raise ConfigError("dense", "n_train is not swept. Add sweep: {n_train: [100, 10000]}.")
+    other_test_rows = {
+        "test_dataset": getattr(setup.data, "test_dataset", None),
+        "test_scaling": setup.test_scaling == "own",
+        "noise_variance": setup.grid.noise_variance,
+    }
+    for key in (key for key, is_given in other_test_rows.items() if is_given):
+        raise ConfigError(
+            key,
+            "gives test rows of another kind than the training rows, which a forecast cannot "
+            "know. Remove it, or remove forecast from sources.",
+        )
 
 
 def _with_equal_runs_per_draw(setup: Curves, definition: Definition) -> Curves:
@@ -259,6 +294,8 @@ def _check_simulation(setup: Curves) -> None:
             "Change one of them.",
         )
     if not setup.simulated_grid.n_frequencies:
+        if setup.grid.n_frequencies == (inf,):
+            raise ConfigError("sources", "N = inf has no simulation. Use kernel_limit for it.")
         raise ConfigError("simulate_up_to", "is under every N. Raise it, or set it to null.")
     if (points := setup.runs * setup.simulated_grid.size) > MOST_SIMULATED_POINTS:
         raise ConfigError(
@@ -273,10 +310,9 @@ def _complete_study(setup: Study) -> Study:
     if isinstance(setup, MarchenkoPastur):
         return setup
     if isinstance(setup, GramSpectrum):
-        sizes = tuple(sorted({round(N) for N in setup.n_frequencies}))
-        if sizes[0] < 1:
-            raise ConfigError("n_frequencies", "must be at least 1 for kind gram_spectrum.")
-        return replace(setup, n_frequencies=sizes)
+        if not 0.5 < min(setup.n_frequencies) <= max(setup.n_frequencies) < inf:
+            raise ConfigError("n_frequencies", "must be finite and at least 1 for gram_spectrum.")
+        return replace(setup, n_frequencies=tuple(sorted(set(map(round, setup.n_frequencies)))))
     if 0 in setup.penalty:
         raise ConfigError("penalty", f"must be positive for kind {setup.kind}.")
     if setup.runs < 2:
@@ -285,6 +321,6 @@ def _complete_study(setup: Study) -> Study:
         for key, values in (("ratio", setup.ratio), ("penalty", setup.penalty)):
             if len(values) > 1:
                 raise ConfigError(key, "must be one number here. For several, use sweep.")
-        if round(setup.ratio[0] * setup.n_train[0]) < 1:
-            raise ConfigError("ratio", "leaves no frequency at the smallest n_train. Raise it.")
+        if not 0.5 < setup.ratio[0] * setup.n_train[0] < inf:
+            raise ConfigError("ratio", "must be finite, and give the smallest n_train a frequency.")
     return setup

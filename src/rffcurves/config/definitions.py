@@ -1,4 +1,8 @@
-"""An experiment as it is written: its keys, what it inherits, and its sweeps."""
+"""An experiment as it is written: its keys, what it inherits, and its sweeps.
+
+A sweep usually makes a separate experiment for each combination of the values. A *joined* one makes
+one experiment, with a member for each combination.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,7 +13,7 @@ from math import prod
 from typing import Any
 
 from rffcurves.base.errors import ConfigError, InputError, suggest
-from rffcurves.base.grid import GRID_COLUMNS, RATIO
+from rffcurves.base.grid import FORECAST, GRID_COLUMNS, RATIO
 from rffcurves.base.keys import (
     BadValue,
     Choice,
@@ -27,9 +31,6 @@ from rffcurves.experiments.experiment import Experiment, Plot
 from rffcurves.experiments.setups import KINDS, PARTS, SIZES
 from rffcurves.tables.options import Reading
 
-# Reading the keys of a definition, each by the reader that its declaration names.
-
-
 Definition = dict[str, Any]
 """The keys that were written for an experiment, with their values read. None unsets a key."""
 
@@ -37,15 +38,16 @@ MOST_MISTAKES = 20
 MOST_AXIS_VALUES = 2_000_000
 HOLDERS = (*reversed(KINDS.values()), Images, File, Gaussian, *PARTS.values(), Experiment)
 READERS: dict[str, Reader] = {
-    **{name: each.key.read for holder in HOLDERS for name, each in own_keys(holder).items()},
+    **{name: each.read for holder in HOLDERS for name, each in own_keys(holder).items()},
     "n_train": SIZES,  # One number or several, depending on the kind.
     "ratio": RATIO.read,
     "kind": Choice(tuple(KINDS)),
     "extends": text,
 }
-PLOT_READERS = {name: each.key.read for name, each in own_keys(Plot).items()}
+PLOT_READERS = {name: each.read for name, each in own_keys(Plot).items()}
 OTHER_NAMES = {
-    **dict.fromkeys(("lambda", "λ", "alpha", "ridge", "regularization"), "penalty"),
+    **dict.fromkeys(("lambda", "λ", "ridge", "regularization"), "penalty"),
+    "α": "alpha",
     **dict.fromkeys(("N", "n_components", "n_features", "frequencies"), "n_frequencies"),
     **dict.fromkeys(("n", "n_samples", "samples"), "n_train"),
     **dict.fromkeys(("bandwidth", "γ", "sigma"), "gamma"),
@@ -132,9 +134,6 @@ def without_nulls(definition: Mapping[str, Any]) -> Definition:
     return {name: value for name, value in definition.items() if value is not None}
 
 
-# Overrides and `extends`: how one definition builds on another.
-
-
 _KEYS_OF = {
     Images: own_keys(Images).keys(),
     File: own_keys(File).keys() | own_keys(Reading).keys(),
@@ -144,10 +143,12 @@ DATA_KEYS = set[str]().union(*_KEYS_OF.values())
 REPLACES = {
     "ratio": {"n_frequencies"},
     "n_frequencies": {"ratio"},
+    "penalty": {"alpha"},
+    "alpha": {"penalty"},
     "squared_norm": {"divide_by"},
     "divide_by": {"squared_norm"},
     "teacher": {"separation"},
-    "separation": {"teacher"},
+    "separation": {"teacher", "teacher_decay"},
     "target": DATA_KEYS - _KEYS_OF[File],
     "classes": DATA_KEYS - _KEYS_OF[Images],
     "dimension": DATA_KEYS - _KEYS_OF[Gaussian],
@@ -206,16 +207,9 @@ def inherit(
     return base
 
 
-# The key `sweep`, which gives other keys several values each.
-#
-# A sweep usually makes a separate experiment for each combination of the values. If `plot` names a
-# swept key, the sweep is *joined*: it makes one experiment, with a member for each combination.
-
-
 MOST_MEMBERS = 10_000
 SEPARATE_AXES = ("n_frequencies", "ratio", "penalty", "noise_variance")
-"""Naming one of these as `plot.x` or `plot.panels` does not join a sweep. The first release made a
-separate experiment for each value from such a config, and that must not change."""
+"""Naming one of these as `plot.x` or `plot.panels` does not join a sweep."""
 
 
 @dataclass(frozen=True)
@@ -284,9 +278,13 @@ def size(definition: Definition) -> int:
 
 
 def is_joined(definition: Definition) -> bool:
-    """Whether `plot` names a swept key, so that the sweep gives one table and one figure."""
+    """Whether the sweep gives one table and one figure, rather than an experiment for each value.
+
+    It does if `plot` names a swept key. So does a forecast's sweep of n, which shares its pilots.
+    """
     plot = definition.get("plot") or {}
     named = {plot.get("x"), *(plot.get("panels") or ())} - set(SEPARATE_AXES) | {plot.get("lines")}
+    named |= {"n_train"} if FORECAST in (definition.get("sources") or ()) else set()
     return bool(named & set(definition.get("sweep") or ()))
 
 

@@ -1,4 +1,8 @@
-"""The whole config: the shipped defaults, the user's overrides, and what to build."""
+"""The whole config: the shipped defaults, the user's overrides, and what to build.
+
+Snakemake's own merge would put a user's `ratio` beside a default `n_frequencies`, and mix two
+ranges into one. So each file and each `--config` word is a layer of its own, merged here.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -33,12 +37,11 @@ from rffcurves.datasets.sources import File, Images, Portion
 from rffcurves.experiments.experiment import Experiment, Member, Plot, Published, swept_cell
 from rffcurves.experiments.setups import Curves, Setup, data_of, settings_of
 
-# From one complete definition to its experiments. A sweep that is not joined gives several.
-
 
 def experiments_of(
     name: str, definition: Definition, seed: int, mistakes: Mistakes
 ) -> Iterator[Experiment]:
+    """Yield the experiment of a complete definition. A sweep that is not joined gives several."""
     if sweeps.is_joined(definition):
         yield _experiment(name, *sweeps.joined(definition), seed, mistakes)
         return
@@ -74,15 +77,9 @@ def _experiment(
     return Experiment(name, tuple(members), plot, first.get("points_per_job"))
 
 
-# The key `published`, which ties a paper's points to a figure as it was defined.
-#
-# They apply only while the experiment measures what it did where the key was given. An experiment
-# that extends it, or that a later file changes, is an experiment of its own and has no points.
-
-
 DRAWS_TO_JUDGE = 30
 """The default `data_draws` beside published points. Three leave nearly every verdict undecided."""
-NOT_MEASURED = (*AVERAGING, "dense", "accuracy", "check")
+NOT_MEASURED = (*AVERAGING, "dense", "pilot_rows", "accuracy", "check")
 """An override of these keeps the points, as does one of `plot`."""
 RowCounter = Callable[[File], tuple[int, int]]
 """Counts the rows of a user's training file and test file, which this package cannot read."""
@@ -92,7 +89,7 @@ def read_published(written: object, where: str, mistakes: Mistakes) -> Published
     """Read the short form, which is a path, or the long one."""
     if not isinstance(written, Mapping):
         return Published(points=text(written))
-    readers = {name: each.key.read for name, each in own_keys(Published).items()}
+    readers = {name: each.read for name, each in own_keys(Published).items()}
     keys = without_nulls(read_keys(written, readers, where, mistakes))
     if "points" not in keys:
         raise ConfigError("points", "is missing. Give the path of a CSV file.")
@@ -101,7 +98,11 @@ def read_published(written: object, where: str, mistakes: Mistakes) -> Published
 
 @dataclass(frozen=True)
 class Original:
-    """An experiment as one layer of the config left it, and the points that it had there."""
+    """An experiment as one layer of the config left it, and the points that it had there.
+
+    They apply only while it measures what it did then. An experiment that extends it, or that a
+    later file changes, is an experiment of its own and has no points.
+    """
 
     name: str
     published: Published | None
@@ -186,12 +187,6 @@ def _in_series(published: Published, experiments: list[Experiment]) -> Published
     return replace(published, series=series, ratios=plot.ratios, best=bool(plot.best))
 
 
-# The whole config: the shipped defaults, the user's overrides, and what to build.
-#
-# Snakemake's own merge would put a user's `ratio` beside a default `n_frequencies`, and mix two
-# ranges into one. So each file and each `--config` word is a layer of its own, merged here.
-
-
 # A name becomes a folder and a file, and stands in Snakemake's patterns and in the report.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,149}")
 
@@ -263,7 +258,7 @@ def load_config(
 ) -> Config:
     """Merge the layers over the defaults. One InputError names every mistake that is found."""
     mistakes = Mistakes()
-    readers = {name: each.key.read for name, each in own_keys(Config).items()}
+    readers = {name: each.read for name, each in own_keys(Config).items()}
     top: Definition = {}
     written = _Written(count_rows)
     for layer in (read_yaml(defaults), *layers):

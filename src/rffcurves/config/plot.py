@@ -2,13 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 from rffcurves.base.errors import ConfigError, suggest
 from rffcurves.base.grid import (
     AXES,
+    FORECAST,
     GRID_COLUMNS,
+    NO_ERROR_RATE,
     QUANTITIES,
+    RIDGES,
     SIMULATION,
     THEORY,
     Axis,
@@ -17,7 +21,7 @@ from rffcurves.base.grid import (
 )
 from rffcurves.config.definitions import READERS, Definition
 from rffcurves.datasets.sources import File, Gaussian
-from rffcurves.experiments.experiment import MOST_LINES, MOST_PANELS, Member, Plot
+from rffcurves.experiments.experiment import LINE_STYLES, MOST_LINES, MOST_PANELS, Member, Plot
 from rffcurves.experiments.setups import Curves
 
 Values = Mapping[str, Sequence[Any]]
@@ -29,7 +33,7 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     setups = [member.setup for member in members if isinstance(member.setup, Curves)]
     values = _values(members, setups, ratios)
     varying = [name for name in values if len(values[name]) > 1]
-    plot = Plot(**keys)
+    plot, ridge = _with_ridge(Plot(**keys), setups[0].grid.ridge), setups[0].grid.ridge
     for role, names in (("x", [plot.x]), ("lines", [plot.lines]), ("panels", plot.panels)):
         for name in filter(None, names):
             if name not in (*GRID_COLUMNS, *READERS):
@@ -44,6 +48,7 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
         free = [name for name in varying if name != lines and _is_numeric(values[name])]
         fixed = [name for name in values if name in AXES and name != lines]
         x = longest_axis({name: values[name] for name in free or fixed}, last=panels)
+        x = "n_train" if setups[0].dense == "n_train" and "n_train" in free else x
         plot = replace(plot, x="", x_scale="" if plot.x else plot.x_scale)
     elif x in (lines, *panels):
         role = "lines" if x == lines else "panels"
@@ -51,9 +56,9 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     if lines in panels:
         raise ConfigError("plot.panels", "is the same axis as plot.lines. Change one of them.")
 
-    if plot.best and plot.style == "lines" and not lines and "penalty" not in (x, *panels):
+    if plot.best and plot.style == "lines" and not lines and ridge not in (x, *panels):
         # Draw the fixed penalties as lines, so that the best curve can be compared with them.
-        lines = "penalty" if len(values["penalty"]) <= MOST_LINES else None
+        lines = ridge if len(values[ridge]) <= MOST_LINES else None
 
     # The figure can show the sizes as N or as N/n, and `plot` may say which. In a sweep of n they
     # are not the same lines, so lines and panels then follow how the sizes were given.
@@ -61,10 +66,14 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     shown = {_axis(name): name for name in chosen}
     shown.setdefault("n_frequencies", "ratio" if ratios else "n_frequencies")
     others = [name for name in dict.fromkeys([*panels, *varying]) if name not in (x, lines)]
-    only_best = plot.best and "penalty" not in panels and len(values["penalty"]) > 3
-    if only_best and plot.style == "lines":
-        others = [name for name in others if name != "penalty"]  # They were only to choose from.
-    positive = {name: sum(value > 0 for value in values[name]) for name in varying if name in AXES}
+    only_best = plot.best and ridge not in panels and len(values[ridge]) > 3
+    if only_best if plot.style in LINE_STYLES else plot.best and "n_train" in varying:
+        others = [name for name in others if name != ridge]  # They were only to choose from.
+    positive = {
+        name: sum(0 < value < inf for value in values[name])
+        for name in (x, *others)
+        if name in varying and name in (*AXES, "n_train")
+    }
     wide = len(varying) == len(positive) == 2 and min(positive.values()) > MOST_PANELS
     named = keys.keys() & {"x", "lines", "panels", "best"}
     plot = replace(
@@ -80,9 +89,25 @@ def complete_plot(keys: Definition, members: Sequence[Member], ratios: Axis) -> 
     _check_layout(plot, values, setups)
     if plot.style == "gap":
         _check_gap(plot, setups)
+    elif plot.style == "both_ways":
+        if not plot.lines or plot.panels or len(values[x]) > MOST_LINES:
+            raise ConfigError(
+                "plot.style",
+                f"both_ways needs plot.x and plot.lines with up to {MOST_LINES} values each, and "
+                "nothing else that varies. Use style: lines.",
+            )
+        _check_layout(replace(plot, x=plot.lines, lines=plot.x), values, setups)
     elif plot.style != "lines":
-        _check_plane(plot, positive if len(members) == 1 else {}, setups[0])
+        _check_plane(plot, positive, setups[0])
     return plot
+
+
+def _with_ridge(plot: Plot, ridge: str) -> Plot:
+    """`penalty` and `alpha` both name whichever of them the grid has."""
+    names: dict[Any, str] = dict.fromkeys(RIDGES, ridge)
+    named = {role: getattr(plot, role) for role in ("x", "lines", "best")}
+    roles: dict[str, Any] = {role: names.get(name, name) for role, name in named.items()}
+    return replace(plot, **roles, panels=tuple(names.get(name, name) for name in plot.panels))
 
 
 def _axis(column: str) -> str:
@@ -116,9 +141,13 @@ def _check_quantities(plot: Plot, setups: list[Curves]) -> None:
         for setup in setups:
             measured = quantity.needs_outputs and setup.can_split_variance
             if not measured and not set(quantity.sources) & set(setup.sources):
-                source = THEORY if THEORY in quantity.sources else SIMULATION
+                if quantity.needs_classes and FORECAST in setup.sources:
+                    raise ConfigError("plot.y", f"{NO_ERROR_RATE} Plot that, or add simulation.")
+                source = quantity.sources[0]
                 raise ConfigError("plot.y", f"{name} comes from the {source}. Add it to sources.")
-            is_checked = setup.solver.check and THEORY in setup.sources
+            is_checked = FORECAST in setup.sources or (
+                setup.solver.check and THEORY in setup.sources
+            )
             if name == "test_mse_uncertainty" and setup.solver.method == "exact" and not is_checked:
                 raise ConfigError(
                     "plot.y", f"{name} needs method: iterative, or the theory's check."
@@ -145,7 +174,7 @@ def _check_layout(plot: Plot, values: Values, setups: list[Curves]) -> None:
             "plot.lines",
             f"{plot.lines} has {count} values, and the limit is {MOST_LINES} lines. Use fewer.",
         )
-    if plot.best and (plot.x == "penalty" or len(setups[0].grid.penalty) < 2):
+    if plot.best and (plot.x == plot.best or len(values[plot.best]) < 2):
         raise ConfigError("plot.best", "needs several penalties, and another axis as plot.x.")
     if plot.size and not 1 <= min(plot.size) <= max(plot.size) <= 30:
         raise ConfigError("plot.size", "is a width and a height in inches, each from 1 to 30.")
@@ -169,11 +198,13 @@ def _check_gap(plot: Plot, setups: list[Curves]) -> None:
 
 
 def _check_plane(plot: Plot, positive: dict[str, int], setup: Curves) -> None:
-    if len(positive) != 2 or min(positive.values()) < 2 or plot.lines:
+    has_one_plane = len(positive) == 2 == 1 + len(plot.panels) and min(positive.values()) > 1
+    is_over_n = "n_train" in positive
+    if not has_one_plane or plot.lines or (is_over_n and "n_frequencies" not in positive):
         raise ConfigError(
             "plot.style",
-            f"{plot.style} needs exactly two axes of the grid with several positive values, and no "
-            "plot.lines. Use style: lines.",
+            f"{plot.style} needs exactly two axes of the grid with several positive values, or "
+            "else n_train and N, and no plot.lines. Use style: lines.",
         )
     over_the_plane = positive.keys() == {"n_frequencies", "penalty"}
     if plot.style.startswith("phase") and not (THEORY in setup.sources and over_the_plane):

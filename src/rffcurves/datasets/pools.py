@@ -139,14 +139,23 @@ def image_pool(data: Images, splits: Sequence[ImageSet]) -> ImagePool:
     return ImagePool(rows, targets, offset, np.asarray(scale), np.arange(len(rows)) >= training)
 
 
+def gaussian_law(data: Gaussian, seed: int, draw: int) -> tuple[Array, Array]:
+    """Return each column's standard deviation, and the direction of the teacher or the classes."""
+    k = np.arange(1.0, data.dimension + 1)
+    variances = k**-data.decay
+    spreads = np.sqrt(data.squared_norm * variances / variances.sum())
+    direction = generator(seed, Stream.TEACHER, draw).normal(size=data.dimension)
+    if data.teacher_decay is not None:
+        direction = np.sign(direction) * k ** (-data.teacher_decay / 2) / spreads
+    return spreads, direction
+
+
 def gaussian_pool(data: Gaussian, n_train: int, n_test: int, seed: int, draw: int) -> GaussianPool:
     """Make the rows of one data draw, whose truth is known.
 
     Values of `decay`, `teacher` and `separation` share their random numbers, so compare well.
     """
-    variances = np.arange(1.0, data.dimension + 1) ** -data.decay
-    spreads = np.sqrt(data.squared_norm * variances / variances.sum())
-    direction = generator(seed, Stream.TEACHER, draw).normal(size=data.dimension)
+    spreads, direction = gaussian_law(data, seed, draw)
     parts = ((Stream.TRAINING_ROWS, n_train), (Stream.TEST_ROWS, n_test))
     rows = np.vstack([generator(seed, s, draw).normal(size=(n, len(spreads))) for s, n in parts])
     rows *= spreads

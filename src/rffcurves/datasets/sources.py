@@ -144,6 +144,15 @@ class Gaussian:
             "is `linear`. `sign` gives two classes.",
         ),
     ] = None
+    teacher_decay: Annotated[
+        float | None,
+        Key(
+            Between(0, 20),
+            "Column k's share of the variance of the teacher's projection falls like "
+            "k^(−`teacher_decay`). By default its direction is random.",
+            "teacher decay",
+        ),
+    ] = None
     separation: Annotated[
         float | None,
         Key(

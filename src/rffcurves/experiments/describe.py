@@ -25,7 +25,7 @@ from rffcurves.experiments.setups import (
 from rffcurves.maps.model import Model
 
 KEYS = {"ratio": RATIO} | {
-    name: each.key
+    name: each
     for holder in (Curves, Images, File, Gaussian, *PARTS.values())
     for name, each in own_keys(holder).items()
 }
@@ -65,7 +65,11 @@ def assignment(key: str, value: Any) -> str:
         return f"{str(value).capitalize() if key == 'kernel' else value} {key}"
     symbol = (key in KEYS and KEYS[key].symbol) or label(key)
     is_count = key.startswith("n_") or key == "dimension"
-    if is_count and isinstance(value, Real) and (float(value) >= 100 or float(value).is_integer()):
+    if (
+        is_count
+        and isinstance(value, Real)
+        and (100 <= float(value) < inf or float(value).is_integer())
+    ):
         return f"{symbol} = {float(value):,.0f}"
     return f"{symbol} = {pretty_number(float(value)) if isinstance(value, Real) else value}"
 
@@ -88,7 +92,7 @@ def _data_words(setup: Setup) -> tuple[str, ...]:
         return (f"Gaussian data, p = {setup.dimension:,}",)
     data = setup.data
     if isinstance(data, Gaussian):
-        keys = ("dimension", "decay", "teacher", "separation")
+        keys = ("dimension", "decay", "teacher", "teacher_decay", "separation")
         values = {key: getattr(data, key) for key in keys} | {"decay": data.decay or None}
         said = ("" if v is None else f", {assignment(k, v)}" for k, v in values.items())
         return "Gaussian data", *said

@@ -38,20 +38,27 @@ def draw_samples(setup: Curves, grid: Grid, stored: Pool | None, draw: int) -> S
     X, X_test = pool.inputs(train, test)
     if setup.test_scaling == "own":
         X_test = _scaled_alone(X_test, setup.data)
-    variance = pool.target_variance if isinstance(pool, GaussianPool) else None
-    # A test file has no say in the noise on the training rows, which come first.
-    targets = pool.targets[~pool.for_testing] if isinstance(setup.data, File) else pool.targets
-    copies = tuple(
-        noisy_labels(
-            targets, train, share, generator(setup.seed, Stream.LABEL_NOISE, draw), variance
-        )
-        for share in grid.values("label_noise")
-    )
+    copies = label_copies(setup, grid, pool, train, draw)
     if not grid.noise_variance:
         return Samples(X, copies, TestSets(X_test, pool.targets[test]))
     noise = generator(setup.seed, Stream.NOISE, draw).normal(scale=X.shape[1] ** -0.5, size=X.shape)
     scales = tuple(np.sqrt(grid.noise_variance))
     return Samples(X, copies, TestSets(X, pool.targets[train], noise, scales))
+
+
+def label_copies(
+    setup: Curves, grid: Grid, pool: Pool, rows: Array, draw: int
+) -> tuple[Targets, ...]:
+    """Return the targets of these training rows at each level of label noise."""
+    variance = pool.target_variance if isinstance(pool, GaussianPool) else None
+    # A test file has no say in the noise on the training rows, which come first.
+    targets = pool.targets[~pool.for_testing] if isinstance(setup.data, File) else pool.targets
+    return tuple(
+        noisy_labels(
+            targets, rows, share, generator(setup.seed, Stream.LABEL_NOISE, draw), variance
+        )
+        for share in grid.values("label_noise")
+    )
 
 
 def _scaled_alone(X: Array, data: Data) -> Array:

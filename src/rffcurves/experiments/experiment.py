@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from rffcurves.base.files import PAPERS, user_path
-from rffcurves.base.grid import QUANTITIES
+from rffcurves.base.grid import QUANTITIES, RIDGES
 from rffcurves.base.keys import Choice, Key, ListOf, Whole, invalid, number, positive, text, tidy
 from rffcurves.experiments.setups import Curves, Setup
 
-# A paper's points, and how they are laid over an experiment.
+MOST_PANELS = 12
+MOST_LINES = 12
+LINE_STYLES = ("lines", "both_ways")
 
 
 def _selection(value: object) -> dict[str, tuple[str, ...]]:
@@ -55,13 +57,6 @@ class Published:
         return PAPERS / f"{self.points}.csv" if self.is_shipped else user_path(self.points)
 
 
-# An experiment: one setup or a sweep of them, which give one table and one figure.
-
-
-MOST_PANELS = 12
-MOST_LINES = 12
-
-
 @dataclass(frozen=True, kw_only=True)
 class Plot:
     """The keys of `plot`. The config fills in those whose default depends on the grid.
@@ -93,17 +88,19 @@ class Plot:
     best: Annotated[
         str | None,
         Key(
-            Choice(("penalty",)),
-            "`penalty` adds the curve at the best penalty for each x, and writes it to `best.csv`.",
+            Choice(RIDGES),
+            "`penalty` adds the curve at the best penalty for each x, and writes it to `best.csv`. "
+            "A map over n and N takes each cell at its best penalty.",
         ),
     ] = None
     style: Annotated[
         str,
         Key(
-            Choice(("lines", "gap", "map", "phase_diagram", "phase_transition")),
-            "`lines`, `gap` (the theory's distance from the real fits), `map`, `phase_diagram` or "
-            f"`phase_transition`. It is `map` if two axes have over {MOST_PANELS} values and "
-            "`plot` names none.",
+            Choice(("lines", "both_ways", "gap", "map", "phase_diagram", "phase_transition")),
+            "`lines`, `both_ways` (beside the same with `x` and `lines` exchanged), `gap` (the "
+            "theory's distance from the real fits), `map` (over two axes, or over n and N), "
+            f"`phase_diagram` or `phase_transition`. It is `map` if two axes have over "
+            f"{MOST_PANELS} values and `plot` names none.",
         ),
     ] = "lines"
     x_scale: Annotated[

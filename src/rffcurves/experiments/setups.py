@@ -1,4 +1,11 @@
-"""A setup is all that decides an experiment's numbers. It is stored as plain settings."""
+"""A setup is all that decides an experiment's numbers: its data, model, grid and sizes.
+
+Each annotated field is a key of the config (see base/keys.py). A *part* is a dataclass inside a
+setup, such as `model`. The config does not nest: it writes a part's keys beside the setup's own.
+
+The *pool* is all the rows that an experiment may use. A *data draw* is one training set and one
+test set from the pool. A *run* is one simulated fit on a data draw, with frequencies of its own.
+"""
 
 import hashlib
 import json
@@ -8,24 +15,28 @@ from functools import cached_property
 from math import inf
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from rffcurves.base.grid import RATIO, SIMULATION, SOURCES, Axis, Grid
-from rffcurves.base.keys import Choice, Key, ListOf, Whole, axis, own_keys
+from rffcurves.base.grid import (
+    FORECAST,
+    KERNEL_LIMIT,
+    ON_GIVEN_ROWS,
+    RATIO,
+    RIDGES,
+    SIMULATION,
+    SOURCES,
+    THEORY,
+    Axis,
+    Grid,
+    denser,
+)
+from rffcurves.base.keys import PILOT_ROWS, Choice, Key, ListOf, Whole, axis, own_keys
 from rffcurves.datasets.sources import Data, Dimension, File, Gaussian, Images, data_type
 from rffcurves.maps.model import Gamma, Model, Solver
 from rffcurves.tables.options import Reading
 
-# A setup is all that decides an experiment's numbers: its data, model, grid and sizes.
-#
-# Each annotated field is a key of the config (see keys.py). A *part* is a dataclass inside a setup,
-# such as `model`. The config does not nest: it writes a part's keys beside the setup's own.
-#
-# The *pool* is all the rows that an experiment may use. A *data draw* is one training set and one
-# test set from the pool. A *run* is one simulated fit on a data draw, with frequencies of its own.
-
-
 MOST_DRAWS = 1000
 SIZES = ListOf(Whole(2), most=1000)
 
+Holder = TypeVar("Holder")
 Runs = Annotated[int, Key(Whole(2), "Simulated runs.")]
 Sizes = Annotated[tuple[int, ...], Key(SIZES, "One n, or a list of them.")]
 
@@ -54,8 +65,11 @@ class Curves:
     solver: Solver
     sources: Annotated[
         tuple[str, ...],
-        Key(ListOf(Choice(SOURCES)), "Any of `theory`, `simulation` and `kernel_limit`."),
-    ] = SOURCES
+        Key(
+            ListOf(Choice(SOURCES)),
+            "Any of `theory`, `simulation`, `kernel_limit` and [`forecast`](forecast.md).",
+        ),
+    ] = ON_GIVEN_ROWS
     runs: Annotated[int, Key(Whole(), "Simulated runs in all: a multiple of `data_draws`.")] = 30
     data_draws: Annotated[
         int,
@@ -72,10 +86,19 @@ class Curves:
     dense: Annotated[
         str | None,
         Key(
-            Choice(("n_frequencies", "ratio", "penalty")),
-            "`n_frequencies`, `ratio` or `penalty`: the predictions are also made at 120 to 150 "
-            "more values of this axis, for `dense.csv` and smooth lines in the figure. Values of N "
-            "are densest at the transition.",
+            Choice(("n_frequencies", "ratio", *RIDGES, "n_train")),
+            "`n_frequencies`, `ratio`, `penalty` or `alpha`: the predictions are also made at 120 "
+            "to 150 more values of this axis, for `dense.csv` and smooth lines in the figure. "
+            "`n_train` does that for the forecast along a sweep of n, and in a `map` or "
+            "`both_ways` along N too. Sizes are densest at the transition.",
+        ),
+    ] = None
+    pilot_rows: Annotated[
+        int | None,
+        Key(
+            PILOT_ROWS,
+            "The rows of the forecast's pilot, of which each data draw has one. By default it is "
+            "2,000 or all the rows, and doubles, up to 8,000, while that brings points in reach.",
         ),
     ] = None
     seed: int = 0
@@ -95,26 +118,39 @@ class Curves:
 
     @cached_property
     def predicted_grid(self) -> Grid:
-        """The grid of the theory and the kernel limit."""
-        if self.dense == "penalty":
-            return self.grid.with_dense_penalties()
-        return self.grid.with_dense_sizes(self._transition) if self.dense else self.grid
+        """The grid of every source but the simulation."""
+        if self.dense in RIDGES:
+            return self.grid.with_dense_ridge()
+        if self.dense in (None, "n_train"):
+            return self.grid
+        # The features span the kernel at this N, as far as the settings tell its rank.
+        transition = min(self.n_train, self.known_rank) / self.model.per_frequency
+        return replace(self.grid, n_frequencies=denser(self.grid.n_frequencies, [transition]))
 
     @property
-    def _transition(self) -> float:
-        """The N at which the features span the kernel, as far as the settings tell its rank."""
-        if self.model.features == "linear" and isinstance(self.data, Gaussian):
-            return min(self.n_train, self.data.dimension)
-        return self.n_train / self.model.per_frequency
+    def known_rank(self) -> float:
+        is_linear = self.model.features == "linear"
+        return self.data.dimension if is_linear and isinstance(self.data, Gaussian) else inf
+
+    @property
+    def has_known_spectrum(self) -> bool:
+        """Whether the forecast needs no pilot."""
+        return self.known_rank < inf and getattr(self.data, "teacher", None) == "linear"
 
     @property
     def simulated_grid(self) -> Grid:
-        sizes = tuple(N for N in self.grid.n_frequencies if (self.simulate_up_to or inf) >= N)
-        return replace(self.grid, n_frequencies=sizes)
+        sizes = self.grid.n_frequencies
+        kept = tuple(N for N in sizes if inf != N and (self.simulate_up_to or N) >= N)
+        return replace(self.grid, n_frequencies=kept)
 
     @property
     def predictions(self) -> tuple[str, ...]:
-        return tuple(source for source in self.sources if source != SIMULATION)
+        return tuple(source for source in self.sources if source in (THEORY, KERNEL_LIMIT))
+
+    @property
+    def draws_rows(self) -> bool:
+        """Whether any source needs `n_train` real rows. A forecast does not."""
+        return self.sources != (FORECAST,)
 
     @property
     def can_split_variance(self) -> bool:
@@ -161,7 +197,7 @@ class KernelConvergence:
     ratio: Annotated[Axis, Key(RATIO.read, "One value of N/n.")]
     penalty: Annotated[Axis, Key(axis, "One λ > 0.")]
     runs: Runs = 30
-    gamma: Annotated[Gamma, own_keys(Model)["gamma"].key] = Model.gamma
+    gamma: Annotated[Gamma, own_keys(Model)["gamma"]] = Model.gamma
     seed: int = 0
 
     @property
@@ -206,15 +242,10 @@ def data_of(setup: Setup) -> Images | File | None:
     return None
 
 
-# Setups as flat keys, the form in which jobs get them and provenance.json keeps them.
-
-
-Holder = TypeVar("Holder")
-
-
 def walk(holder: Any) -> Iterator[tuple[str, Any, Key]]:
     """Yield the name, value and declaration of each key, also from the data and the parts."""
-    keys = own_keys(type(holder))
+    kind: type = type(holder)
+    keys = own_keys(kind)
     for name in holder.__dataclass_fields__:
         if name in keys:
             yield name, getattr(holder, name), keys[name]
@@ -223,7 +254,7 @@ def walk(holder: Any) -> Iterator[tuple[str, Any, Key]]:
 
 
 def settings_of(setup: Setup | Data) -> dict[str, Any]:
-    """Write a setup as the flat keys of a config, ready for JSON, without those that are unset."""
+    """Write a setup as the flat keys that jobs get and provenance.json keeps, if they are set."""
     found = {name: value for name, value, _ in walk(setup)}
     found |= {name: getattr(setup, name, None) for name in ("kind", "seed", "test_start")}
     return {
@@ -241,6 +272,9 @@ def setup_from(settings: Mapping[str, Any]) -> Setup:
 def record_of(members: Sequence[tuple[Setup, Mapping[str, Any]]]) -> dict[str, Any]:
     """Describe setups for provenance.json: the settings that they share, then each one's own."""
     each = [settings_of(setup) for setup, _ in members]
+    for settings in each:
+        if inf in settings.get("n_frequencies", ()):  # JSON has no such number.
+            settings["n_frequencies"][-1] = "inf"
     shared = {k: v for k, v in each[0].items() if all(other.get(k) == v for other in each)}
     own = [
         {"swept": dict(swept), "settings": {k: v for k, v in settings.items() if k not in shared}}
@@ -265,6 +299,8 @@ def assemble(holder: type[Holder], settings: Mapping[str, Any]) -> Holder:
             given[name] = assemble(PARTS[name], settings)
         elif name in settings:
             value = settings[name]
+            if name == "n_frequencies":
+                value = [inf if N == "inf" else N for N in value]
             given[name] = tuple(value) if isinstance(value, list) else value
     return holder(**given)
 

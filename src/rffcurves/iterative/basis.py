@@ -406,4 +406,5 @@ class Convergence:
         first, second, third = (self._records[-1].forms(t, power) for power in (1, 2, 3))
         spread = error**2 * self.basis.tiles.n
         sensitivity = np.max(third[:-2] / (second[:-2] + np.finfo(float).tiny), axis=0)
-        return np.maximum(spread * second[-2], (spread * first[-2] + 2 * error) * sensitivity)
+        moved = (spread * first[-2] + 2 * error) * sensitivity
+        return np.asarray(np.maximum(spread * second[-2], moved))

@@ -18,7 +18,7 @@ from tqdm.auto import tqdm
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.budget import Progress
 from rffcurves.base.errors import InputError
-from rffcurves.base.grid import SIMULATION, THEORY, Grid
+from rffcurves.base.grid import KERNEL_LIMIT, SIMULATION, THEORY, Grid
 from rffcurves.base.keys import LARGEST, Whole, amount, checked, checked_keys, tidy
 from rffcurves.maps.model import Model, Samples, TestSets
 from rffcurves.maps.own import OwnFunction
@@ -139,33 +139,37 @@ def settings(source: str, given: Mapping[str, Any], n_train: int) -> tuple[Grid,
             f"kernel={found.kernel!r} has no theory: of Fourier features, it covers only those of "
             "the Gaussian kernel. Use simulated_curves or kernel_curves."
         )
-    axes = given["n_frequencies"], given["ratio"], given["penalty"]
-    return grid(*axes, n_train, whole=source == SIMULATION), found
+    return grid(source, given, n_train), found
 
 
-def grid(
-    n_frequencies: ArrayLike | None,
-    ratio: ArrayLike | None,
-    penalty: ArrayLike,
-    n_train: int,
-    *,
-    whole: bool = False,
-) -> Grid:
-    """Return the grid of N and λ, with its values in the order given.
+def grid(source: str, given: Mapping[str, Any], n_train: int) -> Grid:
+    """Return the grid of N and the ridge, with its values in the order given.
 
-    With `whole`, every N must be a whole number, and one that comes from a ratio is rounded.
+    For a simulation every N must be a whole number, and one that comes from a ratio is rounded.
     """
-    if ratio is not None and n_frequencies is None:
+    ridge, whole = _one_of(given, "penalty", "alpha"), source == SIMULATION
+    ridges: dict[str, Any] = {ridge: tuple(axis(ridge, given[ridge]).tolist())}
+    is_unsized = given["n_frequencies"] is None and given["ratio"] is None
+    if (source, ridge, is_unsized) == (KERNEL_LIMIT, "alpha", True):
+        return Grid(n_frequencies=(inf,), **ridges)
+    name = _one_of(given, "n_frequencies", "ratio")
+    values = np.atleast_1d(np.asarray(given[name], dtype=object))
+    if (is_infinite := values == inf).any() and (whole or ridge == "penalty"):
+        cure = "Take N = ∞ from kernel_curves." if whole else "Give alpha in place of penalty."
+        raise InputError(f"{name} can be inf only in a prediction with alpha. {cure}")
+    sizes = axis(name, np.where(is_infinite, 0, values) if is_infinite.any() else given[name])
+    if name == "ratio":
         # A ratio of 0.5 must give 2N = n exactly, even if it arrives as 0.5000000000000001.
-        sizes = np.array([float(tidy(share * n_train)) for share in axis("ratio", ratio)])
-        sizes = axis("ratio", np.round(sizes) if whole else sizes, whole=whole)
-    elif ratio is None and n_frequencies is not None:
-        sizes = axis("n_frequencies", n_frequencies, whole=whole)
-    else:
-        raise InputError("n_frequencies or ratio must be given, and not both.")
-    return Grid(
-        n_frequencies=tuple(sizes.tolist()), penalty=tuple(axis("penalty", penalty).tolist())
-    )
+        sizes = np.array([float(tidy(share * n_train)) for share in sizes])
+        sizes = sizes.round() if whole else sizes
+    sizes = axis(name, sizes, whole=True) if whole else np.where(is_infinite, inf, sizes)
+    return Grid(n_frequencies=tuple(sizes.tolist()), **ridges)
+
+
+def _one_of(given: Mapping[str, Any], first: str, second: str) -> str:
+    if (given.get(first) is None) == (given.get(second) is None):
+        raise InputError(f"{first} or {second} must be given, and not both.")
+    return second if given.get(first) is None else first
 
 
 def axis(name: str, value: ArrayLike, *, whole: bool = False) -> Array:
@@ -198,12 +202,22 @@ def integer(name: str, value: object, minimum: int) -> int:
     return int(checked(name, value, Whole(minimum, inf)))
 
 
+def is_precomputed(value: object) -> bool:
+    return isinstance(value, str) and value == "precomputed"
+
+
 def model(gamma: Any, kernel: Any, features: Any) -> Model:
     """Check the settings of the features. `kernel` and `features` may be names or functions."""
-    if hasattr(kernel, "shape"):
+    if hasattr(kernel, "shape") or is_precomputed(kernel):
         raise InputError(
-            "kernel must be a name or a function, not a matrix. To use a stored matrix, pass row "
-            "numbers as X, and a function that looks them up: see docs/library.md."
+            "kernel must be a name or a function here, not a matrix. Only forecast_curves takes "
+            'one, as X with kernel="precomputed". To use a stored matrix here, pass row numbers '
+            "as X, and a function that looks them up: see docs/library.md."
+        )
+    if is_precomputed(features):
+        raise InputError(
+            'Only forecast_curves takes features="precomputed". Here, pass W such features as X, '
+            "with kernel=lambda A, B: A @ B.T / W, or fit them with scikit-learn's Ridge."
         )
     given = {"gamma": gamma, "kernel": kernel, "features": features}
     functions = {name: given.pop(name) for name in ("kernel", "features") if callable(given[name])}

@@ -22,6 +22,7 @@ from rffcurves.base.grid import KERNEL_LIMIT, QUANTITIES, SIMULATION, THEORY, Gr
 from rffcurves.base.keys import SEED, checked, checked_keys
 from rffcurves.base.machine import budget_at_hand, require_memory
 from rffcurves.experiments.setups import Curves
+from rffcurves.iterative.cost import PredictionCost
 from rffcurves.library import arguments
 from rffcurves.library.arguments import progress_bar
 from rffcurves.maps.model import (
@@ -36,7 +37,7 @@ from rffcurves.maps.model import (
     stack,
     with_gap,
 )
-from rffcurves.prediction import predict, require_prediction_fits
+from rffcurves.prediction import finite_points, predict, require_prediction_fits
 from rffcurves.simulation.cost import RunCost, joint_kernel_bytes
 from rffcurves.simulation.runs import simulate
 from rffcurves.theory.check import cautions, check_theory, far_off
@@ -56,7 +57,8 @@ def theory_curves(
     *,
     n_frequencies: ArrayLike | None = None,
     ratio: ArrayLike | None = None,
-    penalty: ArrayLike,
+    penalty: ArrayLike | None = None,
+    alpha: ArrayLike | None = None,
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
@@ -86,6 +88,9 @@ def theory_curves(
     penalty : float or sequence of floats
         The ridge penalty λ ≥ 0. The fit is that of `Ridge(alpha=n * λ, fit_intercept=False)` on
         features with no 1/√N factor. At 0 it is the least-squares fit with the smallest weights.
+    alpha : float or sequence of floats
+        In place of `penalty`: scikit-learn's ridge, on features divided by √N. So α is nλ/N, or
+        2nλ/N for "phase". N may then be `inf`, which is kernel ridge regression.
     gamma : float or "scale"
         The entries of w are normal with the variance 2γ. For Fourier features that gives the
         kernel exp(−γ‖x − x′‖²). "scale" is scikit-learn's 1 / (columns × the variance of X).
@@ -118,7 +123,7 @@ def theory_curves(
         A row for each (N, λ) in the order given. The frame's `attrs` hold `n_train`, `features`
         and `source`. The columns are:
 
-        - `n_frequencies`, `ratio` and `penalty`.
+        - `n_frequencies`, `ratio`, `alpha` if it was given, and `penalty`.
         - `train_mse`, `coef_norm`, `degrees_of_freedom` and `effective_penalty`.
         - `delta`, which measures how far N features are from acting like the kernel itself, and
           `kernel_rank`. Fourier features have `delta_cos` and `delta_sin` instead.
@@ -163,7 +168,8 @@ def kernel_curves(
     *,
     n_frequencies: ArrayLike | None = None,
     ratio: ArrayLike | None = None,
-    penalty: ArrayLike,
+    penalty: ArrayLike | None = None,
+    alpha: ArrayLike | None = None,
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
@@ -179,8 +185,8 @@ def kernel_curves(
 
     Parameters
     ----------
-    X, y, X_test, y_test, n_frequencies, ratio, penalty, gamma, features
-        As in `theory_curves`.
+    X, y, X_test, y_test, n_frequencies, ratio, penalty, alpha, gamma, features
+        As in `theory_curves`. With `alpha`, N makes no difference, and is `inf` unless it is given.
     kernel : {"gaussian", "laplacian", "cauchy"} or callable
         The kernel that Fourier features approximate, or a function as in `theory_curves`.
     method, tolerance, seed, progress
@@ -209,7 +215,8 @@ def simulated_curves(
     *,
     n_frequencies: ArrayLike | None = None,
     ratio: ArrayLike | None = None,
-    penalty: ArrayLike,
+    penalty: ArrayLike | None = None,
+    alpha: ArrayLike | None = None,
     runs: int = Curves.runs,
     seed: int = Curves.seed,
     gamma: Gamma = Model.gamma,
@@ -223,7 +230,7 @@ def simulated_curves(
 
     Parameters
     ----------
-    X, y, X_test, y_test, penalty, gamma, kernel, features, progress
+    X, y, X_test, y_test, penalty, alpha, gamma, kernel, features, progress
         As in `kernel_curves`.
     n_frequencies : int or sequence of ints
         N, the number of frequencies.
@@ -256,7 +263,8 @@ def theory_outputs(
     *,
     n_frequencies: float | None = None,
     ratio: float | None = None,
-    penalty: float,
+    penalty: float | None = None,
+    alpha: float | None = None,
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
@@ -266,7 +274,7 @@ def theory_outputs(
 
     Parameters
     ----------
-    X, y, X_test, n_frequencies, ratio, penalty, gamma, kernel, features, check
+    X, y, X_test, n_frequencies, ratio, penalty, alpha, gamma, kernel, features, check
         As in `theory_curves`, with one number for N and one for λ.
 
     Returns
@@ -284,13 +292,15 @@ def theory_outputs(
     """
     samples = arguments.samples(X, y, None, None)
     test, Y = arguments.test_rows(X, X_test, samples.X.shape[1]), samples.targets[0].values
-    point, model = _at_one_point(locals(), samples.X)
+    grid, model = _at_one_point(locals(), samples.X)
     work = Workload(len(Y), len(test), test.shape[1], 1, outputs=Y.shape[1])
     require_memory(work.theory_bytes(), "This prediction")
     if check:
-        _gaps(samples, model, Grid(n_frequencies=point[:1], penalty=point[1:]))
-    _warn(cautions(samples, model))
-    mean, variance = output_moments(samples.X, Y, test, *point, model)
+        _gaps(samples, model, grid)
+    warn(cautions(samples, model))
+    [N], [ridge] = finite_points(grid, len(Y), model)
+    mean, variance = output_moments(samples.X, Y, test, N, ridge, model)
+    variance *= np.isfinite(grid.n_frequencies[0])
     return (mean[:, 0], variance[:, 0]) if np.ndim(y) == Y.shape[1] == 1 else (mean, variance)
 
 
@@ -299,7 +309,8 @@ def corrected_kernel(
     *,
     n_frequencies: float | None = None,
     ratio: float | None = None,
-    penalty: float,
+    penalty: float | None = None,
+    alpha: float | None = None,
     gamma: Gamma = Model.gamma,
     kernel: str | KernelFunction = Model.kernel,
     features: str | Function = Model.features,
@@ -313,7 +324,7 @@ def corrected_kernel(
     ----------
     X : array-like of shape (n, columns)
         The training rows.
-    n_frequencies, ratio, penalty, gamma, kernel, features
+    n_frequencies, ratio, penalty, alpha, gamma, kernel, features
         As in `theory_curves`, with one number for N and one for λ.
 
     Returns
@@ -329,9 +340,12 @@ def corrected_kernel(
     (3, 3)
     """
     X = arguments.rows("X", X)
-    point, model = _at_one_point(locals(), X)
+    grid, model = _at_one_point(locals(), X)
+    if np.isinf(grid.n_frequencies[0]):
+        raise InputError("The corrected kernel grows with N, so n_frequencies must be finite.")
     require_memory(Workload(len(X), 0, X.shape[1], 1).theory_bytes(), "This corrected kernel")
-    return corrected_matrix(X, *point, model)
+    [N], [ridge] = finite_points(grid, len(X), model)
+    return corrected_matrix(X, N, ridge, model)
 
 
 def _curves(source: str, given: dict[str, Any]) -> pd.DataFrame:
@@ -340,18 +354,24 @@ def _curves(source: str, given: dict[str, Any]) -> pd.DataFrame:
     grid, model = arguments.settings(source, given, len(samples.X))
     seed = checked("seed", given["seed"], SEED)
     compute = _simulated if source == SIMULATION else _predicted
-    return _frame(source, samples, grid, *compute(source, samples, grid, model, seed, given))
+    model, columns = compute(source, samples, grid, model, seed, given)
+    points = grid.points(len(samples.X), grid.n_frequencies, model.map.scale)
+    if source == SIMULATION:
+        runs = len(columns["train_mse"])
+        points = {name: np.tile(values, runs) for name, values in points.items()}
+        points["run"] = np.repeat(np.arange(runs), grid.size)
+    return table(points, columns, n_train=len(samples.X), features=model.map.name, source=source)
 
 
 def _predicted(
     source: str, samples: Samples, grid: Grid, model: Model, seed: int, given: dict[str, Any]
 ) -> tuple[Model, Columns]:
     solver = Solver(**checked_keys(Solver, given))
-    work, budget = Workload.of(samples.sizes, grid, model, solver), budget_at_hand()
+    work, budget = PredictionCost.of(samples.sizes, grid, model, solver), budget_at_hand()
     require_prediction_fits(work, solver.method, [source], budget)
     model = samples.resolve(model)
     shares = _gaps(samples, model, grid) if source == THEORY and solver.check else None
-    _warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=3)
+    warn(cautions(samples, model) + work.slowness(solver.method, [source]), depth=3)
     with progress_bar(source.replace("_", " "), shown=given["progress"]) as advance:
         budget = replace(budget, progress=advance)
         columns = predict(samples, grid, model, [source], solver, seed, budget)[source]
@@ -369,7 +389,7 @@ def _simulated(
     budget, table = budget_at_hand(), ROW_BYTES * runs * grid.size
     budget.require(cost.bytes() + table, "This simulation")
     model = samples.resolve(model)
-    _warn(cautions(samples, model), depth=3)
+    warn(cautions(samples, model), depth=3)
     with progress_bar(source, shown=given["progress"], total=runs) as advance:
         budget = replace(budget, memory=budget.memory - table, progress=advance)
         rows, drawn = as_linear(samples, model, grid)
@@ -377,11 +397,14 @@ def _simulated(
     return model, stack(parts)
 
 
-def _at_one_point(given: dict[str, Any], X: Array) -> tuple[tuple[float, float], Model]:
-    """Return N and λ, of which each must be one number, and the theory's model for the rows X."""
+def _at_one_point(given: dict[str, Any], X: Array) -> tuple[Grid, Model]:
+    """Return a grid of one point, and the theory's model for the rows X."""
     grid, model = arguments.settings(THEORY, given, len(X))
-    N = arguments.scalar("n_frequencies" if given["ratio"] is None else "ratio", grid.n_frequencies)
-    return (N, arguments.scalar("penalty", grid.penalty)), resolved(model, X)
+    if grid.size > 1:
+        sizes = "n_frequencies" if given["ratio"] is None else "ratio"
+        name = sizes if len(grid.n_frequencies) > 1 else grid.ridge
+        raise InputError(f"{name} must be a single number here.")
+    return grid, resolved(model, X)
 
 
 def _gaps(samples: Samples, model: Model, grid: Grid) -> Array:
@@ -389,31 +412,24 @@ def _gaps(samples: Samples, model: Model, grid: Grid) -> Array:
     found = check_theory(samples, model, grid)
     if found and found.gaps.is_far_off:
         raise InputError(
-            f"{far_off(found, samples)} Use a simulation, with simulated_curves, or pass "
+            f"{far_off(found, samples, grid)} Use a simulation, with simulated_curves, or pass "
             "check=False for the formula's value all the same."
         )
     return found.shares(grid) if found else np.zeros(grid.shape)
 
 
-def _warn(messages: list[str], depth: int = 1) -> None:
+def warn(messages: list[str], depth: int = 1) -> None:
     """Warn at the user's line, which is `depth` calls above the caller."""
     for message in messages:
         warnings.warn(message, AccuracyWarning, stacklevel=depth + 2)
 
 
-def _frame(
-    source: str, samples: Samples, grid: Grid, model: Model, columns: Columns
-) -> pd.DataFrame:
-    """Turn arrays of the grid's shape into a table, with a row for each point of each run."""
-    count = columns["train_mse"].size
-    sizes = np.resize(np.repeat(grid.n_frequencies, len(grid.penalty)), count)
-    if sizes.max() < 2**53 and (sizes == np.round(sizes)).all():
-        sizes = sizes.astype(np.int64)
-    axes = {"n_frequencies": sizes, "ratio": sizes / len(samples.X)}
-    axes["penalty"] = np.resize(grid.penalty, count)
-    if source == SIMULATION:
-        axes["run"] = np.arange(count) // grid.size
+def table(points: Columns, columns: Columns, **attrs: object) -> pd.DataFrame:
+    """Return a row for each of the `points`. Sizes that are all whole become integers."""
+    for name in points.keys() & {"n_train", "n_frequencies"}:
+        if points[name].max() < 2**53 and (points[name] == points[name].round()).all():
+            points[name] = points[name].astype(np.int64)
     shown = [name for name in QUANTITIES if name in columns and QUANTITIES[name].in_library]
-    frame = pd.DataFrame(axes | {name: columns[name].ravel() for name in shown})
-    frame.attrs = {"n_train": len(samples.X), "features": model.map.name, "source": source}
+    frame = pd.DataFrame(points | {name: columns[name].ravel() for name in shown})
+    frame.attrs = dict(attrs.items())
     return frame

@@ -14,13 +14,29 @@ from matplotlib.text import Text
 
 from rffcurves.base.arrays import pooled_sem
 from rffcurves.base.errors import InputError, suggest
-from rffcurves.base.grid import SIMULATION, SOURCES, THEORY, longest_axis, suitable_scale
+from rffcurves.base.grid import (
+    FORECAST,
+    NO_ERROR_RATE,
+    SIMULATION,
+    SOURCES,
+    THEORY,
+    longest_axis,
+    suitable_scale,
+)
 from rffcurves.experiments.describe import KEYS
 from rffcurves.experiments.experiment import MOST_LINES, Plot
 from rffcurves.experiments.setups import Curves
 from rffcurves.maps.own import OwnKernel
-from rffcurves.plots.lines import rows_to_draw
-from rffcurves.plots.panel import Curve, add_keys, choose_colours, curves_in, draw_panel, y_label
+from rffcurves.plots.panel import (
+    Curve,
+    add_keys,
+    choose_colours,
+    curves_in,
+    draw_panel,
+    is_rate,
+    y_label,
+)
+from rffcurves.plots.rows import rows_to_draw
 from rffcurves.plots.scales import rounding_floor
 from rffcurves.plots.style import GREY, font_families, literal
 from rffcurves.store.results import read_result
@@ -41,7 +57,7 @@ def plot_curves(
     lines: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Plot the theory as lines, the kernel limit as dashes and the simulation as markers.
+    """Plot the theory and forecasts as lines, the kernel limit as dashes and real fits as markers.
 
     Simulated runs become their mean, with bars of two standard errors. A prediction has a band of
     two, from its `_sem` over data draws and its `_uncertainty`, if it has either. A vertical line
@@ -52,8 +68,8 @@ def plot_curves(
     Parameters
     ----------
     curves : DataFrame, path, or dict of them
-        What `theory_curves`, `kernel_curves` or `simulated_curves` return, or an experiment's
-        `curves.csv`. The keys of a dict name its tables in the legend.
+        What `theory_curves` or another curve function returns, or an experiment's `curves.csv`.
+        The keys of a dict name its tables in the legend.
     x : str, optional
         The column along the x axis. By default it is the setting with the most values.
     y : str or sequence of str, optional
@@ -183,6 +199,8 @@ def _called(name: str) -> str:
 
 def _longest_setting(tables: Sequence[pd.DataFrame]) -> str:
     """Return the numeric setting that has the most values, as the default x axis."""
+    if all("alpha" in table for table in tables):  # λ then varies only because N does.
+        tables = [table.drop(columns="penalty", errors="ignore") for table in tables]
     values = {
         name: max((table[name].dropna().unique() for table in tables), key=len)
         for name in SETTINGS
@@ -221,6 +239,8 @@ def _check_columns(
             advice = suggest(column, list(map(str, tables[lacking[0]])))
             if column.startswith("test_") and "test_mse" not in tables[lacking[0]]:
                 advice = "It needs a test set."
+            if is_rate(column) and (tables[lacking[0]]["source"] == FORECAST).all():
+                advice = NO_ERROR_RATE
             raise InputError(f"{role}: {_called(lacking[0])} has no column {column!r}. {advice}")
         for table in tables.values():
             if role != "lines" and column in table and not _is_numeric(table[column]):

@@ -92,8 +92,16 @@ class FeatureMap(ABC):
 
     def between(self, A: Array, B: Array) -> Array:
         """Return the kernel between the rows of `A` and those of `B`, in float64."""
+        from rffcurves.base.linalg import safe_threads  # The planner does without SciPy.
+
         a = self.prepare(A)
-        return self.kernel(a, a if B is A else self.prepare(B))
+        with safe_threads(min(len(A), len(B))):
+            return self.kernel(a, a if B is A else self.prepare(B))
+
+    def features(self, X: Array, rng: np.random.Generator, count: int) -> Array:
+        """Return the features of the rows `X` on `count` fresh frequencies."""
+        W, phases = self.draw(rng, count, X.shape[1]), self.draw_phases(rng, count)
+        return self.activate(X @ W.T + (0 if phases is None else phases))
 
 
 def squared_norms(X: Array) -> Array:

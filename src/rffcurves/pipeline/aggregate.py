@@ -1,38 +1,43 @@
 """The rules aggregate and combine: from the files of jobs to tables and their provenance."""
 
-import json
-import platform
 import re
-import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rffcurves import __version__
 from rffcurves.base.arrays import Array, pooled_sem
-from rffcurves.base.files import WORKFLOW
-from rffcurves.base.grid import AXES, GRID_COLUMNS, QUANTITIES, SIMULATION, Grid
-from rffcurves.experiments.describe import assignment
+from rffcurves.base.errors import InputError
+from rffcurves.base.grid import (
+    AXES,
+    FORECAST,
+    GRID_COLUMNS,
+    QUANTITIES,
+    RIDGES,
+    SIMULATION,
+    Grid,
+    axes_of,
+    ridge_of,
+)
 from rffcurves.experiments.experiment import Member, Published, swept_cell
 from rffcurves.experiments.setups import Curves, members_from, settings_of
 from rffcurves.maps.model import Columns, with_gap
 from rffcurves.pipeline.job import Order, Task
+from rffcurves.pipeline.provenance import provenance
 from rffcurves.store.receipts import read_arrays
 from rffcurves.store.results import Result, read_result, write_result, write_table
 
 Done = tuple[Task, Columns]
+Forecast = tuple[pd.DataFrame, pd.DataFrame]
+"""The mean over the pilots, and the values of each."""
 ORDER = (
-    *("source", "data_draw", "run", *GRID_COLUMNS, *QUANTITIES),
+    *("n_train", "source", "data_draw", "run", *GRID_COLUMNS, *QUANTITIES),
     *("runs", *(f"{name}_sem" for name in QUANTITIES), "at_range_end"),
 )
-PACKAGES = ("numpy", "scipy", "pandas", "matplotlib", "scikit-learn", "snakemake")
 PART = re.compile(r"[a-z]+\.[0-9a-f]{16}\.(npz|log)")
 ALWAYS = ("dataset", "classes", "n_train", "n_test")
 """The settings that the combined table has a column for, even if no experiments differ in them."""
@@ -45,6 +50,7 @@ IN_THE_ROWS = (
     "test_start",
     "accuracy",
     "check",
+    "pilot_rows",
 )
 """Settings that a table's rows already show, or that only decide which rows there are."""
 
@@ -52,7 +58,8 @@ IN_THE_ROWS = (
 def aggregate(order: Order, paths: Sequence[str], curves_path: str) -> None:
     """Write an experiment's tables and provenance, from the files of its jobs."""
     done: dict[int, list[Done]] = defaultdict(list)
-    notes = []
+    pilots: dict[int, list[Done]] = defaultdict(list)
+    notes, pilot_notes = [], dict[int, Any]()
     for path in paths:
         arrays, note = read_arrays(path)
         notes.append(note)
@@ -62,20 +69,34 @@ def aggregate(order: Order, paths: Sequence[str], curves_path: str) -> None:
             by_task[int(at)][name] = values
         for position, each in enumerate(note["tasks"]):
             task = Task(**each["task"])
-            done[task.member].append((task, by_task[position]))
+            (pilots if task.sizes else done)[task.member].append((task, by_task[position]))
+            pilot_notes |= {task.member: each} if task.sizes else {}
+
+    members: list[Any] = members_from(order["record"])
+    forecasts: dict[int, Forecast] = {}
+    for first, own in pilots.items():
+        family = {at: members[at][0].n_train for at in own[0][0].serves}
+        found = _forecast(members[first][0], own, order["refuses"], pilot_notes[first])
+        for member, n in family.items():  # The first also gets the dense values of n.
+            others = set(family.values()) - {n}
+            means, draws = (
+                rows[~rows["n_train"].isin(others) if member == first else rows["n_train"] == n]
+                for rows in found
+            )
+            forecasts[member] = means, draws
 
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    members = members_from(order["record"])
     for member, (setup, swept) in enumerate(members):
-        if isinstance(setup, Curves):
-            tables = curves_tables(setup, done[member], with_best=bool(order["best"]))
-        else:
-            tables = _study_tables(done[member])
+        if not isinstance(setup, Curves):
+            parts |= {name: [table] for name, table in _study_tables(done[member]).items()}
+            continue
+        tables = curves_tables(setup, done[member], forecasts.get(member), bool(order["best"]))
         for name, table in tables.items():
             # A table has its own column `runs`, which is empty in the rows of a prediction. If
             # `runs` is swept, those rows need its value too.
-            rest = table.drop(columns=list(swept), errors="ignore")
-            parts[name].append(pd.concat([pd.DataFrame(dict(swept), table.index), rest], axis=1))
+            n, rest = table.pop("n_train"), table.drop(columns=list(swept), errors="ignore")
+            cells = {key: n if key == "n_train" else value for key, value in swept.items()}
+            parts[name].append(pd.concat([pd.DataFrame(cells, table.index), rest], axis=1))
     record = provenance(order["name"], order["record"], notes)
     for warning in record.get("warnings", ()):
         print(f"Warning: {order['name']}: {warning}", file=sys.stderr)
@@ -90,6 +111,34 @@ def aggregate(order: Order, paths: Sequence[str], curves_path: str) -> None:
         record["published"] = order["published"] | {"checksum": points["checksum"]}
         record["notes_on_points"] = points["notes"]
     write_result(Path(curves_path).parent, joined, order["recipe"], record)
+
+
+def _forecast(setup: Curves, done: list[Done], refuses: bool, note: dict[str, Any]) -> Forecast:
+    """Put the pilots together. If they are far off, refuse them or warn in their `note`."""
+    from rffcurves.forecast.pilots import average, far_off_message, reach_message  # Slow to import.
+
+    done = sorted(done, key=lambda pair: pair[0].index)
+    pilots, axes = [columns for _, columns in done], done[0][0].table(setup)
+    mean, gaps = average(pilots)
+    needed = mean.pop("rows_needed")
+    if needed.all():
+        raise InputError(reach_message(needed))
+    if gaps.is_far_off:
+        said = far_off_message(gaps, axes, needed)
+        if refuses:
+            raise InputError(
+                f"{said} Add simulation to sources, or set check: false for the formulas' values "
+                "all the same."
+            )
+        note["warnings"].append(f"{said} Take test errors from a simulation.")
+        note["gaps"].append(float(gaps.sizes[gaps.worst]))
+    note["warnings"] += filter(None, [reach_message(needed)])
+    points = _with_noises(setup.grid, axes).assign(source=FORECAST)
+    each = {name: np.array([pilot[name] for pilot in pilots]) for name in mean if name in pilots[0]}
+    # The uncertainty of the test MSE counts the spread between pilots already.
+    errors = _errors_over_draws({k: v for k, v in each.items() if k != "test_mse"})
+    means = {name: values.ravel() for name, values in mean.items()}
+    return points.assign(**means, **errors), _each(points, each, "data_draw")
 
 
 def _study_tables(done: list[Done]) -> dict[str, pd.DataFrame]:
@@ -114,7 +163,9 @@ def remove_outdated(paths: Sequence[str], logs: Path) -> None:
             file.unlink(missing_ok=True)
 
 
-def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[str, pd.DataFrame]:
+def curves_tables(
+    setup: Curves, done: list[Done], forecast: Forecast | None, with_best: bool
+) -> dict[str, pd.DataFrame]:
     """Return the tables that apply, by name. docs/outputs.md describes them."""
     means, draws = [], []
     simulated = [name for name, each in QUANTITIES.items() if SIMULATION in each.sources]
@@ -131,29 +182,46 @@ def curves_tables(setup: Curves, done: list[Done], *, with_best: bool) -> dict[s
             if outputs is not None:
                 columns["test_variance"] = variance_by_run(outputs, setup.data_draws)
                 columns["test_bias_squared"] = columns["test_mse"] - columns["test_variance"]
-            draw = np.arange(setup.runs) % setup.data_draws
-            sems = {name: pooled_sem(values, draw).ravel() for name, values in columns.items()}
+            sems = {name: _error_of_fits(setup, name, v).ravel() for name, v in columns.items()}
             more = {"runs": setup.runs} | {f"{name}_sem": sem for name, sem in sems.items()}
         else:
             draws.append(_each(points, columns, "data_draw").assign(source=source))
-            if setup.data_draws > 1:
-                more = _errors_over_draws(columns)
+            more = _errors_over_draws(columns)
         average = {name: values.mean(axis=0).ravel() for name, values in columns.items()}
         rest = pd.DataFrame({"source": source, **average, **more})
         means.append(pd.concat([points, rest], axis=1))
 
+    if forecast:
+        means.append(forecast[0])
+        draws.append(forecast[1])
     every = pd.concat(means, ignore_index=True)
-    tables = {"curves": _on_grid(every, setup.grid), "runs": runs}
+    tables = {"curves": _on_grid(every, setup), "runs": runs}
     if draws and setup.data_draws > 1:
-        tables["draws"] = _on_grid(pd.concat(draws), setup.grid)
+        tables["draws"] = _on_grid(pd.concat(draws, ignore_index=True), setup)
     predicted = every[every["source"] != SIMULATION]
-    if draws and setup.predicted_grid != setup.grid:
+    if draws and (setup.predicted_grid != setup.grid or setup.dense == "n_train"):
         tables["dense"] = predicted.dropna(axis=1, how="all")
     if with_best:
         # The best of a few simulated penalties is no match for the best of a dense line of them.
-        finer = "dense" in tables and setup.dense == "penalty"
+        finer = "dense" in tables and setup.dense in RIDGES
         tables["best"] = at_best_penalty(tables["dense"] if finer else every)
     return {name: table[[c for c in ORDER if c in table]] for name, table in tables.items()}
+
+
+def _error_of_fits(setup: Curves, name: str, runs: Array) -> Array:
+    """Return the standard error of the mean of `runs`.
+
+    The theory has the same rows as the fits, but a forecast does not. Beside one, the spread
+    between data draws counts too. With a single draw, that of a mean of squares stands in for it.
+    """
+    error = pooled_sem(runs, np.arange(setup.runs) % setup.data_draws)
+    if FORECAST not in setup.sources:
+        return error
+    by_draw = runs.reshape(-1, setup.data_draws, *runs.shape[1:]).mean(axis=0)
+    if setup.data_draws > 1:
+        return np.asarray(np.fmax(error, pooled_sem(by_draw, np.arange(setup.data_draws))))
+    rows = {"train_mse": setup.n_train, "test_mse": setup.n_test}.get(name)
+    return np.hypot(np.nan_to_num(error), by_draw[0] * np.sqrt(2 / rows)) if rows else error
 
 
 def _errors_over_draws(columns: Columns) -> dict[str, Any]:
@@ -162,7 +230,7 @@ def _errors_over_draws(columns: Columns) -> dict[str, Any]:
         return {
             f"{name}_sem": pooled_sem(values, np.arange(len(values))).ravel()
             for name, values in columns.items()
-            if name != "test_mse_uncertainty"
+            if name != "test_mse_uncertainty" and len(values) > 1
         }
 
 
@@ -170,13 +238,22 @@ def at_best_penalty(curves: pd.DataFrame) -> pd.DataFrame:
     """Keep the row of least test MSE for each source and each point of the other axes.
 
     `at_range_end` says that a better penalty may lie beyond those that were tried. None lies under
-    0, and there is none where the penalty makes no difference, as at N = 0.
+    0, and there is none where the penalty makes no difference, as at N = 0. If a better one may lie
+    where the test MSE is empty, the row's values are empty too.
     """
-    others = ["source", *(name for name in AXES if name != "penalty" and name in curves)]
-    errors = curves.groupby(others, dropna=False, sort=False)["test_mse"]
-    best, ends = curves.loc[errors.idxmin()], {curves["penalty"].min(), curves["penalty"].max()}
-    matters = errors.max().to_numpy() > (1 + 1e-12) * best["test_mse"]
-    return best.assign(at_range_end=best["penalty"].isin(ends - {0}) & matters)
+    ridge = ridge_of(curves.columns)
+    others = [curves[name] for name in ("source", "n_train", *axes_of(curves.columns)[:-1])]
+
+    def within_cells(values: "pd.Series[Any]") -> Any:
+        return values.groupby(others, dropna=False, sort=False)
+
+    errors, ends = curves["test_mse"], {curves[ridge].min(), curves[ridge].max()} - {0}
+    best: pd.DataFrame = curves.loc[within_cells(errors.fillna(np.inf)).idxmin()].copy()
+    least_known = within_cells(curves[ridge].where(errors.notna())).min().to_numpy()
+    is_unknown = (best[ridge] == least_known) & (least_known > curves[ridge].min())
+    best.loc[is_unknown, best.columns.str.removesuffix("_sem").isin(QUANTITIES)] = np.nan
+    matters = within_cells(errors).max().to_numpy() > (1 + 1e-12) * best["test_mse"]
+    return best.assign(at_range_end=best[ridge].isin(ends) & matters)
 
 
 def variance_by_run(outputs: Array, draws: int) -> Array:
@@ -197,7 +274,7 @@ def variance_by_run(outputs: Array, draws: int) -> Array:
 
 def _gather(setup: Curves, done: list[Done]) -> dict[str, Columns]:
     """Put the blocks together, as source → column → (draws or runs, *the grid's shape)."""
-    sources: dict[str, Columns] = {source: {} for source in setup.sources}
+    sources: dict[str, Columns] = {source: {} for source in setup.sources if source != FORECAST}
     for task, arrays in done:
         shape = (setup.runs if task.runs else setup.data_draws, *task.whole_grid(setup).shape)
         at: Any = (list(task.runs) or [task.index], *(slice(*span) for span in task.block))
@@ -210,12 +287,16 @@ def _gather(setup: Curves, done: list[Done]) -> dict[str, Columns]:
 
 
 def _points(setup: Curves, grid: Grid) -> pd.DataFrame:
-    """Return a row for each point. Without noise, `noise_variance` is an empty column."""
-    axes = [getattr(grid, name) or [np.nan] for name in AXES]
-    points = dict(zip(AXES, map(np.ravel, np.meshgrid(*axes, indexing="ij")), strict=True))
-    if not grid.label_noise:
-        del points["label_noise"]
-    return pd.DataFrame(points | {"ratio": points["n_frequencies"] / setup.n_train})
+    points = grid.points(setup.n_train, grid.n_frequencies, setup.model.map_class.scale)
+    return _with_noises(grid, points).assign(n_train=setup.n_train)
+
+
+def _with_noises(grid: Grid, points: Columns) -> pd.DataFrame:
+    """Repeat the points at each level of noise. Without any, `noise_variance` is left empty."""
+    table = pd.DataFrame({"noise_variance": grid.noise_variance or [np.nan]})
+    if grid.label_noise:
+        table = pd.DataFrame({"label_noise": grid.label_noise}).merge(table, how="cross")
+    return table.merge(pd.DataFrame(points), how="cross")
 
 
 def _each(points: pd.DataFrame, columns: Columns, counter: str) -> pd.DataFrame:
@@ -226,85 +307,11 @@ def _each(points: pd.DataFrame, columns: Columns, counter: str) -> pd.DataFrame:
     return pd.DataFrame({**repeated, **values, counter: np.repeat(np.arange(count), len(points))})
 
 
-def _on_grid(table: pd.DataFrame, grid: Grid) -> pd.DataFrame:
-    return table[
-        table["n_frequencies"].isin(grid.n_frequencies) & table["penalty"].isin(grid.penalty)
-    ]
-
-
-def provenance(name: str, record: dict[str, Any], notes: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return the content of provenance.json. It has no time, host or path, so that reruns agree.
-
-    `record` holds the settings. `notes` are what each job wrote about its data, its warnings and
-    its BLAS library, which may differ from ours if the job ran on another machine.
-    """
-    tasks = [task for job in notes for task in job["tasks"]]
-    origins = {task["task"]["member"]: task["data"] for task in tasks}
-    if "members" in record:
-        members = [each | {"data": origins[at]} for at, each in enumerate(record["members"])]
-        record = record | {"members": members}
-    warnings = _warnings(tasks, [each["swept"] for each in record.get("members", ())])
-    libraries = {json.dumps(library) for part in notes for library in part["blas"]}
-    packages = {"python": platform.python_version()}
-    for package in PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            packages[package] = metadata.version(package)
-    return {
-        "experiment": name,
-        "seed": record["settings"]["seed"],
-        **record,
-        "data": origins[0],
-        "warnings": warnings,
-        **_far_off([gap for task in tasks for gap in task.get("gaps", ())]),
-        "version": __version__,
-        "commit": _commit(),
-        "packages": packages,
-        "blas": [json.loads(library) for library in sorted(libraries)],
-    }
-
-
-def _far_off(gaps: list[float]) -> dict[str, str]:
-    """Return the sentence for the figure, if the check found the theory far off."""
-    said = "The theory is far off here: in a check, it missed real fits' test MSE by up to {:,.0%}."
-    return {"far_off": said.format(max(gaps))} if gaps else {}
-
-
-def _warnings(tasks: list[dict[str, Any]], swept: list[dict[str, Any]]) -> list[str]:
-    """Return each warning once. Those that differ only in their numbers count as one.
-
-    If it concerns only some settings of a sweep, it says which.
-    """
-    alike: dict[str, dict[int, str]] = {}
-    for task in tasks:
-        for text in (*task["data"].get("warnings", ()), *task["warnings"]):
-            # Quoted names may differ in a number, and still be other columns.
-            kind = re.sub(r"('[^']*')|\d[\d.,e+-]*", lambda found: found[1] or "", text)
-            alike.setdefault(kind, {}).setdefault(task["task"]["member"], text)
-    found = []
-    for texts in alike.values():
-        first = min(texts)
-        if swept and (len(texts) < len(swept) or len(set(texts.values())) > 1):
-            where = ", ".join(assignment(key, value) for key, value in swept[first].items())
-            others = f", and much the same at {len(texts) - 1} more of the {len(swept)} settings"
-            found.append(f"At {where}{others * (len(texts) > 1)}: {texts[first]}")
-        else:
-            found.append(texts[first])
-    return found
-
-
-def _commit() -> str | None:
-    """Return the commit of the checkout or of a git install. `-dirty` marks edited files."""
-    if (WORKFLOW / ".git").exists():
-        describe = ["describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        with suppress(OSError, subprocess.CalledProcessError):
-            command = ["git", "-C", str(WORKFLOW), *describe]
-            return subprocess.run(
-                command, capture_output=True, text=True, check=True
-            ).stdout.strip()
-    with suppress(metadata.PackageNotFoundError, KeyError):
-        origin = json.loads(metadata.distribution("rffcurves").read_text("direct_url.json") or "{}")
-        return str(origin["vcs_info"]["commit_id"])
-    return None
+def _on_grid(table: pd.DataFrame, setup: Curves) -> pd.DataFrame:
+    """Leave out the rows that `dense` added."""
+    given = {name: setup.grid.values(name) for name in setup.grid.axes[2:]}
+    given["n_train"] = (setup.n_train,)
+    return table[table[list(given)].isin(given).all(axis=1)]
 
 
 def combine(paths: Sequence[str], to: str) -> None:

@@ -1,4 +1,4 @@
-"""What the rules theory, simulate and study share: a job's tasks, and their rows.
+"""What the rules theory, simulate, forecast and study share: a job's tasks, and their rows.
 
 Each has a module here that the others do not import, so an edit of one reruns that rule alone.
 Its `compute` does one task, and returns arrays named `<source>/<column>`. Their first axis has a

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rffcurves.base.grid import ridge_of
 from rffcurves.experiments.experiment import Plot
 from rffcurves.papers import paper_of
 from rffcurves.plots.figure import draw_figure, save_figure
@@ -41,7 +42,7 @@ def _points(result: Result, outcomes: "pd.Categorical[str]", plot: Plot) -> pd.D
     points["source"] = points["published_as"].astype(object).combine_first(points["source"])
     points = points.drop(columns=["line", "published_as", "skip"])
     if plot.best:
-        points["penalty"] = points["penalty"].astype(object).where(points["penalty"].notna(), BEST)
+        points[plot.best] = points[plot.best].astype(object).where(points[plot.best].notna(), BEST)
     same = list(points.columns.drop("outcome"))
     points = points.sort_values("outcome", kind="stable").drop_duplicates(same, keep="last")
-    return points.sort_index().dropna(subset="penalty").astype({"outcome": str})
+    return points.sort_index().dropna(subset=ridge_of(points.columns)).astype({"outcome": str})

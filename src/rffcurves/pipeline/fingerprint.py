@@ -6,7 +6,6 @@ a module outside its list fails (see job.py), and a test holds them against the 
 
 import ast
 import hashlib
-import json
 from functools import cache
 from pathlib import Path
 
@@ -21,18 +20,22 @@ _POOLS = "datasets/pools store/pools"
 _IMAGES = f"{_POOLS} datasets/images datasets/shipped/*.gz pipeline/prepare"
 _READER = "tables datasets/copies library/arguments"
 _COMPUTE = f"{_POOLS} experiments/draws theory pipeline/compute"
-_RESULTS = "experiments config store/results"
+_RESULTS = "experiments config forecast/cost theory/cost store/results"
+_TABLES = (
+    f"{_RESULTS} tables forecast theory pipeline/aggregate pipeline/points pipeline/provenance"
+)
 _AUDIT = f"{_RESULTS} report report/*.yaml papers papers/*.yaml"
 STAGES = {
     "fetch": _IMAGES,
     "prepare": _IMAGES,
     "cut_extract": _IMAGES,
-    "prepare_file": f"{_POOLS} {_READER} experiments/draws pipeline/prepare_file",
+    "prepare_file": f"{_POOLS} {_READER} experiments/draws forecast/cost theory/cost pipeline/prepare_file",
     "theory": f"{_COMPUTE} prediction iterative pipeline/theory",
     "simulate": f"{_COMPUTE} simulation pipeline/simulate",
+    "forecast": f"{_COMPUTE} forecast pipeline/forecast",
     "study": f"{_COMPUTE} simulation studies pipeline/study",
-    "aggregate": f"{_RESULTS} tables pipeline/aggregate pipeline/points",
-    "combine": f"{_RESULTS} tables pipeline/aggregate pipeline/points",
+    "aggregate": _TABLES,
+    "combine": _TABLES,
     "plot": f"{_AUDIT} plots pipeline/draw",
     "audit": _AUDIT,
     "report": f"{_AUDIT} report/templates/*",
@@ -57,7 +60,7 @@ def files_of(stage: str) -> list[Path]:
 
 @cache
 def code_of(stage: str) -> str:
-    """Return a digest of what the stage's code means. It is the same on any version of Python.
+    """Return a digest of what the stage's code means.
 
     Comments, docstrings and layout are left out, so no result may be made from a `__doc__`.
     """
@@ -72,30 +75,13 @@ def checksums_of(*stages: str) -> dict[str, str]:
 
 
 def meaning(source: str | bytes) -> str:
-    """Return the syntax tree as text. `ast.dump` would change with the version of Python."""
-    return json.dumps(ast.parse(source), default=_fields, check_circular=False)
+    """Return the syntax tree as text, without its docstrings."""
+    return ast.dump(_WithoutDocstrings().visit(ast.parse(source)))
 
 
-def _fields(node: object) -> object:
-    """A new version of Python adds fields, but code that runs on the old one leaves them empty."""
-    if not isinstance(node, ast.AST):
-        return [ascii(node)]  # A constant that JSON lacks, such as bytes.
-    fields: dict[str, object] = {"": type(node).__name__}
-    for name, value in ast.iter_fields(node):
-        if isinstance(value, list):
-            value = [each for each in value if not _says_nothing(each, node)] or None
-        if value is not None:
-            fields[name] = value
-    return fields
-
-
-def _says_nothing(node: object, parent: ast.AST) -> bool:
-    match node:
-        case ast.Expr(ast.Constant(str())):  # A docstring.
-            return True
-        case ast.Constant(""):  # Python 3.12 puts these into some f-strings.
-            return isinstance(parent, ast.JoinedStr)
-    return False
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
 
 
 @cache

@@ -20,7 +20,6 @@ from rffcurves.datasets.catalogue import EXTRACTS, PIXELS
 from rffcurves.datasets.sources import Data, File, Gaussian, Images
 from rffcurves.experiments.experiment import Experiment
 from rffcurves.experiments.setups import (
-    Curves,
     MarchenkoPastur,
     Resolvent,
     Setup,
@@ -118,9 +117,7 @@ class Graph:
                 "members": members,
                 "pools": [inputs.index(path) if path else None for path in pools],
                 "keeps_outputs": experiment.keeps_outputs and job.rule == "simulate",
-                "refuses": job.rule == "theory"
-                and not all(_simulates(setups[at]) for at in members)
-                and self._shows_a_test_error(experiment),
+                "refuses": job.rule == "theory" and self._refuses(experiment, members),
             }
             part = digest(order, [digests[at] for at in members], inputs, code_of(job.rule))
             order["settings"] = [settings[at] for at in members]
@@ -149,8 +146,13 @@ class Graph:
         order, needs = {"dataset": dataset, "split": split}, resources.fetch_needs(dataset, split)
         return Step(f"resources/extract/{file}", [whole], order, needs)
 
-    def _shows_a_test_error(self, experiment: Experiment) -> bool:
-        """Whether one is plotted or judged. The theory's check says nothing of other columns."""
+    def _refuses(self, experiment: Experiment, members: Iterable[int]) -> bool:
+        """Whether a test error that is far off would be plotted or judged, with no real fits.
+
+        The checks say nothing of other columns.
+        """
+        if all(SIMULATION in getattr(experiment.setups[at], "sources", ()) for at in members):
+            return False
         plot = experiment.plot
         if plot.best or any(name.startswith("test_") for name in plot.y):
             return True
@@ -202,6 +204,7 @@ class Graph:
                 "name": name,
                 "record": record_of([(each.setup, each.swept) for each in experiment.members]),
                 "best": experiment.plot.best,
+                "refuses": self._refuses(experiment, range(len(experiment.members))),
                 "changed": experiment.is_changed,
                 "published": experiment.published and asdict(experiment.published),
                 "points": self.points(name),
@@ -250,10 +253,6 @@ def _blaming(key: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise ConfigError(f"experiments.{key}", str(error)) from None
-
-
-def _simulates(setup: Setup) -> bool:
-    return isinstance(setup, Curves) and SIMULATION in setup.sources
 
 
 def _measure(data: Data) -> RowSize:

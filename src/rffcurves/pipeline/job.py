@@ -14,12 +14,14 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from rffcurves.base.errors import InputError, TooLargeError
 from rffcurves.base.grid import Grid, Span
 from rffcurves.base.machine import held_to, peak_memory
 from rffcurves.experiments.setups import Curves, Setup
+from rffcurves.maps.model import Columns
 from rffcurves.store.ownership import root_of, writing
 from rffcurves.store.receipts import file_checksum, files_of, write_receipt
 
@@ -31,7 +33,7 @@ WATCHED = "RFFCURVES_WATCHED"
 
 @dataclass(frozen=True)
 class Task:
-    """The predictions or some simulated runs, for one data draw and one block of the grid.
+    """The predictions, some simulated runs or a forecast, for one data draw and some points.
 
     This is the smallest piece of an experiment's work. A job does one, or several short ones.
     """
@@ -44,6 +46,16 @@ class Task:
     """The start and stop on each axis of the grid."""
     runs: tuple[int, ...] = ()
     """The simulated runs. Run r belongs to data draw r mod `data_draws`. A prediction has none."""
+    sizes: tuple[tuple[float, tuple[float, ...]], ...] = ()
+    """For a forecast, in place of a block: each n with its values of N."""
+    serves: tuple[int, ...] = ()
+    """The members that share the forecast, since they differ only in n. The first is `member`."""
+
+    @property
+    def rule(self) -> str:
+        if self.sizes:
+            return "forecast"
+        return "simulate" if self.runs else "theory" if self.block else "study"
 
     def whole_grid(self, setup: Curves) -> Grid:
         return setup.simulated_grid if self.runs else setup.predicted_grid
@@ -56,7 +68,21 @@ class Task:
         if not isinstance(setup, Curves):
             return 0
         each = 200 + 16 * setup.n_test * outputs * (keeps_outputs and bool(self.runs))
-        return float(each * max(len(self.runs), 1) * self.grid(setup).size)
+        return float(each * max(len(self.runs), 1) * self.points(setup))
+
+    def table(self, setup: Curves) -> Columns:
+        """Return the first columns of a forecast's table, for one level of label noise."""
+        grid, counts = setup.predicted_grid, [len(sizes) for _, sizes in self.sizes]
+        n = np.repeat([n for n, _ in self.sizes], counts)
+        N = np.concatenate([sizes for _, sizes in self.sizes])
+        points = grid.points(n, N, setup.model.map_class.scale)
+        return {"n_train": np.repeat(n, grid.shape[3])} | points
+
+    def points(self, setup: Curves) -> int:
+        if not self.sizes:
+            return self.grid(setup).size
+        copies, _, _, ridges = setup.predicted_grid.shape
+        return copies * ridges * sum(len(sizes) for _, sizes in self.sizes)
 
 
 @contextmanager

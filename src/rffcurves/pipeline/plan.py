@@ -7,15 +7,17 @@ grid's points share matrix factorisations. The work is divided by data draw and 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 from math import ceil, prod
 
 from rffcurves.base.errors import ConfigError
-from rffcurves.base.grid import AXES, SIMULATION, Grid, Span
+from rffcurves.base.grid import FORECAST, SIMULATION, Axis, Grid, Span, denser
+from rffcurves.base.keys import tidy
 from rffcurves.datasets.catalogue import DATASETS, PIXELS
 from rffcurves.datasets.sources import File, Images
-from rffcurves.experiments.experiment import Experiment
+from rffcurves.experiments.experiment import Experiment, Plot
 from rffcurves.experiments.setups import Curves, Setup, WithData, data_of
+from rffcurves.forecast.cost import most_rows, pilot_bytes, pilot_seconds
 from rffcurves.iterative.cost import PredictionCost
 from rffcurves.pipeline.job import Task
 from rffcurves.simulation.cost import RunCost
@@ -23,11 +25,15 @@ from rffcurves.studies.cost import study_bytes, study_seconds
 
 CORES = 8
 """The simulated runs are cut into enough batches to keep about this many cores busy."""
-SHORTEST_SECONDS, LONGEST_SECONDS = 24.0, 600.0
-"""A shorter job would spend its time starting Python. A longer one would lose much in a crash."""
+SHORTEST_SECONDS = {"study": 24, "theory": 24, "simulate": 24, "forecast": 4}
+LONGEST_SECONDS = 600
+"""A shorter job would spend its time starting Python. A longer one would lose much in a crash.
+Pilots are few, so each of the usual size is a job."""
 MOST_TASKS, MOST_JOBS = 100_000, 20_000
 MOST_TASK_DAYS, MOST_DAYS = 14, 365
 DAY = 86_400
+DENSE = 130
+"""The values that `dense: n_train` spreads over a sweep, before those at a transition."""
 
 INTERPRETER_MB = 400
 """The memory of Python with its libraries, and of the Snakemake process that starts it."""
@@ -71,28 +77,27 @@ class Needs:
 
 def plan(experiment: Experiment, row_sizes: Sequence[RowSize]) -> list[Job]:
     """Return the jobs, or refuse an experiment past the limits. Each setup has a row size."""
-    timed: dict[str, list[tuple[Task, float]]] = {"study": [], "theory": [], "simulate": []}
-    count, total = 0, 0.0
-    for member, (setup, row_size) in enumerate(zip(experiment.setups, row_sizes, strict=True)):
-        tasks: Iterator[Task]
-        if isinstance(setup, Curves):
-            tasks = _tasks(experiment, member, setup, row_size)
-        else:
-            tasks = (Task(member, index) for index in range(len(setup.n_train)))
-        for task in tasks:
-            seconds = _task_seconds(setup, task, row_size)
-            count, total = count + 1, total + seconds
-            _check_limits(experiment, count, seconds, total)
-            rule = "simulate" if task.runs else "theory" if task.block else "study"
-            timed[rule].append((task, seconds))
-    least = 0 if experiment.points_per_job else SHORTEST_SECONDS
-    jobs = [Job(rule, tasks) for rule in timed for tasks in _packed(timed[rule], least)]
+    timed: dict[str, list[tuple[Task, float]]] = {rule: [] for rule in SHORTEST_SECONDS}
+    setups, total = experiment.setups, 0.0
+    own = (_tasks(experiment, at, setup, row_sizes[at]) for at, setup in enumerate(setups))
+    for count, task in enumerate(chain(*own, _forecasts(experiment)), start=1):
+        seconds = _task_seconds(setups[task.member], task, row_sizes[task.member])
+        _check_limits(experiment, count, seconds, total := total + seconds)
+        timed[task.rule].append((task, seconds))
+    jobs = [
+        Job(rule, tasks)
+        for rule, least in SHORTEST_SECONDS.items()
+        for tasks in _packed(timed[rule], 0 if experiment.points_per_job else least)
+    ]
     if len(jobs) > MOST_JOBS:
         raise _too_many(experiment, f"{len(jobs):,} jobs, and the limit is {MOST_JOBS:,}")
     return jobs
 
 
-def _tasks(experiment: Experiment, member: int, setup: Curves, row_size: RowSize) -> Iterator[Task]:
+def _tasks(experiment: Experiment, member: int, setup: Setup, row_size: RowSize) -> Iterator[Task]:
+    if not isinstance(setup, Curves):
+        yield from (Task(member, index) for index in range(len(setup.n_train)))
+        return
     draws = setup.data_draws
     if setup.predictions:
         blocks = _blocks(experiment, setup.predicted_grid, draws)
@@ -104,9 +109,41 @@ def _tasks(experiment: Experiment, member: int, setup: Curves, row_size: RowSize
     for draw, block in product(range(draws), blocks):
         task = Task(member, draw, block, tuple(range(draw, setup.runs, draws)))
         seconds = _task_seconds(setup, task, row_size)
-        wanted = min(ceil(share), int(seconds / SHORTEST_SECONDS))
+        wanted = min(ceil(share), int(seconds / SHORTEST_SECONDS["simulate"]))
         batches = min(len(task.runs), max(wanted, ceil(seconds / LONGEST_SECONDS), 1))
         yield from (replace(task, runs=task.runs[at::batches]) for at in range(batches))
+
+
+def _forecasts(experiment: Experiment) -> Iterator[Task]:
+    """Yield a pilot for each data draw of each set of members that differ only in n."""
+    families: dict[Curves, dict[int, Curves]] = {}
+    for member, setup in enumerate(experiment.setups):
+        if isinstance(setup, Curves) and FORECAST in setup.sources:
+            sizeless = replace(setup, n_train=0, grid=replace(setup.grid, n_frequencies=()))
+            families.setdefault(sizeless, {})[member] = setup
+    for family in families.values():
+        serves, setups = tuple(family), list(family.values())
+        sizes = tuple(_forecast_sizes(setups, experiment.plot).items())
+        for draw in range(setups[0].data_draws):
+            yield Task(serves[0], draw, sizes=sizes, serves=serves)
+
+
+def _forecast_sizes(setups: list[Curves], plot: Plot) -> dict[float, Axis]:
+    """Return each n of a forecast with its values of N: those of the setups, and any dense ones."""
+    own: dict[float, Axis] = {each.n_train: each.predicted_grid.n_frequencies for each in setups}
+    first, rows = setups[0], tuple(sorted(own))
+    if first.dense != "n_train":
+        return own
+    if plot.ratios:
+        dense = denser(rows, [first.known_rank], DENSE)
+        return {n: own.get(n) or tuple(tidy(n * ratio) for ratio in plot.ratios) for n in dense}
+    sizes, per_frequency = first.grid.n_frequencies, first.model.per_frequency
+    peaks = [min(per_frequency * N, first.known_rank) for N in sizes]
+    if plot.style == "map":  # The cells must form a rectangle, and are too many to refine.
+        return dict.fromkeys(denser(rows, (), DENSE), denser(sizes, (), DENSE))
+    if plot.style == "both_ways":
+        own = {n: denser(sizes, [min(n, first.known_rank) / per_frequency]) for n in rows}
+    return {n: own.get(n, sizes) for n in denser(rows, peaks, DENSE)}
 
 
 def _blocks(experiment: Experiment, grid: Grid, draws: int) -> list[tuple[Span, ...]]:
@@ -115,16 +152,16 @@ def _blocks(experiment: Experiment, grid: Grid, draws: int) -> list[tuple[Span, 
     Each N needs factorisations of its own anyway, so that axis is the first to be cut. The
     penalties and the noises are cut only if the points of a single N are too many.
     """
-    lengths = dict(zip(AXES, grid.shape, strict=True))
+    lengths = dict(zip(grid.axes, grid.shape, strict=True))
     room, spans = experiment.points_per_job or grid.size, {}
-    for axis in sorted(AXES, key=lambda name: name == "n_frequencies"):
+    for axis in sorted(lengths, key=lambda name: name == "n_frequencies"):
         length = lengths[axis]
         step = min(room, length)
         spans[axis] = [(start, min(start + step, length)) for start in range(0, length, step)]
         room = max(room // length, 1)
     if (jobs := draws * prod(map(len, spans.values()))) > MOST_JOBS:
         raise _too_many(experiment, f"{jobs:,} jobs, and the limit is {MOST_JOBS:,}")
-    return list(product(*(spans[axis] for axis in AXES)))
+    return list(product(*(spans[axis] for axis in lengths)))
 
 
 def _packed(timed: list[tuple[Task, float]], least: float) -> Iterator[tuple[Task, ...]]:
@@ -168,9 +205,18 @@ def _run_cost(setup: Curves, task: Task, row_size: RowSize) -> RunCost:
     return RunCost(*sizes, task.grid(setup), setup.model)
 
 
+def _pilot_rows(setup: Curves, task: Task) -> int:
+    """The most rows that a forecast's pilot can take."""
+    features = setup.model.per_frequency
+    freedom = max(min(n, features * max(sizes), setup.known_rank) for n, sizes in task.sizes)
+    return 0 if setup.has_known_spectrum else setup.pilot_rows or most_rows(freedom)
+
+
 def _task_seconds(setup: Setup, task: Task, row_size: RowSize) -> float:
     if not isinstance(setup, Curves):
         return study_seconds(setup, setup.n_train[task.index], row_size.columns)
+    if task.sizes:
+        return pilot_seconds(_pilot_rows(setup, task), row_size.columns)
     if task.runs:
         return len(task.runs) * _run_cost(setup, task, row_size).seconds()
     work = prediction_cost(setup, task.grid(setup), row_size)
@@ -182,6 +228,10 @@ def _task_bytes(setup: Setup, task: Task, row_size: RowSize) -> float:
     if not isinstance(setup, Curves):
         n = setup.n_train[task.index]
         return 16.0 * row_size.columns * n + study_bytes(setup, n, row_size.columns)
+    if task.sizes:
+        rows, copies = _pilot_rows(setup, task), setup.grid.shape[0]
+        pilot = pilot_bytes(rows, copies * row_size.outputs, copies, task.points(setup) // copies)
+        return 24.0 * row_size.columns * rows + pilot
     generated = 0 if data_of(setup) else (setup.test_start or setup.n_train) + setup.n_test
     draw = 16.0 * row_size.columns * (sum(setup.rows_needed) + generated)
     if task.runs:
@@ -202,6 +252,7 @@ def job_needs(experiment: Experiment, job: Job, row_sizes: Sequence[RowSize]) ->
     seconds = sum(_task_seconds(*each) for each in work)
     setup, task, row_size = work[0]
     rows = setup.n_train if isinstance(setup, Curves) else setup.n_train[task.index]
+    rows = _pilot_rows(setup, task) if task.sizes and isinstance(setup, Curves) else rows
     side = rows if isinstance(setup, WithData) else row_size.columns
     threads = min(max(side // ROWS_PER_THREAD, 1), 8) if seconds > THREADED_SECONDS else 1
     return Needs(size, seconds, threads)
@@ -234,10 +285,10 @@ def table_needs(experiments: Sequence[Experiment]) -> Needs:
     """Size a job that gathers, plots or reports these experiments' tables."""
     size = 2e8  # pandas, matplotlib and a figure.
     for experiment in experiments:
-        size += 1e7
+        size += 1e7 + 1e8 * any(getattr(s, "dense", None) == "n_train" for s in experiment.setups)
         for setup in experiment.setups:
             if isinstance(setup, Curves):
-                runs = setup.runs * setup.simulated_grid.size * (setup.sources != setup.predictions)
+                runs = setup.runs * setup.simulated_grid.size * (SIMULATION in setup.sources)
                 size += setup.predicted_grid.size * (1500.0 + 900 * setup.data_draws) + 500 * runs
                 size += 32.0 * runs * setup.n_test * experiment.keeps_outputs
     return Needs(size, size / 1e7)

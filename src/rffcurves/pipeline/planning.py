@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rffcurves.base.files import WORKFLOW, atomic_write
+from rffcurves.base.grid import FORECAST, NO_ERROR_RATE, QUANTITIES
 from rffcurves.experiments.setups import Curves
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.job import Order
@@ -61,6 +62,11 @@ def notices(
     `layers` are the user's overrides, and `shipped` names the experiments that come with us.
     """
     yield from _slowness(graph)
+    for name in graph.config.build:
+        experiment = graph.config.experiments[name]
+        has_forecast = any(FORECAST in getattr(each, "sources", ()) for each in experiment.setups)
+        if has_forecast and any(QUANTITIES[each].needs_classes for each in experiment.plot.y):
+            yield f"{name}: {NO_ERROR_RATE} The error rate is drawn without it."
     for name in graph.config.unjudged:
         if set(graph.config.groups[name]) & set(graph.config.build):
             yield (

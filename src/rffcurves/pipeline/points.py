@@ -1,105 +1,39 @@
-"""A paper's points: reading them, and placing each on the setting that it stands for."""
+"""A paper's points: placing each on the setting of an experiment that it stands for.
+
+`matched_points` takes each line of the file through three steps. `_checked` reads its cells,
+`_Matcher` finds our settings that it names, and `_require_quantity` asks whether we compute its
+quantity there. docs/config.md describes the file.
+"""
 
 import re
 from bisect import bisect
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cache
+from math import inf
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rffcurves.base.errors import InputError, suggest
-from rffcurves.base.files import user_path
-from rffcurves.base.grid import AXES, GRID_COLUMNS, QUANTITIES, SIMULATION, SOURCES
+from rffcurves.base.grid import (
+    FORECAST,
+    GRID_COLUMNS,
+    NO_ERROR_RATE,
+    QUANTITIES,
+    RIDGES,
+    SIMULATION,
+    SOURCES,
+    ridge_of,
+)
 from rffcurves.base.keys import BadValue, number
 from rffcurves.config.definitions import OTHER_NAMES, READERS
 from rffcurves.datasets.sources import File, Gaussian
 from rffcurves.experiments.experiment import Member, Published, swept_cell
 from rffcurves.experiments.setups import Curves, settings_of
-from rffcurves.tables.cells import Column, bare_numbers, find_decimal, folded
-from rffcurves.tables.columns import resolve_names
-from rffcurves.tables.options import Reading
-from rffcurves.tables.read import load_rows, naming
-
-# Read a paper's published points, which are saved in as many ways as any other table.
-#
-# This module knows the file's form only. `pipeline.points` gives the columns their meaning.
-
-
-BEST = "best"
-"""A cell of `penalty` may hold this word in place of a number."""
-
-# The reader's messages end by offering an option, as in "Give --decimal , [decimal]". A file of
-# points has no options, so the offer is replaced by a cure that needs none.
-_OFFER = re.compile(r"(?<=\. )[A-Z](?:(?!\. [A-Z]).)*--[a-z-]+ .*?\[[a-z_]+\].*")
-_CURE = "Save the points as UTF-8 CSV, with commas, decimal points and a header on line 1."
-
-
-def read_points(
-    path: str | Path, numbers: Sequence[str] = (), text: Sequence[str] = ()
-) -> pd.DataFrame:
-    """Return the rows of a file by their line numbers, with its columns' names in lower case.
-
-    Columns in `numbers` are floats, with NaN for an empty cell. All others are stripped text. Any
-    name in `numbers` or `text` marks the header, whose line is `attrs["header_line"]`, and none
-    of them has to be there.
-    """
-    notes: list[str] = []
-    try:
-        with naming(path, notes):
-            header, columns, delimiter = _columns(user_path(path), [*text, *numbers], notes)
-            points = _parsed(columns, numbers, delimiter, notes)
-    except InputError as error:
-        raise InputError(_OFFER.sub(_CURE, str(error))) from None
-    points.attrs["header_line"] = header
-    return points
-
-
-def _columns(path: Path, expected: list[str], notes: list[str]) -> tuple[int, list[Column], str]:
-    """Return the header's line, the columns of text under it, and the delimiter between them."""
-    header, names, rows, delimiter, _ = load_rows(path, expected, Reading(), notes)
-    lines, cells = [row.line for row in rows], np.array([row.cells for row in rows], dtype=object)
-    kept, _ = resolve_names([folded(name) for name in names], None, (), notes)
-    columns = []
-    for at, name in kept.items():
-        is_saved_index = not any(names[: at + 1])
-        is_blank = not names[at] and not "".join(cells[:, at]).strip()
-        if not is_saved_index and not is_blank:
-            columns.append(Column(name.lower(), cells[:, at], lines))
-    return header, columns, delimiter
-
-
-def _parsed(
-    columns: list[Column], numbers: Collection[str], delimiter: str, notes: list[str]
-) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {column.name: [cell.strip() for cell in column.cells] for column in columns},
-        index=pd.Index(columns[0].positions, name="line"),
-    )
-    is_best = table.get("penalty", pd.Series("", table.index)).str.lower() == BEST
-    numeric = [
-        replace(each, cells=np.where(is_best, "", each.cells)) if each.name == "penalty" else each
-        for each in columns
-        if each.name in numbers
-    ]
-    decimal = find_decimal(numeric, delimiter, notes)
-    for column in numeric:
-        table[column.name] = bare_numbers(column, decimal, "")
-    if is_best.any():
-        table["penalty"] = table["penalty"].astype(object).mask(is_best, BEST)
-    return table
-
-
-# A paper's points, each placed on the setting of an experiment that it stands for.
-#
-# `matched_points` takes each line of the file through three steps. `_checked` reads its cells,
-# `_Matcher` finds our settings that it names, and `_require_quantity` asks whether we compute its
-# quantity there. docs/config.md describes the file.
-
+from rffcurves.tables.points import BEST, read_points
 
 REQUIRED = ("quantity", "source", "value")
 OPTIONAL = ("draws", "redrawn", "figure", "published_as", "skip")
@@ -108,6 +42,7 @@ ROUNDED = 0.005
 """Any setting of a point may be off by this share, so that three digits of it are enough."""
 CLICKED = 0.05
 """Its x may be off by this share, if our next value is at least three times as far away."""
+OUT_OF_REACH = "out of the pilot's reach"
 Point = dict[str, Any]
 """The cells of one line that are not empty."""
 
@@ -121,8 +56,14 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
     settings = [settings_of(member.setup) for member in members]
     numeric = {key for key in READERS if all(_is_number(each.get(key)) for each in settings)}
     table, notes = _selected(published, frozenset({"value", "draws", *GRID_COLUMNS} | numeric))
-    if published.best and "penalty" not in table:
-        table = table.assign(penalty=BEST)
+    ridge = "alpha" if "alpha" in settings[0] else "penalty"
+    if ridge not in table and (other := ridge_of(table.columns)) in table:
+        raise InputError(
+            f"{published.points} gives {other}, but the experiment has {ridge}. Use the same one "
+            "in both: docs/forecast.md converts them."
+        )
+    if published.best and ridge not in table:
+        table = table.assign(**{ridge: BEST})
         notes.append("The points give no penalty, so they are held against the best one.")
     matcher = _Matcher(published, members, settings, list(table.columns))
     rows, first_line, unplaced = [], dict[tuple[Any, ...], int](), []
@@ -136,7 +77,7 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
                     raise InputError(
                         f"this is the point of line {first_line[key]} again. Remove one."
                     )
-                named = {"line": line, "panel": _panel(point | place, published)}
+                named = {"line": line, "panel": _panel(point, place, published)}
                 rest = {name: point.get(name) for name in ("quantity", "value", *OPTIONAL)}
                 rows.append(named | {"source": point["source"]} | place | rest)
         except InputError as error:
@@ -148,22 +89,27 @@ def matched_points(published: Published, members: Sequence[Member]) -> pd.DataFr
         raise InputError(f"{published.points} has no point for this experiment. {cure}")
     if unplaced and not published.is_shipped:
         notes.append(f"The fits of {_lines(unplaced)} lie beyond simulate_up_to, and are left out.")
-    found = pd.DataFrame(rows).astype({"penalty": float})
+    found = pd.DataFrame(rows).astype({ridge: float})
     found.attrs["notes"] = [f"{published.points}: {note}" for note in notes + matcher.notes()]
     return found
 
 
 def require_values(points: pd.DataFrame, curves: pd.DataFrame, published: Published) -> None:
-    """Refuse a point of a column that the tables turned out not to have."""
+    """Refuse a point of a column that the tables turned out not to have.
+
+    A point that a forecast does not reach is marked in `points` as one to skip.
+    """
+    keys = [key for key in curves if key in points and key not in ("ratio", *QUANTITIES)]
+    keys = [key for key in keys if points[key].notna().all()]
+    reached = curves.dropna(subset="test_mse")[keys].drop_duplicates().assign(is_reached=True)
+    is_beyond = points[keys].merge(reached, how="left")["is_reached"].isna()
+    points["skip"] = points["skip"].mask(is_beyond & (points["source"] == FORECAST), OUT_OF_REACH)
     for (quantity, source), rows in points.groupby(["quantity", "source"]):
         if quantity not in curves[curves["source"] == source].dropna(axis=1, how="all"):
             raise InputError(
                 f"{published.points}, line {rows['line'].iloc[0]}: the {source} of this experiment "
                 f"has no {quantity}. Name it in plot.y to see what it needs, or remove the line."
             )
-
-
-# The file's columns and cells
 
 
 @cache
@@ -224,9 +170,6 @@ def _checked(point: Point) -> Point:
     return found | {name: swept_cell(name, found.get(name, "")) for name in ("figure", "skip")}
 
 
-# The experiment's settings
-
-
 @dataclass
 class _Matcher:
     """Finds our settings for each point, and remembers the points that it had to move."""
@@ -278,7 +221,7 @@ class _Matcher:
 
     def _on_grid(self, point: Point, setup: Curves) -> Point:
         place, n = dict[str, float | None](), setup.n_train
-        for axis in AXES:
+        for axis in setup.grid.axes:
             ours = getattr(setup.grid, axis)
             if axis == "n_frequencies" and "ratio" in point:
                 ratios = [size / n for size in ours]
@@ -310,6 +253,10 @@ class _Matcher:
             if found := [value for value in values if _agrees(value, written)]:
                 return found[0]
             raise _no_match(key, written, values[:6])
+        if written == inf and inf in values:
+            return inf
+        if not (values := [value for value in values if value < inf]) or written == inf:
+            raise _no_match(key, written, values[-1:])
         values.sort()
         at = bisect(values, written)
         nearest, *others = sorted(values[max(at - 2, 0) : at + 2], key=lambda v: abs(v - written))
@@ -333,13 +280,13 @@ class _Matcher:
     def _missing(self, key: str, why: str) -> InputError:
         if key not in self.columns:
             return InputError(f"{key} {why}, so the point must give its value. Add that column.")
-        other = f", or write {BEST}" * (key == "penalty" and self.published.best)
+        other = f", or write {BEST}" * (key in RIDGES and self.published.best)
         return InputError(f"the cell of {key} is empty, though {key} {why}. Fill it in{other}.")
 
     def _require_best(self, point: Point, setup: Curves) -> None:
         if not self.published.best:
             raise InputError("penalty is best, but we plot no such curve. Add plot.best: penalty.")
-        if point["source"] == SIMULATION and setup.dense == "penalty":
+        if point["source"] == SIMULATION and setup.dense in RIDGES:
             raise InputError(
                 "with dense: penalty, the simulation has no curve at the best penalty. Remove "
                 "dense, or make source theory and published_as simulation."
@@ -350,7 +297,9 @@ def _require_quantity(point: Point, setup: Curves) -> None:
     """Refuse a quantity that the settings show we will not have."""
     name, source, data = point["quantity"], point["source"], setup.data
     quantity = QUANTITIES[name]
-    if source not in quantity.sources and not quantity.needs_outputs:
+    if source == FORECAST and quantity.needs_classes:
+        raise InputError(f"{NO_ERROR_RATE} Change source, or remove the line.")
+    if source not in quantity.sources and not (quantity.needs_outputs and source == SIMULATION):
         raise InputError(f"only {' or '.join(quantity.sources)} gives {name}. Change source.")
     if source not in setup.sources:
         raise InputError(f"the experiment has no {source}. Add it to sources, or change source.")
@@ -378,9 +327,6 @@ def _no_match(key: str, written: Any, nearest: Sequence[Any]) -> InputError:
     )
 
 
-# Comparing and writing cells
-
-
 def _agrees(ours: Any, written: Any) -> bool:
     """Whole numbers must be equal. Text may differ in case, and `3 7` be `[3, 7]` or `3 v 7`."""
     if not _is_number(ours):
@@ -406,9 +352,10 @@ def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
-def _panel(point: Point, published: Published) -> str:
+def _panel(point: Point, place: Point, published: Published) -> str:
     """Name the panel and the line of a point, as in "penalty=0.001"."""
-    terms = {key: point[key] for key in (*published.series, *["penalty"] * published.best)}
+    point = point | place
+    terms = {key: point[key] for key in (*published.series, *[ridge_of(place)] * published.best)}
     if "ratio" in terms and published.ratios:
         terms["ratio"] = min(published.ratios, key=lambda ratio: abs(ratio - point["ratio"]))
     return ", ".join(f"{key}={BEST if v is None else _text(v)}" for key, v in terms.items())

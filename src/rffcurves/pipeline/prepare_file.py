@@ -17,11 +17,13 @@ import pandas as pd
 
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.errors import InputError
+from rffcurves.base.grid import FORECAST
 from rffcurves.datasets.copies import copy_groups
 from rffcurves.datasets.pools import TablePool
 from rffcurves.datasets.sources import File
 from rffcurves.experiments.draws import draw_positions, draw_samples
 from rffcurves.experiments.setups import Curves, Setup, WithData, assemble
+from rffcurves.forecast.cost import require_rows
 from rffcurves.library import arguments
 from rffcurves.store.pools import Origin, write_pool
 from rffcurves.store.receipts import file_checksum
@@ -59,7 +61,9 @@ def check_file(setups: Iterable[Setup]) -> None:
         if not isinstance(setup, Curves):
             pool.inputs(*draw_positions(setup, pool, 0))
             continue
-        for draw in range(setup.data_draws):
+        if FORECAST in setup.sources:
+            require_rows(len(np.unique(pool.first_copy)), setup.pilot_rows)
+        for draw in range(setup.data_draws * setup.draws_rows):
             # Coding the rows is slow, and only their own scaling can fail in one draw alone.
             if draw == 0 or setup.test_scaling == "own":
                 draw_samples(setup, setup.grid, pool, draw)

@@ -39,7 +39,7 @@ def _gaps(setup: Curves, samples: Samples, refuses: bool) -> Array:
     """Return the clear gaps on the whole grid. Refuse a theory that is far off, or record it."""
     check = check_theory(samples, setup.model, setup.predicted_grid)
     if check and check.gaps.is_far_off:
-        said = far_off(check, samples)
+        said = far_off(check, samples, setup.grid)
         if refuses:
             raise InputError(
                 f"{said} This is at n_train: {setup.n_train} and features: {setup.model.features}. "

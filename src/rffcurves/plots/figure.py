@@ -14,9 +14,10 @@ from rffcurves.base.errors import InputError
 from rffcurves.experiments.describe import figure_title
 from rffcurves.experiments.experiment import Member, Plot
 from rffcurves.experiments.setups import Curves
-from rffcurves.plots.lines import Tables, gap, gaps_to_draw, lines, published_to_draw, rows_to_draw
+from rffcurves.plots.lines import both_ways, gap, lines
 from rffcurves.plots.maps import maps, phase_diagram, phase_transition
-from rffcurves.plots.panel import BEST
+from rffcurves.plots.panel import BEST, value_title
+from rffcurves.plots.rows import Tables, gaps_to_draw, published_to_draw, rows_to_draw
 from rffcurves.plots.studies import gram_spectrum, kernel_convergence, marchenko_pastur, resolvent
 from rffcurves.plots.style import print_style, save, set_title
 
@@ -61,19 +62,27 @@ def draw_figure(
     else:
         if published is not None:
             plot = replace(plot, style="lines", y=(*plot.y, *published["quantity"].unique()))
-            at_best = "penalty" in published and (published["penalty"] == BEST).all()
-            if plot.best and not at_best and "penalty" not in (plot.lines, *plot.panels):
-                plot = replace(plot, panels=(*plot.panels, "penalty"))
+            at_best = plot.best in published and (published[plot.best] == BEST).all()
+            if plot.best and not at_best and plot.best not in (plot.lines, *plot.panels):
+                plot = replace(plot, panels=(*plot.panels, plot.best))
         rows = rows_to_draw(tables, members, plot)
         plot = replace(plot, y=_quantities(plot.y, rows))
         if plot.style == "lines":
             points = None if published is None else published_to_draw(published, rows, plot)
             figure, remarks = lines(rows, plot, points, paper)
+        elif plot.style == "both_ways":
+            figure = both_ways(tables, members, plot)
         elif plot.style == "gap":
             figure, remarks = gap(gaps_to_draw(tables, members, plot), plot)
         else:
             draw = {"phase_diagram": phase_diagram, "phase_transition": phase_transition}
             figure = draw.get(plot.style, maps)(rows, plot)
+        if (
+            plot.best
+            and plot.style != "gap"
+            and plot.best not in (plot.x, plot.lines, *plot.panels)
+        ):
+            remarks.insert(0, f"at the {value_title(plot.best, BEST)}")
     title = ", ".join([figure_title(setups, plot.ratios), *remarks])
     title = title if plot.title is None else plot.title
     set_title(figure, "\n".join(filter(None, (title, note))))

@@ -1,9 +1,8 @@
-"""Curves against one axis, from the tables of an experiment."""
+"""Curves against one axis, with a line or a panel for each value of the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -11,20 +10,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rffcurves.base.grid import AXES, QUANTITIES, SIMULATION, THEORY
+from rffcurves.base.grid import SIMULATION, suitable_scale
 from rffcurves.experiments.describe import label
 from rffcurves.experiments.experiment import Member, Plot
-from rffcurves.experiments.setups import Curves, settings_of
 from rffcurves.plots.panel import (
     BARS,
-    BEST,
     FRAME,
     OUTCOMES,
     Colours,
     Curve,
     Look,
     add_keys,
-    as_typed,
     choose_colours,
     curves_in,
     draw_panel,
@@ -38,7 +34,8 @@ from rffcurves.plots.panel import (
     values_of,
     y_label,
 )
-from rffcurves.plots.scales import axis_label, log_ticks, rounding_floor, set_x_scale
+from rffcurves.plots.rows import Tables, rows_to_draw, select
+from rffcurves.plots.scales import axis_label, log_ticks, set_x_scale
 from rffcurves.plots.style import (
     GREY,
     MARKS,
@@ -51,138 +48,6 @@ from rffcurves.plots.style import (
     wrapped,
     wrapped_panels,
 )
-
-# From the tables of an experiment to the one table that its figure draws.
-
-
-Tables = Mapping[str, pd.DataFrame]
-
-
-def rows_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.DataFrame:
-    """Gather the rows of a figure into one table.
-
-    The predictions come from the dense table, if it has more points along the figure's x axis. The
-    rows at the best penalty are added if the plot asks for them. The table also gains the settings
-    that `landmarks` reads.
-    """
-    setup = members[0].setup
-    assert isinstance(setup, Curves)
-    rows = curves = _with_paired_errors(tables["curves"], tables, members)
-    keys = [*filter(None, [plot.lines]), *plot.panels]
-    dense_axes = ("penalty",) if setup.dense == "penalty" else ("n_frequencies", "ratio")
-    if "dense" in tables and (plot.x in dense_axes or plot.style != "lines"):
-        rows = pd.concat([tables["dense"], curves[curves["source"] == SIMULATION]])
-    if plot.best and plot.style == "lines":
-        best = _with_paired_errors(tables["best"], tables, members)
-        for key in {"n_frequencies", "ratio"} & set(keys):  # Without the dense values of N.
-            best = best[best[key].isin(curves[key].unique())]
-        rows = pd.concat([rows if "penalty" in keys else None, best.assign(penalty=BEST)])
-    for name in ("delta", "penalty_delta"):  # In a sweep of maps, one δ stands for both parts.
-        if name in rows and f"{name}_cos" in rows:
-            parts = [f"{name}_cos", f"{name}_sin"]
-            rows = rows.assign(**{part: np.fmax(rows[part], rows[name]) for part in parts})
-            del rows[name]
-    if plot.ratios and "ratio" in keys:
-        rows = _at_given_ratios(rows, plot.ratios)
-    settings = settings_of(setup)
-    fixed = [key for key in ("features", "n_train", "dimension") if key not in rows]
-    rows = rows.assign(**{key: settings[key] for key in fixed if key in settings})
-    return rows.reset_index(drop=True)
-
-
-def _with_paired_errors(
-    curves: pd.DataFrame, tables: Tables, members: Sequence[Member]
-) -> pd.DataFrame:
-    """Return the curves, with errors that say how near the fits should be to the theory.
-
-    With one run for each data draw, the table's errors hold the spread between draws. That moves
-    the theory alike, and would hide a real gap. So each run is set against its own draw's theory.
-    """
-    setups = [member.setup for member in members if isinstance(member.setup, Curves)]
-    if "draws" not in tables or any(setup.runs > setup.data_draws for setup in setups):
-        return curves
-    if not (curves["source"] == SIMULATION).any():
-        return curves
-    point, gaps = _theory_less_fits(tables, members)
-    names = [name for name in gaps if f"{name}_sem" in curves]
-    errors = gaps.groupby(point, dropna=False)[names].sem().add_suffix("_sem")
-    paired = curves.loc[curves["source"] == SIMULATION, point].join(errors, on=point)
-    return curves.assign(**{k: paired[k].combine_first(curves[k]) for k in errors.columns})
-
-
-def _theory_less_fits(tables: Tables, members: Sequence[Member]) -> tuple[list[str], pd.DataFrame]:
-    """Return the columns that give a point, and each run's distance from its own draw's theory."""
-    runs, draws = tables["runs"], tables.get("draws", tables["curves"].assign(data_draw=0))
-    point = list(dict.fromkeys([*members[0].swept, *(name for name in AXES if name in runs)]))
-    theory = draws[draws["source"] == THEORY]
-    fits, predicted = (each.set_index([*point, "data_draw"]) for each in (runs, theory))
-    names = [name for name in QUANTITIES if name in fits and name in predicted]
-    return point, (predicted[names].reindex(fits.index) - fits[names]).reset_index()
-
-
-def gaps_to_draw(tables: Tables, members: Sequence[Member], plot: Plot) -> pd.DataFrame:
-    """Return the simulation's rows, with the theory's gap from them in the columns of `plot.y`.
-
-    A gap is relative to the simulated mean. The column itself holds the mean gap over the runs,
-    with its `_sem`, and `_rms` holds the root mean square. The gap of a mean of 0 is left empty.
-    """
-    rows = rows_to_draw(tables, members, replace(plot, best=None))
-    point, gaps = _theory_less_fits(tables, members)
-    rows = rows[rows["source"] == SIMULATION]
-    for name in plot.y:
-        by_point = gaps.assign(square=gaps[name] ** 2).groupby(point, dropna=False)
-        found = {name: by_point[name].mean(), f"{name}_sem": by_point[name].sem()}
-        found[f"{name}_rms"] = by_point["square"].mean() ** 0.5
-        mean = rows[name].where(rows[name] > rounding_floor(rows, name))
-        at_rows = rows[point].join(pd.DataFrame(found), on=point)
-        rows = rows.assign(**{column: at_rows[column] / mean for column in found})
-    return rows
-
-
-def published_to_draw(published: pd.DataFrame, rows: pd.DataFrame, plot: Plot) -> pd.DataFrame:
-    """Give published points the form of our `rows`: a column for each quantity, and N with N/n."""
-    points = published.reset_index(drop=True)
-    if "penalty" in points:  # Beside "best", a file's numbers are read as text.
-        points["penalty"] = [each if each == BEST else float(each) for each in points["penalty"]]
-    fixed = [key for key in (plot.x, "n_train") if key not in points and rows[key].nunique() == 1]
-    points = points.assign(**{key: rows[key].iloc[0] for key in fixed})
-    if "n_train" in points:
-        if "n_frequencies" in points:
-            points["ratio"] = points["n_frequencies"] / points["n_train"]
-            if plot.ratios and "ratio" in (plot.lines, *plot.panels):
-                points = _at_given_ratios(points, plot.ratios)
-        elif "ratio" in points:
-            points["n_frequencies"] = points["ratio"] * points["n_train"]
-    return points.assign(**{y: points["value"].where(points["quantity"] == y) for y in plot.y})
-
-
-def _at_given_ratios(rows: pd.DataFrame, ratios: Sequence[float]) -> pd.DataFrame:
-    """Label rows with the N/n that was asked for.
-
-    For a simulation N was rounded, so the true N/n differs a little from one n to the next.
-    """
-    sizes, given = rows["n_frequencies"], [(ratio * rows["n_train"]).round(9) for ratio in ratios]
-    if (sizes == sizes.round()).all():
-        given = [each.round() for each in given]
-    return pd.concat(
-        rows[np.isclose(sizes, each, rtol=1e-9)].assign(ratio=ratio)
-        for ratio, each in zip(ratios, given, strict=True)
-    )
-
-
-def select(table: pd.DataFrame, where: Mapping[str, Any], rtol: float = 1e-11) -> pd.DataFrame:
-    """Return the rows that have the values in `where`. Keys that are not columns are ignored."""
-    for key, value in where.items():
-        if key in table and not isinstance(value, str):
-            numbers = pd.to_numeric(table[key], errors="coerce")
-            table = table[np.isclose(numbers, value, rtol=rtol, atol=0)]
-        elif key in table:
-            table = table[table[key].map(as_typed) == as_typed(value)]
-    return table
-
-
-# Curves against one axis, with a line or a panel for each value of the others.
-
 
 NARROWEST = 1.6
 """The least width of a panel with its ticks, in inches."""
@@ -229,8 +94,25 @@ def lines(
         for block in blocks:
             _share_log_scale(block)
     one_legend(figure)
-    remarks = ["at the best λ"] * bool(plot.best and "penalty" not in (plot.lines, *plot.panels))
-    return figure, remarks + [f"{len(picks)} of {len(every)} panels"] * (len(picks) < len(every))
+    return figure, [f"{len(picks)} of {len(every)} panels"] * (len(picks) < len(every))
+
+
+def both_ways(tables: Tables, members: Sequence[Member], plot: Plot) -> Figure:
+    """Draw the lines of `plot` beside the same with x and the lines exchanged."""
+    assert plot.lines
+    figure, grid = panels(len(plot.y), 2, 3, plot.size, sharey="row")
+    scale = suitable_scale(values_of(tables["curves"][plot.lines]))
+    ways = plot, replace(plot, x=plot.lines, lines=plot.x, x_scale=scale)
+    for way, column in zip(ways, grid.T, strict=True):
+        rows = rows_to_draw(tables, members, way)
+        for name, axes in zip(plot.y, column, strict=True):
+            curves = list(curves_in(rows, way.x, [name], way.lines))
+            colours = choose_colours(curves)
+            add_keys(axes, curves, colours)
+            draw_panel(axes, curves, colours, way, ticks=5)
+            axes.set_ylabel(y_label([name]) if way is plot else "")
+        column[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
+    return figure
 
 
 def _units(rows: pd.DataFrame, plot: Plot) -> list[list[str]]:
@@ -287,9 +169,6 @@ def _mark_outcomes(axes: Axes, rows: pd.DataFrame, x: str) -> None:
             axes.plot([], [], label=words, **style, scaley=False)
             style |= {"zorder": 5, "clip_on": False, "in_layout": False}
             axes.plot(*at, label=f"_{outcome}", **style, scaley=False)
-
-
-# The theory's distance from the real fits, which two curves of errors are too close to show.
 
 
 def gap(rows: pd.DataFrame, plot: Plot) -> tuple[Figure, list[str]]:

@@ -12,10 +12,10 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from rffcurves.base.grid import GRID_COLUMNS, SIMULATION, SOURCES, THEORY
-from rffcurves.experiments.describe import assignment, label, pretty_number
+from rffcurves.base.grid import FORECAST, GRID_COLUMNS, SIMULATION, SOURCES, THEORY, ridge_of
+from rffcurves.experiments.describe import KEYS, assignment, label, pretty_number
 from rffcurves.experiments.experiment import Plot
-from rffcurves.plots.panel import AT_END, END, is_rate, look, percent, source_title
+from rffcurves.plots.panel import AT_END, CROWDED, END, is_rate, look, percent, source_title
 from rffcurves.plots.scales import (
     AT_RANK,
     Landmark,
@@ -23,13 +23,11 @@ from rffcurves.plots.scales import (
     landmarks,
     log_ticks,
     mark,
+    per_frequency,
     rounding_floor,
     transition,
 )
 from rffcurves.plots.style import GREY, one_legend, panels, wrapped
-
-# Filled contours over two axes of the grid.
-
 
 LEVELS = 40
 COLOUR_MAP = "magma"
@@ -61,7 +59,7 @@ def draw_plane(
 
 
 def _positive(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    return table[(table[x] > 0) & (table[y] > 0)]
+    return table[table[x].between(0, np.inf, "neither") & table[y].between(0, np.inf, "neither")]
 
 
 def _span(table: pd.DataFrame, name: str) -> ColourRange:
@@ -111,14 +109,15 @@ def _colour_bar(axes: Axes, filled: Any) -> Colorbar:
 def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
     """Draw a map for each quantity and source. The maps of one quantity share a colour scale.
 
-    A simulation may cover only the smaller N. It then gets no map of its own, and its panel plots
-    the fits against the first map's values.
+    A simulation may cover only the smaller N, or a few of a forecast's cells. It then gets no map
+    of its own, and its panel plots the fits against the first map's values. Empty cells stay blank.
     """
-    x, y = sorted([plot.x, *plot.panels], key=GRID_COLUMNS.index)
+    x, y = sorted([plot.x, *plot.panels], key=("n_train", *GRID_COLUMNS).index)
     rows = _positive(rows, x, y)
     parts = {source: part for source in SOURCES if len(part := rows[rows["source"] == source])}
     fits = parts.get(SIMULATION, rows[:0])
-    is_partial = len(fits) > 0 and fits["n_frequencies"].max() < rows["n_frequencies"].max()
+    is_short = fits["n_frequencies"].max() < rows["n_frequencies"].max()
+    is_partial = is_short or (x == "n_train" and 0 < fits[x].nunique() < rows[x].nunique())
     sources = sorted(parts, key=lambda source: is_partial and source == SIMULATION)
     widths = [1.5 if is_partial and source == sources[0] else 1 for source in sources]
     figure, grid = panels(len(plot.y), len(sources), 2.1, plot.size, width_ratios=widths)
@@ -130,13 +129,21 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
             if source == SIMULATION and is_partial and drawn and len(part):
                 _compare(axes, part, parts[drawn[0][1]], [x, y], name)
             elif min(part[x].nunique(), part[y].nunique()) > 1:
-                drawn.append((axes, source, _fill(axes, part, x, y, name, COLOUR_MAP, norm)))
+                filled = _fill(axes, parts[source], x, y, name, COLOUR_MAP, norm)
+                drawn.append((axes, source, filled))
                 axes.set(title=source_title(source), xlabel=axis_label(rows, x))
                 axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
                 for found in landmarks(rows, x):
                     mark(axes, *found, MARK)
-                if plot.best and len(drawn) == 1 and y == "penalty":
-                    draw_best_penalty(axes, part, x)
+                if len(part) < len(parts[source]):
+                    blank = "blank: out of the pilot's reach" if source == FORECAST else "no value"
+                    axes.plot([], [], "s", color="white", markeredgecolor=GREY, label=blank)
+                if x == "n_train":
+                    _draw_levels(
+                        axes, parts[source], fits if is_partial else fits[:0], y, name, norm
+                    )
+                if len(drawn) == 1 and y == plot.best:
+                    draw_best_penalty(axes, parts[source], x)
                 if is_partial and len(drawn) == 1 and x in ("n_frequencies", "ratio"):
                     _mark_reach(axes, fits, x)
             else:
@@ -151,6 +158,26 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
                 bar.ax.yaxis.set_major_formatter(percent)
     one_legend(figure)
     return figure
+
+
+def _draw_levels(
+    axes: Axes, rows: pd.DataFrame, fits: pd.DataFrame, y: str, name: str, norm: LogNorm
+) -> None:
+    """Over n and N, add contours of equal error, the transition, and a dot for each real fit."""
+    plane = rows.pivot(index=y, columns="n_train", values=name)
+    assert norm.vmin and norm.vmax
+    levels = np.unique([float(f"{v:.2g}") for v in np.geomspace(norm.vmin, norm.vmax, 10)[1:-1]])
+    lines = axes.contour(plane.columns, plane.index, plane, levels, colors="white", linewidths=0.5)
+    axes.clabel(lines, fmt=percent if is_rate(name) else pretty_number, fontsize="x-small")
+    n, features = plane.columns.to_numpy(float), per_frequency(rows).iloc[0]
+    if not (rows["features"] == "linear").any():  # Their transition is at the kernel's rank.
+        dashes: Any = {"color": MARK, "linewidth": 0.9, "linestyle": (0, (2.5, 1.5))}
+        at = n / features / (n if y == "ratio" else 1)
+        axes.plot(n, at, label="2" * int(features == 2) + "N = n", **dashes)
+    if len(fits):
+        dots: Any = {"cmap": COLOUR_MAP, "norm": norm, "edgecolors": MARK, "clip_on": False}
+        axes.scatter(fits["n_train"], fits[y], 22, fits[name], zorder=4, **dots)
+        axes.plot([], [], "o", color=MARK, fillstyle="none", label="real fit, in the same colours")
 
 
 def _mark_reach(axes: Axes, fits: pd.DataFrame, x: str) -> None:
@@ -169,12 +196,13 @@ def _compare(
     pairs = pairs[pairs[name] > rounding_floor(predicted, name)]
     source = source_title(predicted["source"].iloc[0])
     gap = (pairs[name] / pairs[f"{name}_fit"] - 1).abs().median()
-    dots: dict[str, Any] = look(SIMULATION) | {"markersize": 2}
+    dots: dict[str, Any] = look(SIMULATION) | ({"markersize": 2} if len(pairs) > CROWDED else {})
     axes.plot(pairs[name], pairs[f"{name}_fit"], **dots)
     ends = pairs[name].min(), pairs[name].max()
     axes.plot(ends, ends, color=look(THEORY)["color"], linewidth=0.8)
     runs, reach = int(fits["runs"].max()), pretty_number(fits["ratio"].max())
-    axes.set(title=f"N/n ≤ {reach} only:\nmedian gap {gap:.1%}", xlabel=source)
+    where = f"{len(pairs)} real fits" if "n_train" in keys else f"N/n ≤ {reach} only"
+    axes.set(title=f"{where}:\nmedian gap {gap:.1%}", xlabel=source)
     axes.set_ylabel("real fits, " + ("one run" if runs == 1 else f"mean of {runs:,} runs"))
     if len(pairs):
         axes.set(xscale="log", yscale="log")
@@ -186,30 +214,31 @@ def _compare(
 
 def draw_best_penalty(axes: Axes, rows: pd.DataFrame, x: str) -> None:
     """Draw the λ that has the least test MSE at each x."""
-    best = rows.sort_values("penalty").groupby(x)[["penalty", "test_mse"]].apply(_best_penalty)
+    ridge = ridge_of(rows.columns)
+    rows = rows[rows["test_mse"].notna().groupby(rows[x]).transform("all")].sort_values(ridge)
+    if rows.empty:
+        return
+    best = rows.groupby(x)[[ridge, "test_mse"]].apply(_best_penalty)
     # If the best λ is on an edge of the grid, the true one may lie beyond. So the line stops there.
-    inside = best.between(1.001 * rows["penalty"].min(), 0.999 * rows["penalty"].max())
+    inside = best.between(1.001 * rows[ridge].min(), 0.999 * rows[ridge].max())
     shown = best.where(inside.rolling(3, min_periods=1, center=True).max() > 0)
     style: Any = {
         "color": "#7FE3F5",
         "path_effects": [withStroke(linewidth=2.4, foreground="#1b1035")],
     }
-    axes.plot(shown, label="λ of least test MSE", **style)
+    axes.plot(shown, label=f"{KEYS[ridge].symbol} of least test MSE", **style)
     if not inside.all():
         axes.plot(best[~inside], label=AT_END, clip_on=False, in_layout=False, **style, **END)
 
 
 def _best_penalty(rows: pd.DataFrame) -> float:
     """Return the λ of least test MSE, refined by a parabola through the three nearest points."""
-    x, y = np.log(rows["penalty"].to_numpy()), rows["test_mse"].to_numpy()
+    x, y = np.log(rows.iloc[:, 0].to_numpy()), rows["test_mse"].to_numpy()
     at = int(y.argmin())
     if at in (0, len(y) - 1):
         return float(np.exp(x[at]))
     a, b, _ = np.polyfit(x[at - 1 : at + 2] - x[at], y[at - 1 : at + 2] - y[at], 2)
     return float(np.exp(x[at] - (b / (2 * a) if a > 0 else 0)))
-
-
-# The phase diagram, and the phase transition up close.
 
 
 MOST_PENALTIES = 8

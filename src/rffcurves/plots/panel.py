@@ -1,4 +1,9 @@
-"""One pair of axes with its curves, for the workflow's figures and for `plot_curves`."""
+"""One pair of axes with its curves, for the workflow's figures and for `plot_curves`.
+
+Every table here has a column `source`, and the shape of a curve says which: the theory is a line,
+the forecast a broad one, the kernel limit is dashes, and the simulation is markers. That leaves the
+colour free to tell curves apart.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,8 +18,16 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
 from rffcurves.base.arrays import Array
-from rffcurves.base.grid import KERNEL_LIMIT, QUANTITIES, SIMULATION, SOURCES, THEORY
-from rffcurves.experiments.describe import assignment, label, pretty_number
+from rffcurves.base.grid import (
+    FORECAST,
+    KERNEL_LIMIT,
+    QUANTITIES,
+    RIDGES,
+    SIMULATION,
+    SOURCES,
+    THEORY,
+)
+from rffcurves.experiments.describe import KEYS, assignment, label, pretty_number
 from rffcurves.experiments.experiment import Plot
 from rffcurves.plots.scales import (
     AT_RANK,
@@ -28,12 +41,6 @@ from rffcurves.plots.scales import (
     transition,
 )
 from rffcurves.plots.style import GREY, literal
-
-# Drawing one source's values of one quantity.
-#
-# The shape says where values come from: the theory is a line, the kernel limit is dashes, and the
-# simulation is markers. That leaves the colour free to tell curves apart.
-
 
 Look = dict[str, Any]
 """The keywords of `Axes.plot`."""
@@ -50,7 +57,7 @@ DOUBTS = {"sem": "data draws", "uncertainty": "estimated error"}
 standard error, or an estimate that is like one."""
 THINNEST = 0.002
 """A band that stays within this share of its line's value cannot be seen, and is left out."""
-AT_END = "best λ at an end of its range"
+AT_END = "best penalty at an end of its range"
 END: Look = {"linestyle": "", "marker": "d", "markersize": 4.5, "markeredgewidth": 0, "zorder": 3.5}
 OUTCOMES: dict[str, tuple[str, Look]] = {
     "fails": ("point that fails", {"marker": "o", "color": "#D7001E", "markeredgewidth": 0.9}),
@@ -72,7 +79,7 @@ def look(source: str, colour: Any = None, index: int = 0) -> Look:
     Each `index` has its own marker, so that a figure can be read in grey.
     """
     if colour is None:
-        own = {SIMULATION: "C0", KERNEL_LIMIT: mpl.rcParams["text.color"]}
+        own = {SIMULATION: "C0", FORECAST: "C2", KERNEL_LIMIT: mpl.rcParams["text.color"]}
         colour = to_rgb(own.get(source, "C1"))
     width = mpl.rcParams["lines.linewidth"]
     if source == SIMULATION:
@@ -83,6 +90,8 @@ def look(source: str, colour: Any = None, index: int = 0) -> Look:
         }
     if source == KERNEL_LIMIT:
         return {"color": colour, "linestyle": (0, (4, 2)), "linewidth": 0.75 * width}
+    if source == FORECAST:
+        return {"color": colour, "linewidth": 1.5 * width, "alpha": 0.65}
     return {"color": colour}
 
 
@@ -158,17 +167,12 @@ def published_look(source: str, colour: Any = None) -> Look:
     return {"color": shade, "linestyle": "", "marker": marker, "zorder": 4, **size}
 
 
-# One pair of axes with its curves. The workflow's figures and `plot_curves` both draw with this.
-#
-# Every table here has a column `source`, which says whether a row is the theory, the kernel limit
-# or the simulation.
-
-
 BEST = "best"
-"""The value of `penalty` in the rows that are at the best penalty for each x."""
+"""The value of the ridge in the rows that are at the best penalty for each x."""
 NEAR = 0.15
 """A curve that diverges at the transition may run off the top of its panel, but only within this
 relative distance of the transition."""
+LIMIT = "limit at N = ∞"
 MOST_NOTES = 6
 """At most this many curves that run off a panel get a note with their height."""
 Colours = Mapping[str, Any]
@@ -201,7 +205,8 @@ def as_typed(cell: Any) -> Any:
 
 
 def value_title(key: str, value: Any) -> str:
-    return "best λ" if (key, value) == ("penalty", BEST) else assignment(key, as_typed(value))
+    is_best = key in RIDGES and value == BEST
+    return f"best {KEYS[key].symbol}" if is_best else assignment(key, as_typed(value))
 
 
 def values_of(column: "pd.Series[Any]") -> list[Any]:
@@ -264,7 +269,7 @@ def choose_colours(curves: Sequence[Curve], taken: Sequence[Any] = ()) -> Colour
     own = [look(curve.source)["color"] for curve in curves]
     if groups == [""] and not set(own) & set(map(to_rgb, taken)):
         return {"": None}
-    best = [group for group in groups if group == value_title("penalty", BEST)]
+    best = [group for group in groups if group in (value_title(r, BEST) for r in RIDGES)]
     others = sorted((group for group in groups if group not in best), key=lambda group: not group)
     if len(others) > len(free):
         free = list(map(tuple, mpl.colormaps["viridis"](np.linspace(0, 0.92, len(others)))))
@@ -293,7 +298,7 @@ def add_keys(axes: Axes, curves: Sequence[Curve], colours: Colours) -> None:
             style = _look(fits[0], colours) | {"linestyle": joined}
             words += BARS * (not mixed and fits[0].name in barred)
         entries[words] = style
-    if mixed or "" in colours or (len(names) == 1 and curves[0].source == KERNEL_LIMIT):
+    if mixed or "" in colours or (len(names) == 1 and curves[0].source in (KERNEL_LIMIT, FORECAST)):
         for curve in curves:
             colour = colours[""] if list(colours) == [""] else GREY
             words = curve.name + BARS * (curve.name in barred)
@@ -324,16 +329,19 @@ def draw_panel(
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     rows = pd.concat(curve.rows for curve in curves)
     values = np.unique(rows[x].to_numpy(float))
+    values = values[np.isfinite(values)] if np.isfinite(values[0]) else np.ones(1)
     owners = _landmark_owners(curves, x)
     knee = 2 * max((at for at, _ in owners), default=0.5)
     remark = set_x_scale(axes, plot.x_scale, values, knee, ticks)
     axes.set_xlabel(literal(axis_label(rows, x)) + remark if x not in QUANTITIES else label(x))
-    predicted = {(c.quantity, c.group) for c in curves if c.source == THEORY}
+    predicted = {(c.quantity, c.group) for c in curves if c.source in (THEORY, FORECAST)}
     for curve in curves:
         style = _look(curve, colours)
         if (curve.quantity, curve.group) not in predicted and curve.source == SIMULATION:
             style |= {"linestyle": "-", "linewidth": style["markeredgewidth"] / 2}
-        draw_values(axes, _with_gap(curve, x), x, curve.quantity, style, f"_{curve.key}")
+        own = _with_gap(curve, x)
+        draw_values(axes, own[own[x] < np.inf], x, curve.quantity, style, f"_{curve.key}")
+        _mark_limit(axes, own.loc[own[x] == np.inf, curve.quantity], style["color"])
 
     for (at, words), groups in owners.items():
         if values[0] <= at <= values[-1]:
@@ -343,6 +351,15 @@ def draw_panel(
     if all(is_rate(curve.quantity) for curve in curves):
         axes.yaxis.set_major_formatter(percent)
     note_peaks(axes, curves, colours, x)
+
+
+def _mark_limit(axes: Axes, values: "pd.Series[float]", colour: Any) -> None:
+    """Show the value at N = ∞ on the panel's right edge."""
+    style: Look = {"linestyle": "", "marker": ">", "clip_on": False}
+    for value in values.dropna():
+        axes.plot(1, value, transform=axes.get_yaxis_transform(), color=colour, **style)
+        if LIMIT not in axes.get_legend_handles_labels()[1]:
+            axes.plot([], [], label=LIMIT, color=GREY, **style)
 
 
 def is_rate(name: str) -> bool:
@@ -373,7 +390,7 @@ def _diverges_at(curve: Curve, x: str) -> float | None:
 def _with_gap(curve: Curve, x: str) -> pd.DataFrame:
     """Return the curve's rows, with an empty one that breaks the line where the theory diverges."""
     rows, at = curve.rows, _diverges_at(curve, x)
-    if curve.source != THEORY or not at or np.isclose(rows[x], at).any():
+    if curve.source not in (THEORY, FORECAST) or not at or np.isclose(rows[x], at).any():
         return rows
     parts = rows[rows[x] < at], pd.DataFrame({x: [at]}), rows[rows[x] > at]
     return pd.concat(parts) if all(map(len, parts)) else rows

@@ -1,4 +1,8 @@
-"""An axis: its scale, and the landmarks that the feature map puts on it."""
+"""An axis: its scale, and the landmarks that the feature map puts on it.
+
+Landmarks are read from the columns `features`, `kernel_rank` and `dimension`. A table that lacks
+them gets fewer marks, or none.
+"""
 
 from collections.abc import Sequence
 from math import floor, log10
@@ -22,8 +26,6 @@ from rffcurves.base.grid import QUANTITIES
 from rffcurves.experiments.describe import label, power_of_ten, pretty_number
 from rffcurves.maps.model import MAPS
 from rffcurves.plots.style import GREY, MARKS
-
-# Setting up an axis from the values that it must show.
 
 
 def rounding_floor(rows: pd.DataFrame, column: str) -> float:
@@ -132,12 +134,6 @@ def _compress(axes: Axes, knee: float, last: float) -> None:
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-# What the feature map decides in a figure: where the transition is, and what N counts.
-#
-# That is read from the columns `features`, `kernel_rank` and `dimension`. A table that lacks them
-# gets fewer marks, or none.
-
-
 Landmark = tuple[float, str]
 """A place on the x axis, and its entry in the legend."""
 NEEDED = {"features", "n_frequencies", "ratio"}
@@ -153,14 +149,14 @@ def transition(rows: pd.DataFrame, x: str) -> Landmark | None:
     """
     if x not in ("n_frequencies", "ratio", "n_train") or not set(rows) >= NEEDED:
         return None
-    rows = rows[rows["ratio"] > 0]
+    rows = rows[rows["ratio"].between(0, np.inf, "neither")]
     N = rows["n_frequencies"]
     n, rank = (N / rows["ratio"]).round(), _column(rows, "kernel_rank").max()
     if np.isnan(rank) and _has(rows, "linear"):
         rank = _column(rows, "dimension").max()
         if np.isnan(rank):
             return None
-    features, two = N * _per_frequency(rows), "2" * _has(rows, "cos_sin")
+    features, two = N * per_frequency(rows), "2" * _has(rows, "cos_sin")
     if x != "n_train" and (rank < n).all():
         at, words = _one(rows[x] * rank / features), two + AT_RANK
     elif x == "n_train" and (rank < features).all() and rank < 0.9 * n.max():  # Not a few copies.
@@ -180,7 +176,7 @@ def landmarks(rows: pd.DataFrame, x: str) -> list[Landmark]:
     if other and (at := _one(_column(rows, other))):
         if other == "penalty":
             found.append((at, "σ² = λ"))
-        elif (_per_frequency(rows) * _column(rows, "n_frequencies") > at).any():
+        elif (per_frequency(rows) * _column(rows, "n_frequencies") > at).any():
             found.append((at, "n = p"))
     return list(dict.fromkeys(filter(None, found)))
 
@@ -201,7 +197,7 @@ def axis_label(rows: pd.DataFrame, column: str) -> str:
     return "N (features, or frequencies of cos_sin)" if "cos_sin" in maps else "features N"
 
 
-def _per_frequency(rows: pd.DataFrame) -> "pd.Series[float]":
+def per_frequency(rows: pd.DataFrame) -> "pd.Series[float]":
     """A user's function or kernel gives one feature for each of the N."""
     counts = {name: each.per_frequency for name, each in MAPS.items()}
     return rows.get("features", pd.Series("", rows.index)).map(counts).fillna(1).astype(float)

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from rffcurves.base.grid import KERNEL_LIMIT, SIMULATION, THEORY
 from rffcurves.experiments.describe import assignment, label, pretty_number
 from rffcurves.experiments.setups import GramSpectrum, KernelConvergence, MarchenkoPastur, Resolvent
-from rffcurves.plots.lines import Tables
 from rffcurves.plots.panel import BARS, HISTOGRAM, draw_values, has_bars, look, percent
+from rffcurves.plots.rows import Tables
 from rffcurves.plots.scales import log_ticks, mark, transition
 from rffcurves.plots.style import (
     BLUE,

@@ -1,6 +1,6 @@
-"""Pages made from the results: the HTML report, and the generated pages of the docs.
+"""The verdicts on the results, and the pages that show them.
 
-`audit` compares the results with the papers. `entries` and `remarks` turn its findings into tables
-and sentences, and `render` fills the templates with them. `page` writes the report, and `docs` the
-gallery and the findings. `reference` writes the docs' tables of keys and columns.
+`replication` judges published points and `claims` the paper's claims, both with the `intervals`.
+`findings` gathers their verdicts, `render` turns them into sentences, and `pages` writes the report
+and the gallery. `reference` writes the docs' tables of keys and columns.
 """

@@ -1,4 +1,10 @@
-"""The noise of our numbers and of published ones, and the intervals that follow from it."""
+"""The noise of our numbers and of published ones, and the intervals that follow from it.
+
+The points of one curve err together, since they share a run's frequencies or a draw's rows. So we
+draw whole curves of plausible errors, from the Student t law that has the covariance of the curves
+at hand. A measure is worked out again under each of them, and its interval is read from the spread
+of those values. `MeanCurve` does that for a curve of ours, and `Pair` sets one beside a paper's.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,19 +15,9 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from rffcurves.base.arrays import Array
-from rffcurves.base.grid import AXES, QUANTITIES, SIMULATION, THEORY
+from rffcurves.base.grid import FORECAST, QUANTITIES, RIDGES, SIMULATION, THEORY, axes_of, ridge_of
 from rffcurves.experiments.setups import Curves
 from rffcurves.store.results import Result
-
-# Confidence intervals for what is measured from a few noisy curves, and what they decide.
-#
-# The points of one curve err together, since they share a run's frequencies or a draw's rows. So we
-# draw whole curves of plausible errors, from the Student t law that has the covariance of the
-# curves at hand. A measure is worked out again under each of them, and its interval is read from
-# the spread of those values.
-#
-# `MeanCurve` does that for a curve of ours, and `Pair` sets one beside a paper's.
-
 
 CONFIDENCE = 0.9
 """As in the usual test of equivalence, each end of an interval is then wrong 5% of the time."""
@@ -177,11 +173,6 @@ class Pair:
         return [replace(exact, ours=end) for end in ends]
 
 
-# The values behind an experiment's mean curves, run by run or data draw by data draw.
-#
-# Their spread tells how far the means would move with other frequencies or with other rows.
-
-
 ROUNDING = 1e-15
 """An error below this is 0 but for rounding."""
 
@@ -196,8 +187,8 @@ def rows_at(result: Result, points: pd.DataFrame) -> pd.DataFrame:
     Points without a penalty get the row of the best one.
     """
     keys, curves = _keys(result, points), result.curves
-    if points["penalty"].isna().all():
-        keys.remove("penalty")
+    if points[ridge := ridge_of(points.columns)].isna().all():
+        keys.remove(ridge)
         curves = _least_test_mse(curves, keys)
     rows = points[keys].merge(curves, how="left")
     members = pd.DataFrame([{**m.swept, "member": at} for at, m in enumerate(result.members)])
@@ -248,14 +239,15 @@ def against_published(result: Result, points: pd.DataFrame) -> Pair:
 
     # Our independent curves: one for each data draw or, if the rows never change, for each run.
     is_fit, runs = _may_be_fits(points, is_fixed), _runs_if_any(result, rows, name)
+    is_rowless = is_fixed or source == FORECAST  # A forecast's own error is its uncertainty.
     if source != SIMULATION:
-        ours = values[np.newaxis] if is_fixed else predicted(result, rows, name, source)
+        ours = values[np.newaxis] if is_rowless else predicted(result, rows, name, source)
     elif is_fixed or count == 1 or len(runs) == 1:
         ours = runs
     else:
         ours = runs.reshape(-1, count, len(rows)).mean(axis=0)
     of_average = _spread_of_average(name, values + resolution, n)
-    of_rows = of_average * (not is_fixed and min(count, len(ours)) == 1)
+    of_rows = of_average * (not is_rowless and min(count, len(ours)) == 1)
 
     has_runs = ~np.isnan(runs[0]) & (len(runs) > 1)
     of_fit = spread(runs)
@@ -265,12 +257,16 @@ def against_published(result: Result, points: pd.DataFrame) -> Pair:
         of_fit = np.where(has_runs, of_fit, np.hypot(spread(ours), of_features))
         if source == SIMULATION:
             our_spread = np.hypot(our_spread, spread_of_mean(of_features, setups[0].runs))
+    if source == FORECAST and count == 1:  # Our runs, if any, share one set of rows.
+        of_fit = np.hypot(of_fit, of_average * has_runs)
     one_of_theirs = np.hypot(np.where(is_fit, of_fit, spread(ours)), of_rows)
 
     shown = runs if is_fixed and has_runs.all() else ours
     freedom = np.where(is_fit & has_runs, len(runs) - 1, np.inf)
     return Pair(
-        ours=values if points["penalty"].notna().all() else _at_best(result, rows, name),
+        ours=values
+        if points[ridge_of(points.columns)].notna().all()
+        else _at_best(result, rows, name),
         theirs=points["value"].to_numpy(float),
         our_spread=our_spread,
         their_spread=spread_of_mean(
@@ -291,7 +287,7 @@ def _may_be_fits(points: pd.DataFrame, is_fixed: bool) -> Array:
     is allowed that noise. On fixed rows it is a prediction, and exact, unless it counts `draws`.
     """
     name, source = points.iloc[0][["quantity", "source"]]
-    may_be = source == THEORY and SIMULATION in QUANTITIES[name].sources
+    may_be = source in (THEORY, FORECAST) and SIMULATION in QUANTITIES[name].sources
     unsaid = (source == SIMULATION) | (may_be & (points["draws"].notna() | (not is_fixed)))
     said = points["published_as"]
     return np.where(said.isna(), unsaid, said == SIMULATION)
@@ -345,24 +341,25 @@ def _spread_of_features(
     )
     p = rows["n_frequencies"].to_numpy(float) * [setup.model.per_frequency for setup in setups]
     n = np.array([setup.n_train for setup in setups])
-    det = theory["det_omega_inv"].fillna(pd.Series(np.abs(n - p) / np.maximum(n, p)))
+    det = theory["det_omega_inv"].fillna(pd.Series(1 - np.minimum(n, p) / np.maximum(n, p)))
     share = (theory["test_variance"] / theory["test_mse"]).fillna(1)
     weight = np.where((name == "train_mse") & (p >= n), 2, share)
     return np.asarray(weight * np.sqrt(2 / np.maximum(p * det.to_numpy(), 1e-3)))
 
 
 def _solver_spread(rows: pd.DataFrame, setups: list[Curves]) -> Array:
-    """Return the iterative method's relative error in the test MSE. It stands for every column."""
+    """Return the relative error of an iterative or forecast test MSE. It stands for any column."""
     found = rows.reindex(columns=["test_mse_uncertainty", "test_mse"])
     relative = (found["test_mse_uncertainty"] / found["test_mse"]).fillna(0).to_numpy()
-    return np.where([setup.solver.method == "iterative" for setup in setups], relative, 0)
+    is_iterative = np.array([setup.solver.method == "iterative" for setup in setups])
+    return np.where(is_iterative | (rows["source"] == FORECAST), relative, 0)
 
 
 def _at_best(result: Result, rows: pd.DataFrame, name: str) -> Array:
     """Return the curve that `plot.best` draws, which chooses among the dense penalties too."""
-    is_dense = getattr(result.setups[0], "dense", None) == "penalty"
+    is_dense = getattr(result.setups[0], "dense", None) in RIDGES
     table = result.tables.get("dense", result.curves) if is_dense else result.curves
-    keys = [key for key in _keys(result, rows) if key != "penalty" and key in table]
+    keys = [key for key in _keys(result, rows) if key not in RIDGES and key in table]
     return rows[keys].merge(_least_test_mse(table, keys), how="left")[name].to_numpy(float)
 
 
@@ -371,7 +368,7 @@ def _least_test_mse(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def _keys(result: Result, points: pd.DataFrame) -> list[str]:
-    return ["source", *result.members[0].swept, *(axis for axis in AXES if axis in points)]
+    return ["source", *result.members[0].swept, *axes_of(points.columns)]
 
 
 def _at(result: Result, table: pd.DataFrame, rows: pd.DataFrame, name: str, counter: str) -> Array:
@@ -381,7 +378,7 @@ def _at(result: Result, table: pd.DataFrame, rows: pd.DataFrame, name: str, coun
     """
     if rows.empty:
         raise UnmeasurableError
-    named = dict.fromkeys(("n_train", *result.members[0].swept, *AXES))
+    named = dict.fromkeys(("n_train", *result.members[0].swept, *axes_of(table.columns)))
     keys = [key for key in named if key in table]
     found = rows[keys].assign(point=np.arange(len(rows))).merge(table[[*keys, counter, name]])
     counts, row = np.unique(found[counter], return_inverse=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rffcurves.base.files import WORKFLOW, atomic_write
 from rffcurves.base.grid import QUANTITIES, RATIO, SOURCES
-from rffcurves.base.keys import Choice, Declared, Key, own_keys
+from rffcurves.base.keys import Choice, Key, own_keys
 from rffcurves.config.definitions import HOLDERS, READERS
 from rffcurves.config.load import Config
 from rffcurves.datasets.sources import Images
@@ -34,7 +34,7 @@ def config_schema() -> Schema:
 
 
 def _keys(*holders: type) -> dict[str, Key]:
-    return {name: each.key for holder in holders for name, each in own_keys(holder).items()}
+    return {name: each for holder in holders for name, each in own_keys(holder).items()}
 
 
 def _mapping(keys: Mapping[str, Key]) -> Schema:
@@ -84,17 +84,17 @@ def _table(names: list[str]) -> str:
         if names[0] in ("File", "Gaussian"):  # These follow the images, which have some keys too.
             keys = {key: each for key, each in keys.items() if key not in own_keys(Images)}
         rows = [("key", "default", "meaning"), ("---",) * 3]
-        rows += [(f"`{key}`", _default(each), each.key.meaning) for key, each in keys.items()]
+        rows += [(f"`{key}`", _default(each), each.meaning) for key, each in keys.items()]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def _default(declared: Declared) -> str:
+def _default(declared: Key) -> str:
     if declared.required:
         return "required"
     value = declared.default
     if isinstance(value, tuple):
         return f"`[{', '.join(value)}]`" if value else ""
-    is_unset = value in (None, "") or (value == 0 and getattr(declared.key.read, "low", 0) > 0)
+    is_unset = value in (None, "") or (value == 0 and getattr(declared.read, "low", 0) > 0)
     return "" if is_unset else f"`{value}`"
 
 

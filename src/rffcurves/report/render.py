@@ -230,12 +230,13 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
         if not is_constant or verdicts[label] == REPLICATED or values.min() <= 0:
             continue
         if (least := least_deviation(values)) > MOST_DEVIATION:
+            low, high, mean = map(pretty_number, (values.min(), values.max(), values.mean()))
             yield (
                 f"In “{entry.shipped.title}” at {label}, the published points are too noisy to be "
                 "matched. The training error is the same all along this curve, yet they run from "
-                f"{pretty_number(values.min())} to {pretty_number(values.max())}, so no value comes closer to "
-                f"them than {percent(least)}, and no number of runs could replicate this panel. "
-                f"Their mean is {pretty_number(values.mean())}, and ours is {pretty_number(ours.iloc[0])}."
+                f"{low} to {high}, so no value comes closer to them than {percent(least)}, and no "
+                f"number of runs could replicate this panel. Their mean is {mean}, and ours is "
+                f"{pretty_number(ours.iloc[0])}."
             )
 
 

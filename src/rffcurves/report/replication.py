@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rffcurves.base.arrays import Array
-from rffcurves.base.grid import AXES
+from rffcurves.base.grid import axes_of
 from rffcurves.experiments.experiment import swept_cell
 from rffcurves.report.intervals import CONFIDENCE, Interval, Pair, against_published
 from rffcurves.store.results import Result
@@ -129,7 +129,7 @@ def _in_panel(points: pd.DataFrame, axis: str) -> bool:
 
 def _point_names(result: Result, points: pd.DataFrame) -> Array:
     """Name each point by the settings that tell it from the others, as in "n_frequencies=100"."""
-    keys = [key for key in (*result.members[0].swept, *AXES) if key in points]
+    keys = [key for key in (*result.members[0].swept, *axes_of(points.columns)) if key in points]
     keys = [key for key in keys if points[key].nunique() > 1] or ["n_frequencies"]
     terms = (
         [f"{key}={v}" if isinstance(v, str) else f"{key}={v:.6g}" for v in points[key]]

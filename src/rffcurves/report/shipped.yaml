@@ -135,7 +135,22 @@ triple_descent:
   caption: >-
     Test error against the number of training rows n, on Gaussian rows of p columns with a noisy
     linear target, after d'Ascoli, Sagun and Biroli (2020). Linear features peak at n = p, and abs,
-    which has no linear part, at n = N. tanh has both parts, and both peaks.
+    which has no linear part, at n = N. tanh has both parts, and both peaks. Lines are the
+    forecast, which averages over the rows, and the bars of the real fits count the rows' noise.
+
+scaling_laws:
+  title: Scaling laws in rows and in features
+  caption: >-
+    Test error on Gaussian rows whose spectrum and target both fall as power laws. Lines are the
+    forecast from that known spectrum, and markers are real fits. More rows help until the features
+    run out, and more features help until the rows do.
+
+rows_and_features:
+  title: More rows or more features?
+  caption: >-
+    The forecast test MSE of all ten digits, over the number of training rows and of features, from
+    one small pilot. Where a contour is level, only more features help, and where it is upright,
+    only more rows do. The dots are real fits, which the panel on the right holds against it.
 
 full_mnist:
   title: All 60,000 images

@@ -83,7 +83,7 @@ class RunCost:
     @property
     def _solutions(self) -> int:
         """How many weight vectors one N has."""
-        return self.grid.shape[0] * len(self.grid.penalty) * self.outputs
+        return self.grid.shape[0] * self.grid.shape[3] * self.outputs
 
     def bytes(self, *, keep: bool = False) -> float:
         """The peak if the Gram matrices are well conditioned. `keep` adds test outputs."""
@@ -105,16 +105,17 @@ class RunCost:
     def spare_bytes(self) -> float:
         """What a job should reserve on top, since tiny penalties may need a QR or an SVD."""
         n, largest = self.n_train, self._widths[-1]
-        is_tiny = min(self.grid.penalty) < 1e-7
-        return is_tiny * (qr_bytes(n, largest) + svd_bytes(min(n, largest)))
+        is_tiny = self.grid.points(n, self.grid.n_frequencies, 1)["penalty"].min() < 1e-7
+        return qr_bytes(n, largest) + svd_bytes(min(n, largest)) if is_tiny else 0
 
     def seconds(self) -> float:
         """The leading terms: projections, activations, Gram matrices, solves and outputs."""
-        n, widths, penalties = self.n_train, self._widths, len(self.grid.penalty)
+        n, widths, penalties = self.n_train, self._widths, self.grid.shape[3]
         largest, scored = widths[-1], n + self.n_test * self.grid.shape[1]
         each_frequency = 2.0 * (n + self.n_test + 300) * self.columns + 200 * scored
         gram = n * largest * min(n, largest)
         solves = min(penalties, TRIDIAGONAL_COST) * sum(min(d, n) ** 3 for d in widths) / 2
         outputs = 2.0 * scored * (sum(widths) + 100 * len(widths)) * (self._solutions + 8)
         features = each_frequency * largest / self.model.per_frequency
-        return (features + gram + solves + outputs) / RUN_FLOPS
+        passes = sum(widths) / max(largest, 1) if self.grid.alpha else 1
+        return (passes * (features + gram) + solves + outputs) / RUN_FLOPS

@@ -34,6 +34,14 @@ def simulate(
 
     With `keep`, "outputs" holds the test outputs too, with two more axes: test rows and outputs.
     """
+    if grid.alpha:  # λ then varies with N, so each N is fitted alone, on the same frequencies.
+        budget = replace(budget, progress=portion(budget.progress, 1 / len(grid.n_frequencies)))
+        parts = []
+        for N in grid.n_frequencies:
+            penalties = grid.points(len(samples.X), (N,), model.map_class.scale)["penalty"]
+            one = replace(grid, n_frequencies=(N,), penalty=tuple(penalties), alpha=())
+            parts.append(simulate(samples, one, model, seed, run, budget, keep=keep))
+        return {name: np.concatenate([each[name] for each in parts], axis=2) for name in parts[0]}
     needed = RunCost(*samples.sizes, grid, model).bytes(keep=keep)
     spare = budget.reserve(needed, "This simulation")
 
@@ -45,7 +53,7 @@ def simulate(
         np.hstack([copy.values for copy in samples.targets]),
         replace(spare, progress=portion(budget.progress, FITTING_SHARE)),
     )
-    test = samples.test and _TestFeatures(samples.test, model, sizes.max())
+    test = _TestFeatures(samples.test, model, sizes.max()) if samples.test else None
     scores = _Scores(samples, widths, len(penalties), keep=keep)
     for batch in _batches(problem.fits(distinct, penalties), samples.test):
         _score_training_rows(batch, problem.matrix, scores)

@@ -15,7 +15,7 @@ from rffcurves.base.linalg import (
 from rffcurves.base.streams import Stream, generator
 from rffcurves.maps.model import Columns, Model
 from rffcurves.studies.spectrum import BLOCK, run_grams
-from rffcurves.theory.problem import kernel_between, singular_error
+from rffcurves.theory.problem import singular_error
 from rffcurves.theory.solve import corrected_matrix
 
 
@@ -82,7 +82,7 @@ def kernel_convergence(
     """
     n, c, model = len(X), n_frequencies / len(X), Model(gamma)
     # Of each symmetric matrix here only the lower triangle is kept, with zeros above it.
-    K = np.asfortranarray(np.tril(kernel_between(model.map, X, X)))
+    K = np.asfortranarray(np.tril(model.map.between(X, X)))
     whitener = lower_inverse(_factor(c * K, penalty)) * np.sqrt(c)
     halves = [np.zeros_like(K), np.zeros_like(K)]
     names = ("largest_entry", "spectral_norm", "relative_error", "trace")

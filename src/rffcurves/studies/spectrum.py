@@ -21,7 +21,7 @@ from rffcurves.base.errors import InputError
 from rffcurves.base.linalg import add_gram
 from rffcurves.maps.model import Model
 from rffcurves.simulation.features import draw_frequencies
-from rffcurves.theory.problem import kernel_between, require_exact_size, rounding_level
+from rffcurves.theory.problem import require_exact_size, rounding_level
 
 MASS_ERROR = 1e-6
 """A step of the table is halved until the trapezoid rule errs on it by this share of all mass."""
@@ -173,7 +173,7 @@ def kernel_spectrum(X: Array, model: Model) -> EigenvalueLaw:
     Cosines and sines are pooled, as if each had half of the kernel. That is an approximation.
     """
     require_exact_size(len(X))
-    values = eigvalsh(kernel_between(model.map, X, X).T, overwrite_a=True, check_finite=False)
+    values = eigvalsh(model.map.between(X, X).T, overwrite_a=True, check_finite=False)
     if not (e := values[values > rounding_level(values)]).size:
         raise InputError("Every feature is 0 on these rows, so there is no spectrum. Check them.")
     return EigenvalueLaw(e / e[-1], e[-1] * model.map.scale / model.per_frequency, len(X))

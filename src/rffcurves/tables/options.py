@@ -56,7 +56,7 @@ class Reading:
             raise InputError(f"The task is regression or classification, not {given['task']!r}.")
         for name in given.keys() & {"decimal", "header_row", "sheet", "keep_case"}:
             try:
-                given[name] = own_keys(Reading)[name].key.read(given[name])
+                given[name] = own_keys(Reading)[name].read(given[name])
             except BadValue as error:
                 raise InputError(f"{flag(name)}: {error}") from None
         return cls(drop=tuple(map(str, names)), **given)

@@ -8,6 +8,7 @@ uncertainty. docs/validity.md has the evidence.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -114,19 +115,27 @@ QUICK, THOROUGH = Effort(BEFORE_REFUSING, 1 / 2, 2, 2), Effort(72, 2 / 3, 3 / 2,
 
 
 class Check(NamedTuple):
-    """The gaps on a copy of so many `rows`. They stand for `sizes` × `penalties` of the grid."""
+    """The gaps on a copy of so many `rows`. They stand for `sizes` × `ridges` of the grid."""
 
     gaps: Gaps
     sizes: Array
-    penalties: Array
+    ridges: Array
     rows: int
 
     def shares(self, grid: Grid) -> Array:
         """Return the clear gap that was measured nearest to each point, in the grid's shape."""
         shares = self.gaps.shares.reshape(len(self.sizes), -1)
-        at = _nearest(self.sizes, grid.n_frequencies), _nearest(self.penalties, grid.penalty)
-        has_features = np.array(grid.n_frequencies)[:, None] > 0
-        return np.broadcast_to(shares[np.ix_(*at)] * has_features, grid.shape)
+        at = (
+            _nearest(self.sizes, grid.n_frequencies),
+            _nearest(self.ridges, grid.values(grid.ridge)),
+        )
+        is_random = np.isin(grid.n_frequencies, _random_sizes(grid))[:, None]
+        return np.broadcast_to(shares[np.ix_(*at)] * is_random, grid.shape)
+
+
+def _random_sizes(grid: Grid) -> list[float]:
+    """With no features, or with all of them, nothing is random and the theory is exact."""
+    return [N for N in grid.n_frequencies if 0 < N < np.inf]
 
 
 def check_theory(samples: Samples, model: Model, grid: Grid) -> Check | None:
@@ -135,7 +144,7 @@ def check_theory(samples: Samples, model: Model, grid: Grid) -> Check | None:
     Each point keeps its λ/N and its side of the transition. The draws have a seed of their own.
     Most data pass at once. The others are judged on a second copy, with more rows and more draws.
     """
-    if not max(grid.n_frequencies):
+    if not _random_sizes(grid):
         return None
     model, rows = samples.resolve(model), int(np.clip(len(samples.X) // 8, LEAST_ROWS, MOST_ROWS))
     first = _on_copy(samples, model, grid, rows, QUICK)
@@ -150,9 +159,7 @@ def real_fits(
     """Draw frequencies once, and return the test MSE at each point (sizes[i], penalties[i])."""
     assert samples.test
     rows, Y = np.vstack([samples.X, samples.test.X]), samples.targets[0].values
-    W = model.map.draw(rng, int(sizes.max()), rows.shape[1])
-    phases = model.map.draw_phases(rng, len(W))
-    features = model.map.activate(rows @ W.T + (0 if phases is None else phases))
+    features = model.map.features(rows, rng, int(sizes.max()))
     widths = sizes.astype(int) * model.per_frequency
     return _fits(features, Y, samples.test.targets, widths, penalties)
 
@@ -165,13 +172,16 @@ def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effo
     small, model = as_linear(small, model)
     assert small.test
     problem = Problem(small, model)
-    sizes = _picked([N for N in grid.n_frequencies if N], SIZE_QUANTILES)
-    penalties = _picked(grid.penalty, PENALTY_QUANTILES)
+    sizes = _picked(_random_sizes(grid), SIZE_QUANTILES)
+    ridges = _picked(grid.values(grid.ridge), PENALTY_QUANTILES)
+    picked = replace(grid, **{grid.ridge: tuple(ridges)})
+    penalties = picked.points(len(samples.X), sizes, model.map.scale)["penalty"]
+    per_frequency = penalties.reshape(len(sizes), -1) / sizes[:, None]
     fewer = _fewer(sizes, len(samples.X), problem, effort)[:, None]
     scale = model.map.prepare(small.X).diagonal.mean()
     for least in LEAST_PENALTIES:
-        each = np.maximum(penalties / sizes[:, None], least * scale + np.finfo(float).tiny)
-        points = np.repeat(fewer, len(penalties)), (fewer * each).ravel()
+        each = np.maximum(per_frequency, least * scale + np.finfo(float).tiny)
+        points = np.repeat(fewer, len(ridges)), (fewer * each).ravel()
         with suppress(SingularError):
             predicted = exact_theory(problem, *points, accuracy=ACCURACY)["test_mse"].ravel()
             break
@@ -181,7 +191,7 @@ def _on_copy(samples: Samples, model: Model, grid: Grid, size: int, effort: Effo
     gaps = measure_gaps(
         floor + predicted, lambda: floor + real_fits(small, model, *points, rng), effort.draws
     )
-    return Check(gaps, sizes, penalties, len(small.X))
+    return Check(gaps, sizes, ridges, len(small.X))
 
 
 def _small_copy(
@@ -219,7 +229,7 @@ def _fewer(sizes: Array, n: int, small: Problem, effort: Effort) -> Array:
 
 
 def _picked(axis: Sequence[float], quantiles: Sequence[float]) -> Array:
-    return np.unique(np.quantile(np.unique(axis), quantiles, method="inverted_cdf"))
+    return np.unique(np.asarray(np.quantile(np.unique(axis), quantiles, method="inverted_cdf")))
 
 
 def _nearest(picked: Array, axis: Sequence[float]) -> Array:
@@ -266,17 +276,17 @@ def cautions(samples: Samples, model: Model) -> list[str]:
     ]
 
 
-def far_off(check: Check, samples: Samples) -> str:
+def far_off(check: Check, samples: Samples, grid: Grid) -> str:
     """Say how far off the theory is, where, and what may be the cause."""
     gaps, worst = check.gaps, check.gaps.worst
-    size, penalty = divmod(worst, len(check.penalties))
+    size, ridge = divmod(worst, len(check.ridges))
     ratio = gaps.predicted[worst] / gaps.real[worst]
     how = f"{abs(ratio - 1):.0%} {'over' if ratio > 1 else 'under'}"
     said = [
         f"The theory is far off for these rows and features. On a copy of the problem with "
         f"{check.rows} rows, its test MSE is {how if ratio < 3 else f'{ratio:,.0f} times'} that of "
         f"real fits at the point that stands for n_frequencies={check.sizes[size]:g} and "
-        f"penalty={check.penalties[penalty]:g}, and the median gap is {np.median(gaps.sizes):.0%}."
+        f"{grid.ridge}={check.ridges[ridge]:g}, and the median gap is {np.median(gaps.sizes):.0%}."
     ]
     if _is_off_centre(samples.X):
         said.append("The rows are not centred, and subtracting their mean may help.")

@@ -28,7 +28,7 @@ import numpy as np
 
 from rffcurves.base.arrays import Array
 from rffcurves.maps.model import Columns, FeatureMap, Model, Samples
-from rffcurves.theory.problem import Distinct, own_kernels
+from rffcurves.theory.problem import Distinct
 
 MAX_STEPS = 60
 ROUNDING = 1e-11
@@ -306,7 +306,7 @@ def _without_features(samples: Samples, penalty: Array, model: Model) -> dict[st
     train_mse = np.sum(samples.Y**2, axis=2).mean(axis=0)[:, None, None]
     columns: dict[str, Array | float] = {"train_mse": train_mse, "det_omega_inv": 1, "coef_norm": 0}
     rows = samples.X if len(penalty) else samples.X[:1]  # No point needs the others.
-    own = [part.mean() for part in own_kernels(model.map, rows)][: model.map.parts]
+    own = [part.mean() for part in model.map.own_parts(rows)][: model.map.parts]
     for name, mean in zip(DELTAS[model.map.parts], own, strict=True):
         columns[name] = np.divide(mean, penalty, np.full(len(penalty), np.inf), where=penalty > 0)
         columns[f"penalty_{name}"] = mean

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import count
 from math import factorial, prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -250,7 +250,7 @@ class DenseSpectrum:
         pairs = zip(
             test.moments(moments(test, t, duals.reshape(-1, len(U)))), test.own, strict=True
         )
-        sets = (
+        sets: Any = (
             (mean.reshape(*duals.shape[:3], -1), *np.subtract(cos + r * sin, taken, out=taken))
             for (mean, taken), (cos, sin) in pairs
         )

@@ -12,7 +12,6 @@ from rffcurves.base.errors import InputError
 from rffcurves.base.grid import Grid
 from rffcurves.base.linalg import eigendecompose, safe_threads
 from rffcurves.maps.base import squared_norms
-from rffcurves.maps.fourier import split_diagonal
 from rffcurves.maps.model import FeatureMap, Model, Samples
 from rffcurves.maps.own import not_semidefinite
 from rffcurves.theory.cost import MOST_EXACT_ROWS
@@ -44,7 +43,8 @@ class Problem:
 
     def release_basis(self) -> "Eigenbasis | None":
         """Hand over the `basis` if it has been made, so that its last user can free it."""
-        return vars(self).pop("basis", None)
+        basis: Eigenbasis | None = vars(self).pop("basis", None)
+        return basis
 
 
 @dataclass(frozen=True)
@@ -187,19 +187,6 @@ class Eigenbasis:
             )
 
 
-def kernel_between(features: FeatureMap, A: Array, B: Array) -> Array:
-    """Return the kernel between the rows of `A` and those of `B`, of shape (len(A), len(B))."""
-    with safe_threads(min(len(A), len(B))):
-        return features.between(A, B)
-
-
-def own_kernels(features: FeatureMap, X: Array) -> tuple[Array, Array]:
-    """Return k(x, x) for each row, as the theory's two parts. With one kernel the second is 0."""
-    if features.parts == 2:
-        return split_diagonal(X, features.gamma)
-    return features.prepare(X).diagonal, np.zeros(len(X))
-
-
 def rounding_level(values: Array) -> float:
     """Return the size of the rounding errors in a kernel's rising eigenvalues.
 
@@ -249,14 +236,14 @@ def as_linear(samples: Samples, model: Model, grid: Grid | None = None) -> tuple
     assert test is None or test.noise is None, "Only the workflow adds noise, and it has names."
     rows = np.vstack([samples.X, test.X]) if test else samples.X
     require_exact_size(len(rows))
-    K = kernel_between(model.map, rows, rows)
+    K = model.map.between(rows, rows)
     first = _first_alike(K)
     values, vectors = eigendecompose(K)
     noise = rounding_level(values)
     kept = max(int(np.sum(values > noise)), 1)
     if grid and kept < len(np.unique(first)) and values[-kept] < GAP * noise:
         distinct = rows[np.unique(first[:n])]
-        _require_above_rounding(kernel_between(model.map, distinct, distinct), n, grid)
+        _require_above_rounding(model.map.between(distinct, distinct), n, grid)
     # Rows that are alike get the very same features, or a tiny penalty would fit their rounding.
     F = vectors[first, -kept:] * np.sqrt(values[-kept:])
     restated = replace(samples, X=F[:n], test=replace(test, X=F[n:]) if test else None)
@@ -274,7 +261,8 @@ def _require_above_rounding(K: Array, n: int, grid: Grid) -> None:
 
     That t solves Σ e/(e + t) + nλ/t = N, whose left side falls as t rises.
     """
-    values, penalty = eigvalsh(K), min(grid.penalty)
-    t, e = least_shift(values), np.maximum(values, 0)
-    if e[0] < t and np.sum(e / (e + t)) + n * penalty / t < max(grid.n_frequencies):
-        raise singular_error(penalty)
+    values, points = eigvalsh(K), grid.points(n, grid.n_frequencies, 1)
+    t, e, penalties = least_shift(values), np.maximum(values, 0), points["penalty"]
+    is_under = np.sum(e / (e + t)) + n * penalties / t < points["n_frequencies"]
+    if e[0] < t and is_under.any():
+        raise singular_error(penalties[is_under].min())

@@ -12,7 +12,7 @@ from rffcurves.maps.model import Columns, Model, Samples, TestSets
 from rffcurves.theory.equations import Points, Results, Traces, close, newton, settle
 from rffcurves.theory.fourier import DirectPoint, solve_fourier
 from rffcurves.theory.matrices import FULL, Accuracy, Matrices
-from rffcurves.theory.problem import Problem, kernel_between, singular_error
+from rffcurves.theory.problem import Problem, singular_error
 from rffcurves.theory.spectrum import (
     Modes,
     Node,
@@ -79,7 +79,7 @@ def corrected_matrix(X: Array, n_frequencies: float, penalty: float, model: Mode
     columns = exact_theory(Problem(samples, model), np.array([n_frequencies]), np.array([penalty]))
     c = n_frequencies / len(X)
     if model.map.parts == 1:
-        K = c / (1 + columns["delta"].item()) * kernel_between(model.map, X, X)
+        K = c / (1 + columns["delta"].item()) * model.map.between(X, X)
     else:
         A = 1 + np.array([columns["delta_cos"].item(), columns["delta_sin"].item()])
         a_cos, a_sin = c / (A if model.per_frequency == 2 else A + np.sqrt(A.prod()))
