@@ -231,8 +231,9 @@ experiments:
     n_frequencies: 500
     penalty: 1e-4
     sources: [forecast, simulation]
-    pilot_rows: 1000
+    pilot_rows: 1200
     runs: 6
+    data_draws: 6
     dense: n_train
     sweep:
       features: [linear, tanh, abs]
@@ -241,18 +242,18 @@ experiments:
 
   scaling_laws: # The spectrum is known, so the forecast needs no pilot.
     dataset: gaussian
-    dimension: 2000
+    dimension: 3000
     decay: 1.5
     teacher_decay: 2
     features: linear
-    n_test: 500
-    n_frequencies: [10, 50, 250, inf]
-    alpha: 1e-3
+    n_test: 300
+    n_frequencies: [10, 40, 160, 640, inf]
+    alpha: 3e-3
     sources: [forecast, simulation]
-    runs: 12
-    data_draws: 12
+    runs: 8
+    data_draws: 8
     dense: n_train
-    sweep: {n_train: [10, 30, 100, 300, 1000]}
+    sweep: {n_train: [16, 64, 256, 1024]}
     plot: {style: both_ways, x: n_train, lines: n_frequencies, y: test_mse}
 
   rows_and_features:
@@ -261,14 +262,15 @@ experiments:
     features: relu
     test_split: test
     n_test: 10000
-    n_frequencies: [30, 300, 2400]
-    alpha: 0.1
+    n_frequencies: [30, 200, 1000, 2400]
+    simulate_up_to: 1000
+    alpha: 0.01
     sources: [forecast, simulation]
     pilot_rows: 4000
     data_draws: 1
     runs: 1
     dense: n_train
-    sweep: {n_train: [100, 6000, 60000]}
+    sweep: {n_train: [100, 10000, 60000]}
     plot: {style: map, x: n_train, y: test_mse}
 
   more_data_can_hurt:

@@ -9,8 +9,6 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from rffcurves.base.arrays import Array
-from rffcurves.maps.model import FeatureMap, feature_map, scale_gamma
 from scipy.linalg import eigh
 from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import Ridge
@@ -20,6 +18,8 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.tables import TABLES, load_table
 from benchmarks.timing import race
 from rffcurves import InputError, forecast_curves, forecast_from_spectrum, load_images
+from rffcurves.base.arrays import Array
+from rffcurves.maps.model import FeatureMap, feature_map, scale_gamma
 
 PILOT, PILOTS = 2000, 3
 """So many pilots of so many rows are set aside. The real fits never see them."""

@@ -57,7 +57,7 @@ def products() -> None:
     """Time the products with the kernel beside one large square product in float32."""
     data, rng = _mnist(11 * TILE), np.random.default_rng(0)
     n, dimension = data.X.shape
-    tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA).map, threads=1)
+    tiles = Tiles(merge_repeats(data.X, data.y[:, 0]), Model(GAMMA).map, threads=1, compact=False)
     tiles.keep_within(np.inf)
     width = PredictionCost(SIZES[-1], N_TEST, dimension, 1, outputs=10).block_columns
     square, block, basis = (

@@ -5,7 +5,7 @@ The tables join the other data if RFFCURVES_TABLES_DIR is set.
 
 import os
 from collections.abc import Iterator
-from typing import Any, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd

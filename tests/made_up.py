@@ -39,8 +39,8 @@ def made_up(name, columns, **changes):
     parts = defaultdict(list)
     for member in experiment.members:
         done = list(_tasks(member.setup, member.swept, columns))
-        for key, table in curves_tables(member.setup, done, with_best=False).items():
-            parts[key].append(table.assign(**member.swept))
+        for key, table in curves_tables(member.setup, done, None, False).items():
+            parts[key].append(table.drop(columns="n_train").assign(**member.swept))
     return result_of(experiment, {k: pd.concat(v, ignore_index=True) for k, v in parts.items()})
 
 

@@ -179,7 +179,7 @@ def test_the_first_lines_name_a_column_of_groups(capsys):
         (["--task", "ranking"], "regression or classification"),
         (["--tolerance", "5%"], "For 5%, give 0.05"),
         (["--tolerance", "0"], "tolerance must be at least"),
-        (["--seed", "-1"], "seed must"),
+        (["--seed", "-1"], "seed: -1 is not valid"),
         (["--target", "prize"], "Did you mean 'price'?"),
         (["--group", "x11"], "There is no column 'x11'"),
         (["--time", "price"], "is the target"),

@@ -162,7 +162,7 @@ def test_a_column_far_from_the_others_costs_little(offset):
         ({}, {"groups": GROUPS[1:]}, "one value for each"),
         ({}, {"groups": [None, *GROUPS[1:]]}, "missing in 1 row"),
         ({}, {"sample_weight": -WEIGHTS}, "no negative weight"),
-        ({"cv": 1}, {}, "cv must"),
+        ({"cv": 1}, {}, "cv: 1 is not valid"),
         ({"cv": "five"}, {}, "cv"),
         ({"cv": []}, {}, "no split"),
         ({"cv": [([0, 1], [100])]}, {}, "does not fit the 100 rows"),

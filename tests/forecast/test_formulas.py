@@ -97,7 +97,7 @@ def test_a_penalty_and_a_ratio_are_other_names_for_alpha_and_n_frequencies():
     given_so = forecast_from_spectrum(VALUES, WEIGHTS, n_train=100, ratio=0.07, penalty=0.014)
     other = forecast_from_spectrum(VALUES, WEIGHTS, n_train=100, n_frequencies=7, alpha=0.2)
     assert given_so["n_frequencies"].tolist() == [7]
-    assert given_so.to_numpy() == pytest.approx(other.to_numpy())
+    assert given_so.to_numpy() == pytest.approx(other.drop(columns="alpha").to_numpy())
 
 
 @given(
@@ -129,7 +129,7 @@ def test_the_errors_are_ordered_and_do_not_depend_on_the_kernels_scale(spectrum,
         ({"eigenvalues": [1, np.nan]}, "eigenvalues holds nan"),
         ({"target_weights": [1, -1]}, "Give the squares"),
         ({"target_weights": [1, 1, 1]}, "for each of the 2 eigenvalues"),
-        ({"noise": -1}, "noise must not be negative"),
+        ({"noise": -1}, "noise: -1.0 is not valid"),
         ({"n_train": 0}, "n_train must be at least 1"),
         ({"n_frequencies": -np.inf}, "n_frequencies holds -inf"),
         ({"n_frequencies": "many"}, "n_frequencies must be a dense array"),
@@ -137,7 +137,10 @@ def test_the_errors_are_ordered_and_do_not_depend_on_the_kernels_scale(spectrum,
         ({"alpha": [[1, 2], [3]]}, "alpha must be a dense array"),
         ({"ratio": 1}, "n_frequencies or ratio"),
         ({"penalty": 1}, "penalty or alpha"),
-        ({"alpha": None, "penalty": 1, "n_frequencies": np.inf}, "infinite only with alpha"),
+        (
+            {"alpha": None, "penalty": 1, "n_frequencies": np.inf},
+            "inf only in a prediction with alpha",
+        ),
         (dict.fromkeys(["n_train", "n_frequencies", "alpha"], range(1, 9999)), "GB of memory"),
     ],
 )

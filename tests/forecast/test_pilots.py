@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rffcurves.maps.model import MAPS, feature_map
 
 from rffcurves import AccuracyWarning, InputError, forecast_curves, forecast_from_spectrum
 from rffcurves.forecast import pilots
 from rffcurves.forecast.formulas import Points
 from rffcurves.forecast.sample import GivenKernel, MappedRows, Sample, left_out_sums
+from rffcurves.maps.model import MAPS, feature_map
 
 COLUMNS = np.arange(1.0, 61)
 VALUES, TARGET = COLUMNS**-1.0 / 4, COLUMNS**-0.8
@@ -192,11 +192,14 @@ def test_an_average_leaves_out_the_pilots_that_do_not_reach_a_point():
 
     nan = np.nan
     found, gaps = pilots.average(
-        [pilot([1, 4, nan], [0, 0, 70]), pilot([3, nan, nan], [0, 60, 80])]
+        [pilot([1.9, 4, nan], [0, 0, 70]), pilot([2.1, nan, nan], [0, 60, 80])]
     )
     assert found["test_mse"] == pytest.approx([2, 4, nan], nan_ok=True)
     assert found["test_mse_uncertainty"][:2] == pytest.approx([np.hypot(0.3 / 2**0.5, 0.2), 0.5])
     assert found["rows_needed"].tolist() == [0, 0, 70] and gaps.real == pytest.approx([1.1, 1.1])
+    # Pilots that differ by more than their own errors say are believed.
+    found, _ = pilots.average([pilot([1, 1, 1], [0, 0, 0]), pilot([3, 3, 3], [0, 0, 0])])
+    assert found["test_mse_uncertainty"] == pytest.approx([np.hypot(1, 0.2)] * 3)
 
 
 def test_a_forecast_that_real_fits_contradict_is_refused_unless_unchecked():
@@ -258,7 +261,7 @@ X, Y = rows(70)
     [
         ({"X": X[:20], "y": Y[:20]}, "at least 50 rows, but there are 20"),
         ({"pilot_rows": 80}, "pilot_rows is 80, but there are 70"),
-        ({"pilot_rows": 5}, "pilot_rows must be an integer of at least 50"),
+        ({"pilot_rows": 5}, "pilot_rows: 5 is not valid.* from 50"),
         ({"y": Y[:-1]}, "for each of the 70 rows"),
         ({"kernel": "precomputed"}, "must be the square matrix"),
         ({"kernel": "precomputed", "X": np.triu(X @ X.T)}, "not symmetric"),

@@ -19,6 +19,7 @@ from rffcurves import (
     simulated_curves,
     theory_curves,
 )
+from rffcurves.iterative.cost import PredictionCost
 from rffcurves.theory.cost import Workload
 
 X, y, X_test, y_test = gaussian(20, 10, p=6)
@@ -275,9 +276,9 @@ def test_the_messages_name_the_iterative_method():
     rows = np.zeros((10**6, 1))
     with pytest.raises(InputError, match='method="iterative"'):
         theory_curves(rows, rows, n_frequencies=5, penalty=1)
-    assert 'method="iterative"' in Workload(10_000, 10_000, 784, 100).slowness("exact")[0]
-    assert not Workload(2000, 2000, 784, 100).slowness("exact")
-    assert not Workload(60_000, 10_000, 784, 100).slowness("iterative")
+    assert 'method="iterative"' in PredictionCost(10_000, 10_000, 784, 100).slowness("exact")[0]
+    assert not PredictionCost(2000, 2000, 784, 100).slowness("exact")
+    assert not PredictionCost(60_000, 10_000, 784, 100).slowness("iterative")
 
 
 def test_help_names_the_types_without_spelling_them_out():

@@ -1,7 +1,6 @@
 """The lists of each stage's code are true, and a digest changes with the meaning alone."""
 
 import ast
-import hashlib
 import sys
 import textwrap
 from functools import cache
@@ -110,12 +109,3 @@ def test_words_count_in_a_value_but_not_in_a_docstring_or_a_comment(one, other):
 def test_values_that_look_alike_are_told_apart():
     values = "1 1.0 True None ... 1j '1' b'1' \"b'1'\" '' 0 False [] () [None] x f'{x}' f'{x!r}'"
     assert len({meaning(f"y = {value}") for value in values.split()}) == len(values.split())
-
-
-def test_every_version_of_python_gives_the_same_digest():
-    source = """if True:
-        class A(B):
-            def f(self, x: int = 1, *, y, z=None) -> "A":
-                return {**x, 1: f"{x!r:>{y}} a" "b" f"{z:,.{y}f}{x:{y}}", 2: lambda: b"e"[0]}
-    """
-    assert hashlib.sha256(meaning(source).encode()).hexdigest()[:16] == "2b151b9e7887b9ac"

@@ -1,10 +1,11 @@
-from rffcurves.pipeline.aggregate import provenance
+from rffcurves.pipeline.provenance import provenance
 
 
 def warnings_of(*texts):
     """Give each member of a sweep of n one task, which said these things."""
     tasks = [
-        {"task": {"member": at}, "data": {}, "warnings": said} for at, said in enumerate(texts)
+        {"task": {"member": at, "serves": []}, "data": {}, "warnings": said, "gaps": []}
+        for at, said in enumerate(texts)
     ]
     members = [{"swept": {"n_train": 10 * (at + 1)}} for at in range(len(texts))]
     record = {"settings": {"seed": 0}, "members": members}

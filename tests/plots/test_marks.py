@@ -106,7 +106,9 @@ def test_a_best_penalty_is_marked_if_a_better_one_may_lie_beyond(errors, least):
         pd.DataFrame({"source": "theory", "n_frequencies": N, "penalty": penalties, "test_mse": y})
         for N, y in enumerate([[1.0] * 4, *errors])
     )
-    marked = at_best_penalty(curves.reset_index(drop=True))["at_range_end"].tolist()
+    marked = at_best_penalty(curves.reset_index(drop=True).assign(n_train=9))[
+        "at_range_end"
+    ].tolist()
     assert marked == [False, *(y[-1] == 1 or (y[0] == 1 and least > 0) for y in errors)]
 
 
@@ -116,7 +118,7 @@ def test_the_figure_marks_those_penalties(tuned):
     figure = drawn(result, plot)
     marked = line(figure.axes[0], "test_mse kernel_limit best λ at an end")
     assert_allclose(marked, ends[["n_frequencies", "test_mse"]].T)
-    assert "best λ at an end of its range" in legend(figure)
+    assert "best penalty at an end of its range" in legend(figure)
 
 
 @pytest.mark.parametrize("lines", ["penalty", None])

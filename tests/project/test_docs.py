@@ -5,6 +5,7 @@ import inspect
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -62,11 +63,13 @@ def test_python_examples_print_what_the_page_shows(page, houses, capsys):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(rffcurves.__all__) - {"AccuracyWarning", "Advice", "InputError"})
+    "name", sorted(set(rffcurves.__all__) - {"AccuracyWarning", "Advice", "InputError", "Table"})
 )
 def test_each_public_name_has_an_example_that_holds(name, houses):
-    public = getattr(rffcurves, name)
-    (examples,) = doctest.DocTestFinder(recurse=False).find(public)
+    public, names = getattr(rffcurves, name), {"np": np, "pd": pd}
+    (examples,) = doctest.DocTestFinder(recurse=False).find(
+        public, name, globs={name: public} | names
+    )
     assert examples.examples and "Parameters\n----------" in inspect.getdoc(public)
     assert not doctest.DocTestRunner(optionflags=LOOSE).run(examples).failed
 

@@ -31,6 +31,8 @@ KERNEL_MATRICES = {
     "cauchy": lambda A, B, gamma: np.prod(1 / (1 + gamma * (A[:, None] - B) ** 2), axis=2),
 }
 STREAMS = {
+    "PILOT_ROWS": 640873750,
+    "PILOT_CHECK": 102024940,
     "FREQUENCIES": 804179510,
     "PHASES": 597766326,
     "DATA_DRAW": 12376168,

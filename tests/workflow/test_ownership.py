@@ -1,7 +1,6 @@
 """A run replaces what a release of ours wrote, and never any other file."""
 
 import shutil
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,7 +13,7 @@ from rffcurves.pipeline.job import job
 from rffcurves.pipeline.planning import Guard
 from rffcurves.store import ownership
 from rffcurves.store.receipts import file_checksum, is_current, write_receipt
-from runner import SMALL, configure, jobs, outputs, snakemake
+from runner import ROOT, SMALL, configure, jobs, outputs, snakemake
 
 HERE = Path()
 RELEASES = sorted(Path(__file__).parents[1].glob("releases/format-*"))
@@ -70,6 +69,8 @@ def test_other_files_and_another_programs_provenance():
 @pytest.mark.parametrize("damage", ["none", "edited table", "half a provenance", "no provenance"])
 def test_what_a_release_wrote_is_ours(release, damage):
     shutil.copytree(release / "results", "results")
+    if not Path("results/pair").exists():
+        Path("results/child").rename("results/pair")
     put("figures/pair.png", "figures/pair.pdf", "results/report.html")
     provenance = Path("results/pair/provenance.json")
     if damage == "edited table":
@@ -125,8 +126,7 @@ def test_a_run_never_replaces_its_own_input(key, through_a_link):
 
 def run_job(order, work=lambda: None, receipts=()):
     put(log := "results/_logs/plot.log")
-    loaded = [each.__file__ for name, each in sys.modules.items() if name.startswith("rffcurves.")]
-    code = {path: file_checksum(Path(path)) for path in loaded if path}
+    code = {str(path): file_checksum(path) for path in (ROOT / "src").rglob("*.py")}
     params = type("Params", (dict,), {"code": code})(order=order)
     keys = {"params": params, "log": [log], "input": {"receipts": receipts}}
     with job(SimpleNamespace(**keys, resources={}, output={})):

@@ -92,7 +92,7 @@ def number(value: object, expected: str = "a number") -> float:
         digits = value.strip().replace("_", "")
         found = int(digits) if digits.lstrip("+-").isdigit() else float(digits)
     is_number = isinstance(found, (float, int, Real)) and not isinstance(found, bool)
-    if not is_number or not abs(found) < 1e300:
+    if not is_number or not abs(found if isinstance(found, int) else float(found)) < 1e300:
         raise BadValue(f"{reprlib.repr(value)} is not valid. Expected {expected}.")
     is_whole = isinstance(found, (int, Integral)) or (found == int(found) and abs(found) < 2**53)
     return int(found) if is_whole else float(found)

@@ -143,7 +143,7 @@ def iterative_prediction(
                 doubts = _mend(run, source, each, doubts)
         if doubts:
             _empty_far_off(each, doubts)
-            warnings.warn(_message(run, source, each, doubts), AccuracyWarning, stacklevel=5)
+            warnings.warn(_message(run, source, each, doubts), AccuracyWarning, stacklevel=6)
     budget.progress(run.left)
     return {source: each.columns for source, each in found.items()}
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from rffcurves.base.arrays import Array, chunks
 from rffcurves.base.errors import InputError
 from rffcurves.base.grid import FORECAST
-from rffcurves.base.keys import PILOT_ROWS, SEED, checked, tidy
+from rffcurves.base.keys import PILOT_ROWS, SEED, SMALLEST, checked, tidy
 from rffcurves.base.machine import available_memory, require_memory
 from rffcurves.base.streams import Stream, generator
 from rffcurves.datasets.copies import copy_groups
@@ -182,9 +182,17 @@ def forecast_from_spectrum(
     >>> int(curves["n_train"][curves["test_mse"].idxmax()])
     300
     """
-    values = arguments.axis("eigenvalues", eigenvalues)
-    weights = arguments.numbers("target_weights", target_weights)
-    if weights.shape != np.shape(eigenvalues):
+    values = np.atleast_1d(arguments.numbers("eigenvalues", eigenvalues))
+    weights = np.atleast_1d(arguments.numbers("target_weights", target_weights))
+    if values.ndim != 1 or not values.size:
+        raise InputError("eigenvalues must be a flat sequence of at least one number.")
+    if values.min() < 0:
+        raise InputError(
+            f"eigenvalues must not be negative, but holds {values.min():g}. If that is rounding, "
+            "set it to 0."
+        )
+    values = np.where(values < SMALLEST, 0, values)
+    if weights.shape != values.shape:
         raise InputError(
             f"target_weights must have a value for each of the {len(values):,} eigenvalues, but "
             f"its shape is {weights.shape}. Add up the weights of several outputs."
@@ -197,7 +205,7 @@ def forecast_from_spectrum(
     if not values.any():
         raise InputError("eigenvalues must hold a positive value, but all are 0.")
     axes, noises = _axes(locals(), PLAIN), np.array([arguments.scalar("noise", noise)])
-    columns = spectrum_curves(values, weights.ravel(), noises).errors(Points.in_table(axes, PLAIN))
+    columns = spectrum_curves(values, weights, noises).errors(Points.in_table(axes, PLAIN))
     return table(axes, columns, features="precomputed", source=FORECAST)
 
 

@@ -18,7 +18,7 @@ _EVERY_JOB = (
 )
 _POOLS = "datasets/pools store/pools"
 _IMAGES = f"{_POOLS} datasets/images datasets/shipped/*.gz pipeline/prepare"
-_READER = "tables datasets/copies library/arguments"
+_READER = "tables datasets/copies library/arguments forecast/cost theory/cost"
 _COMPUTE = f"{_POOLS} experiments/draws theory pipeline/compute"
 _RESULTS = "experiments config forecast/cost theory/cost store/results"
 _TABLES = (
@@ -29,7 +29,7 @@ STAGES = {
     "fetch": _IMAGES,
     "prepare": _IMAGES,
     "cut_extract": _IMAGES,
-    "prepare_file": f"{_POOLS} {_READER} experiments/draws forecast/cost theory/cost pipeline/prepare_file",
+    "prepare_file": f"{_POOLS} {_READER} experiments/draws pipeline/prepare_file",
     "theory": f"{_COMPUTE} prediction iterative pipeline/theory",
     "simulate": f"{_COMPUTE} simulation pipeline/simulate",
     "forecast": f"{_COMPUTE} forecast pipeline/forecast",

@@ -147,7 +147,8 @@ def _reading(snakemake: Any, order: Order) -> Iterator[None]:
         if _stamp(path) != stamp:
             raise _edited(path)
     for name, module in list(sys.modules.items()):
-        if name.startswith("rffcurves.") and module.__file__ not in planned:
+        file = vars(module).get("__file__") if name.startswith("rffcurves.") else None
+        if file and file not in planned:
             raise InputError(
                 f"The rule {snakemake.rule} ran {name}, but an edit of that would not rerun it. "
                 "Add it to STAGES in rffcurves/pipeline/fingerprint.py."

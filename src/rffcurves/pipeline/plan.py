@@ -25,7 +25,7 @@ from rffcurves.studies.cost import study_bytes, study_seconds
 
 CORES = 8
 """The simulated runs are cut into enough batches to keep about this many cores busy."""
-SHORTEST_SECONDS = {"study": 24, "theory": 24, "simulate": 24, "forecast": 4}
+SHORTEST_SECONDS = {"study": 24, "theory": 24, "simulate": 16, "forecast": 4}
 LONGEST_SECONDS = 600
 """A shorter job would spend its time starting Python. A longer one would lose much in a crash.
 Pilots are few, so each of the usual size is a job."""

@@ -103,7 +103,7 @@ def both_ways(tables: Tables, members: Sequence[Member], plot: Plot) -> Figure:
     figure, grid = panels(len(plot.y), 2, 3, plot.size, sharey="row")
     scale = suitable_scale(values_of(tables["curves"][plot.lines]))
     ways = plot, replace(plot, x=plot.lines, lines=plot.x, x_scale=scale)
-    for way, column in zip(ways, grid.T, strict=True):
+    for way, column, side in zip(ways, grid.T, ("left", "right"), strict=True):
         rows = rows_to_draw(tables, members, way)
         for name, axes in zip(plot.y, column, strict=True):
             curves = list(curves_in(rows, way.x, [name], way.lines))
@@ -111,7 +111,8 @@ def both_ways(tables: Tables, members: Sequence[Member], plot: Plot) -> Figure:
             add_keys(axes, curves, colours)
             draw_panel(axes, curves, colours, way, ticks=5)
             axes.set_ylabel(y_label([name]) if way is plot else "")
-        column[-1].legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
+        keys = column[0].get_legend_handles_labels()
+        figure.legend(*keys, loc=f"outside lower {side}", ncols=2)
     return figure
 
 

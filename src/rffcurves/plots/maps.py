@@ -120,7 +120,8 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
     is_partial = is_short or (x == "n_train" and 0 < fits[x].nunique() < rows[x].nunique())
     sources = sorted(parts, key=lambda source: is_partial and source == SIMULATION)
     widths = [1.5 if is_partial and source == sources[0] else 1 for source in sources]
-    figure, grid = panels(len(plot.y), len(sources), 2.1, plot.size, width_ratios=widths)
+    height = 2.7 if x == "n_train" else 2.1
+    figure, grid = panels(len(plot.y), len(sources), height, plot.size, width_ratios=widths)
     for name, row in zip(plot.y, grid, strict=True):
         norm = LogNorm(*_span(rows, name))
         drawn: list[tuple[Axes, str, ScalarMappable]] = []
@@ -149,7 +150,7 @@ def maps(rows: pd.DataFrame, plot: Plot) -> Figure:
             else:
                 axes.remove()
         if drawn:
-            drawn[0][0].set_ylabel(label(y))
+            drawn[0][0].set_ylabel(axis_label(rows, y))
             for axes, *_ in drawn[1:]:
                 axes.tick_params(labelleft=False)
             bar = _colour_bar(drawn[-1][0], drawn[0][2])
@@ -166,7 +167,7 @@ def _draw_levels(
     """Over n and N, add contours of equal error, the transition, and a dot for each real fit."""
     plane = rows.pivot(index=y, columns="n_train", values=name)
     assert norm.vmin and norm.vmax
-    levels = np.unique([float(f"{v:.2g}") for v in np.geomspace(norm.vmin, norm.vmax, 10)[1:-1]])
+    levels = np.unique([float(f"{v:.2g}") for v in np.geomspace(norm.vmin, norm.vmax, 11)[1:-2]])
     lines = axes.contour(plane.columns, plane.index, plane, levels, colors="white", linewidths=0.5)
     axes.clabel(lines, fmt=percent if is_rate(name) else pretty_number, fontsize="x-small")
     n, features = plane.columns.to_numpy(float), per_frequency(rows).iloc[0]

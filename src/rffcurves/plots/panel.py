@@ -355,7 +355,7 @@ def draw_panel(
 
 def _mark_limit(axes: Axes, values: "pd.Series[float]", colour: Any) -> None:
     """Show the value at N = ∞ on the panel's right edge."""
-    style: Look = {"linestyle": "", "marker": ">", "clip_on": False}
+    style: Look = {"linestyle": "", "marker": ">", "clip_on": False, "in_layout": False}
     for value in values.dropna():
         axes.plot(1, value, transform=axes.get_yaxis_transform(), color=colour, **style)
         if LIMIT not in axes.get_legend_handles_labels()[1]:
