@@ -15,7 +15,7 @@ figures: setup
 # The gallery also shows two experiments that are built on request. They take minutes, and need all
 # of MNIST. They come first, so that results/ ends with the report of the default run.
 gallery: setup
-	$(BIN)/python -m rffcurves.report.reference
+	$(BIN)/python docs/reference.py
 	$(REPRODUCE) gallery --config build=belkin_simulated,full_mnist
 	$(REPRODUCE) all gallery
 

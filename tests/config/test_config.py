@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from reference import derived_files
 from rffcurves.base.errors import InputError
 from rffcurves.base.keys import Key, positive
 from rffcurves.config.definitions import READERS
 from rffcurves.config.load import load_config
 from rffcurves.datasets.sources import Images
 from rffcurves.experiments.setups import Curves, data_of, identity, settings_of, setup_from
-from rffcurves.report.reference import derived_files
 from runner import ROOT
 
 MINE = {"dataset": "mnist", "classes": [4, 9], "n_train": 500, "n_frequencies": [100, 250]}
@@ -42,7 +42,7 @@ def test_five_keys_are_a_whole_experiment():
 
 
 def test_what_is_derived_from_the_declarations_is_up_to_date():
-    """If this fails, run `make gallery`, or just `python -m rffcurves.report.reference`."""
+    """If this fails, run `make gallery`, or just `python docs/reference.py`."""
     assert [path.name for path, text in derived_files() if path.read_text("utf-8") != text] == []
 
 

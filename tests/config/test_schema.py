@@ -2,7 +2,7 @@ import jsonschema
 import pytest
 import yaml
 
-from rffcurves.report.reference import config_schema
+from reference import config_schema
 from runner import ROOT
 
 

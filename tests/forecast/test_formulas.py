@@ -139,7 +139,7 @@ def test_the_errors_are_ordered_and_do_not_depend_on_the_kernels_scale(spectrum,
         ({"penalty": 1}, "penalty or alpha"),
         (
             {"alpha": None, "penalty": 1, "n_frequencies": np.inf},
-            "inf only in a prediction with alpha",
+            "Give alpha in place",
         ),
         (dict.fromkeys(["n_train", "n_frequencies", "alpha"], range(1, 9999)), "GB of memory"),
     ],

@@ -106,9 +106,8 @@ def test_a_best_penalty_is_marked_if_a_better_one_may_lie_beyond(errors, least):
         pd.DataFrame({"source": "theory", "n_frequencies": N, "penalty": penalties, "test_mse": y})
         for N, y in enumerate([[1.0] * 4, *errors])
     )
-    marked = at_best_penalty(curves.reset_index(drop=True).assign(n_train=9))[
-        "at_range_end"
-    ].tolist()
+    curves = curves.reset_index(drop=True).assign(n_train=9)
+    marked = at_best_penalty(curves)["at_range_end"].tolist()
     assert marked == [False, *(y[-1] == 1 or (y[0] == 1 and least > 0) for y in errors)]
 
 

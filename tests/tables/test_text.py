@@ -255,6 +255,6 @@ def test_named_columns_come_on_the_rows_with_a_target_even_if_dropped(tmp_path):
 
 def test_cells_as_written_keep_their_lines_and_a_named_word(tmp_path):
     (path := tmp_path / "a.csv").write_text("Title\n;Code;A;\n0; 01 ;0,5;\n\n1;x;Best;\n")
-    cells = read_cells(path, ["a", "absent"], ["code"], {"a": "best"})
+    cells = read_cells(path, ["a", "absent"], ["code"], {"a": {"best": "best"}})
     assert cells.to_dict("index") == {3: {"code": "01", "a": 0.5}, 5: {"code": "x", "a": "best"}}
     assert cells.attrs["header_line"] == 2

@@ -14,12 +14,9 @@ FEWEST, FIRST_ROWS, MOST_ROWS = PILOT_ROWS.low, 2000, 8000
 
 def require_rows(distinct: int, pilot_rows: int | None) -> None:
     if distinct < (pilot_rows or FEWEST):
-        wanted = (
-            f"pilot_rows is {pilot_rows:,}"
-            if pilot_rows
-            else f"A forecast needs at least {FEWEST} rows"
-        )
-        cure = "Leave pilot_rows out, or give more rows." if pilot_rows else "Give more rows."
+        wanted, cure = f"A forecast needs at least {FEWEST} rows", "Give more rows."
+        if pilot_rows:
+            wanted, cure = f"pilot_rows is {pilot_rows:,}", "Lower it, or give more rows."
         raise InputError(f"{wanted}, but there are {distinct:,}, not counting copies. {cure}")
 
 

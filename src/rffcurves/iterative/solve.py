@@ -108,11 +108,6 @@ class _Found(NamedTuple):
     """For some columns, the relative error at each point, in its worst copy and test set."""
 
 
-def iterate(samples, points, model, sources, work, seed, budget):  # type: ignore[no-untyped-def]
-    work = PredictionCost(**vars(work))
-    return iterative_prediction(Problem(samples, model), points, sources, work, seed, budget)
-
-
 def iterative_prediction(
     problem: Problem,
     points: tuple[Array, Array],

@@ -1,4 +1,9 @@
-"""Features f(wᵀx) of an activation f: those whose kernel has a formula, and then the rest."""
+"""Features f(wᵀx) of one activation f, as in Louart, Liao and Couillet (2018).
+
+The entries of w are normal with the variance 2γ. So wᵀx is normal with the deviation s = √(2γ)‖x‖,
+which is called the row's norm here. The kernel of two rows depends only on their norms and on ρ,
+the cosine of the angle between them.
+"""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -11,12 +16,6 @@ from numpy.typing import DTypeLike
 from rffcurves.base.arrays import CACHED, Array, chunks
 from rffcurves.base.errors import InputError
 from rffcurves.maps.base import FeatureMap, KernelRows, squared_norms
-
-# Features f(wᵀx) of one activation f, as in Louart, Liao and Couillet (2018).
-#
-# The entries of w are normal with the variance 2γ. So wᵀx is normal with the deviation s =
-# √(2γ)‖x‖, which is called the row's norm here. The kernel of two rows depends only on their norms
-# and on ρ, the cosine of the angle between them.
 
 
 @dataclass(frozen=True)
@@ -85,10 +84,9 @@ def arcsine(x: Array, i: Array, j: Array, gaps: Array) -> Array:
     return found
 
 
-# No activation: ridge regression on random projections of the rows.
-
-
 class Linear(ClosedForm):
+    """No activation: ridge regression on random projections of the rows."""
+
     name, formula = "linear", "z"
 
     def activate(self, projections: Array) -> Array:
@@ -101,10 +99,9 @@ class Linear(ClosedForm):
         return times_factors(rho, a, b)
 
 
-# The absolute value, whose kernel is (2/π) s s′ (ρ arcsin ρ + √(1 − ρ²)).
-
-
 class Absolute(ClosedForm):
+    """The absolute value, whose kernel is (2/π) s s′ (ρ arcsin ρ + √(1 − ρ²))."""
+
     name, formula = "abs", "the absolute value of z"
 
     def activate(self, projections: Array) -> Array:
@@ -126,10 +123,9 @@ def even_part(rho: Array) -> Array:
     return found
 
 
-# The rectifier. It is (z + |z|)/2, so its kernel is a quarter of those of `linear` and `abs`.
-
-
 class Relu(ClosedForm):
+    """The rectifier. It is (z + |z|)/2, so its kernel is a quarter of those of `linear` and `abs`."""
+
     name, formula = "relu", "max(z, 0)"
 
     def activate(self, projections: Array) -> Array:
@@ -143,10 +139,9 @@ class Relu(ClosedForm):
         return times_factors(even_part(rho) + np.pi / 2 * rho, a, b)
 
 
-# The sign, whose kernel is (2/π) arcsin ρ.
-
-
 class Sign(ClosedForm):
+    """The sign, whose kernel is (2/π) arcsin ρ."""
+
     name, formula, bound = "sign", "the sign of z", 1.0
 
     def activate(self, projections: Array) -> Array:
@@ -159,10 +154,9 @@ class Sign(ClosedForm):
         return 2 / np.pi * arcsine(rho, *nearly_parallel(rho, a, b))
 
 
-# The unit step, whose kernel is 1/4 + (arcsin ρ)/2π.
-
-
 class UnitStep(ClosedForm):
+    """The unit step, whose kernel is 1/4 + (arcsin ρ)/2π."""
+
     name, formula, bound = "step", "1 if z > 0, and else 0", 1.0
 
     def activate(self, projections: Array) -> Array:
@@ -176,10 +170,9 @@ class UnitStep(ClosedForm):
         return arcsine(rho, *nearly_parallel(rho, a, b)) / (2 * np.pi)
 
 
-# The error function, whose kernel is (2/π) arcsin(g g′ρ), with g² = 2s²/(1 + 2s²).
-
-
 class Erf(ClosedForm):
+    """The error function, whose kernel is (2/π) arcsin(g g′ρ), with g² = 2s²/(1 + 2s²)."""
+
     name, formula, bound = "erf", "erf z", 1.0
 
     def activate(self, projections: Array) -> Array:
@@ -207,10 +200,9 @@ class Erf(ClosedForm):
         return 2 / np.pi * arcsine(shrunk, i, j, gaps)
 
 
-# The parabola 1 − z²/2, whose kernel is (1 − s²/2)(1 − s′²/2) + (s s′ρ)²/2.
-
-
 class Quadratic(ClosedForm):
+    """The parabola 1 − z²/2, whose kernel is (1 − s²/2)(1 − s′²/2) + (s s′ρ)²/2."""
+
     name, formula = "quadratic", "1 − z²/2"
 
     def activate(self, projections: Array) -> Array:
@@ -222,13 +214,6 @@ class Quadratic(ClosedForm):
 
     def of_cosines(self, rho: Array, a: Directions, b: Directions) -> Array:
         return times_factors(rho**2, a, b)
-
-
-# The kernel of any activation f, by Mehler's formula: the sum of h_k(s) h_k(s′) ρᵏ over k.
-#
-# h_k(s) is the mean of f(sz) He_k(z)/√k! over a standard normal z. The squares of all h_k add up to
-# the mean of f², so what the first `TERMS` leave out is known. Its even and its odd part are put on
-# the next two powers of ρ. The diagonal is then exact, and the kernel stays positive semidefinite.
 
 
 TERMS = 256
@@ -245,7 +230,13 @@ FEW_PAIRS = 0.002
 
 
 class Series(Activation):
-    """An activation with no closed form. A row's `factors` are its h_k."""
+    """An activation with no closed form. By Mehler's formula, its kernel is Σ h_k(s) h_k(s′) ρᵏ.
+
+    h_k(s) is the mean of f(sz) He_k(z)/√k! over a standard normal z. The squares of all h_k add up
+    to the mean of f², so what the first `TERMS` leave out is known. Its even and its odd part are
+    put on the next two powers of ρ. The diagonal is then exact, and the kernel stays positive
+    semidefinite. A row's `factors` are its h_k.
+    """
 
     def __init__(self, gamma: float = 0.5, kernel: str = "gaussian"):
         super().__init__(gamma, kernel)
@@ -370,17 +361,11 @@ def _lumping_error(rho: Array, lumped: Array) -> float:
     return float(np.max(lumped[apart] * np.minimum(np.exp(-x), np.sqrt(np.pi * x)), initial=0))
 
 
-# The hyperbolic tangent.
-
-
 class Tanh(Series):
     name, formula, bound = "tanh", "tanh z", 1.0
 
     def activate(self, projections: Array) -> Array:
         return np.asarray(np.tanh(projections, out=projections))
-
-
-# The Gaussian error linear unit.
 
 
 class Gelu(Series):

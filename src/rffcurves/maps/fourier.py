@@ -1,4 +1,4 @@
-"""Random Fourier features, and their kernels."""
+"""Random Fourier features (Rahimi and Recht, 2007), of three kernels that depend on x − x′."""
 
 from functools import cache
 
@@ -8,17 +8,12 @@ from numpy.typing import DTypeLike
 from rffcurves.base.arrays import CACHED, Array, chunks
 from rffcurves.maps.base import FeatureMap, KernelRows, squared_norms
 
-# Cosines and sines together, from a table.
-#
-# Without AVX-512, NumPy computes them in float64 one number at a time, which took a tenth of a
-# simulation. Here exp(iz) is the table's nearest entry times exp(ix), for an x so small that two
-# terms of each series give all its digits.
-
-
 ENTRIES = 2**14
 STEP = 2 * np.pi / ENTRIES
 LARGEST_ANGLE = 1e3
 """Dividing an angle by `STEP` rounds it once more. Beyond this, that would show."""
+LARGE_EXPONENT = 1e3
+"""Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
 
 
 def cosines_and_sines(angles: Array) -> Array:
@@ -34,6 +29,11 @@ def cosines_and_sines(angles: Array) -> Array:
 
 
 def _from_table(angles: Array, into: Array) -> None:
+    """Without AVX-512, NumPy takes them one at a time, which cost a tenth of a simulation.
+
+    Here exp(iz) is the table's nearest entry times exp(ix), for an x so small that two terms of
+    each series give all its digits.
+    """
     rest = angles * (1 / STEP)
     nearest = np.rint(rest)
     rest -= nearest
@@ -54,13 +54,6 @@ def _table() -> Array:
     return np.exp(2j * np.pi * np.fft.fftfreq(ENTRIES))
 
 
-# Random Fourier features (Rahimi and Recht, 2007), of three kernels that depend on x − x′.
-
-
-LARGE_EXPONENT = 1e3
-"""Once γ‖x‖² is over this, ‖x‖² + ‖x′‖² − 2x·x′ gives too few digits of a squared distance."""
-
-
 class Fourier(FeatureMap):
     parts, bound = 2, 1.0
 
@@ -79,7 +72,7 @@ class Fourier(FeatureMap):
         return KERNELS[self.kernel_name](a.X, b.X, self.gamma)
 
     def own_parts(self, X: Array) -> tuple[Array, Array]:
-        return split_diagonal(X, self.gamma)
+        return diagonal_parts(self.gamma * squared_norms(X))
 
 
 class CosSin(Fourier):
@@ -134,13 +127,8 @@ def split_kernel(
     return cos, g
 
 
-def split_diagonal(X: Array, gamma: float) -> tuple[Array, Array]:
-    """Return the diagonals of K_cos and K_sin for the rows `X`."""
-    return diagonal_parts(gamma * squared_norms(X))
-
-
 def diagonal_parts(exponents: Array) -> tuple[Array, Array]:
-    """Return the same from γ‖x‖²."""
+    """Return the diagonals of K_cos and K_sin, from γ‖x‖²."""
     sin = -0.5 * np.expm1(-4 * exponents)
     return 1 - sin, sin
 

@@ -1,4 +1,7 @@
-"""A model, which names its feature map, and the rows that it is fitted to."""
+"""A model, which names its feature map, and the rows that it is fitted to.
+
+The Snakefile imports this package, so SciPy is imported only inside the functions that use it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,8 +10,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from rffcurves.base.arrays import Array as Array
-from rffcurves.base.arrays import Entries, Targets
+from rffcurves.base.arrays import Array, Entries, Targets
 from rffcurves.base.keys import Choice, Key, WordOr, invalid, positive, truth
 from rffcurves.maps.activations import (
     Absolute,
@@ -25,18 +27,11 @@ from rffcurves.maps.base import FeatureMap, Function, KernelFunction
 from rffcurves.maps.fourier import KERNELS, CosSin, Phase
 from rffcurves.maps.own import OwnFunction, OwnKernel
 
-# The feature maps. Each is a `FeatureMap` in a file of its own, and is listed once, in `MAPS`.
-#
-# The config, the docs' table and the tests of tests/core/test_maps.py all read that list. A new
-# activation needs only `activate`, as in `tanh`. A closed form of its kernel is optional.
-#
-# The Snakefile imports this package, so SciPy is imported only inside the functions that use it.
-
-
 MAPS: dict[str, type[FeatureMap]] = {
     each.name: each
     for each in (CosSin, Phase, Linear, Relu, Absolute, Sign, UnitStep, Erf, Quadratic, Tanh, Gelu)
 }
+"""The config, the docs and tests/maps/test_maps.py all read this list."""
 __all__ = ["MAPS", "FeatureMap", "Function", "KernelFunction", "feature_map"]
 
 
@@ -47,9 +42,6 @@ def feature_map(
     if callable(kernel):
         return OwnKernel(kernel)
     return OwnFunction(features, gamma) if callable(features) else MAPS[features](gamma, kernel)
-
-
-# The choices that define a random feature map, and how its theory is solved.
 
 
 METHODS = ("exact", "iterative")
@@ -107,7 +99,7 @@ class Model:
 
     @property
     def bandwidth(self) -> float:
-        """γ as a number. `samples.resolved` turns "scale" into one before any computation."""
+        """γ as a number. `resolved` turns "scale" into one before any computation."""
         assert not isinstance(self.gamma, str)
         return self.gamma
 
@@ -150,9 +142,6 @@ class Solver:
     @property
     def rough(self) -> bool:
         return self.accuracy == "rough"
-
-
-# The arrays that go into a computation, and the errors that come out.
 
 
 Columns = dict[str, Array]

@@ -15,9 +15,6 @@ from rffcurves.base.errors import InputError
 from rffcurves.maps.activations import Series
 from rffcurves.maps.base import FeatureMap, Function, KernelFunction, KernelRows
 
-# An activation that the user gives as a function of an array.
-
-
 LARGEST = 1e100
 """Values beyond this would overflow in a Gram matrix."""
 ENTRYWISE = "It must act on each entry of an array alone, and return an array of the same shape."
@@ -108,13 +105,6 @@ def call(
     return found
 
 
-# A kernel that the user gives as a function k(A, B).
-#
-# Its features are normal vectors over the rows, with the kernel as their covariance (Jacot, Şimşek,
-# Spadaro, Hongler and Gabriel, 2020). They are no function of one row, so they cannot be drawn
-# before all the rows are known: see `numerics.kernels.as_linear`.
-
-
 TILE_NUMBERS = 2**22
 """The function gets so few rows at a time that an array of rows × rows × columns has this size."""
 DIAGONAL_ROWS = 64
@@ -131,6 +121,11 @@ class KeyedRows(KernelRows):
 
 
 class OwnKernel(FeatureMap):
+    """A function k(A, B), whose features are normal with that covariance (Jacot et al., 2020).
+
+    They cannot be drawn before all the rows are known: see `theory.problem.as_linear`.
+    """
+
     name, formula = "kernel", "normal features with any covariance"
 
     def __init__(self, function: KernelFunction):

@@ -28,13 +28,20 @@ from rffcurves.base.grid import (
     SOURCES,
     ridge_of,
 )
-from rffcurves.base.keys import BadValue, number
+from rffcurves.base.keys import INFINITY, BadValue, number
 from rffcurves.config.definitions import OTHER_NAMES, READERS
 from rffcurves.datasets.sources import File, Gaussian
 from rffcurves.experiments.experiment import Member, Published, swept_cell
 from rffcurves.experiments.setups import Curves, settings_of
-from rffcurves.tables.points import BEST, read_points
+from rffcurves.tables.read import read_cells
 
+BEST = "best"
+WORDS: dict[str, dict[str, Any]] = {name: {BEST: BEST} for name in RIDGES}
+WORDS |= {name: dict.fromkeys(INFINITY, inf) for name in ("n_frequencies", "ratio")}
+"""What a cell may hold in place of a number."""
+OFFER = re.compile(r"(?<=\. )[A-Z](?:(?!\. [A-Z]).)*--[a-z-]+ .*?\[[a-z_]+\].*")
+CURE = "Save the points as UTF-8 CSV, with commas, decimal points and a header on line 1."
+"""The reader's messages end by offering an option. A file of points has none, and gets this."""
 REQUIRED = ("quantity", "source", "value")
 OPTIONAL = ("draws", "redrawn", "figure", "published_as", "skip")
 KNOWN = (*REQUIRED, *OPTIONAL, *GRID_COLUMNS, *READERS)
@@ -115,7 +122,14 @@ def require_values(points: pd.DataFrame, curves: pd.DataFrame, published: Publis
 @cache
 def _read(path: Path, numbers: frozenset[str], stamp: int) -> pd.DataFrame:
     """Many experiments share a file. `stamp` tells whether it is still the same."""
-    return read_points(path, numbers=sorted(numbers), text=("quantity", "source"))
+    return read_points(path, sorted(numbers), ("quantity", "source"))
+
+
+def read_points(path: Path, numbers: Sequence[str], text: Sequence[str]) -> pd.DataFrame:
+    try:
+        return read_cells(path, numbers, text, WORDS)
+    except InputError as error:
+        raise InputError(OFFER.sub(CURE, str(error))) from None
 
 
 def _selected(published: Published, numbers: frozenset[str]) -> tuple[pd.DataFrame, list[str]]:

@@ -26,8 +26,6 @@ from rffcurves.plots.style import (
     wrapped_panels,
 )
 
-# The figures of the kinds `marchenko_pastur` and `resolvent`, on a sample covariance.
-
 
 def _by_size(curves: pd.DataFrame, p: int) -> tuple[Figure, list[tuple[Any, pd.DataFrame]]]:
     """Make a panel for each number of rows n, and pair it with its part of `curves`."""
@@ -72,9 +70,6 @@ def resolvent(tables: Tables, setup: Resolvent) -> Figure:
     return figure
 
 
-# The figure of an experiment of kind `kernel_convergence`.
-
-
 ORANGE = COLOURS[4]
 
 
@@ -109,9 +104,6 @@ def kernel_convergence(tables: Tables, setup: KernelConvergence) -> Figure:
             axes.yaxis.set_major_formatter(percent)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22))
     return figure
-
-
-# The figure of an experiment of kind `gram_spectrum`.
 
 
 def gram_spectrum(tables: Tables, setup: GramSpectrum) -> Figure:

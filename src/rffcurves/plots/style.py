@@ -20,9 +20,6 @@ from matplotlib.textpath import text_to_path
 from rffcurves.base.files import atomic_write
 from rffcurves.experiments.experiment import MOST_PANELS
 
-# Making text safe to draw: as it was typed, in a font that has our symbols, and within a width.
-
-
 BUNDLED = "DejaVu Sans"
 """Matplotlib's own font, which has the Greek letters and superscripts of our labels."""
 TIMES = "STIXGeneral"
@@ -63,9 +60,6 @@ def font_families() -> list[str]:
         )
         families = [TIMES]
     return [*families, BUNDLED]
-
-
-# The look that all figures share, and saving them.
 
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

@@ -2,5 +2,5 @@
 
 `replication` judges published points and `claims` the paper's claims, both with the `intervals`.
 `findings` gathers their verdicts, `render` turns them into sentences, and `pages` writes the report
-and the gallery. `reference` writes the docs' tables of keys and columns.
+and the gallery.
 """

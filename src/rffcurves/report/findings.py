@@ -18,8 +18,6 @@ from rffcurves.report.intervals import UnmeasurableError
 from rffcurves.report.replication import COLUMNS, compare
 from rffcurves.store.results import Result
 
-# What is known of the experiments that come with the project.
-
 
 class Named(Protocol):
     """An experiment, or its result."""
@@ -74,9 +72,6 @@ def category(experiment: Named) -> str:
     if entry.rereads:
         return "Other readings of a figure"
     return f"The figures of {PAPERS[entry.paper].name}" if entry.paper else "Our figures"
-
-
-# The whole audit of the experiments that were built: replication.csv and claims.csv.
 
 
 CLAIM_COLUMNS = (

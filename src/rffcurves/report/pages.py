@@ -17,9 +17,6 @@ from rffcurves.report.render import Entry, render, verdicts_of
 from rffcurves.store.ownership import overlay_path
 from rffcurves.store.results import Result, csv_bytes
 
-# results/report.html: one page that needs no other file, no script and no network.
-
-
 UNTITLED = "Learning curves of random features"
 LARGE_TABLE = 5_000_000
 """Bytes above which a table is compressed, so that a browser still opens the page."""
@@ -32,7 +29,7 @@ def write_report(
     to: str,
     title: str | None = None,
 ) -> None:
-    """`figures` are PNG files, named after their experiments."""
+    """Write one page that needs no other file, script or network. `figures` are PNG files."""
     tables = {
         f"{name}.csv": csv_bytes(getattr(findings, name)) for name in ("replication", "claims")
     }
@@ -68,14 +65,6 @@ def _data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{b64encode(content).decode()}"
 
 
-# Writing the pages of the docs that show results, for the workflow's rule `gallery`.
-#
-# A run rewrites only the pictures and the verdicts of what it has built. The verdicts of the
-# default run are rewritten only if all of that run was built. Each experiment that is built on
-# request has its own section of replication.md, which stays until that experiment is built again,
-# or until its settings change.
-
-
 SECTION = re.compile(r"(?=\n<!-- on request: )")
 """Matches the start of each on-request section of replication.md."""
 
@@ -83,6 +72,11 @@ SECTION = re.compile(r"(?=\n<!-- on request: )")
 def write_docs(
     results: Sequence[Result], figures: Sequence[str], findings: Audit, folder: str
 ) -> None:
+    """Rewrite the pictures and the verdicts of what a run has built, for the rule `gallery`.
+
+    The default run's verdicts are rewritten only if all of it was built. An experiment on request
+    has its own section, which stays until it is built again or its settings change.
+    """
     config = load_config()
     built = {result.name: result for result in results if as_shipped(result)}
     shown = dict.fromkeys([*config.build, *(n for n in SHIPPED if SHIPPED[n].in_gallery)])

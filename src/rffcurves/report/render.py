@@ -1,4 +1,7 @@
-"""From findings to the entries, remarks and tables that the pages show."""
+"""From findings to the entries, remarks and tables that the pages show.
+
+Every number in them comes from the results, so no page can state one that is out of date.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -46,8 +49,6 @@ from rffcurves.report.replication import (
     least_deviation,
 )
 from rffcurves.store.results import Result
-
-# An experiment and its verdicts, as the report and the docs show them.
 
 
 @dataclass(frozen=True)
@@ -111,11 +112,6 @@ def panel_label(panel: str, only: str | None = None) -> str:
         if only in (None, key):
             words.append(QUANTITIES[value].label if key == "quantity" else assignment(key, setting))
     return ", ".join(words)
-
-
-# The audit's findings in sentences, for both the report and the docs.
-#
-# Every number in them comes from the results, so no page can state one that is out of date.
 
 
 ONLY_INFERRED = (
@@ -238,9 +234,6 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
                 f"number of runs could replicate this panel. Their mean is {mean}, and ours is "
                 f"{pretty_number(ours.iloc[0])}."
             )
-
-
-# Filling the templates of the report and the docs.
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,6 @@ from rffcurves.tables.cells import (
     require_table_fits,
 )
 from rffcurves.tables.coding import MOST_CATEGORIES
-from rffcurves.tables.coding import preprocessor as preprocessor
 from rffcurves.tables.labels import code_labels
 from rffcurves.tables.options import flag
 

@@ -26,10 +26,8 @@ from rffcurves.tables.columns import (
     refuse_totals,
     resolve_names,
 )
-from rffcurves.tables.files import naming as naming
-from rffcurves.tables.files import opened, text_table
-from rffcurves.tables.loading import FileColumns
-from rffcurves.tables.loading import load_columns as load_columns
+from rffcurves.tables.files import naming, opened, text_table
+from rffcurves.tables.loading import FileColumns, load_columns
 from rffcurves.tables.options import Reading, flag
 
 Labels = dict[str, Iterable[str]]
@@ -146,8 +144,9 @@ def read_table(
 
     Examples
     --------
-    >>> import tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
     ...     path = Path(folder, "flats.csv")
     ...     _ = path.write_text("town;area;rent\\nRome;40,5;$900\\nRome;;$750\\nOslo;60;$1200")
     ...     table = read_table(path, "rent")
@@ -369,13 +368,16 @@ def read_columns(
 
 
 def read_cells(
-    path: str | Path, numbers: Collection[str], text: Collection[str], words: Mapping[str, str]
+    path: str | Path,
+    numbers: Collection[str],
+    text: Collection[str],
+    words: Mapping[str, Mapping[str, Any]],
 ) -> pd.DataFrame:
     """Return a table as it is written, by line number, with its columns' names in lower case.
 
-    Columns in `numbers` are floats, with NaN for a gap, and `words` names a word that one may hold
-    too. All others are stripped text. Any name in `numbers` or `text` marks the header, whose line
-    is `attrs["header_line"]`, and none of them has to be there.
+    Columns in `numbers` are floats, with NaN for a gap, and `words` has the values of any words
+    that one may hold too. All others are stripped text. Any name in `numbers` or `text` marks the
+    header, whose line is `attrs["header_line"]`, and none of them has to be there.
     """
     notes: list[str] = []
     with naming(path, notes), opened(path) as (file, members):
@@ -388,20 +390,15 @@ def read_cells(
             # A column without a name is a saved index if it comes first, and else perhaps blank.
             if table.names[at] or (any(table.names[:at]) and any(written[:, at])):
                 frame[name.lower()] = written[:, at].tolist()
-        is_word = {n: frame[n].str.lower() == words.get(n) for n in frame.columns if n in numbers}
-        numeric = [
-            Column(n, frame[n].mask(is_word[n], "").to_numpy(object), lines) for n in is_word
-        ]
+        said = {
+            n: frame[n].str.lower().map(words.get(n, {})) for n in frame.columns if n in numbers
+        }
+        numeric = [Column(n, frame[n].where(said[n].isna(), "").to_numpy(), lines) for n in said]
         decimal = cells.find_decimal(numeric, table.delimiter, notes)
         for column in numeric:
             name = column.name
             frame[name] = cells.bare_numbers(column, decimal, "")
-            if is_word[name].any():
-                frame[name] = frame[name].astype(object).mask(is_word[name], words[name])
+            if said[name].notna().any():
+                frame[name] = frame[name].astype(object).where(said[name].isna(), said[name])
     frame.attrs["header_line"] = table.header_line
     return frame
-
-
-def load_rows(path: Path, wanted: Sequence[str], reading: Reading, notes: list[str]) -> Any:
-    with opened(path) as (file, members):
-        return *text_table(file, members, wanted, reading, notes)[0], True

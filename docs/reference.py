@@ -1,4 +1,8 @@
-"""The docs' reference tables and the config's JSON schema, written from the keys."""
+"""Write the docs' reference tables and the config's JSON schema, from the declarations.
+
+`make gallery` runs this. A page asks for a table with a line such as `<!-- table: Plot -->`, and
+the table follows that line. The schema lets an editor complete and explain the keys.
+"""
 
 import json
 import re
@@ -14,11 +18,6 @@ from rffcurves.config.load import Config
 from rffcurves.datasets.sources import Images
 from rffcurves.experiments.experiment import Plot, Published
 from rffcurves.maps.model import MAPS
-
-# A JSON schema of the config, by which an editor completes and explains the keys.
-#
-# It knows their names and the words that they take. All other checks are left to `load_config`.
-
 
 Schema = dict[str, Any]
 
@@ -44,12 +43,6 @@ def _mapping(keys: Mapping[str, Key]) -> Schema:
         for name, key in sorted(keys.items())
     }
     return {"properties": properties, "additionalProperties": False}
-
-
-# Refresh the docs' reference tables, which are derived from the declarations.
-#
-# `make gallery` runs this, as `python -m rffcurves.report.reference`. A page asks for a table with
-# a line such as `<!-- table: Plot -->`, and the table follows that line.
 
 
 BY_NAME = {holder.__name__: holder for holder in (Config, Plot, Published, *HOLDERS)}
