@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from benchmarks.workloads import Data
 from rffcurves.base.arrays import Array
-from rffcurves.maps.fourier import split_diagonal, split_kernel
+from rffcurves.maps.fourier import CosSin, split_kernel
 
 MAX_STEPS = 5000
 
@@ -19,7 +19,7 @@ class PlainTheory:
         self.data, self.n = data, len(data.y)
         self.K = np.array(split_kernel(data.X, data.X, 0.5))
         self.cross = np.array(split_kernel(data.X_test, data.X, 0.5))
-        self.own = np.array(split_diagonal(data.X_test, 0.5))
+        self.own = np.array(CosSin().own_parts(data.X_test))
 
     def newton(self, N: float, penalty: float) -> dict[str, float]:
         c, delta = N / self.n, np.full(2, 1 / penalty)

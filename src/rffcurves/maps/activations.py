@@ -124,7 +124,7 @@ def even_part(rho: Array) -> Array:
 
 
 class Relu(ClosedForm):
-    """The rectifier. It is (z + |z|)/2, so its kernel is a quarter of those of `linear` and `abs`."""
+    """This is (z + |z|)/2, so its kernel is a quarter of those of `linear` and `abs`."""
 
     name, formula = "relu", "max(z, 0)"
 

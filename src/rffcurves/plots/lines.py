@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -111,8 +112,8 @@ def both_ways(tables: Tables, members: Sequence[Member], plot: Plot) -> Figure:
             add_keys(axes, curves, colours)
             draw_panel(axes, curves, colours, way, ticks=5)
             axes.set_ylabel(y_label([name]) if way is plot else "")
-        keys = column[0].get_legend_handles_labels()
-        figure.legend(*keys, loc=f"outside lower {side}", ncols=2)
+        place: Any = f"outside lower {side}"
+        figure.legend(*column[0].get_legend_handles_labels(), loc=place, ncols=2)
     return figure
 
 

@@ -229,7 +229,7 @@ def _fewer(sizes: Array, n: int, small: Problem, effort: Effort) -> Array:
 
 
 def _picked(axis: Sequence[float], quantiles: Sequence[float]) -> Array:
-    return np.unique(np.asarray(np.quantile(np.unique(axis), quantiles, method="inverted_cdf")))
+    return np.asarray(np.unique(np.quantile(np.unique(axis), quantiles, method="inverted_cdf")))
 
 
 def _nearest(picked: Array, axis: Sequence[float]) -> Array:
