@@ -231,7 +231,7 @@ experiments:
     n_frequencies: 500
     penalty: 1e-4
     sources: [forecast, simulation]
-    pilot_rows: 1200
+    pilot_rows: 1024
     runs: 6
     data_draws: 6
     dense: n_train

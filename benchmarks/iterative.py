@@ -112,6 +112,7 @@ def activations(fourier: Run) -> None:
     text = f"relu: {relu}, which is {cpu:.2f} and {memory:.2f} of those of Fourier features"
     verdict(max(cpu, memory) <= 1, text, "1")
     verdict(tanh.cpu <= 2 * relu.cpu, f"tanh: {tanh.cpu / relu.cpu:.2f} of relu's time", "2")
+    compact(relu)
     point = relu.table.iloc[(relu.table["n_frequencies"] - 6000).abs().argmin()]
     size, penalty = round(point["n_frequencies"]), point["penalty"]
     fit = simulated_curves(
@@ -124,6 +125,14 @@ def activations(fourier: Run) -> None:
     )
     gap = abs(point["test_mse"] / fit["test_mse"][0] - 1)
     verdict(gap <= 0.03, f"a real fit of {size:,} features is within {gap:.1%}", "3%")
+
+
+def compact(roomy: Run, threads: int = 2) -> None:
+    """Under 6 GB the kernel is kept in 16 bits. That should cost neither time nor accuracy."""
+    tight = isolated(SIZES[-1], POSITIVE, "iterative", threads, 6e9, "relu")
+    gap = (tight.table["test_mse"] / roomy.table["test_mse"] - 1).abs().max()
+    text = f"relu under 6 GB: {tight}, {tight.cpu / roomy.cpu:.2f} of the time, off by {gap:.2%}"
+    verdict(tight.cpu <= 1.1 * roomy.cpu, text, "as fast as under 12 GB")
 
 
 def isolated(
