@@ -232,7 +232,7 @@ def _take_names(options: Namespace) -> None:
             names += map(str, found)
     if names:
         options.config = [*(options.config or ()), f"build={','.join(names)}"]
-        options.targets = ["all", *options.targets]
+        options.targets = list(dict.fromkeys(["all", *options.targets]))
 
 
 def _hold_to_this_machine(options: Namespace) -> None:

@@ -87,19 +87,13 @@ class Curves:
         str | None,
         Key(
             Choice(("n_frequencies", "ratio", *RIDGES, "n_train")),
-            "`n_frequencies`, `ratio`, `penalty` or `alpha`: the predictions are also made at 120 "
-            "to 150 more values of this axis, for `dense.csv` and smooth lines in the figure. "
-            "`n_train` does that for the forecast along a sweep of n, and in a `map` or "
-            "`both_ways` along N too. Sizes are densest at the transition.",
+            "`n_frequencies`, `ratio`, `penalty`, `alpha` or, for a forecast, `n_train`: about 120 "
+            "more values of this axis are predicted, for `dense.csv` and smooth lines.",
         ),
     ] = None
     pilot_rows: Annotated[
         int | None,
-        Key(
-            PILOT_ROWS,
-            "The rows of the forecast's pilot, of which each data draw has one. By default it is "
-            "2,000 or all the rows, and doubles, up to 8,000, while that brings points in reach.",
-        ),
+        Key(PILOT_ROWS, "The rows of [a forecast's pilot](forecast.md#pilots-and-their-reach)."),
     ] = None
     seed: int = 0
     test_start: int | None = None

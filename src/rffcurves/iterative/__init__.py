@@ -11,5 +11,11 @@ The symbols are those of `rffcurves.theory`, with these:
     Z      n × s     random ±1 probes, which estimate traces
     G      n̂ × s     the same for averages over the test rows
 
-One kernel is K₀ itself, with no K_sin and no other r.
+One kernel is K₀ itself, with no K_sin and no other r. With the eigenpairs (θ, u) of K_cos + rK_sin
+in the basis, the leading eigenvectors P of K₀, and the probes z with P taken out,
+
+    tr f ≈ Σ f(θ) (‖Pᵀu‖² + mean of (zᵀu)²)
+
+A form xᵀM⁻¹x is the largest value of 2xᵀv − vᵀMv, and the basis holds the best v at r₀. So its
+error at another r is of second order in log(r/r₀).
 """

@@ -126,8 +126,7 @@ class Solver:
         bool,
         Key(
             truth,
-            "`false` gives the theory's test error even where [its check](validity.md) finds it "
-            "far off, which is otherwise refused.",
+            "`false` gives a test error that [the check](validity.md) would refuse as far off.",
         ),
     ] = True
     accuracy: Annotated[

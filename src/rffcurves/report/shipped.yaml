@@ -155,13 +155,10 @@ rows_and_features:
 full_mnist:
   title: All 60,000 images
   caption: >-
-    The predicted test MSE and test error rate over the plane of N/n and the penalty, for all of
-    MNIST and its ten classes, at Belkin et al.'s bandwidth. The panels on the right hold the theory
-    against real fits. These are a single run, and all lie left of the dashed line, far from the
-    peak. A real fit at the peak would need a matrix of n × n numbers, which is out of a laptop's
-    reach, so there the map is a prediction alone. `belkin_simulated` has real fits at the peak, on
-    fewer images. As N grows and the penalty falls, the fit tends to the kernel machine, for which
-    the authors of EigenPro report a test error rate of 1.22% at this bandwidth.
+    The theory over N/n and the penalty, at Belkin et al.'s bandwidth. On the right it is held against
+    one run of real fits, which all lie left of the dashed line. A fit at the peak is out of a laptop's
+    reach, so there the map is a prediction alone. As N grows and the penalty falls, the fit tends to
+    the kernel machine, for which the authors of EigenPro report a test error rate of 1.22%.
   in_gallery: true
 
 more_data_can_hurt:
@@ -210,12 +207,10 @@ gram_spectrum:
 kernel_convergence:
   title: The Gram matrix against the kernel
   caption: >-
-    n and N grow at a fixed ratio. On the left is the error of the features' Gram matrix as an
-    estimate of the Gaussian kernel: in its worst entry, and relative to the kernel in its worst
-    direction. In the middle is the gap of a single run's tr Q/n, the mean eigenvalue of the
-    resolvent, as a share of the mean over the runs. Its gap from that mean is noise, and what its gap
-    from Theorem 1 has beyond that is bias. On the right, two controls on generated rows differ only
-    in whether their p columns grow with n, as the theorem assumes.
+    n and N grow at a fixed ratio. Left: the Gram matrix's error as an estimate of the kernel, in its
+    worst entry and its worst direction. Middle: the relative gap of one run's tr Q/n. Its gap from
+    the runs' mean is noise, and what its gap from Theorem 1 has beyond that is bias. Right: two
+    controls that differ only in whether their columns grow with n, as the theorem assumes.
   claims: [spectral_norm, resolvent]
 
 audit_fig01_1v7:

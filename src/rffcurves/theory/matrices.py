@@ -48,7 +48,7 @@ class Accuracy(NamedTuple):
 FULL = Accuracy(1e-6, 1e-6, 4, 12, 1e-14, float32=False)
 ROUGH = Accuracy(5e-2, 1e-3, 3, 7, 1e-3, float32=True)
 """For `Solver.rough`. The estimates are cautious: on the paper's figures, the MSEs are off by about
-0.01%, and by 0.3% at worst. A mean over 30 data draws is uncertain by 1% or more."""
+0.01%, and by 1% in the worst draw of a train MSE near 0. A mean of 30 draws is uncertain by 1%."""
 
 
 class Matrices:
