@@ -127,6 +127,7 @@ def test_the_diagram_marks_the_advice_and_clips_nothing(advice):
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e50, 0), (1e-50, 0), (1, 1e8)])
+@pytest.mark.slow
 def test_errors_are_in_the_units_of_the_target(advice, scale, shift):
     other = advise(X * scale + shift, y * scale + shift, gamma=0.02)
     assert (other.n_components, other.alpha) == (advice.n_components, advice.alpha)

@@ -29,6 +29,7 @@ def reproduce(folder, *words, env=(), **settings):
     return run_words(words, cwd=folder, env=env, warm=True, **settings)
 
 
+@pytest.mark.slow
 def test_a_name_builds_that_experiment_behind_a_bar(built, tmp_path):
     configure(tmp_path, {"small": SMALL, "law": LAW})
     output = reproduce(tmp_path, "--configfile", "mine.yaml", "small")
@@ -205,6 +206,7 @@ def test_the_version(capsys):
     assert capsys.readouterr().out == f"rffcurves {__version__}\n"
 
 
+@pytest.mark.slow
 def test_the_list_on_a_console_without_greek(monkeypatch):
     monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["list"]) == 0
@@ -220,6 +222,7 @@ def test_a_reader_that_stops_early_gets_no_traceback():
         assert process.stderr.read() == b""
 
 
+@pytest.mark.slow
 def test_the_list(tmp_path, capsys):
     assert main(["list"]) == 0
     default, requested = capsys.readouterr().out.split("Built on request")
@@ -230,6 +233,7 @@ def test_the_list(tmp_path, capsys):
     assert re.search(r"small +\d+ s  MNIST 3 v 7; n = 60", capsys.readouterr().out)
 
 
+@pytest.mark.slow
 def test_the_list_goes_on_past_an_experiment_whose_file_is_absent(tmp_path, capsys):
     away = SMALL | {"dataset": "away.csv", "target": "y", "classes": None, "n_train": 60_000}
     configure(tmp_path, {"away": away, "law": LAW | {"n_train": [512, 1024]}}, build=["law"])

@@ -273,6 +273,7 @@ def test_a_name_is_only_a_name(name):
         max_leaves=5,
     ),
 )
+@pytest.mark.slow
 def test_any_value_is_taken_or_refused_by_name(key, value):
     try:
         assert load(**{key: value}).build

@@ -103,6 +103,7 @@ REFUSED = {
 
 @linux_only
 @pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.slow
 def test_a_runaway_config_gets_one_message_in_little_memory(name, tmp_path):
     cap = ulimit("AS", 1_500_000_000)
     text, words = REFUSED[name]

@@ -39,6 +39,7 @@ def test_the_error_curves_average_twenty_draws_or_more_from_whole_classes():
         ({"check": False}, 30, 30),
     ],
 )
+@pytest.mark.slow
 def test_averaging_and_plot_keep_the_points(change, draws, runs):
     experiment = overridden(change, seed=3)
     assert experiment.published == SHIPPED[FIGURE].published and not experiment.is_changed
@@ -116,6 +117,7 @@ def test_two_files_are_fixed_rows_if_both_are_used_whole(rows, draws):
 
 @given(st.integers(1, 200), st.integers(1, 20), st.integers(1, 5), st.booleans(), st.booleans())
 @settings(max_examples=15, deadline=None, derandomize=True)
+@pytest.mark.slow
 def test_what_is_given_wins_and_the_other_is_fitted(value, draws, each, is_runs, extends):
     parent = UNAVERAGED | {"data_draws": draws, "runs": draws * each}
     key = "runs" if is_runs else "data_draws"

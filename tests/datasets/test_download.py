@@ -56,6 +56,7 @@ def cached(cache):
 @pytest.mark.parametrize(
     "behaviour", ["ok", "encoded", "encoded_again", "recompressed", "unpacked", "redirect", "slow"]
 )
+@pytest.mark.slow
 def test_the_file_is_cached_gzipped_once_however_it_is_served(mirror, tmp_path, behaviour):
     images = fetch(tmp_path, [mirror.url(behaviour)])
     assert images.images.tobytes() == gzip.decompress(mirror.files[IMAGES])[16:]
@@ -78,6 +79,7 @@ def test_progress_is_shown_on_stderr(mirror, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("fault", "reason"), (LASTING | TRANSIENT).items())
+@pytest.mark.slow
 def test_a_faulty_mirror_gives_way_to_the_next(mirror, tmp_path, capsys, fault, reason):
     fetch(tmp_path, [mirror.url(fault), mirror.url("ok")])
     assert mirror.served == [*[fault] * (3 if fault in BEFORE_THE_BODY else 1), "ok"] * 2
@@ -92,6 +94,7 @@ def test_a_transient_fault_is_retried(mirror, tmp_path, fault):
 
 
 @pytest.mark.parametrize("fault", LASTING)
+@pytest.mark.slow
 def test_a_lasting_fault_is_not_retried_and_leaves_no_file(mirror, tmp_path, fault):
     with pytest.raises(InputError, match=LASTING[fault]):
         fetch(tmp_path, [mirror.url(fault, "ok")])

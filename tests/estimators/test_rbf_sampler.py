@@ -35,6 +35,7 @@ def real_fits(size, alpha):
 
 @pytest.mark.parametrize("alpha", [0.01, 1])
 @pytest.mark.parametrize("size", [50, ROWS, 800])
+@pytest.mark.slow
 def test_errors_match_real_pipelines(size, alpha):
     theory, fits = predicted(size, alpha)[["train_mse", "test_mse"]], real_fits(size, alpha)
     # The theory is off by up to 4% on these data, and the mean of the fits has its own error.
@@ -42,6 +43,7 @@ def test_errors_match_real_pipelines(size, alpha):
     np.testing.assert_array_less(np.abs(theory.to_numpy() - fits.mean(axis=0)), allowed)
 
 
+@pytest.mark.slow
 def test_the_peak_is_at_as_many_components_as_rows():
     sizes = [ROWS // 2, ROWS - 20, ROWS, ROWS + 20, 2 * ROWS]
     assert sizes[np.argmax([predicted(size, 1e-6)["test_mse"] for size in sizes])] == ROWS

@@ -138,6 +138,7 @@ def test_a_splitter_that_parts_copies_is_warned_of():
 
 @few
 @given(seed=seeds, cells=st.integers(1, 4), value=st.sampled_from([-9999, 999999, 1e12]))
+@pytest.mark.slow
 def test_wild_cells_cost_little(seed, cells, value):
     (rows, targets), rng = wave(300, seed), np.random.default_rng(seed)
     clean = fresh_error(fitted(rows, targets))

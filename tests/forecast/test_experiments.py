@@ -126,6 +126,7 @@ def test_a_best_penalty_next_to_an_unknown_one_is_unknown():
     assert_allclose(best["test_mse"], [np.nan, 1])
 
 
+@pytest.mark.slow
 def test_the_theory_takes_alpha_and_infinity(tmp_path):
     keys = {"sources": None, "sweep": None, "n_train": 40, "n_frequencies": [10, "inf"], "runs": 1}
     curves = built(DIGITS | keys | {"alpha": [0.1, 1], "dense": "penalty"}, tmp_path)[0].curves

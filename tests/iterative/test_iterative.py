@@ -64,6 +64,7 @@ def assert_covered(table, exact, share=0.95):
 
 @pytest.mark.parametrize("features", ["cos_sin", "phase"])
 @both_functions
+@pytest.mark.slow
 def test_agrees_with_the_exact_method_from_a_partial_basis(curves, features, monkeypatch):
     sizes, stage = [], basis.Basis.stage
     monkeypatch.setattr(basis.Basis, "stage", lambda own, k: sizes.append(k) or stage(own, k))
@@ -127,6 +128,7 @@ def test_a_kernel_that_it_cannot_take_is_refused(scale, model, cause):
 
 
 @both_functions
+@pytest.mark.slow
 def test_with_no_test_set_the_train_mse_meets_the_tolerance(curves):
     X, y, *_ = images(400, 2, 2.0)
     table = curves(X, y, **GRID, method="iterative")
@@ -225,6 +227,7 @@ def test_each_worker_has_one_thread_of_the_blas(monkeypatch):
     assert get_ident() not in workers and workers <= limited
 
 
+@pytest.mark.slow
 def test_progress_ends_at_100_and_memory_stays_within_the_estimate(capsys):
     data = wide_digits()
     tracemalloc.start()
@@ -273,6 +276,7 @@ def test_products_on_rows_of_small_norm_keep_their_digits():
         np.testing.assert_allclose(ours, expected, atol=3e-4 * np.abs(expected).max())
 
 
+@pytest.mark.slow
 def test_nearly_repeated_rows_cost_few_steps_far_past_the_transition(monkeypatch):
     """Their tiny eigenvalues rule tr M⁻¹, on which the test MSE hardly depends there."""
     sizes, stage = [], basis.Basis.stage

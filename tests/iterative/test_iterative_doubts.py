@@ -79,6 +79,7 @@ def harmed(harm, distance, jump, seed, n=600):
     curves=st.sampled_from(CURVES),
     seed=st.integers(0, 100),
 )
+@pytest.mark.slow
 def test_rows_that_nearly_repeat(harm, distance, jump, penalty, features, curves, seed):
     data = harmed(harm, distance, jump, seed)
     grid = {"ratio": 10, "penalty": penalty, "gamma": 1.5, "features": features}
@@ -102,6 +103,7 @@ def test_few_columns(columns, features, penalty, ratio, curves, seed):
 
 @pytest.mark.parametrize("curves", CURVES)
 @pytest.mark.parametrize(("jump", "penalty"), [(0.05, 1e-8), (2, 0)])
+@pytest.mark.slow
 def test_a_pair_too_close_for_float32_is_unknown_or_solved_exactly(curves, jump, penalty):
     data, grid = harmed("pair", 3e-4, jump, 0), {"ratio": 10, "penalty": penalty, "gamma": 2.5}
     table, said = iterated(curves, data, grid)
@@ -120,6 +122,7 @@ def test_a_loose_cluster_is_covered():
     assert_honest(*iterated(theory_curves, data, grid), exactly(theory_curves, data, grid))
 
 
+@pytest.mark.slow
 def test_columns_that_converge_quickly_are_not_named():
     data = images(1000, 500, 2.1, classes=tuple(range(10)))
     grid = {"n_frequencies": [50, 200], "penalty": 1, "features": "relu"}

@@ -74,6 +74,7 @@ def test_the_test_set_is_optional(curves):
         np.asfortranarray,
     ],
 )
+@pytest.mark.slow
 def test_other_containers_and_types(curves, convert):
     data = [np.round(3 * X), y, np.round(3 * X_test), y_test]
     copies = [array.copy() for array in data]
@@ -143,6 +144,7 @@ def peak_bytes(call):
 
 @every_function
 @pytest.mark.parametrize(("n", "side"), [(10**6, 1), (20, 10**5)])
+@pytest.mark.slow
 def test_too_large_a_request_is_refused_before_it_allocates(curves, n, side):
     rows, targets, axis = np.ones((n, 1)), np.ones(n), np.full(side, 10**6)
 
@@ -154,6 +156,7 @@ def test_too_large_a_request_is_refused_before_it_allocates(curves, n, side):
 
 
 @pytest.mark.parametrize(("n", "n_test", "side"), [(1200, 100, 1), (300, 3000, 8), (50, 50, 100)])
+@pytest.mark.slow
 def test_the_estimates_cover_what_is_allocated(n, n_test, side):
     data, work = gaussian(n, n_test, p=100), Workload(n, n_test, 100, side * side)
     grid = {"n_frequencies": np.arange(side) + n, "penalty": np.geomspace(1e-3, 1, side)}
@@ -193,6 +196,7 @@ def test_gamma_can_follow_the_scale_of_the_rows(curves):
 
 @every_function
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pd.Categorical, pd.DataFrame])
+@pytest.mark.slow
 def test_text_labels_are_coded(curves, container):
     two = {name: container(np.where(GOOD[name] > 0, "Dog", "cat")) for name in ("y", "y_test")}
     pd.testing.assert_frame_equal(curves(**GOOD | two), curves(**GOOD))

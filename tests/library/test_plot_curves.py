@@ -98,6 +98,7 @@ def test_the_users_settings_rule_and_stay():
     assert mpl.colors.same_color(curve.get_color(), "m")
 
 
+@pytest.mark.slow
 def test_a_table_of_the_workflow_is_drawn_as_the_workflow_draws_it(tmp_path):
     keys = {"x": "ratio", "y": "test_mse", "lines": "classes"}
     sweep = {"penalty": 0.01, "dense": "ratio", "sweep": {"classes": [[3, 7], [1, 8]]}}
@@ -141,6 +142,7 @@ def test_a_refusal_names_its_cause_and_opens_no_figure(curves, keys, message):
     assert not plt.get_fignums()
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_the_peak(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     notebook, names = json.loads((ROOT / "examples" / "double_descent.ipynb").read_bytes()), {}

@@ -35,6 +35,7 @@ def test_orthogonal_rows_give_the_law_of_marchenko_and_pastur(c):
 
 
 @pytest.mark.parametrize("name", MAPS)
+@pytest.mark.slow
 def test_the_density_meets_real_eigenvalues(name):
     # Squared normals have heavy tails, which keep `quadratic` further from the theory.
     model, allowed = Model(features=name), 0.05 if name == "quadratic" else 0.03
@@ -108,6 +109,7 @@ def test_a_refusal_names_its_cause(rows, keys, message):
 
 
 @pytest.mark.parametrize(("name", "at", "words"), [("cos_sin", 0.5, "2N"), ("relu", 1, "N")])
+@pytest.mark.slow
 def test_the_experiment_draws_the_librarys_density(name, at, words, tmp_path):
     keys = {"n_train": 150, "runs": 3, "features": name, "ratio": [at / 3, at, 3 * at]}
     experiment = define({"extends": "gram_spectrum"} | keys)

@@ -52,6 +52,7 @@ def test_its_draws_are_nested(settings):
 
 @pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
 @pytest.mark.parametrize("settings", SETTINGS, ids=NAMES)
+@pytest.mark.slow
 def test_its_theory_meets_its_real_fits(settings):
     """The theory's own error falls as n grows. It is allowed 5% here, beside the runs' noise.
 

@@ -141,6 +141,7 @@ def bell_in_a_buffer(A, B, buffer=np.empty((99, 99))):  # noqa: B008
 
 
 @every_kernel_use
+@pytest.mark.slow
 def test_a_kernel_may_be_written_in_any_way(use):
     wanted, data = use(*rows(), kernel=bell), gaussian(40, 25, labels=False)
     for kernel in (
@@ -180,6 +181,7 @@ def test_a_view_of_a_stored_matrix_is_left_alone(use):
         lambda A, B: bell(A, B) + (0.3 * np.eye(len(A)) if np.array_equal(A, B) else 0),
     ],
 )
+@pytest.mark.slow
 def test_white_noise_counts_between_equal_rows(use, kernel):
     wanted = use(*rows(), kernel=lambda A, B: bell(A, B) + 0.3 * (cdist(A, B) == 0))
     np.testing.assert_allclose(use(*rows(), kernel=kernel), wanted, 1e-5, 1e-7)

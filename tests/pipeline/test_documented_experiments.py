@@ -13,6 +13,7 @@ from rffcurves import load_images, simulated_curves, theory_curves
 from rffcurves.config.load import load_config
 from runner import ROOT
 
+pytestmark = pytest.mark.slow
 PAGE = (ROOT / "docs" / "experiments.md").read_text("utf-8")
 BLOCKS = {
     config["build"][0]: config

@@ -16,6 +16,7 @@ from rffcurves.config.load import load_config
 from rffcurves.report.findings import audit
 from runner import ROOT
 
+pytestmark = pytest.mark.slow
 PAGE = (ROOT / "docs" / "experiments.md").read_text("utf-8")
 
 

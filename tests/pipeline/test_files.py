@@ -74,6 +74,7 @@ def test_too_few_rows(table, tmp_path):
         built(table[:50], tmp_path)
 
 
+@pytest.mark.slow
 def test_a_far_off_theory_is_refused_alone_and_warned_of_beside_a_simulation(tmp_path, capsys):
     """The rows are two tight clusters, as collapsed embeddings are."""
     rng = np.random.default_rng(0)

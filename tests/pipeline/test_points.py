@@ -30,6 +30,7 @@ def match(tmp_path):
     return read
 
 
+@pytest.mark.slow
 def test_every_shipped_point_has_its_place():
     shipped = load_config()
     graph = Graph(shipped)
@@ -81,6 +82,7 @@ def test_a_mistake_is_named_with_its_line(match, text, words):
 
 
 @pytest.mark.parametrize("name", ["remarks", "notes", "comment", "page", "source_note", "std"])
+@pytest.mark.slow
 def test_a_column_of_remarks_is_skipped_with_a_note(match, name):
     found = match(CLEAN.replace("\n", ",see p. 3\n").replace("see p. 3", name, 1))
     pd.testing.assert_frame_equal(found, match(CLEAN))
@@ -88,6 +90,7 @@ def test_a_column_of_remarks_is_skipped_with_a_note(match, name):
 
 
 @given(st.lists(st.floats(0.955, 1.045), min_size=3, max_size=3), st.booleans())
+@pytest.mark.slow
 def test_a_clicked_x_finds_its_setting(tmp_path_factory, errors, as_ratio):
     path, sizes = tmp_path_factory.mktemp("points") / "a.csv", np.array([10, 30, 90])
     x = {"ratio": sizes * errors / 60} if as_ratio else {"n_frequencies": sizes * errors}
@@ -110,6 +113,7 @@ def test_an_x_between_two_settings_is_refused_and_the_cure_cures(match, key, x):
 
 
 @pytest.mark.parametrize("dense", [None, "penalty"])
+@pytest.mark.slow
 def test_points_along_the_best_penalty_are_judged_and_drawn(tmp_path, dense):
     keys = SMALL | {"plot": {"x": "n_frequencies", "y": "test_mse", "best": "penalty"}}
     keys |= {"runs": 12, "data_draws": 12, "dense": dense, "sources": ["theory"]}
@@ -127,6 +131,7 @@ def test_points_along_the_best_penalty_are_judged_and_drawn(tmp_path, dense):
     assert "fails" in overlays[0].read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_clicked_sweep_with_an_infinite_peak_names_that_point(tmp_path):
     keys = SMALL | {"n_frequencies": 15, "penalty": 0, "runs": 6, "data_draws": 6}
     keys |= {"sweep": {"n_train": [10, 30, 90]}, "plot": {"x": "n_train"}}
@@ -148,6 +153,7 @@ def test_swept_keys_place_a_point_and_split_the_series(match):
 
 
 @given(st.integers(0, 24))
+@pytest.mark.slow
 def test_three_digits_of_a_setting_find_it(tmp_path_factory, at):
     path, penalties = tmp_path_factory.mktemp("points") / "a.csv", np.logspace(-4, 2, 25)
     path.write_text(f"{HEADER}10,{penalties[at]:.3g},test_mse,theory,1\n")
@@ -156,6 +162,7 @@ def test_three_digits_of_a_setting_find_it(tmp_path_factory, at):
     assert found.tolist() == pytest.approx([penalties[at]], rel=1e-9)
 
 
+@pytest.mark.slow
 def test_our_own_values_replicate_and_an_edit_of_them_reruns_only_the_tables(tmp_path):
     definition = SMALL | {"penalty": 1, "runs": 12, "data_draws": 12, "sources": ["theory"]}
     curves = build(define(definition), tmp_path).curves
@@ -173,6 +180,7 @@ def test_our_own_values_replicate_and_an_edit_of_them_reruns_only_the_tables(tmp
     assert seen[0][0] == seen[1][0] and seen[0][1] != seen[1][1]
 
 
+@pytest.mark.slow
 def test_louarts_theory_on_its_fixed_rows(tmp_path):
     """One activation of Figure 1. The rows are fixed, so the interval is a single point."""
     published = {"points": "louart", "where": {"figure": 1, "features": "relu", "source": "theory"}}

@@ -49,6 +49,7 @@ def test_tables_are_means_of_the_library_over_shared_data_draws(more, tmp_path):
 
 @pytest.mark.parametrize("points_per_job", [1, 4, 7])
 @pytest.mark.parametrize("more", [{}, {"noise_variance": [0, 0.1], "n_test": None}])
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_jobs_or_the_name(points_per_job, more, tmp_path):
     whole, split = (
         define(SMALL | more),
@@ -77,6 +78,7 @@ def test_the_draws_of_data_and_noise_never_change(more, expected, tmp_path):
     assert simulated["test_mse"].iloc[-1] == pytest.approx(expected, rel=1e-8)
 
 
+@pytest.mark.slow
 def test_without_noise_the_test_error_is_the_training_error(tmp_path):
     curves = build(define(SMALL | {"noise_variance": [0, 1], "n_test": None}), tmp_path).curves
     clean, noisy = (curves[curves["noise_variance"] == value] for value in (0, 1))
@@ -84,6 +86,7 @@ def test_without_noise_the_test_error_is_the_training_error(tmp_path):
     assert (noisy["test_mse"] > noisy["train_mse"]).all()
 
 
+@pytest.mark.slow
 def test_a_dense_axis_and_a_cap_on_simulations_change_no_other_row(tmp_path):
     plain = build(define(SMALL), tmp_path).curves.query("source != 'simulation' or ratio < 1")
     result = build(define(SMALL | {"dense": "ratio", "simulate_up_to": 30}, "b"), tmp_path)
@@ -97,6 +100,7 @@ def test_a_dense_axis_and_a_cap_on_simulations_change_no_other_row(tmp_path):
     assert_close(line, {"test_mse": (each[0]["test_mse"] + each[1]["test_mse"]) / 2}, 1e-5)
 
 
+@pytest.mark.slow
 def test_the_draws_average_to_the_curves(tmp_path):
     result = build(define(SMALL), tmp_path)
     by_draw = result.tables["draws"].query("source == 'theory'")
@@ -105,6 +109,7 @@ def test_the_draws_average_to_the_curves(tmp_path):
     assert_close(result.curves.query("source == 'theory'"), means, 1e-9)
 
 
+@pytest.mark.slow
 def test_the_combined_table_tells_experiments_apart(tmp_path):
     swept = SMALL | {"sweep": {"gamma": [0.1, "scale"]}, "plot": {"lines": "gamma"}}
     results = [build(define(swept, "a"), tmp_path), build(define(SMALL, "b"), tmp_path)]
@@ -120,6 +125,7 @@ def test_the_combined_table_tells_experiments_apart(tmp_path):
 @pytest.mark.parametrize(
     ("key", "values"), [("gamma", [10**-1.5, 0.1]), ("runs", [2, 4]), ("drop", [[], ["x0"]])]
 )
+@pytest.mark.slow
 def test_every_row_of_a_sweep_keeps_its_swept_value(key, values, tmp_path):
     rows = np.random.default_rng(0).normal(size=(100, 4))
     pd.DataFrame(rows).add_prefix("x").to_csv(path := tmp_path / "own.csv", index=False)

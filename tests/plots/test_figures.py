@@ -101,6 +101,7 @@ def rows_of(table, source, **where):
     "name",
     [pytest.param(name, marks=[pytest.mark.slow] * (name in CONFIG.experiments)) for name in CASES],
 )
+@pytest.mark.slow
 def test_nothing_is_clipped_or_overlaps(name, made):
     result, plot = made(CASES[name])
     with warnings.catch_warnings(action="error"):
@@ -139,6 +140,7 @@ def test_a_dense_line_is_right_between_the_simulated_sizes(made):
     assert len(markers(axes, "test_mse simulation")[0]) == 3
 
 
+@pytest.mark.slow
 def test_a_compressed_axis_has_no_corner_and_a_peak_has_its_error(made):
     result, plot = made(CASES["fig04_double_descent"])
     axes = drawn(result, plot).axes[0]
@@ -160,6 +162,7 @@ def test_crowded_markers_do_not_hide_the_theory(made):
     assert 3 <= len(train.get_xdata()[start::step]) <= 8
 
 
+@pytest.mark.slow
 def test_a_sweep_of_n_marks_the_transition_and_adds_the_best_penalty(made):
     result, plot = made(CASES["more_data_can_hurt"])
     figure = drawn(result, plot)
@@ -174,6 +177,7 @@ def test_a_sweep_of_n_marks_the_transition_and_adds_the_best_penalty(made):
 
 
 @pytest.mark.parametrize("named", ["ratio", "n_frequencies"])
+@pytest.mark.slow
 def test_ratios_that_were_rounded_along_n_stay_one_line_each(made, named):
     keys = {"n_frequencies": None, "ratio": [0.1, 0.12, 2], "penalty": 0.1, "dense": "ratio"}
     sweep = {"sweep": {"n_train": [11, 23, 47]}, "plot": {"x": "n_train", "lines": named}}
@@ -186,6 +190,7 @@ def test_ratios_that_were_rounded_along_n_stay_one_line_each(made, named):
     assert marks(axes) == []
 
 
+@pytest.mark.slow
 def test_each_line_gets_its_own_transition(made):
     sweep = {"sweep": {"features": ["cos_sin", "phase"]}, "penalty": 0.1}
     figure = drawn(*made(SMALL | sweep | {"plot": {"x": "n_frequencies", "lines": "features"}}))
@@ -241,6 +246,7 @@ def test_penalties_that_only_serve_to_choose_the_best_get_no_panels(made):
     assert axes.figure.get_suptitle().endswith("at the best λ")
 
 
+@pytest.mark.slow
 def test_an_infinite_peak_leaves_its_panel_under_the_published_points(made):
     result, plot = made(CASES["belkin_double_descent"])
     rates, errors, norms = drawn(result, plot).axes
@@ -347,6 +353,7 @@ def test_a_map_shows_each_source_on_one_scale(made):
 
 
 @pytest.mark.parametrize("case", ["map", "zeros"])
+@pytest.mark.slow
 def test_the_scale_of_the_target_does_not_matter(made, case):
     result, plot = made(CASES[case])
     tiny = result.curves.copy()
@@ -372,6 +379,7 @@ def test_fits_at_the_smaller_sizes_are_held_against_the_map(made):
     assert f"real fits end at N = {100 * last:.0f}" in legend(beside.figure)
 
 
+@pytest.mark.slow
 def test_the_phase_diagram_shows_the_theory_and_its_best_penalty(made):
     result, plot = made(CASES["phase_diagram"])
     left, right, *bars = drawn(result, plot).axes
@@ -401,6 +409,7 @@ def test_the_phase_transition_shows_each_penalty_and_the_peaks(made):
     )
 
 
+@pytest.mark.slow
 def test_a_title_and_a_size_are_taken_as_given(made):
     result, plot = made(SMALL)
     figure = drawn(result, replace(plot, title="$5 or $^6", size=(5, 6)))
@@ -408,6 +417,7 @@ def test_a_title_and_a_size_are_taken_as_given(made):
     assert not drawn(result, replace(plot, title="")).texts
 
 
+@pytest.mark.slow
 def test_only_a_matplotlibrc_in_the_working_folder_changes_a_figure(made, tmp_path, monkeypatch):
     result, plot = made(SMALL | {"penalty": 0.1, "plot": {"y": "test_mse"}})
     monkeypatch.chdir(tmp_path)

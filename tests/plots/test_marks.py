@@ -31,6 +31,7 @@ def points(**columns):
     return pd.DataFrame({"source": "theory", "quantity": "test_mse", **columns})
 
 
+@pytest.mark.slow
 def test_a_note_is_shown_as_typed_even_without_a_title(tuned):
     result, plot = tuned
     figure = drawn(result, replace(plot, title=""), None, "", "Off by $5 or $^6.")
@@ -149,6 +150,7 @@ def test_a_size_has_three_digits_or_is_whole(N, words):
     assert assignment("n_frequencies", N) == f"N = {words}"
 
 
+@pytest.mark.slow
 def test_the_controls_of_the_trace_are_what_plain_matrices_give(tmp_path):
     keys = {"extends": "kernel_convergence", "n_train": [8, 64], "runs": 40}
     result = build(define(keys), tmp_path)
@@ -163,6 +165,7 @@ def test_the_controls_of_the_trace_are_what_plain_matrices_give(tmp_path):
     assert last["kernel_limit_trace_gap"] == pytest.approx(gap, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_control_that_is_singular_is_left_empty_with_a_warning(tmp_path):
     keys = {"extends": "kernel_convergence", "n_train": [2, 300], "penalty": 1e-12, "runs": 2}
     result = build(define(keys), tmp_path)

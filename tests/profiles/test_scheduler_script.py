@@ -338,6 +338,7 @@ def find_python(name):
     ],
     ids=SUBMISSIONS,
 )
+@pytest.mark.slow
 def test_the_commands_as_snakemake_calls_them(python, scheduler, running, cancel, site):
     if python is None:
         pytest.skip("needs python3.6")

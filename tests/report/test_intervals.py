@@ -23,6 +23,7 @@ def test_only_the_spread_within_a_group_is_error():
 @pytest.mark.parametrize("count", [3, 30])
 @pytest.mark.parametrize(("shared", "own"), [(0.05, 0), (0, 0.05), (0.03, 0.03)])
 @pytest.mark.parametrize("gap", [0, 0.1])
+@pytest.mark.slow
 def test_each_end_of_a_median_gap_is_seldom_wrong(count, shared, own, gap):
     rng, truth, ones = np.random.default_rng(1), 1 + gap * np.linspace(-1, 2, 19), np.ones(19)
     wrong, true_gap = np.zeros(2), np.median(np.abs(truth - 1))

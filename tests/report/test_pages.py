@@ -57,6 +57,7 @@ def counts(page, row):
     return re.findall(r">(\d+)<", re.search(f'<tr><td><a href="#{row}">.*', page)[0])
 
 
+@pytest.mark.slow
 def test_figure_4s_real_theory_misses_one_panel(figure_4):
     theory = audit([figure_4]).replication.query("source == 'theory'").set_index("penalty")
     assert theory["points"].tolist() == [28, 29, 29, 29]
@@ -77,6 +78,7 @@ def test_the_report_stands_alone(figure_4, tmp_path):
     assert f"data:text/csv;base64,{base64.b64encode(figure_4.csv).decode()}" in links
 
 
+@pytest.mark.slow
 def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(ranking, tmp_path):
     def factor(at):
         return np.where(at.penalty == 1, 1.3, 1) + 0.4 * (at.penalty == 10) * (-1) ** at.index
@@ -99,6 +101,7 @@ def test_belkin_and_the_rankings_are_counted_apart_from_the_papers_panels(rankin
         ({"8 9": 0.2}, "Every one is ruled out"),
     ],
 )
+@pytest.mark.slow
 def test_a_pair_is_inferred_only_if_the_others_are_ruled_out(ranking, deviations, words):
     table = audit([ranking]).replication
     values = table["panel"].str.removeprefix("classes=").map(deviations).fillna(0.5)
@@ -145,6 +148,7 @@ def refresh(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_findings_on_request_last_until_their_settings_change(refresh, figure_4, ranking):
     default = refresh([figure_4])
     both = refresh([ranking])

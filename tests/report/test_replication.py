@@ -28,6 +28,7 @@ def alternating(factor, spread):
         *((1.09, 0.05, "undecided"), (1.12, 0.1, "undecided"), (1, 0.4, "undecided")),
     ],
 )
+@pytest.mark.slow
 def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):
     table = audit([near_published(FIGURE_4, alternating(factor, spread))]).replication
     assert table["points"].tolist() == [28, 28, 29, 29, 29, 29, 29, 29]
@@ -37,6 +38,7 @@ def test_a_verdict_needs_the_whole_spread_on_one_side(factor, spread, verdict):
 
 
 @pytest.mark.parametrize("draws", [4, 30, 120])
+@pytest.mark.slow
 def test_an_interval_holds_our_draws_and_the_papers_thirty(draws):
     result = near_published(FIGURE_4, alternating(1.02, 0.1), data_draws=draws, runs=draws)
     redrawn = audit([result]).replication["deviation_high"] - 0.02
@@ -48,6 +50,7 @@ def test_an_interval_holds_our_draws_and_the_papers_thirty(draws):
     assert ((redrawn > 0.9 * width / draws**0.5) & (redrawn < 1.05 * together)).all()
 
 
+@pytest.mark.slow
 def test_an_interval_covers_the_truth_when_the_papers_points_were_redrawn():
     """Both sides have noise of 15% for each draw, and the true deviation is the bound itself."""
     rng, verdicts = np.random.default_rng(0), []
@@ -64,6 +67,7 @@ def test_an_interval_covers_the_truth_when_the_papers_points_were_redrawn():
     assert max(map(verdicts.count, ("replicated", "not replicated"))) <= 6
 
 
+@pytest.mark.slow
 def test_more_runs_sharpen_our_side_of_an_interval_only():
     def width(runs):
         noise = np.random.default_rng(0).normal(1, 0.1, runs)
@@ -78,6 +82,7 @@ def test_more_runs_sharpen_our_side_of_an_interval_only():
     ("change", "compared"),
     [({"runs": 60}, True), ({"data_draws": 5}, True), ({"n_test": 7}, False)],
 )
+@pytest.mark.slow
 def test_changed_settings_are_not_compared(change, compared):
     findings = audit([made_up(FIGURE_4, lambda at: {}, **change)])
     assert findings.replication.empty == findings.claims.empty == (not compared)
@@ -99,6 +104,7 @@ def test_belkins_points_are_in_our_units():
 @pytest.mark.parametrize(
     ("factor", "verdict"), [(1.01, "replicated"), (1.1, "undecided"), (1.3, "not replicated")]
 )
+@pytest.mark.slow
 def test_one_draw_has_an_assumed_spread(factor, verdict):
     table = audit([near_published(BELKIN, lambda at: factor)]).replication
     errors = table[table["quantity"] == "test_mse"].set_index("source")
@@ -119,6 +125,7 @@ def test_the_least_deviation_of_scattered_points():
 
 
 @pytest.mark.parametrize("factor", [0.37, 3, 10, -1])
+@pytest.mark.slow
 def test_one_point_that_is_clearly_off_decides(factor):
     result = near_published(FIGURE_4, alternating(1, 0.1))
     points = result.tables["published"]
@@ -144,6 +151,7 @@ def test_a_point_whose_noise_could_hide_a_factor_of_three_is_named():
 
 
 @pytest.mark.parametrize(("draws", "could"), [(400, True), (1, False), (np.nan, False)])
+@pytest.mark.slow
 def test_an_undecided_says_whether_more_draws_could_decide(draws, could):
     result = near_published(FIGURE_4, alternating(1, 0.12), data_draws=4, runs=4)
     result.tables["published"]["draws"] = draws
@@ -181,6 +189,7 @@ def on_fixed_rows(request, tmp_path_factory):
 
 
 @pytest.mark.parametrize("columns", [{"draws": 1}, {"published_as": "simulation"}])
+@pytest.mark.slow
 def test_right_single_fits_are_seldom_rejected_by_the_theory(on_fixed_rows, columns):
     judged, fits = on_fixed_rows
     verdicts = [judged(each, **columns)["verdict"] for each in fits[:40]]

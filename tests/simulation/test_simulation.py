@@ -160,6 +160,7 @@ def test_runs_and_seeds_differ():
 
 @both_maps
 @pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.slow
 def test_each_feature_map_converges_to_its_kernel(kernel, features):
     X, model = gaussian(12, 0, p=3)[0], Model(0.7, kernel, features)
     K = KERNEL_MATRICES[kernel](X, X, gamma=0.7)

@@ -10,6 +10,7 @@ from rffcurves.studies import limits as convergence
 
 
 @pytest.mark.parametrize(("n", "N", "runs"), [(2, 1, 2), (40, 20, 5), (150, 1100, 2)])
+@pytest.mark.slow
 def test_kernel_convergence_is_what_dense_matrices_give(n, N, runs):
     X, identity = images(n, 2)[0], np.eye(n)
     each_run, overall = convergence.kernel_convergence(X, N, 0.01, 0.5, seed=0, runs=runs)

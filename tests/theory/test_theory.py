@@ -114,6 +114,7 @@ def test_an_unconverged_point_is_an_error(monkeypatch, solver):
 def test_equals_the_formulas_as_written(
     n, n_test, seed, gamma, features, labels, outputs, repeats, sizes, exponents
 ):
+    repeats = min(repeats, n - 1)  # If every row's labels cancel, the oracle has only rounding.
     X, y, *test = gaussian(n + repeats, n_test, seed=seed, labels=labels)
     if outputs > 1:
         y, test[1] = (np.c_[v, rows[:, : outputs - 1]] for rows, v in ((X, y), test))
@@ -193,6 +194,7 @@ def noisy_samples(data, scales):
 
 @pytest.mark.parametrize("many", [False, True])
 @pytest.mark.parametrize("sizes", [(30,), (0, 5, 30, 1000)])
+@pytest.mark.slow
 def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
     scales = np.geomspace(1e-5, 3, 14)
     joint = noisy_samples(digits(60, 2) if many else images(60, 2), scales)

@@ -154,6 +154,7 @@ def test_noise_alone_is_not_refused():
 
 
 @pytest.mark.parametrize("features", MAPS)
+@pytest.mark.slow
 def test_images_pass_with_every_map(features):
     grid = {"n_frequencies": (0, 60, 150, 300, 900), "penalty": (1e-6, 1e-3, 1)}
     assert not refusal(images(300, 128), features=features, **grid)

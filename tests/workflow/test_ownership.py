@@ -56,6 +56,7 @@ def test_a_file_of_the_users_is_refused_by_name(path):
         plan()
 
 
+@pytest.mark.slow
 def test_other_files_and_another_programs_provenance():
     put("figures/other.png", "results/pair/notes.csv", "results/other/curves.csv")
     plan()

@@ -38,6 +38,8 @@ SLAB = 32
 """Tiles are kept in arrays of this many. Unlike smaller ones, those go back to the system at once
 when they are freed."""
 Product = TypeVar("Product")
+FILL = 0.95
+"""Tiles take this share of the spare memory. Under `ulimit -v`, the BLAS's buffers count too."""
 
 
 class _Panel(NamedTuple):
@@ -194,7 +196,7 @@ class Tiles:
         area, panels = len(self._train[0].weight) ** 2, len(self._train)
         count, kind = panels * (panels + 1) // 2, np.dtype("u2" if self.compact else "f4")
         sizes = [min(SLAB, count - first) for first in range(0, count, SLAB)]
-        fitting = int(np.sum(kind.itemsize * area * np.cumsum(sizes) <= memory))
+        fitting = int(np.sum(kind.itemsize * area * np.cumsum(sizes) <= FILL * memory))
         self._kept = {index: tile for index, tile in self._kept.items() if index < SLAB * fitting}
         del self._slabs[fitting:]
         self._slabs += [np.empty((size, area), kind) for size in sizes[len(self._slabs) : fitting]]
