@@ -53,6 +53,7 @@ def test_a_wider_tolerance_needs_fewer_features(advice):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_nothing_beats_the_mean_of_pure_noise(seed):
     noise = np.random.default_rng(seed).normal(size=len(X)) ** (1 + 2 * (seed % 2))
     advice = advise(X, noise)

@@ -177,6 +177,7 @@ def test_every_mistake_is_named_at_once():
     ]
 
 
+@pytest.mark.slow
 def test_a_long_chain_of_extends():
     chain = {f"e{at}": {"extends": f"e{at + 1}"} for at in range(3000)} | {"e3000": MINE}
     assert load_config({"experiments": chain}).experiments["e0"].setups[0].n_train == 500

@@ -102,6 +102,7 @@ FIXED = {"pool_size": 30, "test_split": "test", "test_pool_size": 20}
         *((FIXED | {"label_noise": 0.1}, 30, 30), ({"extends": "louart_fig04"}, 1, 10)),
     ],
 )
+@pytest.mark.slow
 def test_points_get_thirty_draws_unless_the_rows_are_fixed(change, draws, runs):
     mine = overridden(UNAVERAGED | change | {"published": "theirs.csv"}, name="mine")
     assert averaging(mine)[1:3] == (draws, runs)

@@ -71,6 +71,7 @@ def test_ten_classes_with_the_whole_test_split():
     assert np.ptp(X_test, axis=0).max() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_it_is_draw_0_of_the_experiment(tmp_path):
     keys = {"classes": [2, 5, 8], "n_train": 60, "n_test": 40, "label_noise": 0.1, "pool_size": 99}
     result = build(define(SMALL | keys | {"sources": ["theory"]}, seed=4), tmp_path)

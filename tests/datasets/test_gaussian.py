@@ -66,6 +66,7 @@ def test_linear_ridge_on_isotropic_rows_has_its_closed_form(tmp_path):
 
 
 @pytest.mark.parametrize("key", ["dimension", "decay", "teacher", "separation"])
+@pytest.mark.slow
 def test_each_key_can_be_swept(key, tmp_path):
     values = ["relu", "tanh"] if key == "teacher" else [1, 3]
     keys = {"sweep": {key: values}, "plot": {"lines": key}, "runs": 2, "data_draws": 1}

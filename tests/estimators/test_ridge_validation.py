@@ -98,6 +98,7 @@ def test_metadata_routing_brings_groups_and_weights():
 
 @few
 @given(seed=seeds, cv=st.sampled_from([None, 4]))
+@pytest.mark.slow
 def test_groups_give_an_honest_claim(seed, cv):
     """Each group has an offset of its own, which only its own rows can tell."""
     rng, groups = np.random.default_rng(seed), np.arange(200) % 40
@@ -112,6 +113,7 @@ def test_groups_give_an_honest_claim(seed, cv):
 
 @few
 @given(seed=seeds, most=st.integers(3, 6), form=st.sampled_from([np.asarray, sparse.csr_array]))
+@pytest.mark.slow
 def test_copies_do_not_make_it_learn_the_noise(seed, most, form):
     rows, targets = wave(80, seed, noise=1)
     rng = np.random.default_rng(seed)

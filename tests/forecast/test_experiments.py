@@ -79,6 +79,7 @@ def test_beside_a_forecast_the_bars_count_the_noise_of_the_rows(tmp_path):
     assert by_draw.sem() > 2 * alone.curves["test_mse_sem"][0]
 
 
+@pytest.mark.slow
 def test_pilots_that_share_their_rows_are_no_surer_than_one(tmp_path):
     pool = DIGITS | {"pool_size": 75, "check": False}
     one, four = (built(pool | {"data_draws": k}, tmp_path)[0].curves for k in (1, 4))
@@ -86,6 +87,7 @@ def test_pilots_that_share_their_rows_are_no_surer_than_one(tmp_path):
 
 
 @pytest.mark.parametrize("sizes", [{}, {"n_frequencies": None, "ratio": [0.3, 2]}])
+@pytest.mark.slow
 def test_dense_rows_give_smooth_lines_through_the_swept_ones(sizes, tmp_path):
     result, plot = built(LINEAR | sizes | {"dense": "n_train", "plot": OVER_N}, tmp_path)
     name = "N/n = 2" if sizes else "N = 40"
@@ -106,6 +108,7 @@ def test_both_ways_and_infinity(tmp_path):
     assert result.setups[0].grid.n_frequencies == (10, 40, np.inf)
 
 
+@pytest.mark.slow
 def test_a_map_leaves_cells_out_of_reach_blank(tmp_path):
     keys = {"n_frequencies": [10, 40, 1000], "alpha": [1e-4, 1e-3], "check": False}
     keys |= {"plot": {"style": "map", "y": "test_mse", "best": "alpha"}}
@@ -186,6 +189,7 @@ def test_a_forecast_that_is_far_off_is_refused_unless_real_fits_show_it(tmp_path
         ({"plot": {"style": "both_ways"}}, "both_ways needs plot.x and plot.lines"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_config_is_refused_before_any_job(change, said):
     with pytest.raises(InputError, match=said):
         define(DIGITS | change)

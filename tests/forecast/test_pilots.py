@@ -75,6 +75,7 @@ def test_pilots_find_a_known_spectrum(as_features):
 
 
 @pytest.mark.parametrize("features", ["cos_sin", "phase", "relu"])
+@pytest.mark.slow
 def test_real_fits_on_more_rows_than_the_pilot_has_agree(features):
     """The penalty is λ, and is large enough that a wrong conversion to α would show."""
     (X, y), (X_test, y_test), rng = rows(1200), rows(3000, 1), np.random.default_rng(2)

@@ -149,6 +149,7 @@ def test_the_limit_of_other_kernels(kernel):
     assert_covered(kernel_curves(*data, **grid, method="iterative"), kernel_curves(*data, **grid))
 
 
+@pytest.mark.slow
 def test_label_copies_and_test_sets():
     X, y, *_ = images(200, 2, 2.0)
     clean, flipped = Targets.from_numbers(y), Targets.from_numbers(np.r_[-y[:30], y[30:]])
@@ -166,6 +167,7 @@ def test_label_copies_and_test_sets():
 
 
 @both_functions
+@pytest.mark.slow
 def test_too_few_steps_give_a_warning_and_a_large_uncertainty(curves, monkeypatch):
     monkeypatch.setattr(costs, "MOST_STEPS", 4)
     data, grid = images(600, 200, 0.1), {"ratio": [0.45, 2], "penalty": 0}
@@ -185,6 +187,7 @@ def test_a_penalty_under_the_rounding_of_float32_is_not_trusted(curves):
     assert list(table["test_mse"].isna()) == [True, False]
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_result_and_memory_and_threads_do_not(monkeypatch):
     monkeypatch.setattr(panels, "TILE", 64)
     monkeypatch.setattr(tiles, "SLAB", 2)

@@ -95,6 +95,7 @@ def test_rows_that_nearly_repeat(harm, distance, jump, penalty, features, curves
     curves=st.sampled_from(CURVES),
     seed=st.integers(0, 100),
 )
+@pytest.mark.slow
 def test_few_columns(columns, features, penalty, ratio, curves, seed):
     data = gaussian(400, 100, p=columns, seed=seed, labels=False)
     grid = {"ratio": ratio, "penalty": penalty, "features": features}

@@ -24,6 +24,7 @@ OPTIONS = {theory_curves: {"check": False}, kernel_curves: {}, simulated_curves:
     sizes=st.lists(st.integers(1, 200), min_size=1, max_size=3),
     alpha=st.floats(1e-3, 10),
 )
+@pytest.mark.slow
 def test_alpha_is_the_penalty_that_the_table_gives(curves, features, sizes, alpha):
     options = OPTIONS[curves] | {"features": features}
     table = curves(*DATA, n_frequencies=sizes, alpha=alpha, **options)

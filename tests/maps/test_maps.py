@@ -30,6 +30,7 @@ def awkward_rows():
 
 
 @pytest.mark.parametrize("features", FEATURES)
+@pytest.mark.slow
 def test_its_mean_gram_matrix_is_its_kernel(features):
     X, model, N = awkward_rows(), Model(0.8, features=features), 5000
     draws = [each.features(X) for each in draw_frequencies(model, 5, [N] * 40, 0, 0)]
@@ -69,6 +70,7 @@ def test_its_theory_meets_its_real_fits(settings):
 
 
 @pytest.mark.parametrize("settings", SETTINGS, ids=NAMES)
+@pytest.mark.slow
 def test_its_theory_tends_to_its_kernel_limit(settings):
     data, grid = gaussian(40, 20, p=60), {"ratio": 1e7, "penalty": 1e5} | settings
     theory, limit = theory_curves(*data, **grid), kernel_curves(*data, **grid)

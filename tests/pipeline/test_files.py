@@ -113,6 +113,7 @@ def split(train, test, folder, **changes):
 
 @pytest.mark.filterwarnings("ignore::rffcurves.AccuracyWarning")
 @pytest.mark.parametrize("target", [lambda y: 7 + 3 * y, np.sign])
+@pytest.mark.slow
 def test_numbers_as_given_give_the_values_of_the_library(table, tmp_path, target):
     table = (table * [1, 0.2, 2, 1] + [0, 5, 0, 0]).assign(y=target(table["y"]))
     train, test = table[:80], table[80:]
@@ -304,6 +305,7 @@ def test_the_rows_that_a_test_file_shares_are_counted(table, tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_what_a_job_would_refuse_is_found_beforehand(table, files, keys, message):
     for name, rows in zip(("own.csv", "test.csv"), files(table), strict=True):
         rows.to_csv(name, index=False)
@@ -311,6 +313,7 @@ def test_what_a_job_would_refuse_is_found_beforehand(table, files, keys, message
         check_file(define(keys).setups)
 
 
+@pytest.mark.slow
 def test_the_check_reads_a_file_once_until_it_changes(table, monkeypatch):
     reads, read = [], stage.read_file
     monkeypatch.setattr(stage, "read_file", lambda *a, **k: reads.append(a) or read(*a, **k))

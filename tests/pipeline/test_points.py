@@ -48,6 +48,7 @@ def test_every_shipped_point_has_its_place():
         CLEAN.replace("n_frequencies", "ratio").replace("10,", "0.167,").replace("30,", "0.5,"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_as_people_save_it_gives_the_clean_ones_points(match, text):
     pd.testing.assert_frame_equal(*(match(each).drop(columns="line") for each in (text, CLEAN)))
 

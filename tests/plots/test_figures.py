@@ -116,6 +116,7 @@ def test_nothing_is_clipped_or_overlaps(name, made):
     assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
+@pytest.mark.slow
 def test_a_panel_shows_its_rows_of_the_table(made):
     result, plot = made(SMALL | {"plot": {"x": "penalty", "y": "test_mse"}})
     figure = drawn(result, plot)
@@ -130,6 +131,7 @@ def test_a_panel_shows_its_rows_of_the_table(made):
     assert_allclose(markers(axes, "test_mse simulation"), expected)
 
 
+@pytest.mark.slow
 def test_a_dense_line_is_right_between_the_simulated_sizes(made):
     sizes = {"n_frequencies": [6, 30, 90], "penalty": 1e-7, "data_draws": 1, "dense": "ratio"}
     axes = drawn(*made(SMALL | sizes | {"plot": {"x": "ratio", "y": "test_mse"}})).axes[0]
@@ -286,6 +288,7 @@ def test_published_points_fall_in_their_panel_and_take_their_lines_colour(made):
         assert_allclose(theirs, 0.6 * np.array(ours))
 
 
+@pytest.mark.slow
 def test_points_over_a_map_are_drawn_on_its_lines(made):
     point = {"source": "simulation", "quantity": "test_mse", "n_frequencies": 20, "penalty": 10}
     result, plot = made(CASES["map"])
@@ -293,6 +296,7 @@ def test_points_over_a_map_are_drawn_on_its_lines(made):
     assert_allclose(line(axes, "published test_mse simulation"), [[point[plot.x]], [0.9]])
 
 
+@pytest.mark.slow
 def test_with_one_run_for_each_draw_the_bars_leave_out_what_the_theory_shares(made):
     keys = {"n_frequencies": [100, 300], "penalty": 1, "runs": 8, "data_draws": 8}
     result, plot = made(SMALL | keys | {"plot": {"y": "test_mse"}})
@@ -308,6 +312,7 @@ def test_with_one_run_for_each_draw_the_bars_leave_out_what_the_theory_shares(ma
     assert_allclose(markers(axes, "test_mse simulation")[2], bars)
 
 
+@pytest.mark.slow
 def test_a_swept_name_that_a_spreadsheet_would_run_is_shown_as_typed(tmp_path):
     values = np.random.default_rng(0).normal(size=(60, 12))
     pd.DataFrame(values, columns=[*"abcdefghij", "=1+1", "y"]).to_csv(
@@ -364,6 +369,7 @@ def test_the_scale_of_the_target_does_not_matter(made, case):
     assert_allclose(scaled.axes[-1].get_ylim(), 1e-16 * np.array(usual.axes[-1].get_ylim()))
 
 
+@pytest.mark.slow
 def test_fits_at_the_smaller_sizes_are_held_against_the_map(made):
     result, plot = made(CASES["full_mnist"])
     beside = drawn(result, plot).axes[2]
@@ -447,6 +453,7 @@ def test_only_a_matplotlibrc_in_the_working_folder_changes_a_figure(made, tmp_pa
         assert b"STIXGeneral" in saved()
 
 
+@pytest.mark.slow
 def test_letters_that_the_font_lacks_are_warned_of(made, tmp_path):
     result, plot = made(SMALL | {"penalty": 0.1, "plot": {"y": "test_mse"}})
     with pytest.warns(UserWarning, match="Glyph .* missing from"):

@@ -38,6 +38,7 @@ def test_a_note_is_shown_as_typed_even_without_a_title(tuned):
     assert figure.get_suptitle() == r"Off by \$5 or \$^6."
 
 
+@pytest.mark.slow
 def test_points_that_do_not_pass_are_framed_even_outside_the_panel(tuned):
     result, plot = tuned
     outcome = ["passes", "unchecked", "fails"]

@@ -64,6 +64,7 @@ def test_figure_4s_real_theory_misses_one_panel(figure_4):
     assert theory.index[theory["median_deviation"] > 0.1].tolist() == [1]
 
 
+@pytest.mark.slow
 def test_the_report_stands_alone(figure_4, tmp_path):
     (tmp_path / "published").mkdir()
     (tmp_path / "published" / f"{FIGURE_4}.png").touch()
@@ -159,6 +160,7 @@ def test_findings_on_request_last_until_their_settings_change(refresh, figure_4,
     assert refresh([figure_4], ranking_fig04={"n_train": 400}) == default
 
 
+@pytest.mark.slow
 def test_changed_settings_do_not_reach_the_docs(refresh, figure_4, capsys):
     default = refresh([figure_4])
     assert refresh([made_up(FIGURE_4, lambda at: {}, n_test=7)]) == default

@@ -196,6 +196,7 @@ def test_right_single_fits_are_seldom_rejected_by_the_theory(on_fixed_rows, colu
     assert verdicts.count("not replicated") <= 2
 
 
+@pytest.mark.slow
 def test_a_right_mean_replicates_and_a_prediction_on_fixed_rows_is_exact(on_fixed_rows):
     judged, fits = on_fixed_rows
     assert judged(fits.mean(axis=0), draws=100)["verdict"] == "replicated"

@@ -113,6 +113,7 @@ def test_equals_ridge_on_nearly_singular_features(kernel, blocks):
     seed=st.integers(0, 2**40),
     features=st.sampled_from(["cos_sin", "phase"]),
 )
+@pytest.mark.slow
 def test_a_row_does_not_depend_on_the_rest_of_the_grid(sizes, penalties, seed, features):
     data, rest = gaussian(30, 20), {"seed": seed, "features": features}
     table = simulated_curves(*data, n_frequencies=sizes, penalty=penalties, runs=3, **rest)
@@ -122,6 +123,7 @@ def test_a_row_does_not_depend_on_the_rest_of_the_grid(sizes, penalties, seed, f
 
 @both_maps
 @pytest.mark.parametrize("gamma", [0.5, 30])
+@pytest.mark.slow
 def test_many_scales_of_noise_give_what_each_gives_alone(features, gamma, blocks):
     X, y, X_test, y_test = images(40, 45)
     noise, scales = (

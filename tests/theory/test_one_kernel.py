@@ -178,6 +178,7 @@ def distance(found, wanted):
 
 
 @pytest.mark.parametrize("features", ["cos_sin", "phase", "relu", "tanh"])
+@pytest.mark.slow
 def test_what_the_theory_says_of_single_fits(features):
     X, y, X_test, y_test = gaussian(100, 50, p=80)
     point = {"n_frequencies": 30, "penalty": 0.01, "features": features}

@@ -167,6 +167,7 @@ def test_ten_classes_equal_the_formulas_as_written(features):
 
 
 @pytest.mark.parametrize("penalties", [[1e-3, 1], np.r_[0, np.geomspace(1e-5, 1e3, 200)]])
+@pytest.mark.slow
 def test_the_kernel_limit_equals_one_solve(penalties):
     """Many penalties are interpolated, and few are not."""
     X, Y, *test = digits(90, 40)
@@ -213,6 +214,7 @@ def test_label_copies_and_test_sets_equal_separate_calls(sizes, many):
             assert_close(ours, alone, 2e-6)
 
 
+@pytest.mark.slow
 def test_many_test_sets_share_the_decompositions_and_most_products(monkeypatch):
     nodes, original = [], fourier.DenseSpectrum
     monkeypatch.setattr(fourier, "DenseSpectrum", lambda *a: nodes.append(a) or original(*a))

@@ -97,6 +97,7 @@ def test_collapsed_embeddings_are_refused(features, has_test):
     assert "simulated_curves" in said and "check=False" in said
 
 
+@pytest.mark.slow
 def test_features_that_seldom_fire_are_refused():
     data = images(200, 200)
     options = {"n_frequencies": 400, "penalty": 1e-4, "features": lambda z: np.maximum(z - 2, 0)}
