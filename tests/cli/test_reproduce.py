@@ -91,6 +91,7 @@ def options_of(tmp_path, monkeypatch):
     ("typed", "targets", "config"),
     [
         ("--cores 1 --dry-run --directory D gallery a", ["all", "gallery"], ["build=a"]),
+        ("--config seed=3 gallery figures/a.pdf", ["gallery", "figures/a.pdf"], ["seed=3"]),
         ("--config seed=3 a b", ["all"], ["seed=3", "build=a,b"]),
         ("-- a figures/a.pdf", ["all", "figures/a.pdf"], ["build=a"]),
     ],

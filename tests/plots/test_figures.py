@@ -37,6 +37,12 @@ SMALLER = {
         **{"n_frequencies": 20, "n_test": 50, "runs": 3},
         "sweep": {"n_train": [10, 30, 40, 50, 100], "label_noise": [0, 0.2]},
     },
+    "triple_descent": {"n_test": 50, "n_frequencies": 50, "pilot_rows": 256, "runs": 3}
+    | {"data_draws": 3, "sweep": {"features": ["linear", "tanh", "abs"], "n_train": [10, 50, 200]}},
+    "scaling_laws": {"dimension": 200, "n_frequencies": [10, 40, "inf"], "runs": 3}
+    | {"data_draws": 3, "sweep": {"n_train": [16, 64]}},
+    "rows_and_features": {"test_split": "train", "n_test": 50, "n_frequencies": [10, 30, 100]}
+    | {"pilot_rows": 256, "runs": 1, "sweep": {"n_train": [20, 100, 400]}},
     "full_mnist": TEN_CLASSES
     | {"ratio": {"log10": [-2, 0.5], "points": 12}, "simulate_up_to": 20}
     | {"penalty": {"log10": [-4, 1], "points": 6}},

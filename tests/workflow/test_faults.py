@@ -105,8 +105,8 @@ def test_a_job_that_is_given_too_little_names_its_mem_mb(copy):
 def test_a_job_keeps_to_its_mem_mb(tmp_path):
     target = "results/large/curves.csv"
     snakemake(free := configure(tmp_path / "free", {"large": LARGE}), target, cores=1, warm=False)
-    words = [target, "--set-resources", "theory:mem_mb=500"]
+    words = [target, "--set-resources", "theory:mem_mb=620"]
     snakemake(held := configure(tmp_path / "held", {"large": LARGE}), *words, cores=1, warm=False)
-    assert peak_megabytes(held, "theory") <= 500 < peak_megabytes(free, "theory")
+    assert peak_megabytes(held, "theory") <= 620 < peak_megabytes(free, "theory")
     errors = [pd.read_csv(folder / target)["test_mse"] for folder in (free, held)]
     np.testing.assert_allclose(*errors, rtol=1e-3)

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from matplotlib.figure import Figure
 
 from rffcurves.base.errors import InputError
 from rffcurves.config.load import load_config
@@ -123,6 +124,21 @@ def test_a_run_never_replaces_its_own_input(key, through_a_link):
     keys = {"target": "y", "classes": None} if key == "dataset" else {}
     with pytest.raises(InputError, match=f"reads {path}, and would also replace it"):
         plan(**keys, **{key: "link.csv" if through_a_link else path})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("deleted", ["results", "results/*/"])
+def test_figures_and_summaries_stay_ours_when_the_results_are_deleted(deleted, tmp_path):
+    configure(tmp_path, {"pair": SMALL})
+    snakemake(tmp_path)
+    for folder in list(tmp_path.glob(deleted)):
+        if folder.is_dir():
+            shutil.rmtree(folder)
+    assert Path("figures/pair.pdf").exists()
+    plan()
+    Figure().savefig("figures/pair.pdf")
+    with pytest.raises(InputError, match=r"did not write: figures/pair\.pdf\. "):
+        plan()
 
 
 def run_job(order, work=lambda: None, receipts=()):

@@ -16,6 +16,8 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the repository's workflow files in _workflow/.
 WORKFLOW = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
 PAPERS = PACKAGE / "papers"
+SIGNATURE = "Written by rffcurves"
+"""In the metadata of our figures and of the report, by which a later run knows them."""
 ABANDONED_AFTER_SECONDS = 24 * 3600
 """What a killed writer left is deleted only then, since a live one may be on another machine."""
 _CURES = {

@@ -218,18 +218,23 @@ def _parse(words: list[str]) -> tuple[ArgumentParser, Namespace]:
 def _take_names(options: Namespace) -> None:
     """Turn the experiments' names among the options into the setting `build`.
 
-    `--config` and `--configfile` take every word that follows them, so names may be there too.
+    `--config` and `--configfile` take every word that follows them, so targets may be there too.
     """
 
     def is_name(word: str) -> bool:
         return word not in RULES and not set(word) & set("/.=") and not Path(word).is_file()
 
-    names: list[str] = []
-    for option, first in (("targets", 0), ("config", 1), ("configfile", 1)):
+    def is_target(word: str) -> bool:
+        return word in RULES or is_name(word) or word.startswith(("results/", "figures/"))
+
+    targets = list(options.targets or ())
+    for option in ("config", "configfile"):
         values = list(getattr(options, option) or ())
-        if found := [value for value in values[first:] if is_name(str(value))]:
+        if found := [value for value in values[1:] if is_target(str(value))]:
             setattr(options, option, [value for value in values if value not in found])
-            names += map(str, found)
+            targets += map(str, found)
+    names = [word for word in targets if is_name(word)]
+    options.targets = [word for word in targets if word not in names]
     if names:
         options.config = [*(options.config or ()), f"build={','.join(names)}"]
         options.targets = list(dict.fromkeys(["all", *options.targets]))

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont
 from matplotlib.textpath import text_to_path
 
-from rffcurves.base.files import atomic_write
+from rffcurves.base.files import SIGNATURE, atomic_write
 from rffcurves.experiments.experiment import MOST_PANELS
 
 BUNDLED = "DejaVu Sans"
@@ -217,5 +217,9 @@ def _write(figure: Figure, file: BinaryIO, kind: str) -> None:
         engine.execute(figure)
         with mpl.rc_context({"figure.autolayout": False, "figure.constrained_layout.use": False}):
             figure.set_layout_engine(None)
-    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-    figure.savefig(file, format=kind, metadata=undated.get(kind))
+    signed_and_undated: dict[str, dict[str, str | None]] = {
+        "png": {"Comment": SIGNATURE},
+        "pdf": {"Subject": SIGNATURE, "CreationDate": None},
+        "svg": {"Date": None},
+    }
+    figure.savefig(file, format=kind, metadata=signed_and_undated.get(kind))

@@ -4,6 +4,7 @@ Before a job writes a file, it enters the file's name in the *ledger*, a folder 
 the file stays ours even if the job is cut short, or the user edits what it wrote. Results that the
 ledger does not know, because it was deleted or another release made them, are *adopted*: a
 provenance.json of ours implies the names of its tables, of its figures and of the summaries.
+Figures and summaries can outlive both, so they are also known by their content.
 
 All paths are relative to `root`, the folder that holds results/ and figures/.
 """
@@ -16,6 +17,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rffcurves.base.errors import InputError
+from rffcurves.base.files import SIGNATURE
 
 LEDGER = "results/_work/_ours"
 TABLES = ("curves", "runs", "draws", "dense", "best", "edges", "published")
@@ -27,6 +29,9 @@ SUMMARIES = {
 }
 PAGES = ["docs/gallery.md", "docs/replication.md"]
 PROVENANCE_START = re.compile(rb'\W*format": *\d+,\s*"experiment"')
+SUMMARY_START = re.compile(
+    rb"experiment,dataset,classes,n_train,|experiment,figure,panel,|claim,experiment,measure,"
+)
 
 
 def table_files(name: str) -> list[str]:
@@ -53,8 +58,20 @@ def foreign(root: Path, paths: Iterable[str]) -> list[str]:
     return [
         str(root / path)
         for path in dict.fromkeys(paths)
-        if os.path.lexists(root / path) and not (root / LEDGER / path).is_file()
+        if os.path.lexists(root / path)
+        and not (root / LEDGER / path).is_file()
+        and not _is_signed(root, path)
     ]
+
+
+def _is_signed(root: Path, path: str) -> bool:
+    if not (root / path).is_file():
+        return False
+    with (root / path).open("rb") as file:
+        start = file.read(2**24)
+    if path.endswith(".csv"):
+        return Path(path).parent == Path("results") and bool(SUMMARY_START.match(start))
+    return SIGNATURE.encode() in start
 
 
 def require_ours(root: Path, paths: Iterable[str]) -> None:
