@@ -136,6 +136,33 @@ def test_with_no_test_set_the_train_mse_meets_the_tolerance(curves):
     assert_close(table, curves(X, y, **GRID)[["train_mse"]], 0.04)
 
 
+@pytest.fixture
+def in_few_bits(monkeypatch):
+    """Take the kernel for too large to keep in float32, and round it as 16 bits would many rows."""
+    monkeypatch.setattr(costs.PredictionCost, "tile_bytes", np.inf)
+    monkeypatch.setattr(tiles, "LEVELS", 2**10)
+    given_up, original = [], tiles.Tiles.use_float32
+    monkeypatch.setattr(tiles.Tiles, "use_float32", lambda own: given_up.append(original(own)))
+    return given_up
+
+
+@both_functions
+@pytest.mark.parametrize("features", ["relu", "cos_sin"])
+def test_a_kernel_of_integers_counts_its_rounding(curves, features, in_few_bits):
+    data, grid = images(150, 150, 2.0), {"ratio": [0.2, 0.5, 1, 5], "penalty": [1e-3, 1]}
+    table = curves(*data, **grid, features=features, method="iterative")
+    gap = (table["test_mse"] - curves(*data, **grid, features=features)["test_mse"]).abs()
+    assert not in_few_bits and (gap / table["test_mse"]).max() > 1e-4
+    assert (gap < 2 * table["test_mse_uncertainty"]).all()
+
+
+def test_integers_give_way_to_floats_where_they_are_too_coarse(in_few_bits):
+    data, grid = gaussian(150, 100, p=5), {"ratio": 5, "penalty": 1e-4}
+    table = kernel_curves(*data, **grid, method="iterative")
+    assert in_few_bits
+    assert_close(table, kernel_curves(*data, **grid)[["test_mse"]], 0.02)
+
+
 @both_functions
 def test_a_target_of_zeros(curves):
     X, y, X_test, y_test = gaussian(100, 10)
