@@ -134,9 +134,13 @@ def diagonal_parts(exponents: Array) -> tuple[Array, Array]:
 
 
 def _gaussian(A: Array, B: Array, gamma: float) -> Array:
-    cos, sin = split_kernel(A, B, gamma)
-    cos += sin
-    return cos
+    half_a, half_b = gamma * squared_norms(A), gamma * squared_norms(B)
+    if max(half_a.max(), half_b.max()) > LARGE_EXPONENT:
+        return np.asarray(np.exp(-gamma * _distances(A, B, "sqeuclidean")))
+    K = A @ B.T
+    for rows in chunks(len(A), CACHED // len(B)):
+        np.exp(2 * gamma * K[rows] - half_a[rows, None] - half_b, out=K[rows])
+    return np.asarray(K)
 
 
 def _laplacian(A: Array, B: Array, gamma: float) -> Array:
