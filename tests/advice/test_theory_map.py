@@ -22,7 +22,7 @@ def short_tables(less_work):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(advisor, "SHORT", 2000)
         patch.setattr(theory_map, "ALPHAS", theory_map.ALPHAS[::10])
-        patch.setattr(advisor, "FITS", 5)
+        patch.setattr(theory_map, "FITS", 5)
         yield
 
 

@@ -108,21 +108,21 @@ def test_its_functions_give_the_same_numbers(release, program):
 
 
 @pytest.mark.slow
-def test_its_objects_give_the_same_numbers_or_choose_no_worse(release, program):
+def test_its_objects_give_the_same_numbers_or_choose_within_their_tolerance(release, program):
     made, stored = program["objects"](), stored_objects(release)
     assert_kept(program["describe"](made), frozen(release, "objects", but=RECHOSEN))
-    gains = scores_on_fresh_flats(made, program) - scores_on_fresh_flats(stored, program)
-    assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
+    now, then = (error_on_fresh_flats(objects, program) for objects in (made, stored))
+    assert now <= (1 + stored["advice"].tolerance) * then
 
 
-def scores_on_fresh_flats(objects, program):
+def error_on_fresh_flats(objects, program):
     """One draw of the features is luck, so take several."""
     flats = rffcurves.read_table(program["FILE"], "price", drop="district")
     rows = np.random.default_rng(7).normal(size=(2000, 12))
     prices = 300 + 40 * np.tanh(rows[:, :4].sum(axis=1) / 2)  # The file's, without their noise.
     advice = objects["advice"]
     models = (advice.pipeline().set_params(rbfsampler__random_state=at) for at in range(20))
-    return np.array([model.fit(flats.X, flats.y).score(rows, prices) for model in models])
+    return np.mean([1 - model.fit(flats.X, flats.y).score(rows, prices) for model in models])
 
 
 def test_its_pickles_open_whole_and_can_be_used(release, program):

@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
-from math import ceil
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ from rffcurves.advice.answer import Advice
 from rffcurves.advice.findings import Errors, ModelName
 from rffcurves.advice.holdout import Validation, about_data, how_validated, known_columns
 from rffcurves.advice.pipelines import lines_to_paste
-from rffcurves.advice.theory_map import ALPHAS, NoMapError, TheoryMap, theory_map
+from rffcurves.advice.theory_map import ALPHAS, NoMapError, TheoryMap, fresh_fits, theory_map
 from rffcurves.advice.user_data import UserData, from_arrays, from_file
 from rffcurves.base.budget import Budget, Progress, portion
 from rffcurves.base.errors import InputError
@@ -35,8 +33,6 @@ LONG = 20_000
 """A fold that trains on more rows than this gets fewer features, to keep the wait short."""
 FIT_VALUES = 2**26
 """On a short table, the features and frequencies of a fit may hold this many numbers, or 0.5 GB."""
-FITS = 10
-"""At least this many real fits, spread over the folds, score the choice on a short table."""
 MUCH_MEMORY = 4e9
 """Lines to paste that would need more bytes than this get a warning."""
 LEAST_TOLERANCE = 1e-3
@@ -65,7 +61,7 @@ def advise(
     """Find `n_components`, `alpha` and `gamma` for `RBFSampler` + `Ridge` on these data.
 
     A search of real fits chooses them, and other models are scored on the same folds. Up to 2,000
-    rows, the theory also maps the error of every size and penalty.
+    rows, the theory maps the error of every size and penalty, and settles those two.
 
     Parameters
     ----------
@@ -198,19 +194,6 @@ def _largest_size(validation: Validation) -> int:
     return largest
 
 
-def _fresh_fits(validation: Validation, chosen: Selection) -> Losses:
-    """Return each row's mean errors with `random_state` 1, 2, 3, ... in turn.
-
-    On few rows, the best of the search's many trials owes much to a lucky draw of features.
-    """
-    holdouts, seeds = validation.holdouts, count(1)
-    settings = chosen.n_components, chosen.alpha, chosen.gamma
-    # Very many features are slow to fit and vary little.
-    rounds = 1 if chosen.n_components > MAX_COMPONENTS else ceil(FITS / len(holdouts))
-    fits = [[each.real_fit(*settings, next(seeds)) for each in holdouts] for _ in range(rounds)]
-    return Losses.mean([Losses.join(folds) for folds in fits])
-
-
 def _advice(
     data: UserData,
     validation: Validation,
@@ -220,21 +203,22 @@ def _advice(
     progress: Progress,
 ) -> Advice:
     """Score the other models, and put everything in the user's units. It lacks only the code."""
-    square, first, size = data.unit**2, validation.holdouts[0], chosen.n_components
     task = "classification" if data.classes else "regression"
     notes, warnings = list(data.notes), list(about_data(data, validation))
-    is_short = len(data.y) <= SHORT
-    measured = _fresh_fits(validation, chosen) if is_short else chosen.row_losses
-    is_useful = validation.guessing.is_beaten_by(measured.mse)
-    real = measured if is_useful else validation.baseline
-
-    # Without the theory's map, what the search has measured stands in for it.
-    mapped = TheoryMap(chosen.path.rename(columns={"validation_mse": "predicted_mse"}), real.mse)
-    if is_useful and is_short:
+    mapped, is_short = None, len(data.y) <= SHORT
+    if is_short and validation.guessing.is_beaten_by(chosen.row_losses.mse):
         try:
-            mapped = theory_map(validation, chosen, real.mse)
+            mapped, chosen = theory_map(validation, chosen, _largest_size(validation), tolerance)
         except NoMapError as why:
             notes.append(f"The diagram shows real fits in place of the theory's map: {why}.")
+    measured = fresh_fits(validation, chosen) if is_short and not mapped else chosen.row_losses
+    is_useful = validation.guessing.is_beaten_by(measured.mse)
+    real = measured if is_useful else validation.baseline
+    if not mapped or not is_useful:  # What the search has measured stands in for the map.
+        mapped = TheoryMap(
+            chosen.path.rename(columns={"validation_mse": "predicted_mse"}), real.mse
+        )
+    square, first, size = data.unit**2, validation.holdouts[0], chosen.n_components
 
     tune = partial(rivals.best_alpha, validation, start=chosen.alpha)
     exact = tune(partial(rivals.exact, gamma=chosen.gamma))

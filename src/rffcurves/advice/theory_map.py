@@ -4,9 +4,14 @@ It is the theory of N features with one kernel, the Gaussian, at the penalty λ 
 out the intercept, and how the random phases of `RBFSampler` weigh cosines against sines. The phases
 moved the error by about 1% where we measured it, and take fifteen eigendecompositions in place of
 one. Real fits of the whole model check the map before anyone sees it.
+
+On few rows, the search's best trial owes much to a lucky draw of features. The map has no such
+luck, so it settles N and α at the search's γ.
 """
 
+from dataclasses import replace
 from itertools import count
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -15,19 +20,23 @@ import pandas as pd
 from rffcurves.advice.holdout import Holdout, Validation
 from rffcurves.base.arrays import Array, Targets
 from rffcurves.base.machine import require_memory
-from rffcurves.estimators.search import Selection
-from rffcurves.estimators.trials import PERFECT_FIT
+from rffcurves.estimators.search import MAX_COMPONENTS, Selection
+from rffcurves.estimators.trials import PERFECT_FIT, Losses
 from rffcurves.maps.model import Model, Samples, TestSets
 from rffcurves.theory.check import BEFORE_REFUSING, FAR, measure_gaps
 from rffcurves.theory.cost import Workload
 from rffcurves.theory.problem import Problem
 from rffcurves.theory.solve import exact_theory
 
-ALPHAS = np.logspace(-6, 4, 101)
+ALPHAS = np.array([float(f"{alpha:.2g}") for alpha in np.logspace(-6, 4, 101)])
 """The least is large enough to invert the kernel of one or two columns, which is singular to
 rounding."""
 ENDLESS = 10**9
 """The last N, which stands in for infinity."""
+MARGIN = 0.8
+"""The size may use this share of the tolerance, since the final model trains on more rows."""
+FITS = 10
+"""At least this many real fits, spread over the folds, score a choice."""
 HARM = 2
 """An N is to be avoided if the smallest α multiplies the error there by more than this."""
 
@@ -44,33 +53,45 @@ class NoMapError(Exception):
     """Says why the theory cannot be trusted with these data."""
 
 
-def theory_map(validation: Validation, chosen: Selection, real_mse: float) -> TheoryMap:
-    """Predict the error over all the folds at the chosen gamma, or raise `NoMapError`.
-
-    `real_mse` is that of real fits at the chosen settings.
-    """
-    if chosen.alpha < ALPHAS[0]:
+def theory_map(
+    validation: Validation, searched: Selection, largest_size: int, tolerance: float
+) -> tuple[TheoryMap, Selection]:
+    """Predict the error over all the folds, and choose from that. Or else raise `NoMapError`."""
+    if searched.alpha < ALPHAS[0]:
         raise NoMapError(f"the best alpha is under {ALPHAS[0]:g}, where the map ends")
     holdouts, peak = validation.holdouts, validation.holdouts[0].distinct_rows
-    sizes = np.union1d(_sizes(peak), [chosen.n_components])
-    alphas = np.union1d(ALPHAS[~np.isclose(ALPHAS, chosen.alpha, atol=0)], [chosen.alpha])
-    by_fold = [_predict(holdout, chosen.gamma, sizes, alphas) for holdout in holdouts]
+    sizes = np.union1d(_sizes(peak), [largest_size])
+    by_fold = [_predict(holdout, searched.gamma, sizes, ALPHAS) for holdout in holdouts]
     mse = np.average(by_fold, axis=0, weights=[len(holdout.held) for holdout in holdouts])
 
+    best = mse[sizes <= largest_size].min(axis=1)
+    at = np.argmax(best <= validation.guessing.allowed(best.min(), MARGIN * tolerance))
+    chosen = replace(searched, n_components=int(sizes[at]), alpha=float(ALPHAS[mse[at].argmin()]))
+    chosen = replace(chosen, row_losses=fresh_fits(validation, chosen))
     # Errors that are as good as none have no gap.
     floor = PERFECT_FIT * validation.guessing.error
-    predicted = mse[sizes == chosen.n_components, alphas == chosen.alpha].item()
-    if abs(predicted - real_mse) > FAR * real_mse + floor:
-        raise NoMapError(f"at the advice it predicts {predicted / real_mse:.2g} times their MSE")
+    predicted, real = float(best[at]), chosen.row_losses.mse
+    if abs(predicted - real) > FAR * real + floor:
+        raise NoMapError(f"at the advice it predicts {predicted / real:.2g} times their MSE")
     # The theory is at its worst at the smallest α. At the peak itself, single fits vary too much.
     beside = np.searchsorted(sizes, [peak / 2, 2 * peak])
     _check_smallest_alpha(holdouts[0], chosen.gamma, sizes[beside], by_fold[0][beside, 0], floor)
 
     avoid = _range_to_avoid(sizes, mse)
     largest = 5 * max(peak, chosen.n_components, *filter(None, avoid or ()))
-    points = pd.MultiIndex.from_product([sizes, alphas], names=["n_components", "alpha"])
+    points = pd.MultiIndex.from_product([sizes, ALPHAS], names=["n_components", "alpha"])
     plane = pd.DataFrame({"predicted_mse": mse.ravel()}, points).reset_index()
-    return TheoryMap(plane[plane["n_components"] <= largest], predicted, avoid)
+    return TheoryMap(plane[plane["n_components"] <= largest], predicted, avoid), chosen
+
+
+def fresh_fits(validation: Validation, chosen: Selection) -> Losses:
+    """Return each row's mean errors with `random_state` 1, 2, 3, ... in turn."""
+    holdouts, seeds = validation.holdouts, count(1)
+    settings = chosen.n_components, chosen.alpha, chosen.gamma
+    # Very many features are slow to fit and vary little.
+    rounds = 1 if chosen.n_components > MAX_COMPONENTS else ceil(FITS / len(holdouts))
+    fits = [[each.real_fit(*settings, next(seeds)) for each in holdouts] for _ in range(rounds)]
+    return Losses.mean([Losses.join(folds) for folds in fits])
 
 
 def _sizes(peak: int) -> Array:
