@@ -238,7 +238,7 @@ experiments:
     sweep:
       features: [linear, tanh, abs]
       n_train: {log10: [1, 3], points: 21}
-    plot: {x: n_train, lines: features, y: test_mse, y_limits: [0.1, 300]}
+    plot: {x: n_train, lines: features, y: test_mse, y_limits: [0.1, 3000]}
 
   scaling_laws: # The spectrum is known, so the forecast needs no pilot.
     dataset: gaussian

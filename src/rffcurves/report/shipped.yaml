@@ -33,7 +33,7 @@ fig04_double_descent:
   title: "Figure 4: double descent"
   caption: &double_descent >-
     Test error against the frequencies for each training sample. The dotted line marks 2N = n. A
-    peak that leaves its panel has its height written beside it, with two standard errors. The
+    peak that leaves its panel has its height written at the top, with two standard errors. The
     axis is linear up to N/n = 1, and logarithmic above.
   paper: liao
   claims: [agreement, peak, interpolation]
