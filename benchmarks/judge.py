@@ -73,7 +73,7 @@ def table(found: pd.DataFrame) -> str:
     against = found["against"].where(found["series"].isin([RIGHT, RIGHT_TRAIN]), "all")
     for names, each in found.groupby(["series", rows, against], sort=False):
         verdicts = (list(each["verdict"][each["draws"] == draws]) for draws in DRAWS)
-        cells = (" / ".join(str(some.count(v)) for v in VERDICTS) for some in verdicts)
+        cells = ("/".join(str(some.count(v)) for v in VERDICTS) for some in verdicts)
         lines.append([*map(str, names), *cells])
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 

@@ -23,6 +23,26 @@ RATIOS = [0.1, 0.2, 0.35, 0.5, 0.7, 1, 2]
 SIZES = [round(150 * ratio) for ratio in RATIOS]
 
 
+def varied(name, row, **keys):
+    """Add a block that is made of a `row` of the page's table of things to vary."""
+    given = yaml.safe_load(re.search(rf"\| {row} \| `(.*)` \|", PAGE)[1])
+    keys = {"dataset": "mnist", "classes": [3, 7], "n_train": 150} | keys | given
+    keys = {key: value for key, value in keys.items() if key not in given.get("sweep", ())}
+    BLOCKS[name] = {"build": [name], "experiments": {name: keys}}
+
+
+def against_ratio(lines, y="test_mse"):
+    grid = {"ratio": RATIOS, "penalty": 1e-3, "dense": "ratio", "sources": ["theory", "simulation"]}
+    return grid | {"plot": {"x": "ratio", "lines": lines, "y": y}}
+
+
+BY_GAMMA = {"x": "gamma", "panels": "n_frequencies", "y": "test_mse"}
+varied("bandwidth", "bandwidths", n_frequencies=[30, 200], penalty=0.01, plot=BY_GAMMA)
+varied("pairs", "class pairs", **against_ratio("classes", "test_error_rate"))
+varied("two_sets", "image sets", classes=[8, 9], **against_ratio("dataset"))
+varied("noisy_labels", "shares of wrong labels", **against_ratio("label_noise"))
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """One folder for all the blocks, so that they share their images."""

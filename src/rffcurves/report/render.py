@@ -230,9 +230,9 @@ def scatter(entry: Entry, result: Result) -> Iterator[str]:
             yield (
                 f"In “{entry.shipped.title}” at {label}, the published points are too noisy to be "
                 "matched. The training error is the same all along this curve, yet they run from "
-                f"{low} to {high}, so no value comes closer to them than {percent(least)}, and no "
-                f"number of runs could replicate this panel. Their mean is {mean}, and ours is "
-                f"{pretty_number(ours.iloc[0])}."
+                f"{low} to {high}, so no value comes closer to them than {percent(least)}. More "
+                "draws of ours could reject this panel, but never confirm it. Their mean is "
+                f"{mean}, and ours is {pretty_number(ours.iloc[0])}."
             )
 
 
