@@ -77,7 +77,8 @@ def _search_diagram(advice: AdviceFields, unit: str) -> Figure:
         log_ticks(panel.xaxis, 5)
         log_ticks(panel.yaxis, 6)
         panel.tick_params(labelleft=panel is by_size)
-    by_size.set_xticks(path.index, [f"{size:,}" for size in path.index])
+    labelled = path.index[:: 1 + len(path) // 7]
+    by_size.set_xticks(labelled, [f"{size:,}" for size in labelled])
     by_size.set(ylabel=f"validation MSE{unit}")
     one_legend(figure, [by_gamma, by_size])
     return figure
