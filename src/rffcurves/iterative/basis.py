@@ -408,4 +408,4 @@ class Convergence:
         spread = error**2 * self.basis.tiles.n
         sensitivity = np.max(third[:-2] / (second[:-2] + np.finfo(float).tiny), axis=0)
         moved = (spread * first[-2] + 2 * error) * sensitivity
-        return np.asarray(np.maximum(spread * second[-2], moved)) / (4 if len(self.basis.G) else 1)
+        return np.asarray(np.maximum(spread * second[-2], moved) / (4 if len(self.basis.G) else 1))

@@ -225,7 +225,7 @@ def _fewer(sizes: Array, n: int, small: Problem, effort: Effort) -> Array:
     ratios, transition = sizes * model.per_frequency / n, rank / model.per_frequency
     narrow = np.minimum(sizes, effort.narrow * transition)
     wide = ratios.clip(effort.wide, effort.widest) * transition
-    return np.ceil(np.where(ratios <= 1, narrow, wide))
+    return np.asarray(np.ceil(np.where(ratios <= 1, narrow, wide)))
 
 
 def _picked(axis: Sequence[float], quantiles: Sequence[float]) -> Array:
