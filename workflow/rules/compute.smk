@@ -1,11 +1,3 @@
-def step(wildcards):
-    return graph.step(wildcards.experiment, wildcards.part)
-
-
-def step_needs(wildcards):
-    return step(wildcards).needs
-
-
 rule theory:
     """The theory and the kernel limit."""
     input:

@@ -1,7 +1,3 @@
-def pool_needs(wildcards):
-    return graph.pool(wildcards.pool).needs
-
-
 # These rules are local. Only those of compute.smk go to a cluster, whose nodes often have no
 # network to fetch from.
 rule fetch:

@@ -57,6 +57,18 @@ def resources_from(needs):
     return {"mem_mb": mem_mb, "estimated_mb": mem_mb, "runtime": runtime}
 
 
+def step(wildcards):
+    return graph.step(wildcards.experiment, wildcards.part)
+
+
+def step_needs(wildcards):
+    return step(wildcards).needs
+
+
+def pool_needs(wildcards):
+    return graph.pool(wildcards.pool).needs
+
+
 def tables_needs(wildcards):
     """Size a job that reads one experiment's tables or, with no wildcard, all of them."""
     names = [wildcards.experiment] if wildcards else BUILD
