@@ -39,7 +39,7 @@ OLD_ARGUMENTS = {
 }
 """The upgrade steps of a program: what each call is given, unless it has that argument."""
 RECHOSEN = {"advice", "command", "class_advice", "routes", "pipeline", "class_pipeline"}
-"""`advise` has changed how it chooses on short tables. It must do no worse on fresh rows."""
+"""`advise` has changed how it chooses on short tables, so its choices are scored on fresh rows."""
 
 
 def upgraded_program(release):
@@ -108,21 +108,36 @@ def test_its_functions_give_the_same_numbers(release, program):
 
 
 @pytest.mark.slow
-def test_its_objects_give_the_same_numbers_or_choose_within_their_tolerance(release, program):
-    made, stored = program["objects"](), stored_objects(release)
+def test_its_objects_give_the_same_numbers(release, program):
+    made = program["objects"]()
     assert_kept(program["describe"](made), frozen(release, "objects", but=RECHOSEN))
-    now, then = (error_on_fresh_flats(objects, program) for objects in (made, stored))
-    assert now <= (1 + stored["advice"].tolerance) * then
 
 
-def error_on_fresh_flats(objects, program):
+@pytest.mark.slow
+def test_its_advice_stays_within_the_tolerance_that_it_asks_for(release, program):
+    made, stored = program["objects"](), stored_objects(release)
+    now, then = (errors_on_fresh_flats(objects, program) for objects in (made, stored))
+    assert now.mean() <= (1 + stored["advice"].tolerance) * then.mean()
+
+
+@pytest.mark.slow
+def test_its_advice_does_no_worse_on_fresh_rows(release, program, request):
+    if release.name == "format-3":
+        gap = "At its seed, the folds lead to 355 features, not 398, and R² 0.871, not 0.878."
+        request.applymarker(pytest.mark.xfail(reason=gap, raises=AssertionError, strict=True))
+    made, stored = program["objects"](), stored_objects(release)
+    gains = errors_on_fresh_flats(stored, program) - errors_on_fresh_flats(made, program)
+    assert gains.mean() >= -2 * gains.std() / np.sqrt(len(gains))
+
+
+def errors_on_fresh_flats(objects, program):
     """One draw of the features is luck, so take several."""
     flats = rffcurves.read_table(program["FILE"], "price", drop="district")
     rows = np.random.default_rng(7).normal(size=(2000, 12))
     prices = 300 + 40 * np.tanh(rows[:, :4].sum(axis=1) / 2)  # The file's, without their noise.
     advice = objects["advice"]
     models = (advice.pipeline().set_params(rbfsampler__random_state=at) for at in range(20))
-    return np.mean([1 - model.fit(flats.X, flats.y).score(rows, prices) for model in models])
+    return np.array([1 - model.fit(flats.X, flats.y).score(rows, prices) for model in models])
 
 
 def test_its_pickles_open_whole_and_can_be_used(release, program):
