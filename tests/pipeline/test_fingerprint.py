@@ -1,6 +1,7 @@
 """The lists of each stage's code are true, and a digest changes with the meaning alone."""
 
 import ast
+import re
 import sys
 import textwrap
 from functools import cache
@@ -86,6 +87,15 @@ def test_a_job_loads_no_slow_library(stage):
     loaded = run([sys.executable, "-c", f"{lines}\nimport sys; print(*sys.modules)"], cwd=SCRIPTS)
     slow = {"pandas", "sklearn", "matplotlib", "scipy.stats", "scipy.optimize", "joblib"}
     assert "rffcurves.pipeline.job" in loaded and not set(loaded.split()) & slow
+
+
+@pytest.mark.slow
+def test_the_rules_load_no_library_that_would_take_a_cluster_jobs_memory():
+    rules = "".join(path.read_text("utf-8") for path in SCRIPTS.parent.glob("rules/*.smk"))
+    modules = ", ".join(re.findall(r"^from (rffcurves\S+) import", rules, re.MULTILINE))
+    loaded = run([sys.executable, "-c", f"import sys, {modules}; print(*sys.modules)"]).split()
+    assert "rffcurves.pipeline.graph" in loaded
+    assert not set(loaded) & {"scipy", "sklearn", "matplotlib"}
 
 
 @given(st.text("ab #\\'\"\n(é", max_size=12), st.text("ab #\\'\"\n(é", max_size=12))

@@ -35,8 +35,9 @@ DAY = 86_400
 DENSE = 130
 """The values that `dense: n_train` spreads over a sweep, before those at a transition."""
 
-INTERPRETER_MB = 400
-"""The memory of Python with its libraries, and of the Snakemake process that starts it."""
+INTERPRETER_MB = 500
+"""The memory of Python with its libraries, and of the Snakemake processes that start it. On Slurm
+there are two of those, and each takes about 160 MB."""
 SLOWDOWN = 10
 """A job asks for this many times its estimated time, in case of a slow node or harder data."""
 ROWS_PER_THREAD = 1500
