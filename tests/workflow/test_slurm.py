@@ -80,10 +80,14 @@ def test_an_iterative_ten_class_experiment_and_a_sweep_in_one_figure(cluster, tm
     assert {path.name for path in checkout.glob("figures/*.png")} == {"ten.png", "swept.png"}
 
 
-@pytest.mark.parametrize("profile", ["slurm", "generic"])
-def test_a_job_keeps_to_less_memory_than_it_asked_for(profile, cluster, tmp_path):
-    """This Slurm kills a job that goes over its memory, and we allow no retry."""
+@pytest.mark.parametrize(("profile", "snakemakes"), [("slurm", 2), ("generic", 1)])
+def test_a_job_keeps_to_less_memory_than_it_asked_for(profile, snakemakes, cluster, tmp_path):
+    """This Slurm kills a job that goes over its memory, and we allow no retry.
+
+    The job refuses under about 530 MB of its own. Each Snakemake that starts it takes 165 more.
+    """
     checkout = configure(copy_checkout(tmp_path / "cluster"), {"large": LARGE})
-    words = ["results/curves.csv", "--retries=0", "--set-resources", "theory:mem_mb=800"]
+    mem_mb = 600 + 165 * snakemakes
+    words = ["results/curves.csv", "--retries=0", "--set-resources", f"theory:mem_mb={mem_mb}"]
     on_cluster(cluster, profile, checkout, *words, "--max-threads=1")
-    assert peak_megabytes(checkout, "theory") < 800 - 150, "Snakemake needs room beside it"
+    assert peak_megabytes(checkout, "theory") < 650, "Snakemake needs room beside it"
