@@ -21,10 +21,11 @@ from rffcurves.pipeline.aggregate import aggregate
 from rffcurves.pipeline.compute import run_job
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.prepare import fetch, prepare
-from rffcurves.report.findings import CLAIM_VERDICTS, SHIPPED, audit
+from rffcurves.report.findings import CLAIM_VERDICTS, audit
 from rffcurves.report.intervals import predicted, rows_at
 from rffcurves.report.render import Entry
 from rffcurves.report.replication import VERDICTS, counted_points
+from rffcurves.report.shipped import SHIPPED
 from rffcurves.store.results import Result, read_result
 
 SEEDS = range(5)

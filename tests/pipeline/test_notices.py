@@ -3,7 +3,7 @@ import pytest
 from rffcurves.config.load import load_config
 from rffcurves.pipeline.graph import Graph
 from rffcurves.pipeline.planning import notices
-from rffcurves.report.findings import SHIPPED
+from rffcurves.report.shipped import SHIPPED
 from runner import SMALL
 
 BOTH = {"experiments": {"a": SMALL, "b": SMALL}}

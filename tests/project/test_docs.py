@@ -13,7 +13,7 @@ import yaml
 import rffcurves
 from examples import gaussian
 from rffcurves.config.load import load_config
-from rffcurves.report.findings import SHIPPED
+from rffcurves.report.shipped import SHIPPED
 from runner import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -22,7 +22,7 @@ from rffcurves.pipeline.fingerprint import checksums_of
 from rffcurves.pipeline.graph import EXTRACT_FILES, Graph, count_rows, images_path
 from rffcurves.pipeline.plan import fetch_needs, table_needs
 from rffcurves.pipeline.planning import TRIGGER, Guard, extend_path, notices, start_run
-from rffcurves.report.findings import SHIPPED, caption, category
+from rffcurves.report.shipped import SHIPPED, caption, category
 from rffcurves.store.ownership import root_of
 
 CONDA = str(WORKFLOW / "envs" / "rffcurves.yaml")

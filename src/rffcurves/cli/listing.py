@@ -9,7 +9,7 @@ from rffcurves.datasets.sources import Images
 from rffcurves.experiments.describe import summary
 from rffcurves.experiments.setups import data_of
 from rffcurves.pipeline.graph import Graph
-from rffcurves.report.findings import as_shipped
+from rffcurves.report.shipped import as_shipped
 
 START_SECONDS, FIGURE_SECONDS = 0.6, 2.5
 """What each job takes to start, and each experiment to be aggregated and drawn."""

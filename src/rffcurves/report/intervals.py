@@ -12,6 +12,7 @@ from enum import Enum
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from rffcurves.base.arrays import Array
 from rffcurves.base.grid import FORECAST, QUANTITIES, RIDGES, SIMULATION, THEORY, axes_of, ridge_of
@@ -150,7 +151,7 @@ class Pair:
     def noise(self, chance: float) -> tuple[Array, Array]:
         """Return the ends between which noise keeps `log_ratios`, but for `chance` on each side."""
         spread = np.hypot(self.our_spread, self.their_spread) + self.solver_spread
-        reach = _t_quantile(self.freedom, 1 - chance) * spread
+        reach = stdtrit(self.freedom, 1 - chance) * spread
         # A mean of skewed values mostly lies below its expectation, the more so the fewer they are.
         centre = (self.their_spread**2 - self.our_spread**2) / 2
         return centre - reach, centre + reach
@@ -158,7 +159,7 @@ class Pair:
     def with_endless_draws(self) -> list["Pair"]:
         """Return the nearest and the furthest curve that we might find, with no noise of ours."""
         reach = np.exp(
-            np.minimum(_t_quantile(self.freedom, (1 + CONFIDENCE) / 2) * self.our_spread, 50)
+            np.minimum(stdtrit(self.freedom, (1 + CONFIDENCE) / 2) * self.our_spread, 50)
         )
         low, high = self.ours / reach, self.ours * reach
         ends = np.clip(self.theirs, low, high), np.where(self.ours < self.theirs, low, high)
@@ -384,10 +385,3 @@ def _at(result: Result, table: pd.DataFrame, rows: pd.DataFrame, name: str, coun
     values = np.full((max(len(counts), 1), len(rows)), np.nan)
     values[row, found["point"]] = found[name]
     return values
-
-
-def _t_quantile(freedom: Array | float, share: float) -> Array:
-    """Every cluster job's Snakemake imports this file, within the job's memory. So SciPy waits."""
-    from scipy.special import stdtrit
-
-    return np.asarray(stdtrit(freedom, share))

@@ -12,8 +12,9 @@ from pathlib import Path
 from rffcurves.base.files import atomic_write
 from rffcurves.config.load import Config, load_config
 from rffcurves.experiments.setups import identity
-from rffcurves.report.findings import SHIPPED, Audit, as_shipped
+from rffcurves.report.findings import Audit
 from rffcurves.report.render import Entry, render, verdicts_of
+from rffcurves.report.shipped import SHIPPED, as_shipped
 from rffcurves.store.ownership import overlay_path
 from rffcurves.store.results import Result, csv_bytes
 

@@ -26,16 +26,7 @@ from rffcurves.experiments.describe import (
 from rffcurves.experiments.experiment import Published
 from rffcurves.papers import PAPERS, Paper, paper_of
 from rffcurves.report import claims as claim_checks
-from rffcurves.report.findings import (
-    CLAIM_VERDICTS,
-    Audit,
-    Named,
-    Shipped,
-    as_shipped,
-    caption,
-    category,
-    worst,
-)
+from rffcurves.report.findings import CLAIM_VERDICTS, Audit, worst
 from rffcurves.report.intervals import CONFIDENCE, rows_at
 from rffcurves.report.replication import (
     HIDDEN_FACTOR,
@@ -48,6 +39,7 @@ from rffcurves.report.replication import (
     counted_points,
     least_deviation,
 )
+from rffcurves.report.shipped import Named, Shipped, as_shipped, caption, category
 from rffcurves.store.results import Result
 
 
