@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from rffcurves.base.files import PACKAGE
+from rffcurves.base.files import PACKAGE, SIGNATURE
 from rffcurves.base.grid import QUANTITIES, SOURCES
 from rffcurves.experiments.describe import (
     assignment,
@@ -330,4 +330,5 @@ def _environment() -> Environment:
     }
     environment.globals |= {"tolerance": f"{MOST_DEVIATION:.0%}", "confidence": f"{CONFIDENCE:.0%}"}
     environment.globals |= {"at_a_point": f"{MOST_AT_A_POINT:.0%}", "hidden_factor": HIDDEN_FACTOR}
+    environment.globals["signature"] = SIGNATURE
     return environment
